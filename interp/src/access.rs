@@ -1,0 +1,129 @@
+//! The steps that touch memory. Work-items take their turns in order.
+
+use vulclan_ir::ops::{AtomicOp, Widths};
+use vulclan_ir::{Op, Type};
+
+use crate::Error;
+use crate::code::{Place, Slot, Step};
+use crate::machine::Machine;
+use crate::memory::{Sharing, Span};
+use crate::notes::{Note, Stored};
+
+impl Machine<'_> {
+    pub fn access(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+        let mut lanes = lanes.iter().copied();
+        match *step {
+            Step::Load { place, ty, ref to } => lanes.try_for_each(|lane| self.load(place, ty, to, lane)),
+            Step::Store { place, ty, ref from, write_mask } => {
+                lanes.try_for_each(|lane| self.store(place, ty, from, write_mask, lane))
+            }
+            Step::Copy { to, from, bytes } => lanes.try_for_each(|lane| self.copy(to, from, bytes, lane)),
+            Step::Atomic { place, op, ty, value, expected, old } => {
+                lanes.try_for_each(|lane| self.atomic(place, op, ty, [value, expected, old], lane))
+            }
+            _ => unreachable!("the step stays in registers"),
+        }
+    }
+
+    #[inline]
+    fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Error> {
+        let address = place.base.wrapping_add(self.get(place.slot, lane).wrapping_mul(place.scale));
+        let provenance = place.object.map(|slot| self.get(slot, lane));
+        let span = self.memory.check(address, provenance, size, lane, writes).map_err(|problem| self.fault(lane, problem))?;
+        if writes && self.tracker.is_some() {
+            self.note_if_uncertain(place.slot, lane);
+            if self.memory.objects[span.object].sharing == Sharing::Launch {
+                self.tracker.iter_mut().for_each(|tracker| tracker.record_store(span, lane));
+            }
+        }
+        Ok(span)
+    }
+
+    fn load(&mut self, place: Place, ty: Type, to: &[Slot], lane: usize) -> Result<(), Error> {
+        let span = self.span(place, ty.bytes(), lane, false)?;
+        let size = ty.lane_bytes() as usize;
+        for (&slot, start) in to[..ty.lanes()].iter().zip((span.start..).step_by(size)) {
+            let object = &self.memory.objects[span.object];
+            let bits = object.read(start, size);
+            let error = match self.tracker {
+                None => 0.0,
+                Some(_) if self.error(place.slot, lane) > 0.0 => f64::INFINITY,
+                Some(_) => object.notes.error(start, size),
+            };
+            self.set(slot, lane, if ty.is_bool() { u64::from(bits != 0) } else { bits }, error);
+        }
+        if ty.space().is_some() {
+            self.set(to[1], lane, self.memory.provenance_of_loaded(self.get(to[0], lane)), 0.0);
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, place: Place, ty: Type, from: &[Slot], write_mask: u32, lane: usize) -> Result<(), Error> {
+        let span = self.span(place, ty.bytes(), lane, true)?;
+        let size = ty.lane_bytes() as usize;
+        let stored = if ty.is_float() { Stored::Float(ty.bits()) } else { Stored::Bits };
+        for (index, &slot) in from[..ty.lanes()].iter().enumerate().filter(|(index, _)| write_mask >> index & 1 == 1) {
+            let note = Note { stored, error: self.error(slot, lane) };
+            self.write(Span { start: span.start + index * size, size, ..span }, self.get(slot, lane), note);
+        }
+        if ty.space().is_some() {
+            self.memory.note_stored_pointer(self.get(from[0], lane), self.get(from[1], lane));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn write(&mut self, span: Span, bits: u64, note: Note) {
+        let object = &mut self.memory.objects[span.object];
+        object.write(span.start, span.size, bits);
+        if self.tracker.is_some() {
+            object.notes.set(span.start, span.size, note);
+        }
+    }
+
+    fn copy(&mut self, to: Place, from: Place, bytes: Slot, lane: usize) -> Result<(), Error> {
+        let size = self.get(bytes, lane);
+        if size == 0 {
+            return Ok(());
+        }
+        self.note_if_uncertain(bytes, lane);
+        self.note_if_uncertain(from.slot, lane);
+        let (from, to) = (self.span(from, size, lane, false)?, self.span(to, size, lane, true)?);
+        let objects = &mut self.memory.objects;
+        let bytes = objects[from.object].bytes[from.start..][..from.size].to_vec();
+        objects[to.object].bytes[to.start..][..to.size].copy_from_slice(&bytes);
+        for offset in (0..from.size).filter(|_| self.tracker.is_some()) {
+            let note = objects[from.object].notes.at(from.start + offset);
+            let stored = if note.stored == Stored::Nothing { Stored::Bits } else { note.stored };
+            objects[to.object].notes.set(to.start + offset, 1, Note { stored, ..note });
+        }
+        Ok(())
+    }
+
+    fn atomic(&mut self, place: Place, op: AtomicOp, ty: Type, slots: [Slot; 3], lane: usize) -> Result<(), Error> {
+        let [value_slot, expected_slot, old_slot] = slots;
+        let span = self.span(place, ty.bytes(), lane, op != AtomicOp::Load)?;
+        let object = &self.memory.objects[span.object];
+        let (old, value) = (object.read(span.start, span.size), self.get(value_slot, lane));
+        let inputs_are_exact = object.notes.error(span.start, span.size) == 0.0 && self.error(value_slot, lane) == 0.0;
+        // What a work-item sees depends on who came first.
+        self.set(old_slot, lane, old, f64::INFINITY);
+        let combine = |op: Op| (op.evaluate_one(Widths { source: ty.bits(), result: ty.bits() }, &[old, value]), true);
+        let (new, commutes) = match op {
+            AtomicOp::Load => return Ok(()),
+            AtomicOp::IAdd => combine(Op::IAdd),
+            AtomicOp::IMin => combine(Op::IMin),
+            AtomicOp::UMin => combine(Op::UMin),
+            AtomicOp::IMax => combine(Op::IMax),
+            AtomicOp::UMax => combine(Op::UMax),
+            AtomicOp::IAnd => combine(Op::IAnd),
+            AtomicOp::IOr => combine(Op::IOr),
+            AtomicOp::IXor => combine(Op::IXor),
+            AtomicOp::Exchange | AtomicOp::Store => (value, false),
+            AtomicOp::CompareExchange => (if old == self.get(expected_slot, lane) { value } else { old }, false),
+        };
+        let error = if commutes && inputs_are_exact { 0.0 } else { f64::INFINITY };
+        self.write(span, new, Note { stored: Stored::Atomic, error });
+        Ok(())
+    }
+}

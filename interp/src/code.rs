@@ -1,0 +1,79 @@
+//! A decoded kernel.
+//!
+//! Each scalar has a slot: a row of registers. A pointer has two, for its address and for the object that it was
+//! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
+
+use smallvec::SmallVec;
+use vulclan_ir::ops::{AtomicOp, Widths};
+use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
+
+pub type Slot = usize;
+pub type Slots = SmallVec<[Slot; 4]>;
+pub type SegmentId = usize;
+
+#[derive(Default)]
+pub struct Code {
+    /// Callees come before callers, and a loop before what follows it. Running the lowest segment that any work-item
+    /// stands at therefore brings the work-items back together.
+    pub segments: Vec<Segment>,
+    pub entry: SegmentId,
+    pub slot_count: usize,
+    pub params: Vec<Slots>,
+    pub constants: Vec<(Slot, u64)>,
+    /// The slots of a pointer to each variable.
+    pub variables: Vec<(Slots, VariableData)>,
+    pub globals: Vec<(Slots, Global)>,
+    /// The slots of variables that need no memory, because they are only loaded and stored whole.
+    pub register_variables: Vec<Slot>,
+}
+
+/// Steps that run without a break.
+pub struct Segment {
+    /// Each with its source line.
+    pub steps: Vec<(Step, u32)>,
+    pub exit: Exit,
+}
+
+pub enum Step {
+    Alu { op: Op, widths: Widths, sources: [Slot; 3], result: Slot },
+    Move { from: Slot, to: Slot },
+    /// A bitcast that changes the number of lanes.
+    Reshape { from: Slots, from_bits: u32, to: Slots, to_bits: u32 },
+    /// Finds the object that an address is in.
+    Locate { address: Slot, object: Slot },
+    Load { place: Place, ty: Type, to: Slots },
+    Store { place: Place, ty: Type, from: Slots, write_mask: u32 },
+    Copy { to: Place, from: Place, bytes: Slot },
+    Atomic { place: Place, op: AtomicOp, ty: Type, value: Slot, expected: Slot, old: Slot },
+    /// Reads something about the launch or the work-item.
+    Query { op: Op, index: u32, to: Slot },
+}
+
+/// An address, as `base + scale * slot`.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub slot: Slot,
+    pub scale: u64,
+    pub base: u64,
+    /// Absent once pointers are lowered.
+    pub object: Option<Slot>,
+}
+
+/// A transfer of control, with the copies that it makes all at once.
+pub struct Jump {
+    pub target: SegmentId,
+    pub from: Vec<Slot>,
+    pub to: Vec<Slot>,
+}
+
+pub enum Exit {
+    Jump(Jump),
+    Choose { selector: Slot, terminator: Terminator, jumps: Vec<Jump> },
+    /// The callee returns to the next segment, whose number goes in `link`.
+    Call { jump: Jump, link: Slot },
+    Return { from: Vec<Slot>, to: Vec<Slot>, link: Slot },
+    /// Waits for the group, then goes on to the next segment.
+    Barrier,
+    Finish,
+    Unreachable,
+}

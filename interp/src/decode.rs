@@ -1,0 +1,277 @@
+//! Turns linked IR into [`Code`]. Ops that only rename lanes, such as `vec` and `extract`, share slots and take no step.
+
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+use vulclan_ir::analysis::{Cfg, LoopForest, Node};
+use vulclan_ir::ops::{AtomicOp, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::{
+    Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value, Variable,
+};
+
+use crate::Error;
+use crate::code::{Code, Exit, Jump, Place, Segment, SegmentId, Slot, Slots, Step};
+
+/// `functions` has callees first and the kernel last.
+pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
+    let mut code = Code::default();
+    let mut frames = FxHashMap::<FuncId, Frame>::default();
+    for (position, &id) in functions.iter().enumerate() {
+        let func = &module.functions[id];
+        if func.is_declaration() {
+            continue;
+        }
+        let decoder = Decoder {
+            module,
+            func,
+            code: &mut code,
+            frames: &frames,
+            slots: SecondaryMap::new(),
+            in_registers: FxHashMap::default(),
+            steps: Vec::new(),
+            line: 0,
+        };
+        let frame = decoder.function(position + 1 == functions.len())?;
+        (code.entry, code.params) = (frame.entry, frame.params.clone());
+        frames.insert(id, frame);
+    }
+    Ok(code)
+}
+
+/// How to call a decoded function.
+struct Frame {
+    entry: SegmentId,
+    params: Vec<Slots>,
+    results: Vec<Slot>,
+    link: Slot,
+}
+
+struct Decoder<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    code: &'a mut Code,
+    frames: &'a FxHashMap<FuncId, Frame>,
+    slots: SecondaryMap<Value, Slots>,
+    in_registers: FxHashMap<Value, Slots>,
+    steps: Vec<(Step, u32)>,
+    line: u32,
+}
+
+impl Decoder<'_> {
+    fn function(mut self, is_kernel: bool) -> Result<Frame, Error> {
+        let func = self.func;
+        let forest = LoopForest::new(func, &Cfg::new(func)).map_err(|error| Error::Invalid(error.to_string()))?;
+        let frame = Frame {
+            entry: self.code.segments.len(),
+            params: func.params().iter().map(|&param| self.slots_of(param)).collect(),
+            results: func.signature.results.iter().flat_map(|&ty| self.fresh(ty)).collect(),
+            link: self.fresh(Type::I64)[0],
+        };
+        self.place_variables_in_registers();
+
+        let mut starts = SecondaryMap::<Block, SegmentId>::new();
+        let mut ends = Vec::new();
+        for block in forest.blocks(Node::Loop(LoopForest::ROOT)) {
+            starts[block] = self.code.segments.len();
+            func.body(block).try_for_each(|inst| self.instruction(inst))?;
+            ends.push((block, self.code.segments.len()));
+            self.end_segment(Exit::Unreachable);
+        }
+        for (block, end) in ends {
+            let terminator = &func[block].terminator;
+            let mut jump = |edge: &Edge| Jump {
+                target: starts[edge.target],
+                from: self.all_slots(&edge.args),
+                to: self.all_slots(&func[edge.target].params),
+            };
+            self.code.segments[end].exit = match terminator.flow {
+                Flow::Jump => Exit::Jump(jump(&terminator.edges[0])),
+                Flow::Branch | Flow::Switch(_) => Exit::Choose {
+                    jumps: terminator.edges.iter().map(jump).collect(),
+                    selector: self.slots_of(terminator.args[0])[0],
+                    terminator: terminator.clone(),
+                },
+                Flow::Return if is_kernel => Exit::Finish,
+                Flow::Return => {
+                    Exit::Return { from: self.all_slots(&terminator.args), to: frame.results.clone(), link: frame.link }
+                }
+                Flow::Unreachable => Exit::Unreachable,
+            };
+        }
+        Ok(frame)
+    }
+
+    /// Unoptimised code keeps every scalar in a variable. Registers are faster, and keep a pointer's object.
+    fn place_variables_in_registers(&mut self) {
+        let func = self.func;
+        let mut uses = SecondaryMap::<Value, u32>::new();
+        func.uses().for_each(|value| uses[value] += 1);
+        let mut accesses = SecondaryMap::<Variable, Option<(Value, Type, u32)>>::new();
+        for inst in func.instructions() {
+            let ty = match inst.op {
+                Op::Load => func.ty(inst.result()),
+                Op::Store => func.ty(inst.args[1]),
+                _ => continue,
+            };
+            if let Def::Variable(variable) = func.def(inst.args[0]) {
+                let (_, first_type, count) = accesses[variable].get_or_insert((inst.args[0], ty, 0));
+                *count += u32::from(ty == *first_type && ty.bytes() <= func.variables[variable].ty.size());
+            }
+        }
+        for &(address, ty, count) in accesses.values().flatten() {
+            if count == uses[address] {
+                let slots = self.fresh(ty);
+                self.code.register_variables.extend(&slots);
+                self.in_registers.insert(address, slots);
+            }
+        }
+    }
+
+    fn fresh(&mut self, ty: Type) -> Slots {
+        let start = self.code.slot_count;
+        self.code.slot_count += if ty.space().is_some() { 2 } else { ty.lanes() };
+        (start..self.code.slot_count).collect()
+    }
+
+    fn slots_of(&mut self, value: Value) -> Slots {
+        if self.slots[value].is_empty() {
+            let slots = self.fresh(self.func.ty(value));
+            match self.func.def(value) {
+                Def::Constant(bits) => self.code.constants.push((slots[0], bits)),
+                Def::Variable(id) => self.code.variables.push((slots.clone(), self.func.variables[id].clone())),
+                Def::Global(global) => self.code.globals.push((slots.clone(), global)),
+                Def::Result(_) | Def::Param(_) => {}
+            }
+            self.slots[value] = slots;
+        }
+        self.slots[value].clone()
+    }
+
+    fn all_slots(&mut self, values: &[Value]) -> Vec<Slot> {
+        values.iter().flat_map(|&value| self.slots_of(value)).collect()
+    }
+
+    fn step(&mut self, step: Step) {
+        self.steps.push((step, self.line));
+    }
+
+    fn moves(&mut self, from: &[Slot], to: &[Slot]) {
+        from.iter().zip(to).for_each(|(&from, &to)| self.step(Step::Move { from, to }));
+    }
+
+    fn end_segment(&mut self, exit: Exit) {
+        self.code.segments.push(Segment { steps: std::mem::take(&mut self.steps), exit });
+    }
+
+    fn instruction(&mut self, inst: &Instruction) -> Result<(), Error> {
+        self.line = inst.line;
+        let Some(callee) = inst.callee() else {
+            self.operation(inst);
+            return Ok(());
+        };
+        if let Some(name) = builtin_name(&self.module.functions[callee].name) {
+            let builtin = resolve_builtin(name, self.func, inst).map_err(Error::Invalid)?;
+            let args = inst.args[..builtin.sources].into();
+            self.operation(&Instruction { op: builtin.op, args, indices: builtin.indices, ..inst.clone() });
+            return Ok(());
+        }
+        let frame = &self.frames[&callee];
+        let to = frame.params.iter().flatten().copied().collect();
+        let jump = Jump { target: frame.entry, from: self.all_slots(&inst.args), to };
+        self.end_segment(Exit::Call { jump, link: frame.link });
+        let results = self.all_slots(&inst.results);
+        self.moves(&frame.results, &results);
+        Ok(())
+    }
+
+    fn operation(&mut self, inst: &Instruction) {
+        if let (Op::Load | Op::Store, Some(variable)) = (inst.op, inst.args.first().and_then(|a| self.in_registers.get(a))) {
+            let variable = variable.clone();
+            let value = self.slots_of(if inst.op == Op::Load { inst.result() } else { inst.args[1] });
+            return if inst.op == Op::Load { self.moves(&variable, &value) } else { self.moves(&value, &variable) };
+        }
+        let sources: Vec<Slots> = inst.args.iter().map(|&arg| self.slots_of(arg)).collect();
+        let types = self.func.types(&inst.args);
+        let Some(&result) = inst.results.first() else { return self.effect(inst, &sources, &types) };
+        let ty = self.func.ty(result);
+        self.slots[result] = match inst.op {
+            Op::Vec => sources.iter().map(|lane| lane[0]).collect(),
+            Op::Extract => smallvec![sources[0][inst.indices[0] as usize]],
+            Op::PtrToInt => smallvec![sources[0][0]],
+            Op::PtrCast => sources[0].clone(),
+            Op::Bitcast if ty.lanes == types[0].lanes => sources[0].clone(),
+            Op::PtrAdd => {
+                let (address, widths) = (self.fresh(Type::I64)[0], Widths { source: 64, result: 64 });
+                let operands = [sources[0][0], sources[1][0], sources[1][0]];
+                self.step(Step::Alu { op: Op::IAdd, widths, sources: operands, result: address });
+                smallvec![address, sources[0][1]]
+            }
+            Op::IntToPtr => {
+                let (address, object) = (sources[0][0], self.fresh(Type::I64)[0]);
+                self.step(Step::Locate { address, object });
+                smallvec![address, object]
+            }
+            _ => self.computation(inst, &sources, &types, ty),
+        };
+    }
+
+    fn computation(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type], ty: Type) -> Slots {
+        let (op, to) = (inst.op, self.fresh(ty));
+        match op {
+            _ if op.info().is_alu => {
+                for (lane, &result) in to.iter().enumerate() {
+                    // Short lists repeat their last entry: a pointer's two slots share one condition.
+                    let slot = |source: usize| {
+                        let slots = &sources[source.min(sources.len() - 1)];
+                        slots[lane.min(slots.len() - 1)]
+                    };
+                    self.step(Step::Alu { op, widths: op.widths(types, ty), sources: [0, 1, 2].map(slot), result });
+                }
+            }
+            Op::Bitcast => {
+                let (from, from_bits) = (sources[0].clone(), types[0].bits());
+                self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
+            }
+            Op::Load | Op::LoadGlobal | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
+                self.step(Step::Load { place: place(op, &sources[0]), ty, to: to.clone() });
+            }
+            Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic => self.step(Step::Atomic {
+                place: place(op, &sources[0]),
+                op: AtomicOp::from_index(inst.indices[0]),
+                ty,
+                value: sources[1][0],
+                expected: sources[2][0],
+                old: to[0],
+            }),
+            _ => self.step(Step::Query { op, index: inst.indices[0], to: to[0] }),
+        }
+        to
+    }
+
+    fn effect(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type]) {
+        match inst.op {
+            Op::ControlBarrier => self.end_segment(Exit::Barrier),
+            // Every access takes effect at once here.
+            Op::MemoryBarrier => {}
+            Op::Copy => {
+                let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source]));
+                self.step(Step::Copy { to, from, bytes: sources[2][0] });
+            }
+            _ => self.step(Step::Store {
+                place: place(inst.op, &sources[0]),
+                ty: types[1],
+                from: sources[1].clone(),
+                write_mask: inst.index("write_mask").unwrap_or(u32::MAX),
+            }),
+        }
+    }
+}
+
+fn place(op: Op, address: &Slots) -> Place {
+    let (scale, base) = match op {
+        Op::LoadScratch | Op::StoreScratch => (1, Space::PRIVATE_BASE),
+        Op::LoadScratchWord | Op::StoreScratchWord => (4, Space::PRIVATE_BASE),
+        Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (4, Space::LOCAL_BASE),
+        _ => (1, 0),
+    };
+    Place { slot: address[0], scale, base, object: address.get(1).copied() }
+}

@@ -1,0 +1,120 @@
+//! The reference interpreter. It runs a kernel's IR from any stage, and checks every memory access.
+//!
+//! A kernel is decoded once into steps on rows of registers, with one column for each work-item of a group. The
+//! work-items that stand at the same place run each step together.
+//!
+//! This crate is internal to vulclan and has no stable API.
+
+mod access;
+mod code;
+mod decode;
+mod machine;
+mod memory;
+mod notes;
+mod setup;
+mod uncertainty;
+
+use std::time::{Duration, Instant};
+
+use vulclan_ir::Module;
+use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::launch::{Binding, Launch, NdRange};
+use vulclan_ir::link::{Library, LinkError, Linker};
+
+pub use notes::{Note, Notes, Stored};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the kernel needs more than the interpreter's {} GiB for one work-group", setup::MAX_BYTES >> 30)]
+    TooLarge,
+    #[error("{item} {problem}")]
+    Fault { item: WorkItem, problem: String },
+    #[error("the kernel was still running after {0:?}")]
+    Timeout(Duration),
+}
+
+/// A work-item at a place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WorkItem {
+    pub global_id: [u64; 3],
+    /// 0 if it is not known.
+    pub line: u32,
+}
+
+impl std::fmt::Display for WorkItem {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let [x, y, z] = self.global_id;
+        write!(f, "work-item ({x}, {y}, {z})")?;
+        if self.line == 0 { Ok(()) } else { write!(f, " at line {}", self.line) }
+    }
+}
+
+/// Global memory that a binding may point to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Buffer {
+    pub address: u64,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Also work out how far a correct device may stray from each stored value.
+    pub take_notes: bool,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// One for each buffer. They are blank unless notes were asked for.
+    pub notes: Vec<Notes>,
+    /// The first work-item that a correct device might send down another path.
+    pub diverged: Option<WorkItem>,
+}
+
+pub struct Interpreter {
+    module: Module,
+    interface: KernelInterface,
+    code: code::Code,
+}
+
+impl Interpreter {
+    /// Prepares the kernel of a verified module.
+    pub fn new(mut module: Module, libraries: Vec<&dyn Library>) -> Result<Interpreter, Error> {
+        let kernel = module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
+        let functions = Linker::new(libraries).link(&mut module, kernel.function)?;
+        let code = decode::decode(&module, &functions)?;
+        Ok(Interpreter { module, interface: kernel.interface, code })
+    }
+
+    /// Runs the work-groups one after another. The bindings must fit the kernel's interface.
+    pub fn run(
+        &self,
+        range: NdRange,
+        bindings: &[Binding],
+        buffers: &mut [Buffer],
+        options: Options,
+    ) -> Result<Outcome, Error> {
+        let launch = Launch { interface: &self.interface, range, bindings };
+        let deadline = options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
+        let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options.take_notes)?;
+        let [columns, rows, layers] = range.groups();
+        for z in 0..layers {
+            for y in 0..rows {
+                for x in 0..columns {
+                    machine.run_group([x, y, z], deadline)?;
+                }
+            }
+        }
+        let mut notes = Vec::new();
+        for (buffer, object) in buffers.iter_mut().zip(machine.memory.objects) {
+            let size = buffer.bytes.len();
+            buffer.bytes.copy_from_slice(&object.bytes[..size]);
+            notes.push(object.notes);
+        }
+        Ok(Outcome { notes, diverged: machine.diverged })
+    }
+}

@@ -1,0 +1,289 @@
+//! Runs one work-group: chooses which work-items go next, and does the steps that stay in registers.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use vulclan_ir::interface::Input;
+use vulclan_ir::launch::{Dispatch, Launch};
+use vulclan_ir::ops::Widths;
+use vulclan_ir::{Op, little_endian};
+
+use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
+use crate::memory::Memory;
+use crate::uncertainty::{Tracker, propagate};
+use crate::{Error, WorkItem};
+
+/// The columns of the work-items that run together, in order.
+type Lanes = Vec<usize>;
+
+/// Reading the clock costs as much as a short segment.
+const SEGMENTS_BETWEEN_CLOCK_CHECKS: u64 = 1024;
+
+pub struct Machine<'a> {
+    code: &'a Code,
+    launch: Launch<'a>,
+    dispatch: Dispatch,
+    pub memory: Memory,
+    /// The work-items in a group.
+    pub width: usize,
+    pub registers: Vec<u64>,
+    pub tracker: Option<Tracker>,
+    pub diverged: Option<WorkItem>,
+    group: [u64; 3],
+    line: u32,
+    segments_run: u64,
+    /// Rows for operands gathered from some of the lanes.
+    gathered: [Vec<u64>; 4],
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        code: &'a Code,
+        launch: Launch<'a>,
+        dispatch: Dispatch,
+        memory: Memory,
+        presets: &[(Slot, u64)],
+        take_notes: bool,
+    ) -> Self {
+        let width = launch.range.group_size() as usize;
+        let mut registers = vec![0; code.slot_count * width];
+        presets.iter().for_each(|&(slot, bits)| registers[slot * width..][..width].fill(bits));
+        Machine {
+            tracker: take_notes.then(|| Tracker::new(registers.len(), width)),
+            gathered: std::array::from_fn(|_| vec![0; width]),
+            code,
+            launch,
+            dispatch,
+            memory,
+            width,
+            registers,
+            diverged: None,
+            group: [0; 3],
+            line: 0,
+            segments_run: 0,
+        }
+    }
+
+    pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
+        self.group = group;
+        self.memory.start_group(self.tracker.is_some());
+        for &slot in &self.code.register_variables {
+            (0..self.width).for_each(|lane| self.set(slot, lane, 0, 0.0));
+        }
+        let mut ready = BTreeMap::from([(self.code.entry, (0..self.width).collect::<Lanes>())]);
+        let mut at_barrier = BTreeMap::new();
+        while let Some((segment, lanes)) = ready.pop_first() {
+            self.segments_run += 1;
+            if let Some((deadline, timeout)) = deadline
+                && self.segments_run.is_multiple_of(SEGMENTS_BETWEEN_CLOCK_CHECKS)
+                && Instant::now() > deadline
+            {
+                return Err(Error::Timeout(timeout));
+            }
+            for (step, line) in &self.code.segments[segment].steps {
+                self.line = *line;
+                self.step(step, &lanes)?;
+            }
+            self.leave(segment, lanes, &mut ready, &mut at_barrier)?;
+            if ready.is_empty() {
+                ready = std::mem::take(&mut at_barrier);
+            }
+        }
+        if let Some(tracker) = &mut self.tracker {
+            tracker.finish_group(&mut self.memory);
+        }
+        Ok(())
+    }
+
+    fn leave(
+        &mut self,
+        segment: SegmentId,
+        lanes: Lanes,
+        ready: &mut BTreeMap<SegmentId, Lanes>,
+        at_barrier: &mut BTreeMap<SegmentId, Lanes>,
+    ) -> Result<(), Error> {
+        match &self.code.segments[segment].exit {
+            Exit::Jump(jump) => self.jump(jump, lanes, ready),
+            Exit::Choose { selector, terminator, jumps } => {
+                lanes.iter().for_each(|&lane| self.note_if_uncertain(*selector, lane));
+                for (edge, lanes) in partition(lanes, |lane| terminator.edge_for(self.get(*selector, lane))) {
+                    self.jump(&jumps[edge], lanes, ready);
+                }
+            }
+            Exit::Call { jump, link } => {
+                lanes.iter().for_each(|&lane| self.set(*link, lane, segment as u64 + 1, 0.0));
+                self.jump(jump, lanes, ready);
+            }
+            Exit::Return { from, to, link } => {
+                self.move_all(from, to, &lanes);
+                for (target, lanes) in partition(lanes, |lane| self.get(*link, lane) as SegmentId) {
+                    join(ready, target, lanes);
+                }
+            }
+            Exit::Barrier => {
+                if let Some(tracker) = &mut self.tracker {
+                    tracker.shares_results = true;
+                }
+                join(at_barrier, segment + 1, lanes);
+            }
+            Exit::Finish => {}
+            Exit::Unreachable => return Err(self.fault(lanes[0], "reaches code marked as unreachable".into())),
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, jump: &Jump, lanes: Lanes, ready: &mut BTreeMap<SegmentId, Lanes>) {
+        self.move_all(&jump.from, &jump.to, &lanes);
+        join(ready, jump.target, lanes);
+    }
+
+    /// Reads every source before it writes, since a loop may swap its parameters.
+    fn move_all(&mut self, from: &[Slot], to: &[Slot], lanes: &[usize]) {
+        let mut values = Vec::with_capacity(from.len());
+        for &lane in lanes.iter().filter(|_| !from.is_empty()) {
+            values.extend(from.iter().map(|&slot| (self.get(slot, lane), self.error(slot, lane))));
+            to.iter().zip(values.drain(..)).for_each(|(&slot, (bits, error))| self.set(slot, lane, bits, error));
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, slot: Slot, lane: usize) -> u64 {
+        self.registers[slot * self.width + lane]
+    }
+
+    /// How far a correct device may be from a register's value.
+    #[inline]
+    pub fn error(&self, slot: Slot, lane: usize) -> f64 {
+        self.tracker.as_ref().map_or(0.0, |tracker| tracker.errors[slot * self.width + lane])
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: Slot, lane: usize, bits: u64, error: f64) {
+        self.registers[slot * self.width + lane] = bits;
+        if let Some(tracker) = &mut self.tracker {
+            tracker.errors[slot * self.width + lane] = error;
+        }
+    }
+
+    /// Notes that a work-item acts on a register, which matters if a device may hold another value there.
+    #[inline]
+    pub fn note_if_uncertain(&mut self, slot: Slot, lane: usize) {
+        if self.error(slot, lane) > 0.0 {
+            self.diverged = self.diverged.or(Some(self.work_item(lane)));
+            self.tracker.iter_mut().for_each(|tracker| tracker.diverged[lane] = true);
+        }
+    }
+
+    pub fn fault(&self, lane: usize, problem: String) -> Error {
+        Error::Fault { item: self.work_item(lane), problem }
+    }
+
+    fn work_item(&self, lane: usize) -> WorkItem {
+        WorkItem { global_id: [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane)), line: self.line }
+    }
+
+    fn step(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+        match *step {
+            Step::Alu { op, widths, sources, result } => self.alu(op, widths, sources, result, lanes),
+            Step::Move { from, to } if lanes.len() == self.width => {
+                let (row, start) = (from * self.width..(from + 1) * self.width, to * self.width);
+                self.registers.copy_within(row.clone(), start);
+                self.tracker.iter_mut().for_each(|tracker| tracker.errors.copy_within(row.clone(), start));
+            }
+            Step::Move { from, to } => {
+                lanes.iter().for_each(|&lane| self.set(to, lane, self.get(from, lane), self.error(from, lane)));
+            }
+            Step::Reshape { ref from, from_bits, ref to, to_bits } => {
+                lanes.iter().for_each(|&lane| self.reshape((from, from_bits), (to, to_bits), lane));
+            }
+            Step::Locate { address, object } => {
+                lanes.iter().for_each(|&lane| self.set(object, lane, self.memory.locate(self.get(address, lane)), 0.0));
+            }
+            Step::Query { op, index, to } => {
+                lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
+            }
+            _ => return self.access(step, lanes),
+        }
+        Ok(())
+    }
+
+    fn alu(&mut self, op: Op, widths: Widths, sources: [Slot; 3], result: Slot, lanes: &[usize]) {
+        let width = self.width;
+        let row = |slot: Slot| &self.registers[slot * width..][..width];
+        let [a, b, c, results] = &mut self.gathered;
+        let results = &mut results[..lanes.len()];
+        if lanes.len() == width {
+            op.evaluate(widths, sources.map(row), results);
+            self.registers[result * width..][..width].copy_from_slice(results);
+        } else {
+            for (gathered, slot) in [&mut *a, b, c].into_iter().zip(sources).take(op.info().sources.len()) {
+                gathered.iter_mut().zip(lanes).for_each(|(bits, &lane)| *bits = row(slot)[lane]);
+            }
+            op.evaluate(widths, [a, b, c], results);
+            lanes.iter().zip(results).for_each(|(&lane, bits)| self.registers[result * width + lane] = *bits);
+        }
+        if let Some(tracker) = &mut self.tracker {
+            for &lane in lanes {
+                let operands = sources.map(|slot| (self.registers[slot * width + lane], tracker.errors[slot * width + lane]));
+                let at = result * width + lane;
+                tracker.errors[at] = propagate(op, widths, operands, sources[0] == sources[1], self.registers[at]);
+            }
+        }
+    }
+
+    fn reshape(&mut self, (from, from_bits): (&[Slot], u32), (to, to_bits): (&[Slot], u32), lane: usize) {
+        let (from_size, to_size) = (from_bits as usize / 8, to_bits as usize / 8);
+        let mut bytes = [0; 128];
+        for (chunk, &slot) in bytes.chunks_mut(from_size).zip(from) {
+            chunk.copy_from_slice(&self.get(slot, lane).to_le_bytes()[..from_size]);
+        }
+        for (index, (chunk, &slot)) in bytes.chunks(to_size).zip(to).enumerate() {
+            let sources = &from[index * to_size / from_size..((index + 1) * to_size).div_ceil(from_size)];
+            let exact = sources.iter().all(|&source| self.error(source, lane) == 0.0);
+            self.set(slot, lane, little_endian(chunk), if exact { 0.0 } else { f64::INFINITY });
+        }
+    }
+
+    /// The whole launch counts as one dispatch.
+    fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
+        let range = &self.launch.range;
+        let local_id = || (lane as u32 / range.local[..index].iter().product::<u32>() % range.local[index]).into();
+        let word = |bytes: Vec<u8>| bytes.get(index * 4..index * 4 + 4).map_or(0, little_endian);
+        match op {
+            Op::GlobalId => range.offset[index] + self.group[index] * u64::from(range.local[index]) + local_id(),
+            Op::LocalId => local_id(),
+            Op::GroupId | Op::DispatchGroupId => self.group[index],
+            Op::GroupSize => range.local[index].into(),
+            Op::GroupCount | Op::DispatchGroupCount => range.groups()[index],
+            Op::GlobalSize => range.global[index],
+            Op::GlobalOffset => range.offset[index],
+            Op::WorkDim => range.dimensions.into(),
+            Op::LocalIndex | Op::SubgroupInvocation => lane as u64,
+            Op::LoadArgument => word(self.launch.block(&self.dispatch)),
+            Op::LoadPushConstant => word(self.launch.push_constants(&self.dispatch)),
+            Op::LoadSpecConstant => self.launch.spec_constants()[index].into(),
+            Op::LoadInput => Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch)),
+            _ => unreachable!("the decoder has a step for {}", op.name()),
+        }
+    }
+}
+
+fn join(waiting: &mut BTreeMap<SegmentId, Lanes>, segment: SegmentId, lanes: Lanes) {
+    let present = waiting.entry(segment).or_default();
+    if present.is_empty() {
+        *present = lanes;
+    } else {
+        present.extend(lanes);
+        present.sort();
+    }
+}
+
+/// Groups lanes by `key`, keeping their order.
+fn partition(mut lanes: Lanes, key: impl Fn(usize) -> usize) -> Vec<(usize, Lanes)> {
+    let mut groups = Vec::new();
+    while let Some(first) = lanes.first().map(|&lane| key(lane)) {
+        let others = lanes.extract_if(.., |lane| key(*lane) != first).collect();
+        groups.push((first, std::mem::replace(&mut lanes, others)));
+    }
+    groups
+}

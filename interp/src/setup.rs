@@ -1,0 +1,159 @@
+//! Lays out the memory of a launch, and fills the registers that no step writes.
+
+use rustc_hash::FxHashMap;
+use vulclan_ir::interface::{ArgumentKind, Input};
+use vulclan_ir::launch::{Binding, Dispatch, Launch};
+use vulclan_ir::{Global, Module, Space, little_endian};
+
+use crate::code::{Code, Slot};
+use crate::machine::Machine;
+use crate::memory::{Memory, Provenance, Sharing};
+use crate::{Buffer, Error};
+
+/// The most that registers and variables may take. The caller's buffers do not count.
+pub const MAX_BYTES: u64 = 4 << 30;
+
+/// Room between objects, so that a pointer just past one is not in the next.
+const GAP: u64 = 4096;
+
+/// An address with its object.
+type Pointer = [u64; 2];
+
+struct Layout {
+    memory: Memory,
+    width: usize,
+    bytes_used: u64,
+    /// Where the next object goes, counted from the start of its space. Lowered code uses the first 4 GiB.
+    next_offset: u64,
+}
+
+impl Layout {
+    fn reserve(&mut self, bytes: u64) -> Result<(), Error> {
+        self.bytes_used = self.bytes_used.saturating_add(bytes);
+        if self.bytes_used > MAX_BYTES { Err(Error::TooLarge) } else { Ok(()) }
+    }
+
+    fn add_at(&mut self, name: String, address: u64, size: u64, sharing: Sharing) -> Result<Pointer, Error> {
+        let copies = if sharing == Sharing::Item { self.width } else { 1 };
+        self.reserve(size.saturating_mul(copies as u64))?;
+        Ok([address, self.memory.add(name, address, size, sharing, copies)])
+    }
+
+    fn add(&mut self, name: String, size: u64, align: u64, sharing: Sharing) -> Result<Pointer, Error> {
+        let base = match sharing {
+            Sharing::Item => Space::PRIVATE_BASE,
+            Sharing::Group => Space::LOCAL_BASE,
+            // Above any device address, and with the tag of one.
+            Sharing::Launch | Sharing::ReadOnly => Space::PRIVATE_BASE / 2,
+        };
+        let offset = self.next_offset.next_multiple_of(align.max(GAP));
+        let pointer = self.add_at(name, base + offset, size, sharing)?;
+        self.next_offset = offset + size + GAP;
+        Ok(pointer)
+    }
+
+    fn fill(&mut self, object: Provenance, offset: u64, bytes: &[u8]) {
+        self.memory.objects[object as usize - 1].bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Adds the module's variables that `code` uses, and those that they point to.
+    fn add_globals(&mut self, module: &Module, code: &Code) -> Result<FxHashMap<Global, Pointer>, Error> {
+        let mut placed = FxHashMap::default();
+        let mut pending: Vec<Global> = code.globals.iter().map(|&(_, global)| global).collect();
+        while let Some(global) = pending.pop() {
+            let data = &module.globals[global];
+            if placed.contains_key(&global) {
+                continue;
+            }
+            let sharing = if data.space == Space::Local { Sharing::Group } else { Sharing::ReadOnly };
+            let name = format!("{} variable `{}`", data.space.name(), data.name);
+            placed.insert(global, self.add(name, data.ty.size(), data.align, sharing)?);
+            pending.extend(data.initializer.iter().flat_map(|init| &init.relocations).map(|pointer| pointer.target));
+        }
+        for (&global, &[_, object]) in &placed {
+            let Some(initializer) = &module.globals[global].initializer else { continue };
+            self.fill(object, 0, &initializer.bytes);
+            for relocation in &initializer.relocations {
+                let address = placed[&relocation.target][0].wrapping_add(relocation.addend);
+                self.fill(object, relocation.offset, &address.to_le_bytes());
+            }
+        }
+        Ok(placed)
+    }
+
+    /// Adds the memory that lowered code expects from a host.
+    fn add_lowered(&mut self, launch: &Launch) -> Result<Dispatch, Error> {
+        let interface = launch.interface;
+        let scratch_size = u64::from(interface.scratch_size);
+        let mut dispatch = Dispatch::default();
+        self.add_at("local memory".into(), Space::LOCAL_BASE, launch.local_layout().1, Sharing::Group)?;
+        self.add_at("scratch".into(), Space::PRIVATE_BASE, scratch_size, Sharing::Item)?;
+        if interface.has_input(Input::Scratch) {
+            let size = launch.range.global.iter().fold(scratch_size, |size, &items| size.saturating_mul(items));
+            dispatch.scratch = self.add("the scratch buffer".into(), size, 1, Sharing::Launch)?[0];
+        }
+        if let Some(data) = &interface.data {
+            let [address, object] = self.add("the module data".into(), data.words.len() as u64 * 4, 1, Sharing::ReadOnly)?;
+            self.fill(object, 0, &data.bytes_at(address));
+            dispatch.data = address;
+        }
+        dispatch.status = self.add("the status word".into(), 4, 1, Sharing::Launch)?[0];
+        let [address, object] = self.add("the arguments".into(), interface.block_size.into(), 1, Sharing::ReadOnly)?;
+        dispatch.block = address;
+        self.fill(object, 0, &launch.block(&dispatch));
+        Ok(dispatch)
+    }
+
+    /// The registers of one of the kernel function's parameters.
+    fn argument(&mut self, launch: &Launch, index: usize, lane_bytes: usize) -> Result<Vec<u64>, Error> {
+        let argument = &launch.interface.arguments[index];
+        let name = || format!("argument {index} (`{}`)", argument.name);
+        Ok(match &launch.bindings[index] {
+            Binding::Address(address) => vec![*address, self.memory.locate(*address)],
+            Binding::Local(size) => self.add(format!("the local memory of {}", name()), *size, 1, Sharing::Group)?.into(),
+            Binding::Bytes(bytes) if argument.kind == ArgumentKind::Struct => {
+                let pointer = self.add(name(), bytes.len() as u64, 1, Sharing::ReadOnly)?;
+                self.fill(pointer[1], 0, bytes);
+                pointer.into()
+            }
+            Binding::Bytes(bytes) => bytes.chunks(lane_bytes).map(little_endian).collect(),
+        })
+    }
+}
+
+/// The buffers become the first objects, in order.
+pub fn machine<'a>(
+    module: &Module,
+    code: &'a Code,
+    launch: Launch<'a>,
+    buffers: &[Buffer],
+    take_notes: bool,
+) -> Result<Machine<'a>, Error> {
+    let width = launch.range.group_size() as usize;
+    let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, next_offset: 1 << 32 };
+    layout.reserve((code.slot_count * width * 8) as u64)?;
+    for buffer in buffers {
+        let user = launch.bindings.iter().position(|binding| *binding == Binding::Address(buffer.address));
+        let name = user.map_or("a buffer".into(), |index| {
+            format!("buffer `{}` (argument {index})", launch.interface.arguments[index].name)
+        });
+        let object = layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 1);
+        layout.fill(object, 0, &buffer.bytes);
+    }
+
+    let mut presets: Vec<(Slot, u64)> = code.constants.clone();
+    let globals = layout.add_globals(module, code)?;
+    for (slots, global) in &code.globals {
+        presets.extend(slots.iter().copied().zip(globals[global]));
+    }
+    for (slots, variable) in &code.variables {
+        let name = format!("private variable `{}`", variable.name);
+        presets.extend(slots.iter().copied().zip(layout.add(name, variable.ty.size(), variable.align, Sharing::Item)?));
+    }
+    for (index, slots) in code.params.iter().enumerate() {
+        let lane_bytes = launch.interface.arguments[index].size as usize / slots.len().next_power_of_two();
+        presets.extend(slots.iter().copied().zip(layout.argument(&launch, index, lane_bytes)?));
+    }
+    let dispatch = layout.add_lowered(&launch)?;
+    Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, take_notes))
+}

@@ -1,0 +1,164 @@
+//! Bounds how far a correct device may stray from each value.
+//!
+//! OpenCL lets a device be off by some ULP in a maths function, fuse a multiply and an add, and flush denormals. Every
+//! float therefore carries a bound on its absolute error, and each op passes bounds on by trying its sources at both
+//! ends. A value of another type is either exact or, with an infinite bound, not known at all. So a comparison or a
+//! conversion only becomes unknown where the bound really straddles its threshold.
+
+use vulclan_ir::Op;
+use vulclan_ir::float::Format;
+use vulclan_ir::ops::{Class, Widths};
+
+use crate::memory::{Memory, Span};
+
+const UNKNOWN: f64 = f64::INFINITY;
+/// Stands for the payload of a NaN, which matters only if the bits are read.
+const NEGLIGIBLE: f64 = f64::MIN_POSITIVE;
+const MAX_JOURNAL: usize = 1 << 22;
+
+pub struct Tracker {
+    /// One for each register.
+    pub errors: Vec<f64>,
+    /// The work-items of this group that branched on, or stored through, a value that is not known.
+    pub diverged: Vec<bool>,
+    /// Whether this group has passed a barrier, so that one work-item's path may affect all.
+    pub shares_results: bool,
+    /// This group's stores to buffers. A work-item that diverges might have overwritten its earlier ones too.
+    journal: Vec<(Span, usize)>,
+}
+
+impl Tracker {
+    pub fn new(registers: usize, width: usize) -> Tracker {
+        Tracker { errors: vec![0.0; registers], diverged: vec![false; width], shares_results: false, journal: Vec::new() }
+    }
+
+    pub fn record_store(&mut self, span: Span, lane: usize) {
+        if self.journal.len() < MAX_JOURNAL {
+            self.journal.push((span, lane));
+        }
+    }
+
+    /// Forgets what the work-items that diverged have stored.
+    pub fn finish_group(&mut self, memory: &mut Memory) {
+        if self.diverged.contains(&true) {
+            for &(span, _) in self.journal.iter().filter(|(_, lane)| self.shares_results || self.diverged[*lane]) {
+                memory.objects[span.object].notes.forget(span.start, span.size);
+            }
+            if self.journal.len() == MAX_JOURNAL {
+                memory.objects.iter_mut().for_each(|object| object.notes.forget(0, usize::MAX));
+            }
+        }
+        self.journal.clear();
+        self.diverged.fill(false);
+        self.shares_results = false;
+    }
+}
+
+/// The bound on an ALU op's result, given the bits and the bound of each source.
+#[inline]
+pub fn propagate(op: Op, widths: Widths, sources: [(u64, f64); 3], same_sources: bool, result: u64) -> f64 {
+    let classes = op.info().sources;
+    let [(condition, doubt), a, b] = sources;
+    match op {
+        Op::BCSel if doubt == 0.0 => (if condition != 0 { a } else { b }).1,
+        Op::BCSel if a.0 == b.0 => a.1.max(b.1),
+        Op::BCSel => UNKNOWN,
+        _ if is_float(classes[0]) => through_floats(op, widths, &sources[..classes.len()], same_sources, result),
+        _ if sources.iter().any(|source| source.1 > 0.0) => UNKNOWN,
+        Op::IDiv | Op::UDiv | Op::IRem | Op::IMod | Op::UMod if sources[1].0 == 0 => UNKNOWN,
+        _ => 0.0,
+    }
+}
+
+fn is_float(class: Class) -> bool {
+    matches!(class, Class::Float | Class::FloatBits | Class::ToFloat)
+}
+
+/// What is lost if a denormal is flushed. Halves never are.
+fn flushable(value: f64, format: Format) -> f64 {
+    if format.0 > 16 && value.abs() < format.smallest_normal() { value.abs() } else { 0.0 }
+}
+
+fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: bool, result: u64) -> f64 {
+    let info = op.info();
+    let format = Format(widths.source);
+    // The sources as doubles, so that trying them at their bounds adds no rounding.
+    let (mut wide, mut errors) = ([0; 3], [0.0; 3]);
+    for (index, (&class, &(bits, error))) in info.sources.iter().zip(sources).enumerate() {
+        if error == UNKNOWN || (error > 0.0 && !is_float(class)) {
+            return UNKNOWN;
+        }
+        let value = format.decode(bits);
+        wide[index] = if is_float(class) { value.to_bits() } else { bits };
+        errors[index] = if class == Class::Float { error.max(flushable(value, format)) } else { error };
+    }
+    let [x, y, z] = wide.map(f64::from_bits);
+    if info.result == Class::Bool {
+        let doubt = errors[0] + errors[1];
+        return if !same_sources && doubt > 0.0 && (x - y).abs() <= doubt { UNKNOWN } else { 0.0 };
+    }
+    let drift = drift(op, widths.result, wide, errors);
+    if !is_float(info.result) {
+        let range = match op {
+            Op::F2I => -(2f64.powi(widths.result as i32 - 1))..2f64.powi(widths.result as i32 - 1),
+            Op::F2U => 0.0..2f64.powi(widths.result as i32),
+            _ => return drift,
+        };
+        return if range.contains(&x.trunc()) { drift } else { UNKNOWN };
+    }
+
+    let format = Format(widths.result);
+    let value = format.decode(result);
+    if !value.is_finite() {
+        return if value.is_nan() { drift.max(NEGLIGIBLE) } else { drift };
+    }
+    let mut error = drift + flushable(value, format);
+    let rounds = !matches!(op, Op::FNeg | Op::FAbs | Op::FCopySign | Op::FMin | Op::FMax);
+    if drift > 0.0 && rounds {
+        // Half a ULP for the rounding here, and half for the device's.
+        error += format.ulp(value.abs() + drift);
+    }
+    let allowed = info.ulp[usize::from(format.0 == 64)];
+    if allowed > 0.0 && (value != 0.0 || x != 0.0) {
+        // The reference is rounded too, and may lie just below a power of two that the device's result is above.
+        error += (allowed + 0.5) * format.ulp(value * (1.0 + allowed * format.ulp(1.0))) + info.absolute_error;
+    }
+    if op == Op::FMad {
+        let fused = format.decode(Op::FFma.evaluate_one(widths, &[x, y, z].map(|source| format.encode(source))));
+        error += if drift > 0.0 { format.ulp(x * y) } else { (fused - value).abs() } + flushable(x * y, format);
+    }
+    if error.is_nan() { UNKNOWN } else { error }
+}
+
+/// How far the exact result moves when each source moves within its bound.
+fn drift(op: Op, result_width: u32, sources: [u64; 3], errors: [f64; 3]) -> f64 {
+    if errors == [0.0; 3] {
+        return 0.0;
+    }
+    let gives_float = is_float(op.info().result);
+    let widths = Widths { source: 64, result: if gives_float { 64 } else { result_width } };
+    let center = op.evaluate_one(widths, &sources);
+    let distance = |moved: u64| {
+        let (moved_value, center_value) = (f64::from_bits(moved), f64::from_bits(center));
+        match (moved_value - center_value).abs() {
+            _ if moved == center || (gives_float && moved_value.is_nan() && center_value.is_nan()) => 0.0,
+            distance if gives_float && !distance.is_nan() => distance,
+            _ => UNKNOWN,
+        }
+    };
+    let mut total = match op {
+        Op::FMul | Op::FFma | Op::FMad => errors[0] * errors[1],
+        Op::FDiv if errors[1] > 0.0 && errors[1] >= f64::from_bits(sources[1]).abs() => UNKNOWN,
+        _ => 0.0,
+    };
+    for (index, error) in errors.into_iter().enumerate().filter(|&(_, error)| error > 0.0) {
+        let [below, above] = [-error, error].map(|step| {
+            let mut moved = sources;
+            moved[index] = (f64::from_bits(sources[index]) + step).to_bits();
+            distance(op.evaluate_one(widths, &moved))
+        });
+        total += below.max(above);
+    }
+    // A double's bound can vanish in the rounding of these trials, though the device's result may still differ.
+    if gives_float && result_width == 64 { total.max(f64::from_bits(1)) } else { total }
+}

@@ -1,0 +1,13 @@
+//! Facts about a function. Each is a snapshot: it does not follow later edits.
+
+mod cfg;
+mod dominators;
+mod loops;
+mod pointers;
+mod uniformity;
+
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub use loops::{Loop, LoopForest, LoopId, Node, TooDeep};
+pub use pointers::{PointerParts, known_trailing_zeros, offset_align, split_pointer};
+pub use uniformity::Uniformity;

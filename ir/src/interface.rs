@@ -1,0 +1,161 @@
+//! All that a host must know to launch a kernel. These types are the interface description's JSON, so a change here
+//! is a change of that format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Space, Type};
+
+/// The IDs of the specialization constants.
+pub mod spec {
+    /// The work-items in a group. Vulkan sees the group as one row of them.
+    pub const INVOCATIONS: u32 = 0;
+    /// The group's size in OpenCL's three dimensions.
+    pub const LOCAL_SIZE: [u32; 3] = [1, 2, 3];
+    /// The length of the local memory array.
+    pub const LOCAL_WORDS: u32 = 4;
+    pub const COUNT: u32 = 5;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelInterface {
+    /// The kernel's name, and its entry point's.
+    pub name: String,
+    pub arguments: Vec<Argument>,
+    pub inputs: Vec<PlacedInput>,
+    /// The size of the block of arguments and inputs.
+    pub block_size: u32,
+    pub push_constant_size: u32,
+    /// If set, only the block's bytes below this offset are pushed, and the address of a copy of it follows them.
+    pub spill_offset: Option<u32>,
+    pub required_work_group_size: Option<[u32; 3]>,
+    /// The bytes of local memory that the kernel declares itself.
+    pub local_memory_size: u32,
+    /// The bytes of scratch that each work-item has.
+    pub scratch_size: u32,
+    /// Constant data that the `data` input points to.
+    pub data: Option<ModuleData>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Argument {
+    pub name: String,
+    pub kind: ArgumentKind,
+    /// The place of the argument in the block.
+    pub offset: u32,
+    pub size: u32,
+    /// The type as the source wrote it, if the producer kept it.
+    pub type_name: Option<String>,
+    /// The OpenCL C scalar or vector type of the value, or of what it points to, if that is known.
+    pub element_type: Option<String>,
+    pub qualifiers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ArgumentKind {
+    /// The device address of a buffer.
+    Global,
+    Constant,
+    /// The offset in bytes of a part of local memory, as 64 bits.
+    Local,
+    /// A scalar or a vector.
+    Value,
+    /// A struct's bytes. The kernel function takes a constant pointer to them.
+    Struct,
+}
+
+impl KernelInterface {
+    /// Adds an argument after the others, in C layout.
+    pub fn push_argument(&mut self, name: String, kind: ArgumentKind, size: u32, align: u32) -> &mut Argument {
+        let offset = self.block_size.next_multiple_of(align);
+        self.block_size = offset + size;
+        let (type_name, element_type, qualifiers) = Default::default();
+        self.arguments.push_mut(Argument { name, kind, offset, size, type_name, element_type, qualifiers })
+    }
+
+    /// Adds the argument for a parameter that is a number or points to a buffer.
+    pub fn push_parameter(&mut self, name: String, ty: Type) -> Option<&mut Argument> {
+        let kind = match ty.space() {
+            Some(Space::Global) => ArgumentKind::Global,
+            Some(Space::Constant) => ArgumentKind::Constant,
+            Some(Space::Local) => ArgumentKind::Local,
+            None if ty.is_number() => ArgumentKind::Value,
+            _ => return None,
+        };
+        Some(self.push_argument(name, kind, ty.padded_bytes() as u32, ty.padded_bytes() as u32))
+    }
+
+    pub fn has_input(&self, input: Input) -> bool {
+        self.inputs.iter().any(|placed| placed.input == input)
+    }
+}
+
+/// A 64-bit value that the kernel needs besides its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "dimension", rename_all = "snake_case")]
+pub enum Input {
+    /// The global ID of the dispatch's first work-item.
+    GlobalBase(u8),
+    /// The group ID of the dispatch's first work-group.
+    GroupBase(u8),
+    GlobalSize(u8),
+    GroupCount(u8),
+    GlobalOffset(u8),
+    WorkDim,
+    /// Zero, which the driver cannot know when it compiles.
+    Zero,
+    /// The address of a zeroed word. The kernel sets it if the driver cut a loop short.
+    Status,
+    /// The address of scratch for every work-item of the dispatch.
+    Scratch,
+    /// The address of the module data.
+    Data,
+    /// The address of a copy of the block itself.
+    Block,
+}
+
+impl Input {
+    fn all() -> impl Iterator<Item = Input> {
+        use Input::*;
+        let per_dimension = [GlobalBase, GroupBase, GlobalSize, GroupCount, GlobalOffset];
+        per_dimension.into_iter().flat_map(|kind| (0..3).map(kind)).chain([WorkDim, Zero, Status, Scratch, Data, Block])
+    }
+
+    /// The `input` index of `load_input`.
+    pub fn index(self) -> u32 {
+        Input::all().position(|input| input == self).expect("a dimension is below 3") as u32
+    }
+
+    pub fn from_index(index: u32) -> Option<Input> {
+        Input::all().nth(index as usize)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlacedInput {
+    #[serde(flatten)]
+    pub input: Input,
+    /// The place of the input in the block.
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModuleData {
+    /// Little-endian words.
+    pub words: Vec<u32>,
+    /// The byte offsets of 64-bit values to which the data's own address must be added.
+    pub relocations: Vec<u64>,
+}
+
+impl ModuleData {
+    /// The data as it must stand at `address`.
+    pub fn bytes_at(&self, address: u64) -> Vec<u8> {
+        let mut bytes: Vec<u8> = self.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        for &offset in &self.relocations {
+            if let Some(pointer) = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut()) {
+                *pointer = u64::from_le_bytes(*pointer).wrapping_add(address).to_le_bytes();
+            }
+        }
+        bytes
+    }
+}

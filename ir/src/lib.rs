@@ -1,0 +1,31 @@
+//! The SSA IR that every stage of vulclan reads and writes.
+//!
+//! This crate is internal to vulclan and has no stable API.
+
+pub mod analysis;
+mod builder;
+pub mod float;
+mod function;
+pub mod interface;
+pub mod launch;
+pub mod link;
+mod module;
+pub mod ops;
+mod rewrite;
+pub mod target;
+pub mod text;
+mod types;
+mod verify;
+
+pub use builder::{Builder, Operand};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use function::{
+    Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
+    Variable, VariableData,
+};
+pub use module::{FuncId, Global, GlobalData, Initializer, Kernel, Module, Relocation};
+pub use ops::Op;
+pub use rewrite::Replacement;
+pub use target::Target;
+pub use types::{Field, MemType, Scalar, Space, Type, little_endian};
+pub use verify::{VerifyError, verify, verify_function};

@@ -1,0 +1,113 @@
+//! Modules: a kernel with the functions and the variables that it uses.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+
+use crate::interface::KernelInterface;
+use crate::{Def, Function, Instruction, MemType, Signature, Space};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "func");
+
+/// A variable in local, constant or global memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Global(u32);
+entity_impl!(Global, "global");
+
+#[derive(Clone, Debug)]
+pub struct GlobalData {
+    pub name: String,
+    pub space: Space,
+    pub ty: MemType,
+    pub align: u64,
+    /// Absent for local memory, and for a variable that another module defines.
+    pub initializer: Option<Initializer>,
+}
+
+impl GlobalData {
+    pub fn is_declaration(&self) -> bool {
+        self.initializer.is_none() && self.space != Space::Local
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Initializer {
+    /// The first bytes of the variable. The rest are zero.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A pointer in an initializer: the eight bytes at `offset` hold the address of `target`, plus `addend`.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: Global,
+    pub addend: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub function: FuncId,
+    pub interface: KernelInterface,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<Global, GlobalData>,
+    /// Absent in a library.
+    pub kernel: Option<Kernel>,
+}
+
+impl Module {
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, func)| func.name == name).map(|(id, _)| id)
+    }
+
+    /// The declaration with this name and signature, added if it is new.
+    pub fn declare(&mut self, name: &str, signature: Signature) -> FuncId {
+        let matches = |func: &Function| func.is_declaration() && func.name == name && func.signature == signature;
+        let known = self.functions.iter().find(|(_, func)| matches(func)).map(|(id, _)| id);
+        known.unwrap_or_else(|| self.functions.push(Function::declaration(name, signature)))
+    }
+
+    /// The functions that `root` reaches, callees before callers. Fails with a function that reaches itself.
+    pub fn call_order(&self, root: FuncId) -> Result<Vec<FuncId>, FuncId> {
+        let callees = |id: FuncId| self.functions[id].instructions().filter_map(Instruction::callee);
+        let mut on_path = SecondaryMap::<FuncId, Option<bool>>::new();
+        let mut order = Vec::new();
+        let mut path = vec![(root, callees(root))];
+        on_path[root] = Some(true);
+        while let Some((id, pending)) = path.last_mut() {
+            match pending.next().map(|callee| (callee, on_path[callee])) {
+                Some((callee, Some(true))) => return Err(callee),
+                Some((_, Some(false))) => {}
+                Some((callee, None)) => {
+                    on_path[callee] = Some(true);
+                    path.push((callee, callees(callee)));
+                }
+                None => {
+                    on_path[*id] = Some(false);
+                    order.push(*id);
+                    path.pop();
+                }
+            }
+        }
+        Ok(order)
+    }
+
+    /// The variables that `func` uses, directly or through initializers, in order of first use.
+    pub fn globals_used_by(&self, func: &Function) -> Vec<Global> {
+        let mut seen = SecondaryMap::<Global, bool>::new();
+        let mut is_new = |global: &Global| !std::mem::replace(&mut seen[*global], true);
+        let as_global = |value| if let Def::Global(global) = func.def(value) { Some(global) } else { None };
+        let mut used: Vec<Global> = func.uses().filter_map(as_global).filter(&mut is_new).collect();
+        let mut next = 0;
+        while let Some(&global) = used.get(next) {
+            let relocations = self.globals[global].initializer.iter().flat_map(|init| &init.relocations);
+            used.extend(relocations.map(|relocation| relocation.target).filter(&mut is_new));
+            next += 1;
+        }
+        used
+    }
+}

@@ -1,0 +1,158 @@
+//! The ops. One row of [`table`] gives an op its variant, name, type rule, effects, builder method and meaning.
+
+mod classes;
+mod define;
+mod indices;
+mod lookup;
+mod meaning;
+mod table;
+mod typing;
+
+pub use classes::{Class, sign_extend};
+pub use indices::{AtomicOp, Order, Scope, access, index_names, modes};
+pub use lookup::{BuiltinCall, builtin_name, resolve_builtin, split_mangled};
+pub use table::Op;
+pub use typing::check_types;
+
+use crate::Type;
+
+/// What running an op does besides giving its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The result depends on the operands and the work-item alone.
+    None,
+    Reads,
+    Writes,
+    /// Orders memory between work-items, and may read and write any of it.
+    Synchronizes,
+}
+
+/// Everything that a row states, apart from its meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct OpInfo {
+    pub name: &'static str,
+    pub sources: &'static [Class],
+    pub result: Class,
+    pub indices: &'static [&'static str],
+    pub effect: Effect,
+    /// Works lane by lane, and has a meaning in [`Op::evaluate`].
+    pub is_alu: bool,
+    /// The first two sources can be swapped.
+    pub is_commutative: bool,
+    /// Lowered to a call into libclc.
+    pub is_library: bool,
+    /// The error that OpenCL allows, in ULP, for singles and for doubles. 0 means correctly rounded.
+    pub ulp: [f64; 2],
+    /// An absolute error that is allowed as well.
+    pub absolute_error: f64,
+}
+
+impl OpInfo {
+    const fn new(name: &'static str, sources: &'static [Class], result: Class, indices: &'static [&'static str]) -> Self {
+        OpInfo {
+            name,
+            sources,
+            result,
+            indices,
+            effect: Effect::None,
+            is_alu: false,
+            is_commutative: false,
+            is_library: false,
+            ulp: [0.0; 2],
+            absolute_error: 0.0,
+        }
+    }
+
+    const fn alu(self) -> Self {
+        OpInfo { is_alu: true, ..self }
+    }
+
+    const fn commutative(self) -> Self {
+        OpInfo { is_commutative: true, ..self }
+    }
+
+    const fn ulp(self, single: f64, double: f64) -> Self {
+        OpInfo { ulp: [single, double], ..self }
+    }
+
+    const fn library(self, ulp: f64) -> Self {
+        OpInfo { is_library: true, ..self.ulp(ulp, ulp) }
+    }
+
+    /// OpenCL leaves the accuracy of `native_*` to the device. These are the bounds of `half_*`, and of Vulkan's sine.
+    const fn native(self) -> Self {
+        OpInfo { absolute_error: 1.0 / 2048.0, ..self.ulp(8192.0, 8192.0) }
+    }
+
+    const fn absolute(self, absolute_error: f64) -> Self {
+        OpInfo { absolute_error, ..self }
+    }
+
+    const fn reads(self) -> Self {
+        OpInfo { effect: Effect::Reads, ..self }
+    }
+
+    const fn writes(self) -> Self {
+        OpInfo { effect: Effect::Writes, ..self }
+    }
+
+    const fn synchronizes(self) -> Self {
+        OpInfo { effect: Effect::Synchronizes, ..self }
+    }
+
+    /// Whether every device must give the same bits.
+    pub fn is_exact(&self) -> bool {
+        self.ulp == [0.0; 2]
+    }
+
+    /// The position of the index called `name`.
+    pub fn index(&self, name: &str) -> Option<usize> {
+        self.indices.iter().position(|index| *index == name)
+    }
+}
+
+/// The widths at which an ALU op runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Widths {
+    /// That of the unsized sources.
+    pub source: u32,
+    pub result: u32,
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    pub fn named(name: &str) -> Option<Op> {
+        Op::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// The position of the first source whose width the op does not fix. Every ALU op has one.
+    pub fn unsized_source(self) -> usize {
+        self.info().sources.iter().position(|class| class.is_unsized()).unwrap_or(0)
+    }
+
+    pub fn widths(self, sources: &[Type], result: Type) -> Widths {
+        Widths { source: sources[self.unsized_source()].bits(), result: result.bits() }
+    }
+
+    /// The meaning of an ALU op for one lane.
+    pub fn evaluate_one(self, widths: Widths, sources: &[u64]) -> u64 {
+        let mut result = [0];
+        let source = |index: usize| sources.get(index..=index).unwrap_or(&[0]);
+        self.evaluate(widths, [source(0), source(1), source(2)], &mut result);
+        result[0]
+    }
+}
+
+impl crate::Instruction {
+    /// The value of the index called `name`, if the op has one.
+    pub fn index(&self, name: &str) -> Option<u32> {
+        self.op.info().index(name).map(|position| self.indices[position])
+    }
+
+    pub fn is_volatile(&self) -> bool {
+        self.index("access").is_some_and(|flags| flags & access::VOLATILE != 0)
+    }
+}

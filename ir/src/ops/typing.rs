@@ -1,0 +1,50 @@
+//! The type rule of every op, read off its row.
+
+use super::indices::is_valid_index;
+use super::{Class, Op};
+use crate::Type;
+
+/// Checks one instruction other than a call, and says what is wrong with it.
+pub fn check_types(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> Result<(), String> {
+    let info = op.info();
+    if op != Op::Vec && sources.len() != info.sources.len() {
+        return Err(format!("{} takes {} sources, not {}", info.name, info.sources.len(), sources.len()));
+    }
+    if let Some((name, value)) = info.indices.iter().zip(indices).find(|(name, value)| !is_valid_index(name, *value)) {
+        return Err(format!("{} cannot have {name}={value}", info.name));
+    }
+    if results.len() == usize::from(info.result != Class::Void) && fits(op, sources, indices, results) {
+        return Ok(());
+    }
+    let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+    Err(format!("{} cannot take ({}) and give ({})", info.name, list(sources), list(results)))
+}
+
+fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
+    let info = op.info();
+    let operands = || info.sources.iter().zip(sources).chain([&info.result].into_iter().zip(results));
+    let unsized_type = operands().find(|(class, _)| class.is_unsized()).map(|(_, ty)| ty);
+    let lanes = if info.is_alu { sources[0].lanes } else { 1 };
+    let fits_class = |(class, ty): (&Class, &Type)| {
+        let any_shape = !info.is_alu && matches!(class, Class::Any | Class::Given);
+        ty.is_valid()
+            && class.accepts(*ty)
+            && (any_shape || ty.lanes == lanes)
+            && (!class.is_unsized() || Some(ty) == unsized_type)
+    };
+    operands().all(fits_class)
+        && match (op, sources, results) {
+            (Op::Vec, _, &[result]) => {
+                result.is_vector() && result.lanes() == sources.len() && sources.iter().all(|&ty| ty == result.lane())
+            }
+            (Op::Extract, &[vector], &[result]) => {
+                vector.is_vector() && indices[0] < vector.lanes.into() && result == vector.lane()
+            }
+            (Op::Bitcast, &[from], &[to]) => from.is_number() && to.is_number() && from.bytes() == to.bytes(),
+            (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
+            (Op::Atomic | Op::GlobalAtomic, _, &[result]) => result.bits() >= 32,
+            (Op::StoreScratch, &[_, value], _) => indices[1] >> value.lanes == 0,
+            (Op::LoadGlobal, _, &[value]) | (Op::StoreGlobal, &[_, value], _) => value.is_number(),
+            _ => true,
+        }
+}

@@ -1,0 +1,122 @@
+//! What a device can do, and what it does wrong. Passes ask this, and never a driver's name.
+
+use serde::{Deserialize, Serialize};
+
+/// The default is safe on every known driver that has the features which a module turns out to need.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    pub features: Features,
+    pub limits: Limits,
+    pub quirks: Quirks,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Features {
+    /// 8-bit arithmetic and buffer access.
+    pub int8: bool,
+    /// 16-bit integer arithmetic and buffer access.
+    pub int16: bool,
+    pub fp64: bool,
+    /// 64-bit atomics on global memory.
+    pub int64_atomics: bool,
+    pub vulkan_memory_model: bool,
+    /// Round-to-nearest-even can be requested, for singles and for doubles.
+    pub round_to_even: [bool; 2],
+    /// Signed zeros, infinities and NaNs can be requested, for singles and for doubles.
+    pub preserve_special_values: [bool; 2],
+    /// Denormal doubles can be requested.
+    pub preserve_double_denormals: bool,
+    /// `Fma` rounds once, for singles and for doubles.
+    pub fused_fma: [bool; 2],
+    /// Division and square roots are correctly rounded over the whole range.
+    pub exact_division: bool,
+}
+
+impl Default for Features {
+    fn default() -> Features {
+        Features {
+            int8: true,
+            int16: true,
+            fp64: true,
+            int64_atomics: true,
+            vulkan_memory_model: true,
+            round_to_even: [true; 2],
+            preserve_special_values: [true; 2],
+            preserve_double_denormals: false,
+            fused_fma: [false; 2],
+            exact_division: false,
+        }
+    }
+}
+
+impl Features {
+    /// The place of a float width in the pairs above.
+    pub fn float_index(bits: u32) -> usize {
+        usize::from(bits == 64)
+    }
+
+    /// Whether integers of this width exist on the device.
+    pub fn has_int(&self, bits: u32) -> bool {
+        match bits {
+            8 => self.int8,
+            16 => self.int16,
+            _ => true,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub push_constant_bytes: u32,
+    /// The largest scratch area kept in a Function array. Drivers compile larger ones slowly, or crash.
+    pub function_scratch_bytes: u32,
+    /// How deeply constructs may nest, if the driver has a limit.
+    pub nesting_depth: Option<u32>,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        // lavapipe ignores conditions past 80 levels, and adds a few levels of its own.
+        Limits { push_constant_bytes: 128, function_scratch_bytes: 2048, nesting_depth: Some(72) }
+    }
+}
+
+/// Faults of drivers. Each turns on the pass, or the part of one, that cures it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quirks {
+    /// A value loaded in a loop is lost to the lanes that leave it early.
+    pub loses_values_after_loops: bool,
+    /// A load whose address is the same in all lanes runs even when no lane is active.
+    pub runs_inactive_uniform_loads: bool,
+    /// Loops stop silently after a fixed number of passes.
+    pub caps_loops: bool,
+    /// A work-group stops soon after its first subgroup ends, though others still wait at barriers.
+    pub abandons_barriers: bool,
+    /// `x * 0`, `x + 0` and `0 - x` are folded whatever `x` is.
+    pub folds_float_zero: bool,
+    /// Rounding a double to an integer gets ties or the sign of zero wrong.
+    pub misrounds_doubles: bool,
+}
+
+impl Quirks {
+    pub fn all(present: bool) -> Quirks {
+        Quirks {
+            loses_values_after_loops: present,
+            runs_inactive_uniform_loads: present,
+            caps_loops: present,
+            abandons_barriers: present,
+            folds_float_zero: present,
+            misrounds_doubles: present,
+        }
+    }
+}
+
+impl Default for Quirks {
+    fn default() -> Quirks {
+        Quirks::all(true)
+    }
+}

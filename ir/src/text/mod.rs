@@ -1,0 +1,28 @@
+//! The text form. Printing what [`parse`] read from printed text gives that text again.
+//!
+//! ```text
+//! global @table constant [2 x i32] align=4 = "0100000002000000"
+//! declare @helper(i32) -> (i32)
+//!
+//! func @double {
+//!   var $copy i32 align=4
+//! b0(%0: ptr.global, %1: i32):
+//!   %2: i32 = imul %1, 2:i32
+//!   store %0, %2 align=4
+//!   return
+//! }
+//!
+//! kernel @double
+//! ```
+//!
+//! An index that is 0 is left out. `kernel` may be followed by the interface as JSON, on one line; without that, the
+//! interface follows from the function's parameters. `//` starts a comment.
+
+mod lex;
+mod parse;
+mod parse_function;
+mod print;
+
+pub use lex::ParseError;
+pub use parse::parse;
+pub use print::print;
