@@ -1,0 +1,30 @@
+//! The front end: runs clang on OpenCL C, finds libclc, and translates Kernel SPIR-V to IR.
+//!
+//! This crate is internal to vulclan and has no stable API.
+
+mod clang;
+mod libclc;
+mod spirv;
+
+pub use clang::{Clang, ClangOptions, Compiled, Input, extensions};
+pub use libclc::Libclc;
+pub use spirv::SpirvModule;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// What the compiler printed.
+    #[error("{0}")]
+    Compiler(String),
+    #[error("{0}")]
+    MissingTool(String),
+    #[error("{0}")]
+    BadOption(String),
+    #[error("malformed SPIR-V: {0}")]
+    Malformed(String),
+    #[error("{0} is not supported")]
+    Unsupported(String),
+    #[error("{0}")]
+    Limit(String),
+}
+
+type Result<T> = std::result::Result<T, Error>;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::float::Format;
 use crate::ops::Class;
-use crate::{Block, Edge, FuncId, Function, Instruction, Op, Terminator, Type, Value, Values};
+use crate::{Block, Edge, FuncId, Function, Instruction, Op, Space, Terminator, Type, Value, Values};
 
 /// A value, or a literal that takes the type which the op needs in its place.
 #[derive(Clone, Copy, Debug)]
@@ -222,6 +222,12 @@ impl<'f> Builder<'f> {
 
     pub fn is_nan(&self, value: Value) -> Value {
         self.fneu(value, value)
+    }
+
+    /// Whether an integer address has the tag of private or of local memory.
+    pub fn is_in_space(&self, address: Value, space: Space) -> Value {
+        let base = if space == Space::Local { Space::LOCAL_BASE } else { Space::PRIVATE_BASE };
+        self.ieq(self.ushr(address, Space::TAG_SHIFT), base >> Space::TAG_SHIFT)
     }
 
     /// A pointer or an integer address, moved by a constant.

@@ -1,0 +1,66 @@
+//! Reads and mends the LLVM assembly that passes between clang's front end and its SPIR-V back end.
+
+use rustc_hash::FxHashMap;
+use vulclan_ir::ops::split_mangled;
+
+use crate::spirv::HIDDEN_PREFIX;
+
+/// Keeps from the back end what it would translate wrongly:
+///
+/// - It writes a contracted `a * b + c` as `fma`, which costs six times as much where the device does not fuse.
+/// - It takes the sign of a saturating conversion's source from the result's type.
+/// - It writes `vloada_half3` as `vload_half3`, which has another stride.
+/// - It gives the source of a copy the alignment of the destination.
+pub fn avoid_back_end_faults(text: &str) -> String {
+    let mend = |line: &str| {
+        let Some(at) = line.find('@').filter(|&at| line[..at].contains("call ") || line.starts_with("declare ")) else {
+            return line.to_owned();
+        };
+        let (before, symbol) = line.split_at(at + 1);
+        if let Some(rest) = symbol.strip_prefix("llvm.fmuladd.") {
+            format!("{before}nir_fmad__{rest}")
+        } else if symbol.starts_with("llvm.memcpy.") {
+            before.to_owned() + &with_least_alignment(symbol)
+        } else {
+            line.to_owned()
+        }
+    };
+    let mut text = text.lines().map(mend).collect::<Vec<_>>().join("\n");
+    let declared = text.lines().filter(|line| line.starts_with("declare ")).filter_map(symbol);
+    let is_faulty = |symbol: &&str| ["convert_", "vloada_half"].iter().any(|name| split_mangled(symbol).0.starts_with(name));
+    for symbol in declared.filter(|symbol| symbol.starts_with("_Z")).filter(is_faulty).map(str::to_owned).collect::<Vec<_>>() {
+        text = text.replace(&format!("@{symbol}("), &format!("@{HIDDEN_PREFIX}{symbol}("));
+    }
+    text
+}
+
+/// The function that a `declare` or a `define` line is about.
+fn symbol(line: &str) -> Option<&str> {
+    Some(line.split_once('@')?.1.split_once('(')?.0.trim_matches('"'))
+}
+
+fn with_least_alignment(call: &str) -> String {
+    let mut words: Vec<&str> = call.split(' ').collect();
+    let places: Vec<usize> = (1..words.len()).filter(|&place| words[place - 1] == "align").collect();
+    if let Some(least) = places.iter().map(|&place| words[place]).min_by_key(|word| word.parse::<u64>().ok()) {
+        places.iter().for_each(|&place| words[place] = least);
+    }
+    words.join(" ")
+}
+
+/// The types and qualifiers of kernel arguments, in the form in which `llvm-spirv` keeps them:
+/// `kernel_arg_type.KERNEL.float*,int,`.
+pub fn argument_notes(text: &str) -> Vec<String> {
+    let nodes: FxHashMap<&str, &str> = text.lines().filter(|line| line.starts_with('!')).filter_map(|line| line.split_once(" = ")).collect();
+    let mut notes = Vec::new();
+    for line in text.lines().filter(|line| line.starts_with("define ") && line.contains(" spir_kernel ")) {
+        for key in ["kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual"] {
+            let node = line.split_once(&format!("!{key} ")).and_then(|(_, rest)| nodes.get(rest.split(' ').next()?));
+            if let (Some(kernel), Some(node)) = (symbol(line), node) {
+                let strings: String = node.split('"').skip(1).step_by(2).flat_map(|string| [string, ","]).collect();
+                notes.push(format!("{key}.{kernel}.{strings}"));
+            }
+        }
+    }
+    notes
+}

@@ -1,0 +1,265 @@
+//! Translates a function's parameters, blocks, phis, calls and terminators, and hands other instructions on.
+//!
+//! A block is translated after an edge to it has been, so definitions come before uses in whatever order the file
+//! has its blocks.
+
+use rspirv::spirv::{FunctionParameterAttribute, Op};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+use vulclan_ir::{Block, Builder, Edge, Flow, Function, Terminator, Type, Value, Values};
+
+use super::binary::{Inst, literal};
+use super::translator::Translator;
+use super::{Id, unsupported};
+use crate::Result;
+
+pub struct Body<'a, 'm, 'f> {
+    pub t: &'a mut Translator<'m>,
+    pub b: &'a Builder<'f>,
+    /// The leaves of each ID that has been translated.
+    pub values: FxHashMap<Id, Values>,
+    /// How many constants are being translated, one inside the other.
+    pub constant_depth: usize,
+    blocks: FxHashMap<Id, (Block, Vec<Inst<'m>>)>,
+    pending: Vec<Id>,
+}
+
+impl<'m> Translator<'m> {
+    pub fn translate_body(&mut self, id: Id, func: &mut Function, is_kernel: bool) -> Result<()> {
+        let (parameters, start) = self.parameters(id)?;
+        let first_label = self.spirv.inst_at(start)?.result;
+        let b = Builder::at_end(func, Function::ENTRY);
+        let mut body = Body::new(self, &b);
+        let mut incoming = b.params(Function::ENTRY).into_iter();
+        for parameter in parameters {
+            let leaves = body.parameter(parameter, &mut incoming, is_kernel)?;
+            body.values.insert(parameter, leaves);
+        }
+        b.terminate(Terminator::jump(body.edge(0, first_label)?));
+        while let Some(label) = body.pending.pop() {
+            body.block(label)?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
+    pub fn new(t: &'a mut Translator<'m>, b: &'a Builder<'f>) -> Self {
+        Body { t, b, values: FxHashMap::default(), constant_depth: 0, blocks: FxHashMap::default(), pending: Vec::new() }
+    }
+
+    fn parameter(&mut self, id: Id, incoming: &mut impl Iterator<Item = Value>, is_kernel: bool) -> Result<Values> {
+        let info = self.t.type_of(id)?;
+        let given: Values = incoming.take(if is_kernel { 1 } else { info.leaf_count as usize }).collect();
+        if self.t.spirv.has_attribute(id, FunctionParameterAttribute::ByVal) {
+            // The callee, and in a kernel each work-item, has a copy of its own.
+            let pointee = self.t.pointee_of(id)?.1;
+            let copy = self.variable(id, &pointee)?;
+            let align = pointee.memory.align() as u32;
+            self.b.copy(copy, given[0], pointee.memory.size(), align, align, 0);
+            return Ok(smallvec![copy]);
+        }
+        if is_kernel && info.as_value().is_none() {
+            return self.load_leaves(given[0], &info, info.memory.align() as u32, 0);
+        }
+        Ok(given)
+    }
+
+    /// The leaves of any value.
+    pub fn leaves(&mut self, id: Id) -> Result<Values> {
+        let leaves = match self.values.get(&id) {
+            Some(leaves) => leaves.clone(),
+            None => self.constant_or_variable(id)?,
+        };
+        self.t.spend(leaves.len().max(1))?;
+        Ok(leaves)
+    }
+
+    /// An operand that is a scalar, a vector or a pointer.
+    pub fn value(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+        match self.leaves(inst.word(index)?)?[..] {
+            [value] => Ok(value),
+            _ => inst.malformed("has an array or a struct as an operand"),
+        }
+    }
+
+    /// An operand whose type must pass `test`.
+    pub fn value_where(&mut self, inst: &Inst, index: usize, test: impl Fn(Type) -> bool) -> Result<Value> {
+        let value = self.value(inst, index)?;
+        if test(self.b.ty(value)) { Ok(value) } else { inst.malformed("has an operand of the wrong type") }
+    }
+
+    /// An operand of type `ty`. A scalar stands for a vector of it.
+    pub fn typed(&mut self, inst: &Inst, index: usize, ty: Type) -> Result<Value> {
+        let value = self.value_where(inst, index, |found| found == ty || found == ty.lane())?;
+        Ok(if self.b.ty(value) == ty { value } else { self.b.splat(value, ty.lanes()) })
+    }
+
+    /// The first `N` operands, each of type `ty`.
+    pub fn all_typed<const N: usize>(&mut self, inst: &Inst, ty: Type) -> Result<[Value; N]> {
+        let values = (0..N).map(|index| self.typed(inst, index, ty)).collect::<Result<Values>>()?;
+        Ok(std::array::from_fn(|index| values[index]))
+    }
+
+    pub fn pointer(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+        self.value_where(inst, index, |ty| ty.space().is_some())
+    }
+
+    pub fn scalar_int(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+        self.value_where(inst, index, |ty| ty.is_int() && !ty.is_vector())
+    }
+
+    /// The type of a result that is one value, and must pass `test`.
+    pub fn result_where(&mut self, inst: &Inst, test: impl Fn(Type) -> bool) -> Result<Type> {
+        let ty = self.t.type_info(inst.result_type)?.as_value().filter(|&ty| test(ty));
+        ty.map_or_else(|| inst.malformed("has a result of the wrong type"), Ok)
+    }
+
+    pub fn zeros(&mut self, type_id: Id) -> Result<Values> {
+        Ok(self.t.type_info(type_id)?.leaf_types()?.into_iter().map(|ty| self.b.constant(ty, 0)).collect())
+    }
+
+    fn block(&mut self, label: Id) -> Result<()> {
+        self.b.switch_to(self.blocks[&label].0);
+        let mut inst = self.t.spirv.definition(label)?;
+        loop {
+            inst = self.t.spirv.inst_at(inst.end)?;
+            if let Some(terminator) = self.terminator(&inst, label)? {
+                self.b.terminate(terminator);
+                return Ok(());
+            }
+            match inst.op {
+                Op::Label | Op::FunctionEnd => return inst.malformed("follows a block with no terminator"),
+                Op::Line => self.b.set_line(inst.word(1)?),
+                Op::NoLine => self.b.set_line(0),
+                Op::Variable => self.initialize_variable(&inst)?,
+                Op::Phi | Op::Undef | Op::Nop | Op::LoopMerge | Op::SelectionMerge | Op::AssumeTrueKHR => {}
+                Op::LifetimeStart | Op::LifetimeStop => {}
+                _ => {
+                    let leaves = self.instruction(&inst)?;
+                    self.values.insert(inst.result, leaves);
+                }
+            }
+        }
+    }
+
+    /// Translates an instruction that is not about control flow, and checks the type of its result.
+    pub fn instruction(&mut self, inst: &Inst) -> Result<Values> {
+        let families = [Self::memory, Self::arithmetic, Self::conversion, Self::composite, Self::synchronization];
+        let leaves = match inst.op {
+            Op::FunctionCall => self.call(inst)?,
+            Op::ExtInst => self.extended(inst)?,
+            op => match families.iter().find_map(|family| family(self, inst).transpose()) {
+                Some(leaves) => leaves?,
+                None => return unsupported(format!("the SPIR-V instruction Op{op:?}")),
+            },
+        };
+        self.checked(inst, leaves)
+    }
+
+    /// `leaves`, if they are those of the instruction's result type.
+    pub fn checked(&mut self, inst: &Inst, leaves: Values) -> Result<Values> {
+        let expected = if inst.result_type == 0 { Vec::new() } else { self.t.type_info(inst.result_type)?.leaf_types()? };
+        self.t.spend(expected.len())?;
+        if *self.b.func().types(&leaves) == *expected { Ok(leaves) } else { inst.malformed("has a result of the wrong type") }
+    }
+
+    fn call(&mut self, inst: &Inst) -> Result<Values> {
+        let callee = inst.word(0)?;
+        if !self.t.has_body(callee)?
+            && let Some(leaves) = self.named_builtin(&self.t.symbol(callee), &inst.skip(1))?
+        {
+            return Ok(leaves);
+        }
+        let mut args = Values::new();
+        for &arg in inst.words_from(1) {
+            args.extend(self.leaves(arg)?);
+        }
+        let results = self.t.type_info(inst.result_type)?.leaf_types()?;
+        Ok(self.b.call(self.t.function(callee)?, &args, &results))
+    }
+
+    fn terminator(&mut self, inst: &Inst, label: Id) -> Result<Option<Terminator>> {
+        Ok(Some(match inst.op {
+            Op::Branch => Terminator::jump(self.edge(label, inst.word(0)?)?),
+            Op::BranchConditional => {
+                let condition = self.typed(inst, 0, Type::BOOL)?;
+                Terminator::branch(condition, self.edge(label, inst.word(1)?)?, self.edge(label, inst.word(2)?)?)
+            }
+            Op::Switch => self.switch(inst, label)?,
+            Op::Return => Terminator::ret(&[]),
+            Op::ReturnValue => Terminator::ret(&self.leaves(inst.word(0)?)?),
+            Op::Unreachable => Terminator::default(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn switch(&mut self, inst: &Inst, label: Id) -> Result<Terminator> {
+        let selector = self.scalar_int(inst, 0)?;
+        let ty = self.b.ty(selector);
+        let literal_words = ty.bits().div_ceil(32) as usize;
+        let mut edges = smallvec![self.edge(label, inst.word(1)?)?];
+        let mut edge_to = FxHashMap::from_iter([(inst.word(1)?, 0)]);
+        let mut cases = Vec::new();
+        for case in inst.words_from(2).chunks(literal_words + 1) {
+            let Some(&target) = case.get(literal_words) else { return inst.malformed("has a case with no target") };
+            let next = edge_to.len();
+            let edge = *edge_to.entry(target).or_insert(next);
+            if edge == next {
+                smallvec::SmallVec::push(&mut edges, self.edge(label, target)?);
+            }
+            cases.push((literal(&case[..literal_words]) & ty.mask(), edge));
+        }
+        Ok(Terminator { flow: Flow::Switch(cases), args: smallvec![selector], edges, merge: None })
+    }
+
+    /// The edge between two labels, with the values that the target's phis take along it.
+    fn edge(&mut self, from: Id, to: Id) -> Result<Edge> {
+        if !self.blocks.contains_key(&to) {
+            self.declare_block(to)?;
+        }
+        let (target, phis) = self.blocks[&to].clone();
+        let mut args = Values::new();
+        for phi in phis {
+            match phi.operands.as_chunks().0.iter().find(|[_, parent]| *parent == from) {
+                Some(&[value, _]) => args.extend(self.leaves(value)?),
+                None => return phi.malformed("has no value for one of its block's predecessors"),
+            }
+        }
+        Ok(Edge { target, args })
+    }
+
+    fn declare_block(&mut self, label: Id) -> Result<()> {
+        let mut inst = self.t.spirv.definition(label)?;
+        if inst.op != Op::Label {
+            return inst.malformed("is used as a label");
+        }
+        let (block, mut phis) = (self.b.add_block(&[]), Vec::new());
+        loop {
+            inst = self.t.spirv.inst_at(inst.end)?;
+            match inst.op {
+                Op::Label | Op::FunctionEnd => break,
+                Op::Phi => {
+                    let types = self.t.type_info(inst.result_type)?.leaf_types()?;
+                    self.t.spend(types.len())?;
+                    self.values.insert(inst.result, types.into_iter().map(|ty| self.b.func_mut().add_param(block, ty)).collect());
+                    phis.push(inst);
+                }
+                _ => {}
+            }
+        }
+        self.blocks.insert(label, (block, phis));
+        self.pending.push(label);
+        Ok(())
+    }
+}
+
+/// What an instruction family returns for an instruction of its own with one value.
+pub fn one(value: Value) -> Result<Option<Values>> {
+    Ok(Some(smallvec![value]))
+}
+
+/// What an instruction family returns for an instruction of its own with no value.
+pub fn nothing() -> Result<Option<Values>> {
+    Ok(Some(Values::new()))
+}

@@ -1,0 +1,165 @@
+//! One pass over a module that records where everything is.
+
+use rspirv::spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::binary::{self, HEADER_WORDS, Inst};
+use super::{Id, malformed, unsupported};
+use crate::{Error, Result};
+
+/// SPIR-V's own limit.
+const MAX_ID: u32 = 0x3f_ffff;
+
+/// An indexed Kernel SPIR-V module.
+#[derive(Default)]
+pub struct SpirvModule {
+    words: Vec<u32>,
+    /// The word offset of each ID's instruction, or 0.
+    definitions: Vec<u32>,
+    /// The word offsets of the names, decorations and execution modes of each ID.
+    annotations: FxHashMap<Id, SmallVec<[u32; 2]>>,
+    pub(super) entry_points: Vec<(String, Id)>,
+    pub(super) exports: FxHashMap<String, Id>,
+    /// The strings in which producers keep the types of kernel arguments.
+    pub(super) notes: Vec<String>,
+}
+
+impl SpirvModule {
+    pub fn parse(bytes: &[u8]) -> Result<SpirvModule> {
+        let words = binary::words(bytes)?;
+        if words[3] > MAX_ID + 1 || u32::try_from(words.len()).is_err() {
+            return Err(Error::Limit(format!("the SPIR-V module is too large: it may have at most {MAX_ID} IDs")));
+        }
+        let mut module = SpirvModule { definitions: vec![0; words[3] as usize], ..SpirvModule::default() };
+        let (mut next, mut has_memory_model, mut in_function) = (HEADER_WORDS, false, false);
+        while next < words.len() {
+            let inst = Inst::at(&words, next)?;
+            module.record(inst)?;
+            has_memory_model |= inst.op == Op::MemoryModel;
+            in_function = inst.op == Op::Function || (in_function && inst.op != Op::FunctionEnd);
+            next = inst.end;
+        }
+        module.words = words;
+        if !has_memory_model || in_function || module.entry_points.iter().any(|entry| module.definition(entry.1).is_err()) {
+            return malformed("it is cut short");
+        }
+        Ok(module)
+    }
+
+    fn record(&mut self, inst: Inst) -> Result<()> {
+        if inst.result != 0 {
+            match self.definitions.get_mut(inst.result as usize) {
+                Some(place @ 0) => *place = inst.start as u32,
+                Some(_) => return inst.malformed("defines an ID a second time"),
+                None => return inst.malformed("defines an ID past the header's bound"),
+            }
+        }
+        match inst.op {
+            Op::MemoryModel => match AddressingModel::from_u32(inst.word(0)?) {
+                Some(AddressingModel::Physical64) => {}
+                Some(AddressingModel::Physical32) => return unsupported("32-bit SPIR-V (compile for spirv64 or spir64)"),
+                _ => return unsupported("a shader's SPIR-V (only OpenCL's Kernel flavour is read)"),
+            },
+            Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
+                self.entry_points.push((inst.string(2)?.0, inst.word(1)?));
+            }
+            Op::String => self.notes.extend(Some(inst.string(0)?.0).filter(|text| text.starts_with("kernel_arg_"))),
+            Op::Name | Op::Decorate | Op::ExecutionMode | Op::ExecutionModeId => {
+                self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
+                if inst.op == Op::Decorate && inst.word(1)? == Decoration::LinkageAttributes as u32 {
+                    let (name, rest) = inst.string(2)?;
+                    if rest.word(0)? != LinkageType::Import as u32 {
+                        self.exports.insert(name, inst.word(0)?);
+                    }
+                }
+            }
+            Op::GroupDecorate => {
+                let group = self.annotations.get(&inst.word(0)?).cloned().unwrap_or_default();
+                for &target in inst.words_from(1) {
+                    let annotations = self.annotations.entry(target).or_default();
+                    annotations.extend(group.iter().copied().filter(|start| !annotations.contains(start)).collect::<Vec<_>>());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_notes(&mut self, notes: Vec<String>) {
+        self.notes.extend(notes);
+    }
+
+    pub(super) fn inst_at(&self, start: usize) -> Result<Inst<'_>> {
+        Inst::at(&self.words, start)
+    }
+
+    pub(super) fn definition(&self, id: Id) -> Result<Inst<'_>> {
+        match self.definitions.get(id as usize) {
+            Some(&start) if start != 0 => self.inst_at(start as usize),
+            _ => malformed(format!("%{id} is used but not defined")),
+        }
+    }
+
+    /// The annotations of one kind, each without its target.
+    fn annotations(&self, id: Id, op: Op) -> impl Iterator<Item = Inst<'_>> {
+        let starts = self.annotations.get(&id).into_iter().flatten();
+        starts.filter_map(|&start| self.inst_at(start as usize).ok()).filter(move |inst| inst.op == op).map(|inst| inst.skip(1))
+    }
+
+    /// The operands of each decoration of one kind.
+    pub(super) fn decorations(&self, id: Id, kind: Decoration) -> impl Iterator<Item = Inst<'_>> {
+        self.annotations(id, Op::Decorate).filter(move |inst| inst.operands.first() == Some(&(kind as u32))).map(|inst| inst.skip(1))
+    }
+
+    pub(super) fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
+        self.decorations(id, kind).next().is_some()
+    }
+
+    pub(super) fn decoration_value(&self, id: Id, kind: Decoration) -> Option<u32> {
+        self.decorations(id, kind).find_map(|inst| inst.operands.first().copied())
+    }
+
+    /// The stated alignment of a variable or of what a parameter points to, or 1.
+    pub(super) fn alignment(&self, id: Id) -> Result<u64> {
+        match self.decoration_value(id, Decoration::Alignment).unwrap_or(1).max(1) {
+            align if align.is_power_of_two() && align <= 1 << 16 => Ok(align.into()),
+            align => malformed(format!("%{id} is aligned to {align} bytes")),
+        }
+    }
+
+    pub(super) fn name(&self, id: Id) -> Option<String> {
+        self.annotations(id, Op::Name).find_map(|inst| Some(inst.string(0).ok()?.0)).filter(|name| !name.is_empty())
+    }
+
+    /// The name by which other modules know `id`, and whether it is one of them that defines it.
+    pub(super) fn linkage(&self, id: Id) -> Option<(String, bool)> {
+        let (name, rest) = self.decorations(id, Decoration::LinkageAttributes).next()?.string(0).ok()?;
+        Some((name, rest.word(0).ok()? == LinkageType::Import as u32))
+    }
+
+    /// The value of an integer constant that needs no arithmetic.
+    pub(super) fn integer(&self, id: Id) -> Result<u64> {
+        let inst = self.definition(id)?;
+        match inst.op {
+            Op::Constant | Op::SpecConstant => Ok(binary::literal(inst.operands)),
+            Op::ConstantNull => Ok(0),
+            _ => unsupported(format!("Op{:?} in place of a plain constant", inst.op)),
+        }
+    }
+
+    pub(super) fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
+        let modes = self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
+        for mode in modes {
+            let size = match (ExecutionMode::from_u32(mode.word(0)?), mode.words_from(1)) {
+                (Some(ExecutionMode::LocalSize), &[x, y, z]) => [x, y, z],
+                (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
+                    [self.integer(x)? as u32, self.integer(y)? as u32, self.integer(z)? as u32]
+                }
+                _ => continue,
+            };
+            return if size.contains(&0) { mode.malformed("requires an empty work-group") } else { Ok(Some(size)) };
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,108 @@
+//! Translates an entry point, and describes its arguments.
+
+use rspirv::spirv::{Decoration, FunctionParameterAttribute};
+use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface};
+use vulclan_ir::{Function, Kernel, Signature, Space, Type};
+
+use super::translator::Translator;
+use super::types::TypeInfo;
+use super::{Id, SpirvModule, unsupported};
+use crate::{Error, Result};
+
+const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
+
+impl SpirvModule {
+    pub(super) fn has_attribute(&self, parameter: Id, attribute: FunctionParameterAttribute) -> bool {
+        self.decorations(parameter, Decoration::FuncParamAttr).any(|inst| inst.operands == [attribute as u32])
+    }
+
+    /// What the producer noted of one argument under `key`.
+    fn argument_note(&self, key: &str, kernel: &str, index: usize) -> Option<&str> {
+        let prefix = format!("{key}.{kernel}.");
+        self.notes.iter().find_map(|note| note.strip_prefix(&prefix))?.split(',').nth(index)
+    }
+}
+
+impl Translator<'_> {
+    /// The kernel function has one parameter for each argument. Other kernels may call the same SPIR-V function, and
+    /// get a translation of their own.
+    pub fn kernel(&mut self, name: &str, id: Id) -> Result<()> {
+        let required_work_group_size = self.spirv.required_work_group_size(id)?;
+        let mut interface = KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
+        let mut signature = Signature::default();
+        for (index, parameter) in self.parameters(id)?.0.into_iter().enumerate() {
+            let argument_name = self.spirv.name(parameter).unwrap_or_else(|| format!("arg{index}"));
+            let info = self.type_of(parameter)?;
+            let copied = match self.spirv.has_attribute(parameter, FunctionParameterAttribute::ByVal) {
+                true => Some(self.pointee_of(parameter)?.1),
+                false => info.as_value().is_none().then(|| info.clone()),
+            };
+            if u64::from(interface.block_size) + copied.as_ref().unwrap_or(&info).memory.size() > MAX_ARGUMENT_BYTES {
+                return Err(Error::Limit(format!("the arguments of {name} take more than {MAX_ARGUMENT_BYTES} bytes")));
+            }
+            let ty = info.as_value().filter(|_| copied.is_none()).unwrap_or(Type::pointer(Space::Constant));
+            let argument = match copied {
+                Some(copied) => {
+                    let (size, align) = (copied.memory.size() as u32, copied.memory.align() as u32);
+                    interface.push_argument(argument_name, ArgumentKind::Struct, size, align)
+                }
+                None => match interface.push_parameter(argument_name.clone(), ty) {
+                    Some(argument) => argument,
+                    None => return unsupported(format!("the kernel argument `{argument_name}`, of type {ty},")),
+                },
+            };
+            self.describe(argument, parameter, |key| self.spirv.argument_note(key, name, index), &info);
+            signature.params.push(ty);
+        }
+        let mut func = Function::new(name, signature);
+        let function = self.module.functions.push(Function::default());
+        self.translate_body(id, &mut func, true)?;
+        self.module.functions[function] = func;
+        self.module.kernel = Some(Kernel { function, interface });
+        Ok(())
+    }
+
+    fn describe<'n>(&self, argument: &mut Argument, parameter: Id, note: impl Fn(&str) -> Option<&'n str>, info: &TypeInfo) {
+        argument.type_name = note("kernel_arg_type").map(str::to_owned);
+        let named = ["kernel_arg_type", "kernel_arg_base_type"].into_iter().find_map(|key| builtin_type_name(note(key)?));
+        // A pointer's own pointee proves nothing: one producer makes all of them bytes.
+        argument.element_type = named.or_else(|| guess_type_name(info.as_value()?));
+        argument.qualifiers = match note("kernel_arg_type_qual") {
+            Some(qualifiers) => qualifiers.split_whitespace().map(str::to_owned).collect(),
+            None => [
+                ("const", self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoWrite)),
+                ("restrict", argument.kind != ArgumentKind::Struct && self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoAlias)),
+                ("volatile", self.spirv.is_decorated(parameter, Decoration::Volatile)),
+            ]
+            .into_iter()
+            .filter_map(|(qualifier, present)| present.then(|| qualifier.to_owned()))
+            .collect(),
+        };
+    }
+}
+
+/// The scalar or vector type that a producer's type name is, or points to.
+fn builtin_type_name(written: &str) -> Option<String> {
+    let written = written.strip_suffix('*').unwrap_or(written);
+    let name = written.replace(" __attribute__((ext_vector_type(", "").replace(")))", "");
+    let is_builtin = match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "half" | "float" | "double" => true,
+        lane => matches!(lane.strip_prefix('u').unwrap_or(lane), "char" | "short" | "int" | "long"),
+    };
+    (is_builtin && matches!(name.trim_start_matches(char::is_alphabetic), "" | "2" | "3" | "4" | "8" | "16")).then_some(name)
+}
+
+/// SPIR-V keeps no sign, so an integer is taken as signed.
+fn guess_type_name(ty: Type) -> Option<String> {
+    let lane = match ty.lane() {
+        Type::I8 => "char",
+        Type::I16 => "short",
+        Type::I32 => "int",
+        Type::I64 => "long",
+        Type::F16 => "half",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        _ => return None,
+    };
+    Some(if ty.is_vector() { format!("{lane}{}", ty.lanes) } else { lane.to_owned() })
+}

@@ -1,0 +1,146 @@
+//! Variables, loads, stores, copies and pointer arithmetic. Pointee types end here, as byte offsets.
+
+use rspirv::spirv::{Decoration, MemoryAccess, Op};
+use vulclan_ir::analysis::offset_align;
+use vulclan_ir::ops::access;
+use vulclan_ir::{Type, Value, Values};
+
+use super::Id;
+use super::binary::Inst;
+use super::body::{Body, nothing, one};
+use super::types::{Shape, TypeInfo};
+use crate::Result;
+
+/// One set of memory operands.
+#[derive(Clone, Copy)]
+struct Access {
+    align: Option<u32>,
+    flags: u32,
+}
+
+/// Reads the memory operands that start at `index`, and returns where the next set would start.
+fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
+    let mask = MemoryAccess::from_bits_retain(inst.operands.get(index).copied().unwrap_or(0));
+    let align = if mask.contains(MemoryAccess::ALIGNED) { Some(inst.word(index + 1)?) } else { None };
+    if align.is_some_and(|align| align != 0 && !align.is_power_of_two()) {
+        return inst.malformed("has an alignment that is no power of two");
+    }
+    let flags = if mask.contains(MemoryAccess::VOLATILE) { access::VOLATILE } else { 0 };
+    Ok((Access { align: align.filter(|&align| align != 0), flags }, index + 1 + usize::from(align.is_some())))
+}
+
+impl Access {
+    fn align_of(self, ty: &TypeInfo) -> u32 {
+        self.align.unwrap_or(ty.memory.align() as u32)
+    }
+}
+
+impl Body<'_, '_, '_> {
+    pub fn memory(&mut self, inst: &Inst) -> Result<Option<Values>> {
+        let b = self.b;
+        match inst.op {
+            Op::Load if self.t.spirv.is_decorated(inst.word(0)?, Decoration::BuiltIn) => {
+                one(self.builtin_variable(inst.word(0)?)?)
+            }
+            Op::Load => {
+                let (pointer, info) = (self.pointer(inst, 0)?, self.t.type_info(inst.result_type)?);
+                let access = memory_operands(inst, 1)?.0;
+                self.load_leaves(pointer, &info, access.align_of(&info), access.flags).map(Some)
+            }
+            Op::Store => {
+                let pointer = self.pointer(inst, 0)?;
+                self.store_value(pointer, inst.word(1)?, memory_operands(inst, 2)?.0)?;
+                nothing()
+            }
+            Op::CopyMemory | Op::CopyMemorySized => {
+                let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
+                let (size, natural, first) = if inst.op == Op::CopyMemory {
+                    let pointee = self.t.pointee_of(inst.word(0)?)?.1;
+                    (b.constant(Type::I64, pointee.memory.size()), pointee.memory.align() as u32, 2)
+                } else {
+                    (b.u2u(64, self.scalar_int(inst, 2)?), 1, 3)
+                };
+                let (target, second) = memory_operands(inst, first)?;
+                let source = if second < inst.operands.len() { memory_operands(inst, second)?.0 } else { target };
+                let [align, source_align] = [target, source].map(|access| access.align.unwrap_or(natural));
+                b.copy(to, from, size, align, source_align, target.flags | source.flags);
+                nothing()
+            }
+            Op::AccessChain | Op::InBoundsAccessChain => one(self.access_chain(inst, false)?),
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => one(self.access_chain(inst, true)?),
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
+                let (x, y) = (b.ptr_to_int(self.pointer(inst, 0)?), b.ptr_to_int(self.pointer(inst, 1)?));
+                one(match inst.op {
+                    Op::PtrEqual => b.ieq(x, y),
+                    Op::PtrNotEqual => b.ine(x, y),
+                    _ => {
+                        let stride = self.t.pointee_of(inst.word(0)?)?.1.memory.size();
+                        b.i2i(self.result_where(inst, Type::is_int)?.bits(), b.idiv(b.isub(x, y), stride))
+                    }
+                })
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Declares the private variable for the pointer `id`.
+    pub fn variable(&mut self, id: Id, pointee: &TypeInfo) -> Result<Value> {
+        let name = self.t.spirv.name(id).unwrap_or_else(|| id.to_string());
+        Ok(self.b.func_mut().add_variable(name, pointee.memory.clone(), self.t.spirv.alignment(id)?))
+    }
+
+    pub fn initialize_variable(&mut self, inst: &Inst) -> Result<()> {
+        let Some(&initializer) = inst.operands.get(1) else { return Ok(()) };
+        let address = self.leaves(inst.result)?[0];
+        self.store_value(address, initializer, Access { align: None, flags: 0 })
+    }
+
+    pub fn load_leaves(&mut self, pointer: Value, info: &TypeInfo, align: u32, flags: u32) -> Result<Values> {
+        let load = |(offset, ty)| self.b.load(ty, self.b.offset(pointer, offset), offset_align(align, offset), flags);
+        Ok(info.leaves()?.into_iter().map(load).collect())
+    }
+
+    fn store_value(&mut self, pointer: Value, value: Id, access: Access) -> Result<()> {
+        let (leaves, info) = (self.leaves(value)?, self.t.type_of(value)?);
+        for (leaf, (offset, _)) in leaves.into_iter().zip(info.leaves()?) {
+            self.b.store(self.b.offset(pointer, offset), leaf, offset_align(access.align_of(&info), offset), access.flags);
+        }
+        Ok(())
+    }
+
+    /// `pointer` moved by `index` elements of `stride` bytes. The index is signed.
+    pub fn index_pointer(&self, pointer: Value, index: Value, stride: u64) -> Value {
+        let b = self.b;
+        match b.as_constant(index) {
+            Some(bits) => {
+                let index = vulclan_ir::ops::sign_extend(bits, b.ty(index).bits());
+                b.offset(pointer, (index as u64).wrapping_mul(stride))
+            }
+            None => b.ptr_add(pointer, b.imul(b.i2i(64, index), stride)),
+        }
+    }
+
+    fn access_chain(&mut self, inst: &Inst, steps_over_elements: bool) -> Result<Value> {
+        let mut pointer = self.pointer(inst, 0)?;
+        let mut current = self.t.pointee_of(inst.word(0)?)?.1;
+        for position in 1..inst.operands.len() {
+            let index = self.scalar_int(inst, position)?;
+            (pointer, current) = match &current.shape {
+                _ if position == 1 && steps_over_elements => {
+                    (self.index_pointer(pointer, index, current.memory.size()), current.clone())
+                }
+                Shape::Array { element, .. } => (self.index_pointer(pointer, index, element.memory.size()), element.clone()),
+                Shape::Value(vector) if vector.is_vector() && position + 1 == inst.operands.len() => {
+                    (self.index_pointer(pointer, index, vector.lane_bytes()), current.clone())
+                }
+                Shape::Struct(_) => {
+                    let Some(member) = self.b.as_constant(index) else { return inst.malformed("picks a member at run time") };
+                    let part = current.part(member)?;
+                    (self.b.offset(pointer, part.offset), part.ty.clone())
+                }
+                _ => return inst.malformed("indexes into a scalar"),
+            };
+        }
+        Ok(pointer)
+    }
+}

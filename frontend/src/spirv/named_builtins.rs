@@ -1,0 +1,96 @@
+//! OpenCL C built-in functions that arrive as calls, under their mangled names.
+
+use smallvec::smallvec;
+use vulclan_ir::float::Rounding;
+use vulclan_ir::ops::{AtomicOp, Order, Scope, modes, split_mangled};
+use vulclan_ir::{Op, Type, Values};
+
+use super::binary::Inst;
+use super::body::{Body, nothing, one};
+use super::composites::pick;
+use super::convert::Conversion;
+use super::sync::Update;
+use super::work_items::dimensions;
+use crate::Result;
+
+/// Marks a built-in that was hidden from clang's SPIR-V back end.
+pub const HIDDEN_PREFIX: &str = "vulclan.";
+
+/// Whether the last type in mangled parameters is a signed integer.
+fn ends_signed(parameters: &str) -> bool {
+    parameters.ends_with(['a', 'c', 's', 'i', 'l'])
+}
+
+impl Body<'_, '_, '_> {
+    /// Translates a call whose operands are its arguments, if `symbol` is a built-in.
+    pub fn named_builtin(&mut self, symbol: &str, call: &Inst) -> Result<Option<Values>> {
+        let (name, parameters) = split_mangled(symbol.strip_prefix(HIDDEN_PREFIX).unwrap_or(symbol));
+        if parameters.is_empty() {
+            return Ok(None);
+        }
+        if let Some(operation) = name.strip_prefix("atomic_").or(name.strip_prefix("atom_")) {
+            return self.named_atomic(operation, ends_signed(parameters), call);
+        }
+        if let Some(conversion) = name.strip_prefix("convert_") {
+            return self.named_conversion(conversion, ends_signed(parameters), call);
+        }
+        let (query, past_the_last) = match name {
+            "barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
+                let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
+                if name == "barrier" { self.b.control_barrier(fenced, Scope::Workgroup as u32) } else { self.fence(fenced) }
+                return nothing();
+            }
+            _ if name.starts_with("vloada_half") => return one(self.vector_load(call, true, true)?),
+            "get_work_dim" => return one(self.b.load_work_dim()),
+            "get_global_id" => (Op::GlobalId, 0),
+            "get_local_id" => (Op::LocalId, 0),
+            "get_group_id" => (Op::GroupId, 0),
+            "get_global_offset" => (Op::GlobalOffset, 0),
+            "get_global_size" => (Op::GlobalSize, 1),
+            "get_local_size" | "get_enqueued_local_size" => (Op::GroupSize, 1),
+            "get_num_groups" => (Op::GroupCount, 1),
+            _ => return Ok(None),
+        };
+        let (b, dim) = (self.b, self.scalar_int(call, 0)?);
+        one(b.bcsel(b.ult(dim, 3), pick(b, &dimensions(b, query), dim), past_the_last))
+    }
+
+    fn named_atomic(&mut self, operation: &str, signed: bool, call: &Inst) -> Result<Option<Values>> {
+        let update = match operation {
+            "inc" => Update::Step(1),
+            "dec" => Update::Step(-1),
+            "sub" => Update::Subtract,
+            "add" => Update::Plain(AtomicOp::IAdd),
+            "min" => Update::Plain(if signed { AtomicOp::IMin } else { AtomicOp::UMin }),
+            "max" => Update::Plain(if signed { AtomicOp::IMax } else { AtomicOp::UMax }),
+            "and" => Update::Plain(AtomicOp::IAnd),
+            "or" => Update::Plain(AtomicOp::IOr),
+            "xor" => Update::Plain(AtomicOp::IXor),
+            "xchg" => Update::Plain(AtomicOp::Exchange),
+            _ => return Ok(None),
+        };
+        self.atomic(update, Order::Relaxed, call).map(Some)
+    }
+
+    /// `name` is what follows `convert_`, such as `uchar4_sat_rte`.
+    fn named_conversion(&mut self, name: &str, from_signed: bool, call: &Inst) -> Result<Option<Values>> {
+        let mut parts = name.split('_');
+        let lane = parts.next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit());
+        if !matches!(lane.trim_start_matches('u'), "char" | "short" | "int" | "long" | "half" | "float" | "double") {
+            return Ok(None);
+        }
+        let to = self.result_where(call, Type::is_number)?;
+        let mut conversion = Conversion { to, from_signed, to_signed: !lane.starts_with('u'), saturate: false, rounding: None };
+        for part in parts {
+            match part {
+                "sat" => conversion.saturate = true,
+                "rte" => conversion.rounding = Some(Rounding::NearestEven),
+                "rtz" => conversion.rounding = Some(Rounding::Zero),
+                "rtp" => conversion.rounding = Some(Rounding::Up),
+                "rtn" => conversion.rounding = Some(Rounding::Down),
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(smallvec![conversion.apply(self.b, self.value_where(call, 0, Type::is_number)?)]))
+    }
+}

@@ -1,0 +1,143 @@
+//! Atomics, barriers and work-group copies.
+
+use rspirv::spirv::{self, MemorySemantics, Op as Spv};
+use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
+use vulclan_ir::{Op, Space, Type, Value, Values};
+
+use super::binary::Inst;
+use super::body::{Body, nothing, one};
+use super::unsupported;
+use super::work_items::dimensions;
+use crate::Result;
+
+/// Every atomic that SPIR-V or an OpenCL C name can ask for.
+#[derive(Clone, Copy)]
+pub enum Update {
+    Plain(AtomicOp),
+    Subtract,
+    /// Adds a constant.
+    Step(i32),
+}
+
+impl Body<'_, '_, '_> {
+    pub fn synchronization(&mut self, inst: &Inst) -> Result<Option<Values>> {
+        let b = self.b;
+        let update = match inst.op {
+            Spv::ControlBarrier if self.t.spirv.integer(inst.word(0)?)? == spirv::Scope::Subgroup as u64 => {
+                return unsupported("a sub-group barrier");
+            }
+            Spv::ControlBarrier => {
+                let is_narrow = self.known(inst, 1)?.is_some_and(|scope| scope >= spirv::Scope::Workgroup as u32);
+                b.control_barrier(self.modes(inst, 2)?, if is_narrow { Scope::Workgroup } else { Scope::Device } as u32);
+                return nothing();
+            }
+            Spv::MemoryBarrier => {
+                let fenced = self.modes(inst, 1)?;
+                self.fence(fenced);
+                return nothing();
+            }
+            Spv::GroupAsyncCopy => return one(self.group_copy(&inst.skip(1))?),
+            Spv::GroupWaitEvents => {
+                b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
+                return nothing();
+            }
+            Spv::AtomicIIncrement => Update::Step(1),
+            Spv::AtomicIDecrement => Update::Step(-1),
+            Spv::AtomicISub => Update::Subtract,
+            op => Update::Plain(match op {
+                Spv::AtomicIAdd => AtomicOp::IAdd,
+                Spv::AtomicSMin => AtomicOp::IMin,
+                Spv::AtomicUMin => AtomicOp::UMin,
+                Spv::AtomicSMax => AtomicOp::IMax,
+                Spv::AtomicUMax => AtomicOp::UMax,
+                Spv::AtomicAnd => AtomicOp::IAnd,
+                Spv::AtomicOr => AtomicOp::IOr,
+                Spv::AtomicXor => AtomicOp::IXor,
+                Spv::AtomicExchange => AtomicOp::Exchange,
+                Spv::AtomicCompareExchange | Spv::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+                Spv::AtomicLoad => AtomicOp::Load,
+                Spv::AtomicStore => AtomicOp::Store,
+                _ => return Ok(None),
+            }),
+        };
+        let first_value = if let Update::Plain(AtomicOp::CompareExchange) = update { 4 } else { 3 };
+        let order = self.order(inst, 2)?;
+        let operands = [&[inst.word(0)?], inst.words_from(first_value)].concat();
+        self.atomic(update, order, &Inst { operands: &operands, ..*inst }).map(Some)
+    }
+
+    /// The operands are the pointer, then any value, then any expected value.
+    pub fn atomic(&mut self, update: Update, order: Order, inst: &Inst) -> Result<Values> {
+        let (b, pointer) = (self.b, self.pointer(inst, 0)?);
+        let is_word = |ty: Type| ty.is_number() && !ty.is_vector() && ty.bits() >= 32;
+        let is_store = matches!(update, Update::Plain(AtomicOp::Store));
+        let ty = if is_store { b.ty(self.value_where(inst, 1, is_word)?) } else { self.result_where(inst, is_word)? };
+        let zero = b.constant(ty.as_int(), 0);
+        let mut operand = |index| self.typed(inst, index, ty).map(|value| b.to_bits(value));
+        let (op, value, expected) = match update {
+            Update::Step(step) => (AtomicOp::IAdd, b.constant(ty.as_int(), step), zero),
+            Update::Subtract => (AtomicOp::IAdd, b.ineg(operand(1)?), zero),
+            Update::Plain(op @ AtomicOp::Load) => (op, zero, zero),
+            Update::Plain(op @ AtomicOp::CompareExchange) => (op, operand(1)?, operand(2)?),
+            Update::Plain(op) => (op, operand(1)?, zero),
+        };
+        // clang gives OpenCL 1.x's global atomics the work-group's scope, though they act across the device.
+        let scope = if b.ty(pointer).space() == Some(Space::Local) { Scope::Workgroup } else { Scope::Device };
+        let old = b.atomic(pointer, value, expected, op as u32, scope as u32, order as u32);
+        Ok((!is_store).then(|| b.bitcast(ty, old)).into_iter().collect())
+    }
+
+    /// Programs use a global fence to pass results between groups, whatever scope the producer gives it.
+    pub fn fence(&self, fenced: u32) {
+        let scope = if fenced & modes::GLOBAL == 0 { Scope::Workgroup } else { Scope::Device };
+        self.b.memory_barrier(fenced, scope as u32);
+    }
+
+    /// An operand's value, if it is a constant.
+    pub fn known(&mut self, inst: &Inst, index: usize) -> Result<Option<u32>> {
+        Ok(self.b.as_constant(self.scalar_int(inst, index)?).map(|bits| bits as u32))
+    }
+
+    /// Semantics that are only known at run time are taken as the strongest.
+    fn semantics(&mut self, inst: &Inst, index: usize) -> Result<MemorySemantics> {
+        Ok(MemorySemantics::from_bits_retain(self.known(inst, index)?.unwrap_or(u32::MAX)))
+    }
+
+    fn modes(&mut self, inst: &Inst, index: usize) -> Result<u32> {
+        let semantics = self.semantics(inst, index)?;
+        let mode = |memory, mode| if semantics.contains(memory) { mode } else { 0 };
+        Ok(mode(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL) | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY, modes::GLOBAL))
+    }
+
+    /// Vulkan has no sequential consistency; acquire-release is the nearest.
+    fn order(&mut self, inst: &Inst, index: usize) -> Result<Order> {
+        let semantics = self.semantics(inst, index)?;
+        let both = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::SEQUENTIALLY_CONSISTENT;
+        Ok(match [MemorySemantics::ACQUIRE, MemorySemantics::RELEASE].map(|side| semantics.intersects(side | both)) {
+            [false, false] => Order::Relaxed,
+            [true, false] => Order::Acquire,
+            [false, true] => Order::Release,
+            [true, true] => Order::AcquireRelease,
+        })
+    }
+
+    /// The work-items share the elements out among themselves. The stride applies to the global side.
+    fn group_copy(&mut self, inst: &Inst) -> Result<Value> {
+        let b = self.b;
+        let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
+        let (count, stride) = (b.u2u(64, self.scalar_int(inst, 2)?), b.u2u(64, self.scalar_int(inst, 3)?));
+        let element = self.t.pointee_of(inst.word(0)?)?.1;
+        let (size, align) = (element.memory.size(), element.memory.align() as u32);
+        let [x, y, z] = dimensions(b, Op::GroupSize);
+        let copy_element = |index| {
+            let [to, from] = [to, from].map(|pointer| {
+                let index = if b.ty(pointer).space() == Some(Space::Local) { index } else { b.imul(index, stride) };
+                self.index_pointer(pointer, index, size)
+            });
+            b.copy(to, from, size, align, align, 0);
+            b.iadd(index, b.imul(b.imul(x, y), z))
+        };
+        b.while_loop(b.u2u(64, b.load_local_invocation_index()), |index| b.ult(index, count), copy_element);
+        Ok(b.constant(Type::I64, 0))
+    }
+}

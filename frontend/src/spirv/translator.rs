@@ -1,0 +1,132 @@
+//! Builds one IR module: hands out functions and variables as they are first used, and translates each once.
+
+use std::rc::Rc;
+
+use rspirv::spirv::{Decoration, Op};
+use rustc_hash::FxHashMap;
+use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
+
+use super::types::TypeInfo;
+use super::{Id, SpirvModule, malformed, unsupported};
+use crate::{Error, Result};
+
+/// The most values that translation may handle. Nested constants can describe far more than a file holds.
+const MAX_WORK: usize = 1 << 24;
+
+pub struct Translator<'m> {
+    pub spirv: &'m SpirvModule,
+    pub module: Module,
+    pub types: FxHashMap<Id, Rc<TypeInfo>>,
+    functions: FxHashMap<Id, FuncId>,
+    globals: FxHashMap<Id, Global>,
+    pending_functions: Vec<(Id, FuncId)>,
+    /// Each variable with the ID of its initializer.
+    pending_globals: Vec<(Global, Option<Id>)>,
+    work: usize,
+}
+
+impl<'m> Translator<'m> {
+    pub fn new(spirv: &'m SpirvModule) -> Self {
+        Translator {
+            spirv,
+            module: Module::default(),
+            types: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            pending_functions: Vec::new(),
+            pending_globals: Vec::new(),
+            work: 0,
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Module> {
+        while let Some((id, place)) = self.pending_functions.pop() {
+            let declared = &self.module.functions[place];
+            let mut func = Function::new(&declared.name, declared.signature.clone());
+            self.translate_body(id, &mut func, false)?;
+            self.module.functions[place] = func;
+        }
+        while let Some((global, constant)) = self.pending_globals.pop() {
+            let size = self.module.globals[global].ty.size();
+            self.module.globals[global].initializer = Some(self.initializer(constant, size)?);
+        }
+        verify(&self.module).or_else(|error| malformed(error.to_string()))?;
+        Ok(self.module)
+    }
+
+    pub fn spend(&mut self, values: usize) -> Result<()> {
+        self.work += values;
+        if self.work > MAX_WORK { Err(Error::Limit(format!("the kernel handles more than {MAX_WORK} values"))) } else { Ok(()) }
+    }
+
+    /// A name that nothing else in the SPIR-V module has, as linking needs.
+    pub fn symbol(&self, id: Id) -> String {
+        let private = || format!("{}.{id}", self.spirv.name(id).unwrap_or_default());
+        self.spirv.linkage(id).map_or_else(private, |(name, _)| name)
+    }
+
+    /// The IDs of a function's parameters, and the word offset of what follows them.
+    pub fn parameters(&self, function: Id) -> Result<(Vec<Id>, usize)> {
+        let header = self.spirv.definition(function)?;
+        if header.op != Op::Function {
+            return header.malformed("is used as a function");
+        }
+        let (mut parameters, mut inst) = (Vec::new(), self.spirv.inst_at(header.end)?);
+        while !matches!(inst.op, Op::Label | Op::FunctionEnd) {
+            parameters.extend((inst.op == Op::FunctionParameter).then_some(inst.result));
+            inst = self.spirv.inst_at(inst.end)?;
+        }
+        Ok((parameters, inst.start))
+    }
+
+    pub fn has_body(&self, function: Id) -> Result<bool> {
+        Ok(self.spirv.inst_at(self.parameters(function)?.1)?.op == Op::Label)
+    }
+
+    /// Every parameter and the result become their leaves.
+    pub fn function(&mut self, id: Id) -> Result<FuncId> {
+        if let Some(&known) = self.functions.get(&id) {
+            return Ok(known);
+        }
+        let mut signature = Signature::default();
+        for parameter in self.parameters(id)?.0 {
+            let leaves = self.type_of(parameter)?.leaf_types()?;
+            self.spend(leaves.len())?;
+            signature.params.extend(leaves);
+        }
+        signature.results = self.type_of(id)?.leaf_types()?;
+        let place = self.module.functions.push(Function::declaration(self.symbol(id), signature));
+        self.functions.insert(id, place);
+        if self.has_body(id)? {
+            self.pending_functions.push((id, place));
+        }
+        Ok(place)
+    }
+
+    pub fn global(&mut self, id: Id) -> Result<Global> {
+        if let Some(&known) = self.globals.get(&id) {
+            return Ok(known);
+        }
+        let inst = self.spirv.definition(id)?;
+        if inst.op != Op::Variable {
+            return inst.malformed("is used as a variable");
+        }
+        let (space, pointee) = self.pointee_of(id)?;
+        let initializer = inst.operands.get(1).copied();
+        let name = self.spirv.name(id).filter(|_| space == Space::Local).unwrap_or_else(|| self.symbol(id));
+        match space {
+            Space::Constant => {}
+            Space::Global if self.spirv.is_decorated(id, Decoration::Constant) => {}
+            Space::Local if initializer.is_none_or(|id| self.spirv.definition(id).is_ok_and(|inst| inst.op == Op::Undef)) => {}
+            Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),
+            _ => return unsupported(format!("the writable program-scope variable `{name}`")),
+        }
+        let align = self.spirv.alignment(id)?.max(pointee.memory.align());
+        let global = self.module.globals.push(GlobalData { name, space, ty: pointee.memory.clone(), align, initializer: None });
+        self.globals.insert(id, global);
+        if space != Space::Local && self.spirv.linkage(id).is_none_or(|(_, imported)| !imported) {
+            self.pending_globals.push((global, initializer));
+        }
+        Ok(global)
+    }
+}

@@ -1,0 +1,195 @@
+//! SPIR-V types with their OpenCL C layout, and their flattening into SSA values.
+//!
+//! The IR has no arrays or structs as values. One of those is the list of its scalar and vector *leaves*, in order,
+//! wherever it appears: as a parameter, a result, a phi or an operand. So none needs a temporary variable.
+
+use std::rc::Rc;
+
+use rspirv::spirv::{Decoration, Op, StorageClass};
+use vulclan_ir::{MemType, Scalar, Space, Type};
+
+use super::translator::Translator;
+use super::{Id, malformed, unsupported};
+use crate::{Error, Result};
+
+/// The most leaves that a value may have. Variables are not limited by this.
+const MAX_LEAVES: u64 = 1 << 14;
+
+pub enum Shape {
+    Value(Type),
+    /// The pointee is looked up when it is needed, since a struct may point to itself.
+    Pointer { space: Space, pointee: Id },
+    Array { element: Rc<TypeInfo>, length: u64 },
+    /// `void` is one with no members, and a sampled image one with two.
+    Struct(Vec<Rc<TypeInfo>>),
+}
+
+pub struct TypeInfo {
+    pub shape: Shape,
+    pub memory: MemType,
+    pub leaf_count: u64,
+    depth: usize,
+}
+
+/// A member or an element.
+pub struct Part<'t> {
+    pub ty: &'t Rc<TypeInfo>,
+    pub offset: u64,
+    pub first_leaf: u64,
+}
+
+impl TypeInfo {
+    fn value(ty: Type) -> TypeInfo {
+        TypeInfo { shape: Shape::Value(ty), memory: MemType::Value(ty), leaf_count: 1, depth: 1 }
+    }
+
+    fn structure(members: Vec<Rc<TypeInfo>>, packed: bool) -> TypeInfo {
+        TypeInfo {
+            memory: MemType::structure(members.iter().map(|member| member.memory.clone()), packed),
+            leaf_count: members.iter().map(|member| member.leaf_count).sum(),
+            depth: 1 + members.iter().map(|member| member.depth).max().unwrap_or(0),
+            shape: Shape::Struct(members),
+        }
+    }
+
+    /// The type as one SSA value, if it is a scalar, a vector or a pointer.
+    pub fn as_value(&self) -> Option<Type> {
+        if let MemType::Value(ty) = self.memory { Some(ty) } else { None }
+    }
+
+    pub fn part(&self, index: u64) -> Result<Part<'_>> {
+        match (&self.shape, &self.memory) {
+            (Shape::Array { element, length }, _) if index < *length => {
+                Ok(Part { ty: element, offset: index * element.memory.size(), first_leaf: index * element.leaf_count })
+            }
+            (Shape::Struct(members), MemType::Struct { fields, .. }) if index < members.len() as u64 => {
+                let first_leaf = members[..index as usize].iter().map(|member| member.leaf_count).sum();
+                Ok(Part { ty: &members[index as usize], offset: fields[index as usize].offset, first_leaf })
+            }
+            _ => malformed(format!("a composite has no part {index}")),
+        }
+    }
+
+    /// The offset and the type of each leaf.
+    pub fn leaves(&self) -> Result<Vec<(u64, Type)>> {
+        fn collect(ty: &MemType, offset: u64, leaves: &mut Vec<(u64, Type)>) {
+            match ty {
+                _ if ty.size() == 0 => {}
+                MemType::Value(ty) => leaves.push((offset, *ty)),
+                MemType::Array { element, length } => {
+                    (0..*length).for_each(|index| collect(element, offset + index * element.size(), leaves));
+                }
+                MemType::Struct { fields, .. } => fields.iter().for_each(|field| collect(&field.ty, offset + field.offset, leaves)),
+            }
+        }
+        if self.leaf_count > MAX_LEAVES {
+            return Err(Error::Limit(format!("an array or a struct used as a value has more than {MAX_LEAVES} members")));
+        }
+        let mut leaves = Vec::new();
+        collect(&self.memory, 0, &mut leaves);
+        Ok(leaves)
+    }
+
+    pub fn leaf_types(&self) -> Result<Vec<Type>> {
+        Ok(self.leaves()?.into_iter().map(|(_, ty)| ty).collect())
+    }
+}
+
+impl Translator<'_> {
+    pub fn type_info(&mut self, id: Id) -> Result<Rc<TypeInfo>> {
+        self.nested_type(id, 0)
+    }
+
+    /// The type of the value `id`.
+    pub fn type_of(&mut self, id: Id) -> Result<Rc<TypeInfo>> {
+        self.type_info(self.spirv.definition(id)?.result_type)
+    }
+
+    /// The space of the pointer `id`, and the type that it points to.
+    pub fn pointee_of(&mut self, id: Id) -> Result<(Space, Rc<TypeInfo>)> {
+        match self.type_of(id)?.shape {
+            Shape::Pointer { space, pointee } => Ok((space, self.type_info(pointee)?)),
+            _ => malformed(format!("%{id} is used as a pointer")),
+        }
+    }
+
+    fn nested_type(&mut self, id: Id, depth: usize) -> Result<Rc<TypeInfo>> {
+        if let Some(known) = self.types.get(&id) {
+            return Ok(known.clone());
+        }
+        let too_deep = || Error::Limit(format!("types nest more than {} deep", MemType::MAX_DEPTH));
+        if depth > MemType::MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let info = Rc::new(self.read_type(id, depth + 1)?);
+        if info.depth > MemType::MAX_DEPTH {
+            return Err(too_deep());
+        }
+        if info.memory.size() > MemType::MAX_SIZE {
+            return Err(Error::Limit(format!("a type is larger than {} bytes", MemType::MAX_SIZE)));
+        }
+        self.types.insert(id, info.clone());
+        Ok(info)
+    }
+
+    fn read_type(&mut self, id: Id, depth: usize) -> Result<TypeInfo> {
+        let inst = self.spirv.definition(id)?;
+        Ok(match inst.op {
+            Op::TypeBool => TypeInfo::value(Type::BOOL),
+            Op::TypeInt => match inst.word(0)? {
+                bits @ (8 | 16 | 32 | 64) => TypeInfo::value(Type::int(bits)),
+                bits => return unsupported(format!("a {bits}-bit integer type")),
+            },
+            Op::TypeFloat => match inst.operands {
+                &[bits @ (16 | 32 | 64)] => TypeInfo::value(Type::float(bits)),
+                _ => return unsupported("a floating-point type other than half, float and double"),
+            },
+            Op::TypeVector => match (self.nested_type(inst.word(0)?, depth)?.as_value(), inst.word(1)? as usize) {
+                (Some(lane), lanes @ 1..=Type::MAX_LANES) if !lane.is_vector() && lane.with_lanes(2).is_valid() => {
+                    TypeInfo::value(lane.with_lanes(lanes))
+                }
+                _ => return unsupported(format!("the vector type %{id}")),
+            },
+            Op::TypePointer => {
+                let space = space(inst.word(0)?)?;
+                TypeInfo { shape: Shape::Pointer { space, pointee: inst.word(1)? }, ..TypeInfo::value(Type::pointer(space)) }
+            }
+            Op::TypeArray => {
+                let (element, length) = (self.nested_type(inst.word(0)?, depth)?, self.spirv.integer(inst.word(1)?)?);
+                TypeInfo {
+                    memory: MemType::array(element.memory.clone(), length),
+                    leaf_count: element.leaf_count.saturating_mul(length),
+                    depth: element.depth + 1,
+                    shape: Shape::Array { element, length },
+                }
+            }
+            Op::TypeStruct => {
+                let members = inst.operands.iter().map(|&member| self.nested_type(member, depth)).collect::<Result<_>>()?;
+                TypeInfo::structure(members, self.spirv.is_decorated(id, Decoration::CPacked))
+            }
+            Op::TypeVoid | Op::TypeOpaque => TypeInfo::structure(Vec::new(), false),
+            // Copies finish at the barrier that waits for them, so an event needs no content.
+            Op::TypeEvent => TypeInfo::value(Type::I64),
+            Op::TypeImage => TypeInfo::value(Type::of(Scalar::Image)),
+            Op::TypeSampler => TypeInfo::value(Type::of(Scalar::Sampler)),
+            Op::TypeSampledImage => {
+                let members = [Scalar::Image, Scalar::Sampler].map(|scalar| Rc::new(TypeInfo::value(Type::of(scalar))));
+                TypeInfo::structure(members.into(), false)
+            }
+            op => return unsupported(format!("Op{op:?} as the type of a value")),
+        })
+    }
+}
+
+fn space(storage_class: u32) -> Result<Space> {
+    match StorageClass::from_u32(storage_class) {
+        // A built-in variable is read through a private copy.
+        Some(StorageClass::Function | StorageClass::Input) => Ok(Space::Private),
+        Some(StorageClass::Workgroup) => Ok(Space::Local),
+        Some(StorageClass::CrossWorkgroup) => Ok(Space::Global),
+        Some(StorageClass::UniformConstant) => Ok(Space::Constant),
+        Some(StorageClass::Generic) => Ok(Space::Generic),
+        Some(other) => unsupported(format!("the storage class {other:?}")),
+        None => malformed(format!("there is no storage class {storage_class}")),
+    }
+}

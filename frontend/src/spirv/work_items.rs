@@ -1,0 +1,43 @@
+//! The built-in variables that tell a work-item where it is.
+
+use rspirv::spirv::{BuiltIn, Decoration};
+use vulclan_ir::{Builder, Op, Type, Value};
+
+use super::body::Body;
+use super::{Id, malformed, unsupported};
+use crate::Result;
+
+/// `op` in each of the three dimensions.
+pub fn dimensions(b: &Builder, op: Op) -> [Value; 3] {
+    [0, 1, 2].map(|dim| b.emit(op, &[], [dim, 0, 0], &[Type::I64])[0])
+}
+
+impl Body<'_, '_, '_> {
+    pub fn builtin_variable(&mut self, id: Id) -> Result<Value> {
+        let b = self.b;
+        let Some(builtin) = self.t.spirv.decoration_value(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32) else {
+            return malformed(format!("%{id} is an unknown built-in variable"));
+        };
+        let vector = |op| b.vec(&dimensions(b, op));
+        let value = match builtin {
+            BuiltIn::GlobalInvocationId => vector(Op::GlobalId),
+            BuiltIn::LocalInvocationId => vector(Op::LocalId),
+            BuiltIn::WorkgroupId => vector(Op::GroupId),
+            BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => vector(Op::GroupSize),
+            BuiltIn::NumWorkgroups => vector(Op::GroupCount),
+            BuiltIn::GlobalSize => vector(Op::GlobalSize),
+            BuiltIn::GlobalOffset => vector(Op::GlobalOffset),
+            BuiltIn::WorkDim => b.load_work_dim(),
+            BuiltIn::LocalInvocationIndex => b.load_local_invocation_index(),
+            BuiltIn::GlobalLinearId => {
+                let [x, y, z] = [0, 1, 2].map(|dim| b.isub(b.load_global_invocation_id(dim), b.load_base_global_invocation_id(dim)));
+                b.iadd(b.imul(b.iadd(b.imul(z, b.load_global_size(1)), y), b.load_global_size(0)), x)
+            }
+            other => return unsupported(format!("the built-in variable {other:?}")),
+        };
+        match self.t.pointee_of(id)?.1.as_value() {
+            Some(ty) if ty.is_int() && ty.lanes == b.ty(value).lanes => Ok(b.u2u(ty.bits(), value)),
+            _ => malformed(format!("the built-in variable {builtin:?} has the wrong type")),
+        }
+    }
+}
