@@ -1,0 +1,40 @@
+//! Writes fully lowered IR as SPIR-V for Vulkan 1.2, one op at a time. The same input gives the same bytes.
+//!
+//! This crate is internal to vulclan and has no stable API.
+
+mod alu;
+mod function;
+mod memory;
+mod writer;
+
+use vulclan_ir::Module;
+use vulclan_ir::target::Features;
+
+use writer::Writer;
+
+/// Lowering left something that Vulkan has no instruction for.
+#[derive(Debug, thiserror::Error)]
+#[error("the back end was given {0}")]
+pub struct NotLowered(String);
+
+pub struct Binary {
+    pub words: Vec<u32>,
+    /// The Vulkan features and properties that the module needs, by their names in Vulkan's structs.
+    pub requirements: Vec<&'static str>,
+}
+
+/// One module with an entry point for the kernel of each of `modules`.
+pub fn emit(modules: &[Module], features: &Features) -> Result<Binary, NotLowered> {
+    let mut kernels = Vec::new();
+    for module in modules {
+        let kernel = module.kernel.as_ref().ok_or_else(|| NotLowered("a module with no kernel".into()))?;
+        kernels.push((&module.functions[kernel.function], &kernel.interface));
+    }
+    let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(memory::orders_memory));
+    let local_bytes = kernels.iter().map(|(_, interface)| interface.local_memory_size).max().unwrap_or(0);
+    let mut writer = Writer::new(orders_memory && features.vulkan_memory_model, local_bytes.div_ceil(4).max(1));
+    for (func, interface) in kernels {
+        function::emit_entry_point(&mut writer, func, interface, features)?;
+    }
+    Ok(writer.finish())
+}

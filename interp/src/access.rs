@@ -1,7 +1,7 @@
 //! The steps that touch memory. Work-items take their turns in order.
 
-use vulclan_ir::ops::{AtomicOp, Widths};
-use vulclan_ir::{Op, Type};
+use vulclan_ir::Type;
+use vulclan_ir::ops::AtomicOp;
 
 use crate::Error;
 use crate::code::{Place, Slot, Step};
@@ -108,21 +108,13 @@ impl Machine<'_> {
         let inputs_are_exact = object.notes.error(span.start, span.size) == 0.0 && self.error(value_slot, lane) == 0.0;
         // What a work-item sees depends on who came first.
         self.set(old_slot, lane, old, f64::INFINITY);
-        let combine = |op: Op| (op.evaluate_one(Widths { source: ty.bits(), result: ty.bits() }, &[old, value]), true);
-        let (new, commutes) = match op {
-            AtomicOp::Load => return Ok(()),
-            AtomicOp::IAdd => combine(Op::IAdd),
-            AtomicOp::IMin => combine(Op::IMin),
-            AtomicOp::UMin => combine(Op::UMin),
-            AtomicOp::IMax => combine(Op::IMax),
-            AtomicOp::UMax => combine(Op::UMax),
-            AtomicOp::IAnd => combine(Op::IAnd),
-            AtomicOp::IOr => combine(Op::IOr),
-            AtomicOp::IXor => combine(Op::IXor),
-            AtomicOp::Exchange | AtomicOp::Store => (value, false),
-            AtomicOp::CompareExchange => (if old == self.get(expected_slot, lane) { value } else { old }, false),
+        let new = match op.combiner() {
+            Some(combine) => combine.evaluate_one(combine.widths(&[ty], ty), &[old, value]),
+            None if op == AtomicOp::Load => return Ok(()),
+            None if op == AtomicOp::CompareExchange && old != self.get(expected_slot, lane) => old,
+            None => value,
         };
-        let error = if commutes && inputs_are_exact { 0.0 } else { f64::INFINITY };
+        let error = if op.combiner().is_some() && inputs_are_exact { 0.0 } else { f64::INFINITY };
         self.write(span, new, Note { stored: Stored::Atomic, error });
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
 use smallvec::SmallVec;
-use vulclan_ir::ops::{AtomicOp, Widths};
+use vulclan_ir::ops::{AtomicOp, Reduction, Widths};
 use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 pub type Slot = usize;
@@ -45,6 +45,7 @@ pub enum Step {
     Store { place: Place, ty: Type, from: Slots, write_mask: u32 },
     Copy { to: Place, from: Place, bytes: Slot },
     Atomic { place: Place, op: AtomicOp, ty: Type, value: Slot, expected: Slot, old: Slot },
+    Scan { op: Op, reduction: Reduction, ty: Type, from: Slot, to: Slot },
     /// Reads something about the launch or the work-item.
     Query { op: Op, index: u32, to: Slot },
 }

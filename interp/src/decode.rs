@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
-use vulclan_ir::ops::{AtomicOp, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::ops::{AtomicOp, Reduction, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{
     Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value, Variable,
 };
@@ -242,6 +242,10 @@ impl Decoder<'_> {
                 expected: sources[2][0],
                 old: to[0],
             }),
+            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => {
+                let reduction = Reduction::from_index(inst.indices[0]);
+                self.step(Step::Scan { op, reduction, ty, from: sources[0][0], to: to[0] });
+            }
             _ => self.step(Step::Query { op, index: inst.indices[0], to: to[0] }),
         }
         to

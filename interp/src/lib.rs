@@ -60,11 +60,18 @@ pub struct Buffer {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// Also work out how far a correct device may stray from each stored value.
     pub take_notes: bool,
     pub timeout: Option<Duration>,
+    pub subgroup_size: u32,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { take_notes: false, timeout: None, subgroup_size: 8 }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -100,7 +107,7 @@ impl Interpreter {
     ) -> Result<Outcome, Error> {
         let launch = Launch { interface: &self.interface, range, bindings };
         let deadline = options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
-        let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options.take_notes)?;
+        let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options)?;
         let [columns, rows, layers] = range.groups();
         for z in 0..layers {
             for y in 0..rows {

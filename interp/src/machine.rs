@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::launch::{Dispatch, Launch};
-use vulclan_ir::ops::Widths;
-use vulclan_ir::{Op, little_endian};
+use vulclan_ir::ops::{Reduction, Widths};
+use vulclan_ir::{Op, Type, little_endian};
 
 use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
 use crate::memory::Memory;
 use crate::uncertainty::{Tracker, propagate};
-use crate::{Error, WorkItem};
+use crate::{Error, Options, WorkItem};
 
 /// The columns of the work-items that run together, in order.
 type Lanes = Vec<usize>;
@@ -26,6 +26,7 @@ pub struct Machine<'a> {
     pub memory: Memory,
     /// The work-items in a group.
     pub width: usize,
+    subgroup_size: usize,
     pub registers: Vec<u64>,
     pub tracker: Option<Tracker>,
     pub diverged: Option<WorkItem>,
@@ -43,13 +44,14 @@ impl<'a> Machine<'a> {
         dispatch: Dispatch,
         memory: Memory,
         presets: &[(Slot, u64)],
-        take_notes: bool,
+        options: Options,
     ) -> Self {
         let width = launch.range.group_size() as usize;
         let mut registers = vec![0; code.slot_count * width];
         presets.iter().for_each(|&(slot, bits)| registers[slot * width..][..width].fill(bits));
         Machine {
-            tracker: take_notes.then(|| Tracker::new(registers.len(), width)),
+            subgroup_size: options.subgroup_size.max(1) as usize,
+            tracker: options.take_notes.then(|| Tracker::new(registers.len(), width)),
             gathered: std::array::from_fn(|_| vec![0; width]),
             code,
             launch,
@@ -202,6 +204,12 @@ impl<'a> Machine<'a> {
             Step::Query { op, index, to } => {
                 lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
             }
+            Step::Scan { op, reduction, ty, from, to } => {
+                let size = self.subgroup_size;
+                for subgroup in lanes.chunk_by(|a, b| a / size == b / size) {
+                    self.scan(op, reduction, ty, [from, to], subgroup);
+                }
+            }
             _ => return self.access(step, lanes),
         }
         Ok(())
@@ -231,6 +239,19 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn scan(&mut self, op: Op, reduction: Reduction, ty: Type, [from, to]: [Slot; 2], lanes: &[usize]) {
+        // A device may combine floats in any order.
+        let is_exact = !ty.is_float() && lanes.iter().all(|&lane| self.error(from, lane) == 0.0);
+        let error = if is_exact { 0.0 } else { f64::INFINITY };
+        let (combine, mut total) = (reduction.op(), reduction.identity(ty));
+        for &lane in lanes {
+            let before = total;
+            total = combine.evaluate_one(combine.widths(&[ty], ty), &[total, self.get(from, lane)]);
+            self.set(to, lane, if op == Op::ExclusiveScan { before } else { total }, error);
+        }
+        lanes.iter().filter(|_| op == Op::Reduce).for_each(|&lane| self.set(to, lane, total, error));
+    }
+
     fn reshape(&mut self, (from, from_bits): (&[Slot], u32), (to, to_bits): (&[Slot], u32), lane: usize) {
         let (from_size, to_size) = (from_bits as usize / 8, to_bits as usize / 8);
         let mut bytes = [0; 128];
@@ -258,7 +279,8 @@ impl<'a> Machine<'a> {
             Op::GlobalSize => range.global[index],
             Op::GlobalOffset => range.offset[index],
             Op::WorkDim => range.dimensions.into(),
-            Op::LocalIndex | Op::SubgroupInvocation => lane as u64,
+            Op::LocalIndex => lane as u64,
+            Op::SubgroupInvocation => (lane % self.subgroup_size) as u64,
             Op::LoadArgument => word(self.launch.block(&self.dispatch)),
             Op::LoadPushConstant => word(self.launch.push_constants(&self.dispatch)),
             Op::LoadSpecConstant => self.launch.spec_constants()[index].into(),

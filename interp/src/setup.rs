@@ -8,7 +8,7 @@ use vulclan_ir::{Global, Module, Space, little_endian};
 use crate::code::{Code, Slot};
 use crate::machine::Machine;
 use crate::memory::{Memory, Provenance, Sharing};
-use crate::{Buffer, Error};
+use crate::{Buffer, Error, Options};
 
 /// The most that registers and variables may take. The caller's buffers do not count.
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -127,7 +127,7 @@ pub fn machine<'a>(
     code: &'a Code,
     launch: Launch<'a>,
     buffers: &[Buffer],
-    take_notes: bool,
+    options: Options,
 ) -> Result<Machine<'a>, Error> {
     let width = launch.range.group_size() as usize;
     let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, next_offset: 1 << 32 };
@@ -155,5 +155,5 @@ pub fn machine<'a>(
         presets.extend(slots.iter().copied().zip(layout.argument(&launch, index, lane_bytes)?));
     }
     let dispatch = layout.add_lowered(&launch)?;
-    Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, take_notes))
+    Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, options))
 }

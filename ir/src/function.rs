@@ -270,9 +270,10 @@ impl Function {
         self.values[value].1
     }
 
-    /// Changes the type of a result or a parameter. The caller keeps its users well typed.
-    pub fn set_type(&mut self, value: Value, ty: Type) {
-        self.values[value].0 = ty;
+    /// Changes the type of every value, keeping the bits of constants. The caller mends what is then ill typed.
+    pub fn map_types(&mut self, map: impl Fn(Type) -> Type) {
+        self.values.values_mut().for_each(|(ty, _)| *ty = map(*ty));
+        self.interned = self.interned.values().map(|&value| (self.values[value], value)).collect();
     }
 
     pub fn as_constant(&self, value: Value) -> Option<u64> {

@@ -23,7 +23,7 @@ pub use function::{
     Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
     Variable, VariableData,
 };
-pub use module::{FuncId, Global, GlobalData, Initializer, Kernel, Module, Relocation};
+pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;
 pub use rewrite::Replacement;
 pub use target::Target;

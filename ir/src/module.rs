@@ -14,6 +14,8 @@ entity_impl!(FuncId, "func");
 pub struct Global(u32);
 entity_impl!(Global, "global");
 
+pub type Globals = PrimaryMap<Global, GlobalData>;
+
 #[derive(Clone, Debug)]
 pub struct GlobalData {
     pub name: String,
@@ -54,7 +56,7 @@ pub struct Kernel {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
-    pub globals: PrimaryMap<Global, GlobalData>,
+    pub globals: Globals,
     /// Absent in a library.
     pub kernel: Option<Kernel>,
 }

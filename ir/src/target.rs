@@ -21,6 +21,8 @@ pub struct Features {
     pub fp64: bool,
     /// 64-bit atomics on global memory.
     pub int64_atomics: bool,
+    /// Reductions and scans across a sub-group.
+    pub subgroups: bool,
     pub vulkan_memory_model: bool,
     /// Round-to-nearest-even can be requested, for singles and for doubles.
     pub round_to_even: [bool; 2],
@@ -41,6 +43,7 @@ impl Default for Features {
             int16: true,
             fp64: true,
             int64_atomics: true,
+            subgroups: true,
             vulkan_memory_model: true,
             round_to_even: [true; 2],
             preserve_special_values: [true; 2],

@@ -1,0 +1,40 @@
+//! IR-to-IR passes, one a file, and the one list that orders them: [`pipeline`].
+//!
+//! A pass takes its policy as an argument, and asks [`vulclan_ir::Target`] about the device.
+//!
+//! This crate is internal to vulclan and has no stable API.
+
+pub mod arguments;
+pub mod builtin_calls;
+pub mod inline;
+pub mod inputs;
+pub mod link;
+pub mod memory;
+pub mod numeric;
+pub mod opt;
+pub mod pipeline;
+pub mod quirks;
+pub mod structurize;
+mod util;
+pub mod work_items;
+
+use vulclan_ir::link::LinkError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    /// The kernel is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    /// The kernel needs what the target lacks.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("{0}")]
+    Limit(String),
+    /// A pass broke the IR.
+    #[error("the pass {pass} left invalid IR {problem}\n{module}")]
+    Bug { pass: &'static str, problem: String, module: String },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,6 +1,8 @@
 //! What the constant indices of intrinsics mean.
 
+use crate::float::Format;
 use crate::interface::{Input, spec};
+use crate::{Op, Type};
 
 /// Flags of the `access` index.
 pub mod access {
@@ -42,10 +44,47 @@ index_enum!(
 );
 index_enum!(Order { Relaxed "relaxed", Acquire "acquire", Release "release", AcquireRelease "acq_rel" });
 
+index_enum!(Reduction {
+    IAdd "iadd", IMul "imul", IMin "imin", UMin "umin", IMax "imax", UMax "umax", IAnd "iand", IOr "ior", IXor "ixor",
+    FAdd "fadd", FMul "fmul", FMin "fmin", FMax "fmax"
+});
+
+impl AtomicOp {
+    /// The op that makes the new value from the old one and the operand, if there is one.
+    pub fn combiner(self) -> Option<Op> {
+        use AtomicOp::*;
+        let ops = [(IAdd, Op::IAdd), (IMin, Op::IMin), (UMin, Op::UMin), (IMax, Op::IMax), (UMax, Op::UMax)];
+        let logic = [(IAnd, Op::IAnd), (IOr, Op::IOr), (IXor, Op::IXor)];
+        ops.into_iter().chain(logic).find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+}
+
+impl Reduction {
+    pub fn op(self) -> Op {
+        Op::named(Self::NAMES[self as usize]).expect("a reduction has the name of its op")
+    }
+
+    /// The result of reducing nothing.
+    pub fn identity(self, ty: Type) -> u64 {
+        let format = Format(ty.bits());
+        match self {
+            Self::IAdd | Self::UMax | Self::IOr | Self::IXor | Self::FAdd => 0,
+            Self::IMul => 1,
+            Self::IMin => ty.mask() >> 1,
+            Self::IMax => ty.sign_bit(),
+            Self::UMin | Self::IAnd => ty.mask(),
+            Self::FMul => format.encode(1.0),
+            Self::FMin => format.encode(f64::INFINITY),
+            Self::FMax => format.encode(f64::NEG_INFINITY),
+        }
+    }
+}
+
 /// The names of an index's values, if it is an enumeration.
 pub fn index_names(index: &str) -> Option<&'static [&'static str]> {
     match index {
         "atomic_op" => Some(AtomicOp::NAMES),
+        "reduction_op" => Some(Reduction::NAMES),
         "scope" => Some(Scope::NAMES),
         "order" => Some(Order::NAMES),
         _ => None,

@@ -209,6 +209,10 @@ define_ops! {
         /// Waits for the work-group, and orders the memory that `modes` names.
         ControlBarrier control_barrier(; modes, scope) -> Void [synchronizes];
         MemoryBarrier memory_barrier(; modes, scope) -> Void [synchronizes];
+        /// Combine the values of a sub-group's active work-items: all of them, those up to this one, or those before.
+        Reduce reduce(value: Any; reduction_op) -> Any [synchronizes];
+        InclusiveScan inclusive_scan(value: Any; reduction_op) -> Any [synchronizes];
+        ExclusiveScan exclusive_scan(value: Any; reduction_op) -> Any [synchronizes];
 
         GlobalId load_global_invocation_id(; dim) -> Uint64;
         LocalId load_local_invocation_id(; dim) -> Uint64;

@@ -1,7 +1,7 @@
 //! The type rule of every op, read off its row.
 
 use super::indices::is_valid_index;
-use super::{Class, Op};
+use super::{Class, Op, Reduction};
 use crate::Type;
 
 /// Checks one instruction other than a call, and says what is wrong with it.
@@ -43,6 +43,10 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
             (Op::Bitcast, &[from], &[to]) => from.is_number() && to.is_number() && from.bytes() == to.bytes(),
             (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
             (Op::Atomic | Op::GlobalAtomic, _, &[result]) => result.bits() >= 32,
+            (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan, &[value], _) => {
+                let class = Reduction::from_index(indices[0]).op().info().result;
+                value.is_number() && !value.is_vector() && class.accepts(value)
+            }
             (Op::StoreScratch, &[_, value], _) => indices[1] >> value.lanes == 0,
             (Op::LoadGlobal, _, &[value]) | (Op::StoreGlobal, &[_, value], _) => value.is_number(),
             _ => true,

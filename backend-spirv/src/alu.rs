@@ -1,0 +1,130 @@
+//! The instruction for each ALU op that lowering leaves.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
+use vulclan_ir::float::Format;
+use vulclan_ir::{Instruction, Op, Type};
+
+use crate::function::Emitter;
+use crate::writer::ids;
+
+fn core(op: Op, source: Type) -> Option<Spv> {
+    Some(match op {
+        Op::IAnd if source.is_bool() => Spv::LogicalAnd,
+        Op::IOr if source.is_bool() => Spv::LogicalOr,
+        Op::INot if source.is_bool() => Spv::LogicalNot,
+        Op::IEq if source.is_bool() => Spv::LogicalEqual,
+        Op::INe | Op::IXor if source.is_bool() => Spv::LogicalNotEqual,
+        Op::IAdd => Spv::IAdd,
+        Op::ISub => Spv::ISub,
+        Op::IMul => Spv::IMul,
+        Op::INeg => Spv::SNegate,
+        Op::IDiv => Spv::SDiv,
+        Op::UDiv => Spv::UDiv,
+        Op::UMod => Spv::UMod,
+        Op::IAnd => Spv::BitwiseAnd,
+        Op::IOr => Spv::BitwiseOr,
+        Op::IXor => Spv::BitwiseXor,
+        Op::INot => Spv::Not,
+        Op::IShl => Spv::ShiftLeftLogical,
+        Op::IShr => Spv::ShiftRightArithmetic,
+        Op::UShr => Spv::ShiftRightLogical,
+        Op::BitCount => Spv::BitCount,
+        Op::BitfieldReverse => Spv::BitReverse,
+        Op::IEq => Spv::IEqual,
+        Op::INe => Spv::INotEqual,
+        Op::ILt => Spv::SLessThan,
+        Op::IGe => Spv::SGreaterThanEqual,
+        Op::ULt => Spv::ULessThan,
+        Op::UGe => Spv::UGreaterThanEqual,
+        Op::FEq => Spv::FOrdEqual,
+        Op::FNeu => Spv::FUnordNotEqual,
+        Op::FLt => Spv::FOrdLessThan,
+        Op::FGe => Spv::FOrdGreaterThanEqual,
+        Op::BCSel => Spv::Select,
+        Op::FAdd => Spv::FAdd,
+        Op::FSub => Spv::FSub,
+        Op::FMul => Spv::FMul,
+        Op::FDiv | Op::FRcp => Spv::FDiv,
+        Op::FNeg => Spv::FNegate,
+        Op::I2I => Spv::SConvert,
+        Op::U2U => Spv::UConvert,
+        Op::F2I => Spv::ConvertFToS,
+        Op::F2U => Spv::ConvertFToU,
+        Op::I2F => Spv::ConvertSToF,
+        Op::U2F => Spv::ConvertUToF,
+        Op::F2F => Spv::FConvert,
+        _ => return None,
+    })
+}
+
+fn extended(op: Op) -> Option<Glsl> {
+    Some(match op {
+        Op::IAbs => Glsl::SAbs,
+        Op::IMin => Glsl::SMin,
+        Op::IMax => Glsl::SMax,
+        Op::UMin => Glsl::UMin,
+        Op::UMax => Glsl::UMax,
+        Op::UFindMsb => Glsl::FindUMsb,
+        Op::FindLsb => Glsl::FindILsb,
+        Op::FAbs => Glsl::FAbs,
+        // `FMin` and `FMax` leave the result open for a NaN.
+        Op::FMin => Glsl::NMin,
+        Op::FMax => Glsl::NMax,
+        Op::FFloor => Glsl::Floor,
+        Op::FCeil => Glsl::Ceil,
+        Op::FTrunc => Glsl::Trunc,
+        Op::FRoundEven => Glsl::RoundEven,
+        Op::FSqrt => Glsl::Sqrt,
+        Op::FRsq => Glsl::InverseSqrt,
+        Op::FFma => Glsl::Fma,
+        Op::FExp2 => Glsl::Exp2,
+        Op::FLog2 => Glsl::Log2,
+        Op::FSin => Glsl::Sin,
+        Op::FCos => Glsl::Cos,
+        _ => return None,
+    })
+}
+
+impl Emitter<'_> {
+    pub fn alu(&mut self, inst: &Instruction) -> Option<()> {
+        let (op, result) = (inst.op, inst.result());
+        let source = self.func.ty(inst.args[op.unsized_source()]);
+        let mut operands = self.operands(&inst.args);
+        match op {
+            Op::IMulHigh | Op::UMulHigh => {
+                let half = self.w.ty(source);
+                let pair = self.w.intern(Spv::TypeStruct, None, ids(&[half, half]));
+                let product = self.temporary(if op == Op::IMulHigh { Spv::SMulExtended } else { Spv::UMulExtended }, pair, operands);
+                self.define(result, Spv::CompositeExtract, vec![Operand::IdRef(product), Operand::LiteralBit32(1)]);
+                return Some(());
+            }
+            // SPIR-V leaves a count of the width or more undefined.
+            Op::IShl | Op::IShr | Op::UShr => {
+                let (word, mask) = (self.w.ty(Type::I32), source.bits() - 1);
+                operands[1] = Operand::IdRef(match self.func.as_constant(inst.args[1]) {
+                    Some(count) => self.w.word(count as u32 & mask),
+                    None => {
+                        let mask = self.w.word(mask);
+                        self.temporary(Spv::BitwiseAnd, word, vec![operands[1].clone(), Operand::IdRef(mask)])
+                    }
+                });
+            }
+            Op::FRcp => operands.insert(0, Operand::IdRef(self.w.constant(source, Format(source.bits()).encode(1.0)))),
+            _ => {}
+        }
+        match core(op, source) {
+            Some(instruction) => self.define(result, instruction, operands),
+            None => {
+                operands.splice(..0, [Operand::IdRef(self.w.glsl), Operand::LiteralExtInstInteger(extended(op)? as u32)]);
+                self.define(result, Spv::ExtInst, operands);
+            }
+        }
+        // Otherwise a driver may fuse and reassociate, and drop a rounding between two conversions.
+        if op != Op::BCSel && (source.is_float() || self.func.ty(result).is_float()) {
+            let id = self.id(result);
+            self.w.decorate(id, Decoration::NoContraction, []);
+        }
+        Some(())
+    }
+}

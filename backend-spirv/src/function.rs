@@ -1,0 +1,232 @@
+//! One entry point: its declaration, its variables, and its structured blocks.
+
+use std::collections::BTreeSet;
+
+use rspirv::binary::Assemble;
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, LoopControl, Op as Spv,
+    SelectionControl, StorageClass, Word,
+};
+use rustc_hash::FxHashMap;
+use vulclan_ir::analysis::Cfg;
+use vulclan_ir::interface::{KernelInterface, spec};
+use vulclan_ir::target::Features;
+use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Value};
+
+use crate::NotLowered;
+use crate::writer::{Writer, ids, literal};
+
+/// A variable that is declared when it is first used.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Resource {
+    PushConstants,
+    LocalMemory,
+    Input(BuiltIn),
+}
+
+pub struct Emitter<'a> {
+    pub w: &'a mut Writer,
+    pub func: &'a Function,
+    interface: &'a KernelInterface,
+    values: SecondaryMap<Value, Word>,
+    labels: SecondaryMap<Block, Word>,
+    resources: FxHashMap<Resource, Word>,
+    pub scratch: Word,
+}
+
+pub fn emit_entry_point(w: &mut Writer, func: &Function, interface: &KernelInterface, features: &Features) -> Result<(), NotLowered> {
+    let (void, id) = (w.intern(Spv::TypeVoid, None, Vec::new()), w.id());
+    let signature = w.intern(Spv::TypeFunction, None, ids(&[void]));
+    let (values, labels, resources) = Default::default();
+    let mut emitter = Emitter { w, func, interface, values, labels, resources, scratch: 0 };
+    emitter.write(Spv::Function, Some((void, id)), vec![FunctionControl::NONE.into(), Operand::IdRef(signature)]);
+    let cfg = Cfg::new(func);
+    structured_order(func).into_iter().try_for_each(|block| emitter.block(block, &cfg))?;
+    emitter.write(Spv::FunctionEnd, None, Vec::new());
+
+    let variables: BTreeSet<Word> = emitter.resources.into_values().collect();
+    let mut operands = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(id), interface.name.as_str().into()];
+    operands.extend(variables.into_iter().map(Operand::IdRef));
+    w.module.entry_points.push(Instruction::new(Spv::EntryPoint, None, None, operands));
+    // The `WorkgroupSize` constant overrides this, but some tools want it all the same.
+    execution_mode(w, id, ExecutionMode::LocalSize, &[1, 1, 1]);
+    request_float_controls(w, id, func, features);
+    Ok(())
+}
+
+fn execution_mode(w: &mut Writer, entry: Word, mode: ExecutionMode, values: &[u32]) {
+    let operands = [Operand::IdRef(entry), mode.into()].into_iter().chain(values.iter().map(|&value| Operand::LiteralBit32(value)));
+    w.module.execution_modes.push(Instruction::new(Spv::ExecutionMode, None, None, operands.collect()));
+}
+
+/// Without these, Vulkan leaves open how a result is rounded, and may assume that no value is a NaN or infinite.
+fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, features: &Features) {
+    let widths: BTreeSet<u32> = func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
+    for bits in widths {
+        let index = Features::float_index(bits);
+        let mut request = |offered: bool, mode, capability, property| {
+            if offered {
+                w.require(capability, Some(property));
+                execution_mode(w, entry, mode, &[bits]);
+            }
+        };
+        let property = ["shaderRoundingModeRTEFloat32", "shaderRoundingModeRTEFloat64"][index];
+        request(features.round_to_even[index], ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, property);
+        let property = ["shaderSignedZeroInfNanPreserveFloat32", "shaderSignedZeroInfNanPreserveFloat64"][index];
+        let (mode, capability) = (ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve);
+        request(features.preserve_special_values[index], mode, capability, property);
+        let offered = bits == 64 && features.preserve_double_denormals;
+        request(offered, ExecutionMode::DenormPreserve, Capability::DenormPreserve, "shaderDenormPreserveFloat64");
+    }
+}
+
+/// The blocks with each construct in one run, ahead of its merge.
+fn structured_order(func: &Function) -> Vec<Block> {
+    let mut claimed = SecondaryMap::<Block, bool>::new();
+    let (mut order, mut stack) = (Vec::new(), vec![Function::ENTRY]);
+    while let Some(block) = stack.pop() {
+        order.push(block);
+        let terminator = &func[block].terminator;
+        let closers = match terminator.merge {
+            None => [None, None],
+            Some(Merge::Selection(merge)) => [Some(merge), None],
+            Some(Merge::Loop { merge, latch }) => [Some(merge), Some(latch)],
+        };
+        let next = closers.into_iter().flatten().chain(terminator.successors().rev());
+        stack.extend(next.filter(|&next| !std::mem::replace(&mut claimed[next], true)));
+    }
+    order
+}
+
+impl Emitter<'_> {
+    /// Writes an instruction, with its result's type and ID if it has one.
+    pub fn write(&mut self, op: Spv, result: Option<(Word, Word)>, operands: Vec<Operand>) {
+        Instruction::new(op, result.map(|result| result.0), result.map(|result| result.1), operands).assemble_into(&mut self.w.code);
+    }
+
+    /// Writes an instruction whose result is no IR value.
+    pub fn temporary(&mut self, op: Spv, ty: Word, operands: Vec<Operand>) -> Word {
+        let id = self.w.id();
+        self.write(op, Some((ty, id)), operands);
+        id
+    }
+
+    /// Writes the instruction that defines `value`.
+    pub fn define(&mut self, value: Value, op: Spv, operands: Vec<Operand>) {
+        let result = (self.w.ty(self.func.ty(value)), self.id(value));
+        self.write(op, Some(result), operands);
+    }
+
+    pub fn id(&mut self, value: Value) -> Word {
+        if self.values[value] == 0 {
+            self.values[value] = match self.func.def(value) {
+                Def::Constant(bits) => self.w.constant(self.func.ty(value), bits),
+                _ => self.w.id(),
+            };
+        }
+        self.values[value]
+    }
+
+    pub fn operands(&mut self, values: &[Value]) -> Vec<Operand> {
+        values.iter().map(|&value| Operand::IdRef(self.id(value))).collect()
+    }
+
+    fn label(&mut self, block: Block) -> Operand {
+        if self.labels[block] == 0 {
+            self.labels[block] = self.w.id();
+        }
+        Operand::IdRef(self.labels[block])
+    }
+
+    pub fn resource(&mut self, resource: Resource) -> Word {
+        if let Some(&known) = self.resources.get(&resource) {
+            return known;
+        }
+        let w = &mut *self.w;
+        let word = w.ty(Type::I32);
+        let (class, ty) = match resource {
+            Resource::PushConstants => (StorageClass::PushConstant, w.block(word, self.interface.push_constant_size / 4)),
+            Resource::LocalMemory => {
+                (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[word, w.spec_constants[spec::LOCAL_WORDS as usize]])))
+            }
+            Resource::Input(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => (StorageClass::Input, w.ty(Type::I32.with_lanes(3))),
+            Resource::Input(_) => (StorageClass::Input, word),
+        };
+        let pointer = w.pointer(class, ty);
+        let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);
+        if let Resource::Input(builtin) = resource {
+            w.decorate(variable, Decoration::BuiltIn, [builtin.into()]);
+        }
+        self.resources.insert(resource, variable);
+        variable
+    }
+
+    fn declare_scratch(&mut self) {
+        if self.func.instructions().any(|inst| matches!(inst.op, Op::LoadScratchWord | Op::StoreScratchWord)) {
+            let (word, length) = (self.w.ty(Type::I32), self.w.word(self.interface.scratch_size.div_ceil(4).max(1)));
+            let array = self.w.intern(Spv::TypeArray, None, ids(&[word, length]));
+            let pointer = self.w.pointer(StorageClass::Function, array);
+            self.scratch = self.temporary(Spv::Variable, pointer, vec![StorageClass::Function.into()]);
+        }
+    }
+
+    fn block(&mut self, block: Block, cfg: &Cfg) -> Result<(), NotLowered> {
+        let func = self.func;
+        let is_lowered = |value: Value| {
+            let ty = func.ty(value);
+            (ty.is_number() || ty.is_bool()) && ty.lanes <= 4 && ty.lane() != Type::F16
+        };
+        if let Some(value) = func.uses_in(block).find(|&value| !is_lowered(value)) {
+            return Err(NotLowered(format!("a value of type {}", func.ty(value))));
+        }
+        Instruction::new(Spv::Label, None, Some(self.label(block).unwrap_id_ref()), Vec::new()).assemble_into(&mut self.w.code);
+        if block == Function::ENTRY {
+            self.declare_scratch();
+        }
+        for (position, &param) in func[block].params.iter().enumerate() {
+            let mut incoming = Vec::new();
+            for &(from, edge) in &cfg.incoming[block] {
+                incoming.extend([Operand::IdRef(self.id(func[from].terminator.edges[edge].args[position])), self.label(from)]);
+            }
+            self.define(param, Spv::Phi, incoming);
+        }
+        for inst in func.body(block) {
+            let emitted = if inst.op.info().is_alu { self.alu(inst) } else { self.intrinsic(inst) };
+            emitted.ok_or_else(|| NotLowered(format!("the op {}", inst.op.name())))?;
+        }
+        self.terminator(&func[block].terminator);
+        Ok(())
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) {
+        match terminator.merge {
+            None => {}
+            Some(Merge::Selection(merge)) => {
+                let operands = vec![self.label(merge), SelectionControl::NONE.into()];
+                self.write(Spv::SelectionMerge, None, operands);
+            }
+            Some(Merge::Loop { merge, latch }) => {
+                let operands = vec![self.label(merge), self.label(latch), LoopControl::NONE.into()];
+                self.write(Spv::LoopMerge, None, operands);
+            }
+        }
+        let mut operands = self.operands(&terminator.args);
+        let labels: Vec<Operand> = terminator.successors().map(|target| self.label(target)).collect();
+        let op = match &terminator.flow {
+            Flow::Jump => Spv::Branch,
+            Flow::Branch => Spv::BranchConditional,
+            Flow::Switch(_) => Spv::Switch,
+            Flow::Return => Spv::Return,
+            Flow::Unreachable => Spv::Unreachable,
+        };
+        if let Flow::Switch(cases) = &terminator.flow {
+            let ty = self.func.ty(terminator.args[0]);
+            operands.push(labels[0].clone());
+            operands.extend(cases.iter().flat_map(|&(label, edge)| [literal(ty, label), labels[edge].clone()]));
+        } else {
+            operands.extend(labels);
+        }
+        self.write(op, None, operands);
+    }
+}

@@ -1,0 +1,189 @@
+//! The instructions for intrinsics: memory and its ordering, built-in values, and sub-group scans.
+//!
+//! Under the Vulkan memory model, an access that barriers must order is marked non-private, and each barrier makes
+//! such writes available and visible. Without that model, such accesses go through `Coherent` blocks.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, access, modes};
+use vulclan_ir::{Instruction, Op, Type};
+
+use crate::function::{Emitter, Resource};
+use crate::writer::ids;
+
+/// Whether an instruction depends on the memory model.
+pub fn orders_memory(inst: &Instruction) -> bool {
+    ["access", "modes", "order"].into_iter().any(|name| inst.index(name).is_some_and(|value| value != 0))
+}
+
+impl Emitter<'_> {
+    pub fn intrinsic(&mut self, inst: &Instruction) -> Option<()> {
+        let mut operands = self.operands(&inst.args);
+        let [index, scope, _] = inst.indices;
+        match inst.op {
+            Op::Vec => self.define(inst.result(), Spv::CompositeConstruct, operands),
+            Op::Bitcast => self.define(inst.result(), Spv::Bitcast, operands),
+            Op::Extract => {
+                operands.push(Operand::LiteralBit32(index));
+                self.define(inst.result(), Spv::CompositeExtract, operands);
+            }
+            Op::LoadSpecConstant => self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]])),
+            Op::GlobalAtomic | Op::SharedAtomic => self.atomic(inst)?,
+            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
+            Op::MemoryBarrier if index == 0 => {}
+            Op::MemoryBarrier | Op::ControlBarrier => {
+                let order = if index == 0 { Order::Relaxed } else { Order::AcquireRelease };
+                let operands = [self.w.word(spirv::Scope::Workgroup as u32), self.scope(Scope::from_index(scope)), self.semantics(order, index)];
+                match inst.op {
+                    Op::ControlBarrier => self.write(Spv::ControlBarrier, None, ids(&operands)),
+                    _ => self.write(Spv::MemoryBarrier, None, ids(&operands[1..])),
+                }
+            }
+            _ => {
+                let pointer = Operand::IdRef(self.pointer(inst)?);
+                let memory_operands = self.memory_operands(inst);
+                match inst.results.first() {
+                    Some(&result) => self.define(result, Spv::Load, [vec![pointer], memory_operands].concat()),
+                    None => self.write(Spv::Store, None, [vec![pointer, operands.pop()?], memory_operands].concat()),
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// What an instruction loads from or stores to.
+    fn pointer(&mut self, inst: &Instruction) -> Option<Word> {
+        let ty = self.func.ty(*inst.results.first().or(inst.args.get(1))?);
+        let element = self.w.ty(ty);
+        let mut builtin = |builtin| self.resource(Resource::Input(builtin));
+        let (class, base) = match inst.op {
+            Op::LocalIndex => return Some(builtin(BuiltIn::LocalInvocationIndex)),
+            Op::SubgroupInvocation => {
+                let variable = builtin(BuiltIn::SubgroupLocalInvocationId);
+                self.w.require(Capability::GroupNonUniform, None);
+                return Some(variable);
+            }
+            Op::DispatchGroupId => (StorageClass::Input, builtin(BuiltIn::WorkgroupId)),
+            Op::DispatchGroupCount => (StorageClass::Input, builtin(BuiltIn::NumWorkgroups)),
+            Op::LoadPushConstant => (StorageClass::PushConstant, self.resource(Resource::PushConstants)),
+            Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (StorageClass::Workgroup, self.resource(Resource::LocalMemory)),
+            Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
+            Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
+                match ty.bits() {
+                    8 => self.w.require(Capability::StorageBuffer8BitAccess, Some("storageBuffer8BitAccess")),
+                    16 => self.w.require(Capability::StorageBuffer16BitAccess, Some("storageBuffer16BitAccess")),
+                    _ => {}
+                }
+                let coherent = !self.w.uses_vulkan_memory_model && inst.index("access").is_some_and(|flags| flags != 0);
+                let block = self.w.buffer_block(element, coherent);
+                let (pointer, address) = (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
+                (StorageClass::PhysicalStorageBuffer, self.temporary(Spv::ConvertUToPtr, pointer, ids(&[address])))
+            }
+            _ => return None,
+        };
+        let index = match (class, inst.args.first()) {
+            (StorageClass::PhysicalStorageBuffer, _) => self.w.word(0),
+            (_, Some(&index)) => self.id(index),
+            (_, None) => self.w.word(inst.indices[0]),
+        };
+        let pointer = self.w.pointer(class, element);
+        Some(self.temporary(Spv::AccessChain, pointer, ids(&[base, index])))
+    }
+
+    fn memory_operands(&mut self, inst: &Instruction) -> Vec<Operand> {
+        let flags = inst.index("access").unwrap_or(0);
+        let mut mask = MemoryAccess::NONE;
+        let mut values = Vec::new();
+        if let Some(align) = inst.index("align") {
+            mask |= MemoryAccess::ALIGNED;
+            values.push(Operand::LiteralBit32(align));
+        }
+        mask.set(MemoryAccess::VOLATILE, flags & access::VOLATILE != 0);
+        mask.set(MemoryAccess::NON_PRIVATE_POINTER, flags != 0 && self.w.uses_vulkan_memory_model);
+        if inst.is_volatile() && self.w.uses_vulkan_memory_model {
+            // Programs expect a volatile access to reach other work-items with no barrier.
+            mask |= if inst.results.is_empty() { MemoryAccess::MAKE_POINTER_AVAILABLE } else { MemoryAccess::MAKE_POINTER_VISIBLE };
+            let is_local = matches!(inst.op, Op::LoadShared | Op::StoreShared);
+            values.push(Operand::IdScope(self.scope(if is_local { Scope::Workgroup } else { Scope::Device })));
+        }
+        (mask != MemoryAccess::NONE).then_some(mask.into()).into_iter().chain(values).collect()
+    }
+
+    fn scope(&mut self, scope: Scope) -> Word {
+        self.w.word(match scope {
+            Scope::Workgroup => spirv::Scope::Workgroup,
+            // All our work is on one queue, and the device's own scope would need one more feature.
+            Scope::Device if self.w.uses_vulkan_memory_model => spirv::Scope::QueueFamily,
+            Scope::Device => spirv::Scope::Device,
+        } as u32)
+    }
+
+    fn semantics(&mut self, order: Order, ordered: u32) -> Word {
+        use MemorySemantics as Bits;
+        let (ordering, flushes) = match order {
+            Order::Relaxed => return self.w.word(0),
+            Order::Acquire => (Bits::ACQUIRE, Bits::MAKE_VISIBLE),
+            Order::Release => (Bits::RELEASE, Bits::MAKE_AVAILABLE),
+            Order::AcquireRelease => (Bits::ACQUIRE_RELEASE, Bits::MAKE_AVAILABLE | Bits::MAKE_VISIBLE),
+        };
+        let mut semantics = if self.w.uses_vulkan_memory_model { ordering | flushes } else { ordering };
+        semantics.set(Bits::WORKGROUP_MEMORY, ordered & modes::LOCAL != 0);
+        // Vulkan ignores `CrossWorkgroupMemory`. Buffers are its uniform memory.
+        semantics.set(Bits::UNIFORM_MEMORY, ordered & modes::GLOBAL != 0);
+        self.w.word(semantics.bits())
+    }
+
+    fn atomic(&mut self, inst: &Instruction) -> Option<()> {
+        let (op, order) = (AtomicOp::from_index(inst.indices[0]), Order::from_index(inst.indices[2]));
+        if self.func.ty(inst.result()) == Type::I64 {
+            self.w.require(Capability::Int64Atomics, Some("shaderBufferInt64Atomics"));
+        }
+        let read_order = if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };
+        let [full, reading] = [order, read_order].map(|order| self.semantics(order, modes::LOCAL | modes::GLOBAL));
+        let [value, expected] = [1, 2].map(|source| self.id(inst.args[source]));
+        let update = |instruction| (instruction, vec![full, value]);
+        let (instruction, rest) = match op {
+            AtomicOp::Load => (Spv::AtomicLoad, vec![reading]),
+            AtomicOp::CompareExchange => (Spv::AtomicCompareExchange, vec![full, reading, value, expected]),
+            AtomicOp::Exchange | AtomicOp::Store => update(Spv::AtomicExchange),
+            AtomicOp::IAdd => update(Spv::AtomicIAdd),
+            AtomicOp::IMin => update(Spv::AtomicSMin),
+            AtomicOp::UMin => update(Spv::AtomicUMin),
+            AtomicOp::IMax => update(Spv::AtomicSMax),
+            AtomicOp::UMax => update(Spv::AtomicUMax),
+            AtomicOp::IAnd => update(Spv::AtomicAnd),
+            AtomicOp::IOr => update(Spv::AtomicOr),
+            AtomicOp::IXor => update(Spv::AtomicXor),
+        };
+        let operands = [vec![self.pointer(inst)?, self.scope(Scope::from_index(inst.indices[1]))], rest].concat();
+        self.define(inst.result(), instruction, ids(&operands));
+        Some(())
+    }
+
+    fn scan(&mut self, inst: &Instruction) {
+        let instruction = match Reduction::from_index(inst.indices[0]) {
+            Reduction::IAdd => Spv::GroupNonUniformIAdd,
+            Reduction::IMul => Spv::GroupNonUniformIMul,
+            Reduction::IMin => Spv::GroupNonUniformSMin,
+            Reduction::UMin => Spv::GroupNonUniformUMin,
+            Reduction::IMax => Spv::GroupNonUniformSMax,
+            Reduction::UMax => Spv::GroupNonUniformUMax,
+            Reduction::IAnd => Spv::GroupNonUniformBitwiseAnd,
+            Reduction::IOr => Spv::GroupNonUniformBitwiseOr,
+            Reduction::IXor => Spv::GroupNonUniformBitwiseXor,
+            Reduction::FAdd => Spv::GroupNonUniformFAdd,
+            Reduction::FMul => Spv::GroupNonUniformFMul,
+            Reduction::FMin => Spv::GroupNonUniformFMin,
+            Reduction::FMax => Spv::GroupNonUniformFMax,
+        };
+        let operation = match inst.op {
+            Op::Reduce => GroupOperation::Reduce,
+            Op::InclusiveScan => GroupOperation::InclusiveScan,
+            _ => GroupOperation::ExclusiveScan,
+        };
+        let is_extended = self.func.ty(inst.result()) == Type::I64;
+        self.w.require(Capability::GroupNonUniformArithmetic, is_extended.then_some("shaderSubgroupExtendedTypes"));
+        let (scope, value) = (self.w.word(spirv::Scope::Subgroup as u32), self.id(inst.args[0]));
+        self.define(inst.result(), instruction, vec![Operand::IdScope(scope), operation.into(), Operand::IdRef(value)]);
+    }
+}

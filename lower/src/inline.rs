@@ -1,0 +1,73 @@
+//! Inlines every call, and leaves the kernel as the module's only function.
+
+use vulclan_ir::link::LinkError;
+use vulclan_ir::{
+    Block, Builder, Def, Edge, Flow, FuncId, Function, Instruction, Module, SecondaryMap, Terminator, Value, Values,
+};
+
+use crate::{Error, Result};
+
+/// Far more than any driver compiles, and few enough to refuse quickly.
+const MAX_INSTRUCTIONS: usize = 2_000_000;
+
+/// Every function that `kernel` reaches has a body. Returns the kernel's new ID.
+pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
+    let order = module.call_order(kernel).map_err(|id| LinkError::Recursion(module.functions[id].name.clone()))?;
+    let mut sizes = SecondaryMap::<FuncId, usize>::new();
+    for &id in &order {
+        let func = &module.functions[id];
+        let size = |inst: &Instruction| 1 + inst.callee().map_or(0, |callee| sizes[callee]);
+        sizes[id] = func.instructions().map(size).sum::<usize>() + func.reachable_blocks().len();
+        if sizes[id] > MAX_INSTRUCTIONS {
+            return Err(Error::Limit(format!("inlining makes more than {MAX_INSTRUCTIONS} instructions")));
+        }
+    }
+
+    // One level of calls at a time, so that a deep chain is not copied once for each of its links.
+    let mut func = std::mem::take(&mut module.functions[kernel]);
+    while func.rewrite(|b, call| Some(copy_body(b, &module.functions[call.callee()?], call))) {}
+    module.functions.clear();
+    Ok(module.functions.push(func))
+}
+
+fn copy_body(b: &Builder, callee: &Function, call: &Instruction) -> Values {
+    let order = callee.reachable_blocks();
+    let mut values = SecondaryMap::<Value, Option<Value>>::new();
+    let mut blocks = SecondaryMap::<Block, Option<Block>>::new();
+    let bind = |values: &mut SecondaryMap<_, _>, old: &[Value], new: &[Value]| {
+        old.iter().zip(new).for_each(|(&old, &new)| values[old] = Some(new));
+    };
+    bind(&mut values, callee.params(), &call.args);
+    blocks[Function::ENTRY] = Some(b.block());
+    for &block in &order[1..] {
+        let copy = b.add_block(&callee.types(&callee[block].params));
+        bind(&mut values, &callee[block].params, &b.params(copy));
+        blocks[block] = Some(copy);
+    }
+    let copy_of = |block: Block| blocks[block].expect("an edge leads to a reachable block");
+    let operand = |values: &mut SecondaryMap<_, Option<Value>>, value: Value| {
+        *values[value].get_or_insert_with(|| match callee.def(value) {
+            Def::Variable(variable) => {
+                let data = &callee.variables[variable];
+                b.func_mut().add_variable(&data.name, data.ty.clone(), data.align)
+            }
+            def => b.func_mut().intern(callee.ty(value), def),
+        })
+    };
+
+    let after = b.add_block(&callee.signature.results);
+    for &block in &order {
+        b.switch_to(copy_of(block));
+        for inst in callee.body(block) {
+            let args: Values = inst.args.iter().map(|&arg| operand(&mut values, arg)).collect();
+            b.set_line(if inst.line == 0 { call.line } else { inst.line });
+            bind(&mut values, &inst.results, &b.emit(inst.op, &args, inst.indices, &callee.types(&inst.results)));
+        }
+        let mut terminator = callee[block].terminator.clone();
+        terminator.uses_mut().for_each(|value| *value = operand(&mut values, *value));
+        terminator.map_blocks(copy_of);
+        b.terminate(if terminator.flow == Flow::Return { Terminator::jump(Edge::new(after, &terminator.args)) } else { terminator });
+    }
+    b.switch_to(after);
+    b.params(after)
+}

@@ -1,0 +1,43 @@
+//! Gives a body to every function that the kernel reaches.
+//!
+//! Maths ops become calls into libclc, whose functions use maths ops themselves, so the two steps alternate.
+
+use vulclan_ir::link::Linker;
+use vulclan_ir::target::Features;
+use vulclan_ir::{Builder, FuncId, Function, Module, Terminator};
+
+use crate::Result;
+use crate::builtin_calls::lower_builtin_calls;
+use crate::numeric::maths_calls::lower_maths_to_calls;
+
+/// Links the calls that the source makes.
+pub fn link_libraries(module: &mut Module, kernel: FuncId, linker: &mut Linker, features: &Features) -> Result<()> {
+    linker.link(module, kernel)?;
+    lower_builtin_calls(module)?;
+    module.functions.values_mut().for_each(|func| answer_libclc_query(func, features));
+    Ok(())
+}
+
+/// Links the functions that the maths ops stand for.
+pub fn link_maths(module: &mut Module, kernel: FuncId, linker: &mut Linker, features: &Features) -> Result<()> {
+    while lower_maths_to_calls(module) {
+        link_libraries(module, kernel, linker, features)?;
+    }
+    Ok(())
+}
+
+/// libclc asks about the device through functions that are meant to be replaced.
+fn answer_libclc_query(func: &mut Function, features: &Features) {
+    let answer = match func.name.as_str() {
+        "__clc_runtime_has_hw_fma32" => features.fused_fma[0],
+        // We never ask a device to keep denormal singles.
+        "__clc_fp32_subnormals_supported" => false,
+        "__clc_fp16_subnormals_supported" | "__clc_fp64_subnormals_supported" => true,
+        _ => return,
+    };
+    if let [ty] = func.signature.results[..] {
+        *func = Function::new(&func.name, func.signature.clone());
+        let b = Builder::at_end(func, Function::ENTRY);
+        b.terminate(Terminator::ret(&[b.constant(ty, answer)]));
+    }
+}

@@ -1,0 +1,10 @@
+//! Passes that take memory from variables and pointers to registers, words and device addresses.
+
+pub mod accesses;
+pub mod copies;
+pub mod generic;
+pub mod globals;
+pub mod indexing;
+pub mod promote;
+pub mod scratch;
+pub mod split;

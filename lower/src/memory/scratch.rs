@@ -1,0 +1,98 @@
+//! Moves the variables that cannot live in registers to the work-item's scratch area.
+//!
+//! A variable goes there if it is larger than the threshold and indexed at run time, or, whatever its size, if its
+//! address escapes or its bytes are reinterpreted. Its loads and stores become scratch ops, and so do those through
+//! pointers of unknown origin, which can only lead to a variable that escaped.
+
+use vulclan_ir::analysis::split_pointer;
+use vulclan_ir::ops::AtomicOp;
+use vulclan_ir::{
+    Builder, Def, Function, Instruction, MemType, Op, Replacement, SecondaryMap, Space, Type, Value, VariableData,
+};
+
+use super::accesses::integer_address;
+use crate::util::edit::{replace_at_entry, used_values};
+use crate::util::variables::{Access, moved_by, usage};
+use crate::{Error, Result};
+
+const MAX_SCRATCH_BYTES: u64 = 1 << 26;
+
+pub struct Policy<'a> {
+    /// The address spaces whose variables may move. Only private memory has variables of a work-item's own.
+    pub spaces: &'a [Space],
+    pub threshold: u64,
+    pub size_and_align: &'a dyn Fn(&VariableData) -> (u64, u64),
+}
+
+/// The layout of OpenCL C.
+pub fn natural_size_and_align(variable: &VariableData) -> (u64, u64) {
+    (variable.ty.size(), variable.align)
+}
+
+/// `scratch_size` is what is in use already, and grows by what is placed. Copies must have been lowered.
+pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, policy: &Policy) -> Result<bool> {
+    if !policy.spaces.contains(&Space::Private) {
+        return Ok(false);
+    }
+    let mut offsets = SecondaryMap::<_, Option<u64>>::new();
+    for (variable, usage) in usage(func).iter() {
+        let data = &func.variables[variable];
+        let (size, align) = (policy.size_and_align)(data);
+        let is_reinterpreted = usage.accesses.iter().any(|access| reinterprets(access, &data.ty));
+        if usage.escapes || is_reinterpreted || (usage.is_indexed() && size > policy.threshold) {
+            let offset = u64::from(*scratch_size).next_multiple_of(align);
+            if offset + size > MAX_SCRATCH_BYTES {
+                return Err(Error::Limit(format!("private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item")));
+            }
+            offsets[variable] = Some(offset);
+            *scratch_size = (offset + size) as u32;
+        }
+    }
+    let offset_of = |func: &Function, value| if let Def::Variable(variable) = func.def(value) { offsets[variable] } else { None };
+    let moved = used_values(func, |value| offset_of(func, value).is_some());
+    replace_at_entry(func, &moved, |b, address| {
+        let offset = offset_of(&b.func(), address).unwrap_or(0);
+        b.constant(b.ty(address), Space::PRIVATE_BASE + offset)
+    });
+    Ok(func.rewrite(lower_access) || !moved.is_empty())
+}
+
+fn reinterprets(access: &Access, declared: &MemType) -> bool {
+    let offset = (access.parts.constant as i64).rem_euclid(declared.size().max(1) as i64) as u64;
+    declared.leaf_at(offset).is_none_or(|(start, leaf)| {
+        leaf.lane() != access.ty.lane() || !(offset - start).is_multiple_of(leaf.lane_bytes())
+    })
+}
+
+fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
+    let &pointer = inst.args.first().filter(|_| matches!(inst.op, Op::Load | Op::Store | Op::Atomic))?;
+    let base = split_pointer(&b.func(), pointer).base;
+    if b.ty(pointer).space() != Some(Space::Private) || matches!(b.func().def(base), Def::Variable(_)) {
+        return None;
+    }
+    let offset = integer_address(b, pointer, Space::PRIVATE_BASE);
+    let moved = moved_by(&b.func(), inst);
+    Some(match moved {
+        Some((ty, None)) if ty.is_bool() => b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.indices[0]), 0).into(),
+        Some((ty, None)) => b.load_scratch(ty, offset, inst.indices[0]).into(),
+        Some((ty, Some(value))) => {
+            b.store_scratch(offset, if ty.is_bool() { b.b2i(32, value) } else { value }, inst.indices[0], (1 << ty.lanes) - 1).into()
+        }
+        None => unshared_atomic(b, inst, offset).into(),
+    })
+}
+
+/// No other work-item can see scratch, so an atomic there is a load and a store.
+fn unshared_atomic(b: &Builder, inst: &Instruction, offset: Value) -> Value {
+    let (value, expected, ty) = (inst.args[1], inst.args[2], b.ty(inst.result()));
+    let old = b.load_scratch(ty, offset, ty.bytes() as u32);
+    let op = AtomicOp::from_index(inst.indices[0]);
+    let new = match op.combiner() {
+        Some(combine) => b.alu(combine, &[old, value]),
+        None if op == AtomicOp::Load => old,
+        None if op == AtomicOp::CompareExchange => b.bcsel(b.ieq(old, expected), value, old),
+        None => value,
+    };
+    b.store_scratch(offset, new, ty.bytes() as u32, 1);
+    old
+}

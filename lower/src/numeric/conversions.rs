@@ -1,0 +1,81 @@
+//! Reduces conversions to Vulkan's: to the nearest, in range, and between 32 and 64 bits. Saturation, directed rounding
+//! and halves are done here.
+
+use vulclan_ir::float::{Format, Rounding};
+use vulclan_ir::{Builder, Function, Op, Type, Value};
+
+use super::soft_float::{Unpacked, with_sign};
+
+/// The function is scalar. Afterwards a half is only moved and reinterpreted.
+pub fn lower_conversions(func: &mut Function) -> bool {
+    func.rewrite(|b, inst| {
+        let (&x, to) = (inst.args.first()?, b.ty(*inst.results.first()?).bits());
+        let rounding = match inst.op {
+            Op::F2I | Op::F2U | Op::F2ISat | Op::F2USat => return to_integer(b, inst.op, x, to),
+            Op::F2F | Op::I2F | Op::U2F => Rounding::NearestEven,
+            Op::F2FRtz | Op::I2FRtz | Op::U2FRtz => Rounding::Zero,
+            Op::F2FRu | Op::I2FRu | Op::U2FRu => Rounding::Up,
+            Op::F2FRd | Op::I2FRd => Rounding::Down,
+            _ => return None,
+        };
+        let from = b.ty(x).bits();
+        if rounding == Rounding::NearestEven && from >= 32 && to >= 32 {
+            return None;
+        }
+        Some(match inst.op {
+            _ if b.ty(x).is_float() => between_floats(b, x, to, rounding),
+            Op::U2F | Op::U2FRtz | Op::U2FRu => from_integer(b, b.u2u(from.max(32), x), false, to, rounding),
+            _ => from_integer(b, b.i2i(from.max(32), x), true, to, rounding),
+        })
+    })
+}
+
+fn to_integer(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
+    let (signed, saturates) = (matches!(op, Op::F2I | Op::F2ISat), matches!(op, Op::F2ISat | Op::F2USat));
+    if !saturates && to >= 32 && b.ty(x) != Type::F16 {
+        return None;
+    }
+    let x = between_floats(b, x, b.ty(x).bits().max(32), Rounding::NearestEven);
+    let convert = |x| if signed { b.f2i(to.max(32), x) } else { b.f2u(to.max(32), x) };
+    if !saturates {
+        return Some(b.u2u(to, convert(x)));
+    }
+    let max = Type::int(to).mask() >> u32::from(signed);
+    let limit = 2f64.powi(max.count_ones() as i32);
+    let (low_limit, min) = if signed { (-limit, !max) } else { (0.0, 0) };
+    // A NaN fails every test, and so converts as zero.
+    let in_range = convert(b.bcsel(b.iand(b.fge(x, low_limit), b.flt(x, limit)), x, 0.0));
+    Some(b.u2u(to, b.bcsel(b.fge(x, limit), max, b.bcsel(b.flt(x, low_limit), min, in_range))))
+}
+
+fn from_integer(b: &Builder, x: Value, signed: bool, to: u32, rounding: Rounding) -> Value {
+    let is_exact = b.ty(x).bits() <= Format(to).fraction_bits();
+    if to >= 32 && (rounding == Rounding::NearestEven || is_exact) {
+        return if signed { b.i2f(to, x) } else { b.u2f(to, x) };
+    }
+    let (negative, magnitude) = if signed { (b.ilt(x, 0), b.iabs(x)) } else { (b.constant(Type::BOOL, false), x) };
+    let bits = Unpacked::normalize(b, negative, magnitude, b.constant(Type::I32, 0)).round(b, Format(to), rounding);
+    b.bitcast(Type::float(to), b.u2u(to, bits))
+}
+
+fn between_floats(b: &Builder, x: Value, to: u32, rounding: Rounding) -> Value {
+    let (from, to) = (Format(b.ty(x).bits()), Format(to));
+    if to.0 >= from.0 {
+        return b.f2f(to.0, if from.0 == 16 && to.0 > 16 { half_to_single(b, x) } else { x });
+    }
+    let bits = b.to_bits(x);
+    let (parts, magnitude) = (Unpacked::from_bits(b, from, bits), b.iand(bits, from.sign_bit() - 1));
+    let special = b.bcsel(b.ieq(magnitude, from.infinity()), b.constant(b.ty(bits), to.infinity()), to.quiet_nan());
+    let rounded = b.bcsel(b.ult(magnitude, from.infinity()), parts.round(b, to, rounding), with_sign(b, to, parts.negative, special));
+    b.bitcast(Type::float(to.0), b.u2u(to.0, rounded))
+}
+
+fn half_to_single(b: &Builder, half: Value) -> Value {
+    let bits = b.u2u(32, b.to_bits(half));
+    let magnitude = b.iand(bits, 0x7fff);
+    // The exponent's bias grows by 112, and the field of an infinity or a NaN by twice that, to stay all ones.
+    let rebias = b.bcsel(b.ult(magnitude, 0x7c00), b.constant(Type::I32, 112 << 23), 224 << 23);
+    let denormal = b.to_bits(b.fmul(b.u2f(32, magnitude), 2f64.powi(-24)));
+    let single = b.bcsel(b.ult(magnitude, 0x400), denormal, b.iadd(b.ishl(magnitude, 13), rebias));
+    b.bitcast(Type::F32, b.ior(single, b.ishl(b.iand(bits, 0x8000), 16)))
+}

@@ -1,0 +1,77 @@
+//! Brings division and square roots up to OpenCL's accuracy, on a device that gives only what Vulkan promises.
+//!
+//! Vulkan bounds the error of a division only for divisors between 2^-126 and 2^126, and promises doubles no more
+//! precision than singles ("Precision and Operation of SPIR-V Instructions"). The output uses the same ops, so this
+//! runs once.
+
+use vulclan_ir::float::Format;
+use vulclan_ir::{Builder, Function, Op, Type, Value};
+
+use super::soft_float::Unpacked;
+
+const DOUBLE: Format = Format(64);
+
+/// The function is scalar.
+pub fn refine_division(func: &mut Function) -> bool {
+    func.rewrite(|b, inst| {
+        Some(match (inst.op, &inst.args[..], b.ty(*inst.args.first()?)) {
+            (Op::FDiv, &[x, y], Type::F32) => divide_singles(b, x, y)?,
+            (Op::FDiv, &[x, y], Type::F64) => divide_doubles(b, x, y),
+            (Op::FSqrt, &[x], Type::F64) => root_of_double(b, x),
+            (Op::FRsq, &[x], Type::F64) => divide_doubles(b, b.constant(Type::F64, 1.0), root_of_double(b, x)),
+            _ => return None,
+        })
+    })
+}
+
+fn divide_singles(b: &Builder, x: Value, y: Value) -> Option<Value> {
+    let (low, high) = (2f64.powi(-126), 2f64.powi(126));
+    if b.as_constant(y).is_some_and(|bits| (low..=high).contains(&Format(32).decode(bits).abs())) {
+        return None;
+    }
+    let size = b.fabs(y);
+    let scale = b.bcsel(b.flt(high, size), 0.25, b.bcsel(b.flt(size, low), 2f64.powi(24), b.constant(Type::F32, 1.0)));
+    Some(b.fdiv(b.fmul(x, scale), b.fmul(y, scale)))
+}
+
+/// A finite double other than zero as a magnitude in [1, 2) and an exponent.
+fn split(b: &Builder, x: Value) -> (Value, Value) {
+    let parts = Unpacked::from_bits(b, DOUBLE, b.to_bits(x));
+    let fraction = b.iand(b.ushr(parts.significand, 11), DOUBLE.fraction_mask());
+    (b.bitcast(Type::F64, b.ior(fraction, 1f64.to_bits())), parts.exponent)
+}
+
+fn power_of_two(b: &Builder, exponent: Value) -> Value {
+    b.bitcast(Type::F64, b.ishl(b.u2u(64, b.iadd(exponent, DOUBLE.bias())), DOUBLE.fraction_bits()))
+}
+
+fn is_ordinary(b: &Builder, x: Value) -> Value {
+    b.iand(b.fneu(x, 0.0), b.flt(b.fabs(x), f64::INFINITY))
+}
+
+/// Newton's steps bring the reciprocal to full precision, and an exact residual then settles the last bit. A denormal
+/// quotient is rounded twice.
+fn divide_doubles(b: &Builder, x: Value, y: Value) -> Value {
+    let ((top, top_exponent), (bottom, bottom_exponent)) = (split(b, x), split(b, y));
+    let step = |guess, _| b.fmad(guess, b.fmad(b.fneg(bottom), guess, 1.0), guess);
+    let reciprocal = (0..2).fold(b.frcp(bottom), step);
+    let rough = b.fmul(top, reciprocal);
+    let quotient = b.fmad(b.ffma(b.fneg(bottom), rough, top), reciprocal, rough);
+
+    let exponent = b.imin(b.imax(b.isub(top_exponent, bottom_exponent), -2000), 2000);
+    let half = b.ishr(exponent, 1);
+    let scaled = b.fmul(b.fmul(quotient, power_of_two(b, half)), power_of_two(b, b.isub(exponent, half)));
+    let signed = b.fcopysign(scaled, b.bitcast(Type::F64, b.ixor(b.to_bits(x), b.to_bits(y))));
+    b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), signed, b.fdiv(x, y))
+}
+
+fn root_of_double(b: &Builder, x: Value) -> Value {
+    let (magnitude, exponent) = split(b, x);
+    let square = b.fmul(magnitude, power_of_two(b, b.iand(exponent, 1)));
+    let step = |guess, _| b.fmad(b.fmul(guess, 0.5), b.fmad(b.fneg(b.fmul(square, guess)), guess, 1.0), guess);
+    let inverse = (0..2).fold(b.frsq(square), step);
+    let rough = b.fmul(square, inverse);
+    let root = b.fmad(b.ffma(b.fneg(rough), rough, square), b.fmul(inverse, 0.5), rough);
+    let special = b.bcsel(b.flt(x, 0.0), f64::NAN, x);
+    b.bcsel(b.iand(is_ordinary(b, x), b.flt(0.0, x)), b.fmul(root, power_of_two(b, b.ishr(exponent, 1))), special)
+}

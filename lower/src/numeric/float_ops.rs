@@ -1,0 +1,38 @@
+//! Expands the float ops that Vulkan lacks, and makes `ffma` round once on every device.
+
+use vulclan_ir::float::Format;
+use vulclan_ir::target::Features;
+use vulclan_ir::{Function, Op, Type};
+
+use super::soft_float;
+
+/// The function is scalar, and has no arithmetic on halves.
+pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
+    let mut changed = false;
+    while func.rewrite(|b, inst| {
+        let ty = b.ty(*inst.args.first()?);
+        let is_fused = features.fused_fma[Features::float_index(ty.bits())];
+        Some(match (inst.op, &inst.args[..]) {
+            (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
+            (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),
+            (Op::FFma, _) if is_fused => return None,
+            (Op::FFma, &[x, y, z]) if ty == Type::F32 && features.fp64 => {
+                b.f2f(32, soft_float::fma_for_narrowing(b, b.f2f(64, x), b.f2f(64, y), b.f2f(64, z)))
+            }
+            (Op::FFma, &[x, y, z]) => soft_float::fma(b, x, y, z),
+            (Op::FCopySign | Op::NextAfter, &[x, y]) => {
+                b.bitcast(ty, soft_float::on_bits(b, inst.op, Format(ty.bits()), b.to_bits(x), b.to_bits(y)))
+            }
+            (Op::FSat, &[x]) => b.bcsel(b.flt(0.0, x), b.fmin(x, 1.0), 0.0),
+            (Op::FSign, &[x]) => b.bcsel(b.flt(0.0, b.fabs(x)), b.fcopysign(1.0, x), b.bcsel(b.is_nan(x), 0.0, x)),
+            (Op::FRound, &[x]) => {
+                let whole = b.ftrunc(x);
+                b.bcsel(b.fge(b.fabs(b.fsub(x, whole)), 0.5), b.fadd(whole, b.fcopysign(1.0, x)), whole)
+            }
+            _ => return None,
+        })
+    }) {
+        changed = true;
+    }
+    changed
+}

@@ -1,0 +1,11 @@
+//! Passes that reduce arithmetic to the ops, the widths and the accuracy that Vulkan guarantees.
+
+pub mod bit_size;
+pub mod conversions;
+pub mod division;
+pub mod float_ops;
+pub mod integer_ops;
+pub mod maths_calls;
+pub mod narrow_types;
+mod soft_float;
+pub mod vectors;

@@ -1,0 +1,245 @@
+//! The order of the passes, from the front end's IR to what the back end takes.
+
+use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::link::{Library, Linker};
+use vulclan_ir::{FuncId, Function, Kernel, Module, Op, Scalar, Space, Target, Type, text, verify};
+
+use crate::memory::accesses::lower_accesses;
+use crate::memory::copies::lower_copies;
+use crate::memory::generic::{dispatch_generic_accesses, infer_address_spaces};
+use crate::memory::globals::place_globals;
+use crate::memory::indexing::lower_indexing_to_selects;
+use crate::memory::promote::promote_variables;
+use crate::memory::scratch::{self, lower_variables_to_scratch};
+use crate::memory::split::split_variables;
+use crate::numeric::bit_size::{Site, lower_bit_size};
+use crate::numeric::conversions::lower_conversions;
+use crate::numeric::division::refine_division;
+use crate::numeric::float_ops::lower_float_ops;
+use crate::numeric::integer_ops::{exists_when_narrow, lower_integer_ops};
+use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
+use crate::numeric::vectors::lower_vectors;
+use crate::opt::algebraic::simplify;
+use crate::opt::cfg::simplify_cfg;
+use crate::opt::dead_code::remove_dead_code;
+use crate::opt::fold::fold_constants;
+use crate::opt::loads::forward_loads;
+use crate::opt::selects::flatten_branches;
+use crate::opt::value_numbering::number_values;
+use crate::quirks::barrier_drain::drain_barriers;
+use crate::quirks::double_rounding::mend_double_rounding;
+use crate::quirks::float_zero::hide_float_zeros;
+use crate::quirks::lane_zero::vary_load_addresses;
+use crate::quirks::loop_canary::add_loop_canary;
+use crate::{Error, Result, arguments, builtin_calls, inline, inputs, link, structurize, work_items};
+
+/// Selects beat an indexed array up to eight words.
+const SELECT_THRESHOLD_BYTES: u64 = 32;
+/// The optimiser settles in a few rounds. This bounds it on input made to need more.
+const MAX_ROUNDS: usize = 16;
+
+type Pass = (&'static str, fn(&mut Context) -> Result<()>);
+
+const PASSES: &[Pass] = &[
+    ("builtin-calls", |c| builtin_calls::lower_builtin_calls(c.module).map(drop)),
+    ("link", |c| link::link_libraries(c.module, c.kernel, &mut c.linker(), &c.target.features)),
+    // Callees are made small before they are copied.
+    ("promote", |c| c.each(promote_variables)),
+    ("inline", |c| c.inline()),
+    // Promoting first shows which variables a copy is between, and so what types to move.
+    ("copies", |c| c.optimize().and_then(|()| c.each_with_globals(lower_copies))),
+    ("vectors", |c| c.each(lower_vectors)),
+    // libclc has no halves.
+    ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
+    // Dead and repeated maths goes before it grows into libclc's code.
+    ("optimize", |c| c.optimize()),
+    ("link-maths", |c| link::link_maths(c.module, c.kernel, &mut c.linker(), &c.target.features)),
+    ("inline-maths", |c| c.inline_maths()),
+    ("check-features", |c| c.check_features()),
+    // It adds a local variable, and needs the work-item ops to tell what diverges.
+    ("barrier-drain", |c| Ok(_ = c.target.quirks.abandons_barriers && drain_barriers(c.module, c.kernel))),
+    ("arguments", |c| Ok(arguments::lower_arguments(&mut c.module.functions[c.kernel], &c.interface))),
+    ("generic-pointers", |c| c.each(dispatch_generic_accesses)),
+    ("scratch", |c| c.scratch()),
+    // What did not go to scratch is small enough for selects, after which nothing keeps it in memory.
+    ("selects", |c| c.each(|func| lower_indexing_to_selects(func) | lower_vectors(func) | split_variables(func) | promote_variables(func))),
+    ("work-items", |c| Ok(_ = work_items::lower_work_items(&mut c.module.functions[c.kernel], c.interface.required_work_group_size))),
+    ("globals", |c| place_globals(c.module, c.kernel, &mut c.interface)),
+    // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
+    ("division", |c| c.each_if(!c.target.features.exact_division, refine_division)),
+    ("float-ops", |c| c.each(|func| lower_float_ops(func, &c.target.features))),
+    ("double-rounding", |c| c.each_if(c.target.quirks.misrounds_doubles, mend_double_rounding)),
+    ("conversions", |c| c.each(|func| (lower_conversions(func), erase_halves(func)))),
+    // Offsets are simplified first, so that their alignment shows.
+    ("memory", |c| c.optimize().and_then(|()| c.memory())),
+    // The optimiser may make narrow ops, so it runs before they are widened and not again until they are gone.
+    ("bit-size", |c| c.optimize().and_then(|()| c.bit_size())),
+    ("integer-ops", |c| c.each(lower_integer_ops)),
+    ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.features))),
+    ("optimize-late", |c| c.optimize()),
+    // From here on the optimiser would undo the cures, or the structure.
+    ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
+    ("lane-zero", |c| c.each_if(c.target.quirks.runs_inactive_uniform_loads, vary_load_addresses)),
+    ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
+    ("structurize", |c| c.structurize()),
+    // Only the inputs that are still used get a place.
+    ("inputs", |c| c.inputs()),
+];
+
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.0)
+}
+
+pub struct Options<'a> {
+    pub target: &'a Target,
+    /// In the order in which they are searched.
+    pub libraries: &'a [&'a dyn Library],
+    pub optimize: bool,
+    /// Runs the verifier after each pass.
+    pub verify: bool,
+}
+
+/// Lowers a module's kernel. `observe` sees the module after each pass.
+pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'static str, &Module)) -> Result<()> {
+    for &(name, pass) in PASSES {
+        let Kernel { function, interface } = module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
+        let mut context = Context { module, kernel: function, interface, target: options.target, options };
+        pass(&mut context)?;
+        module.kernel = Some(Kernel { function: context.kernel, interface: context.interface });
+        if let Some(Err(error)) = options.verify.then(|| verify(module)) {
+            return Err(Error::Bug { pass: name, problem: error.to_string(), module: text::print(module) });
+        }
+        observe(name, module);
+    }
+    Ok(())
+}
+
+struct Context<'m, 'a> {
+    module: &'m mut Module,
+    kernel: FuncId,
+    interface: KernelInterface,
+    target: &'a Target,
+    options: &'a Options<'a>,
+}
+
+impl<'a> Context<'_, 'a> {
+    fn linker(&self) -> Linker<'a> {
+        Linker::new(self.options.libraries.to_vec())
+    }
+
+    fn each<T>(&mut self, mut pass: impl FnMut(&mut Function) -> T) -> Result<()> {
+        self.each_with_globals(|func, _| pass(func))
+    }
+
+    fn each_if<T>(&mut self, wanted: bool, pass: impl FnMut(&mut Function) -> T) -> Result<()> {
+        if wanted { self.each(pass) } else { Ok(()) }
+    }
+
+    fn each_with_globals<T>(&mut self, mut pass: impl FnMut(&mut Function, &vulclan_ir::Globals) -> T) -> Result<()> {
+        let Module { functions, globals, .. } = &mut *self.module;
+        functions.values_mut().filter(|func| !func.is_declaration()).for_each(|func| _ = pass(func, globals));
+        Ok(())
+    }
+
+    fn optimize(&mut self) -> Result<()> {
+        let enabled = self.options.optimize;
+        self.each_with_globals(|func, globals| {
+            for _ in 0..MAX_ROUNDS {
+                // Without these, every scalar would live in scratch.
+                let mut changed = promote_variables(func) | infer_address_spaces(func);
+                changed |= split_variables(func) && promote_variables(func);
+                if enabled {
+                    changed |= fold_constants(func, globals) | simplify(func) | number_values(func) | forward_loads(func);
+                }
+                changed |= remove_dead_code(func);
+                if enabled {
+                    changed |= simplify_cfg(func) | flatten_branches(func);
+                }
+                if !changed {
+                    break;
+                }
+            }
+        })
+    }
+
+    fn inline(&mut self) -> Result<()> {
+        self.kernel = inline::inline_calls(self.module, self.kernel)?;
+        Ok(())
+    }
+
+    fn inline_maths(&mut self) -> Result<()> {
+        if self.module.functions.len() == 1 {
+            return Ok(());
+        }
+        self.optimize()?;
+        self.inline()?;
+        self.each_with_globals(|func, globals| lower_copies(func, globals) | lower_vectors(func))?;
+        self.optimize()
+    }
+
+    fn check_features(&mut self) -> Result<()> {
+        let (func, features) = (&self.module.functions[self.kernel], &self.target.features);
+        let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
+        let is_wide_atomic = |inst: &vulclan_ir::Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
+        let missing = if uses_type(|ty| matches!(ty.scalar, Scalar::Image | Scalar::Sampler)) {
+            "images"
+        } else if !features.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
+            "doubles (fp64)"
+        } else if !features.int64_atomics && func.instructions().any(is_wide_atomic) {
+            "64-bit atomics"
+        } else if !features.subgroups && func.instructions().any(|inst| inst.index("reduction_op").is_some()) {
+            "sub-groups"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unsupported(format!("it needs {missing}, which the target lacks")))
+    }
+
+    fn scratch(&mut self) -> Result<()> {
+        let policy = scratch::Policy {
+            spaces: &[Space::Private],
+            threshold: SELECT_THRESHOLD_BYTES,
+            size_and_align: &scratch::natural_size_and_align,
+        };
+        lower_variables_to_scratch(&mut self.module.functions[self.kernel], &mut self.interface.scratch_size, &policy)?;
+        self.interface.scratch_size = self.interface.scratch_size.next_multiple_of(4);
+        Ok(())
+    }
+
+    fn memory(&mut self) -> Result<()> {
+        let size = &mut self.interface.scratch_size;
+        let buffered = (*size > self.target.limits.function_scratch_bytes).then(|| {
+            // Each work-item's part of the buffer is aligned for any type.
+            *size = size.next_multiple_of(128);
+            *size
+        });
+        lower_accesses(&mut self.module.functions[self.kernel], &self.target.features, buffered)
+    }
+
+    fn bit_size(&mut self) -> Result<()> {
+        let features = &self.target.features;
+        let width_for = |site: Site| {
+            let is_native = features.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
+            (!is_native).then_some(32)
+        };
+        self.each(|func| lower_bit_size(func, width_for))
+    }
+
+    fn structurize(&mut self) -> Result<()> {
+        let policy = structurize::Policy {
+            flag_loops: self.target.quirks.loses_values_after_loops,
+            max_depth: self.target.limits.nesting_depth,
+        };
+        structurize::structurize(&mut self.module.functions[self.kernel], policy)?;
+        self.each(remove_dead_code)
+    }
+
+    fn inputs(&mut self) -> Result<()> {
+        let func = &mut self.module.functions[self.kernel];
+        inputs::place_inputs(func, &mut self.interface, self.target.limits.push_constant_bytes);
+        // These leave the edges alone.
+        self.each_with_globals(|func, globals| {
+            (0..MAX_ROUNDS).all(|_| fold_constants(func, globals) | simplify(func) | number_values(func) | remove_dead_code(func))
+        })
+    }
+}

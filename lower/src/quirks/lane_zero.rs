@@ -1,0 +1,25 @@
+//! Makes load addresses look different in each lane, for a driver that runs a load with a uniform address even when no
+//! lane is active, and so reads through null pointers and past the ends of arrays.
+
+use vulclan_ir::interface::Input;
+use vulclan_ir::ops::AtomicOp;
+use vulclan_ir::{Builder, Function, Instruction, Op};
+
+pub fn vary_load_addresses(func: &mut Function) -> bool {
+    let is_load = |inst: &Instruction| inst.op == Op::LoadGlobal || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32);
+    // Every lane runs the entry block.
+    if !func.reachable_blocks()[1..].iter().any(|&block| func.body(block).any(is_load)) {
+        return false;
+    }
+    // It must be made where all lanes are active: under `if (lane == 0)` the driver would know it.
+    let zero = Builder::at_start(func, Function::ENTRY, |b| {
+        b.u2u(64, b.iand(b.load_subgroup_invocation(), b.u2u(32, b.load_input(Input::Zero.index()))))
+    });
+    func.rewrite(|b, inst| {
+        (is_load(inst) && b.block() != Function::ENTRY).then(|| {
+            let mut args = inst.args.clone();
+            args[0] = b.iadd(args[0], zero);
+            b.emit(inst.op, &args, inst.indices, &[b.ty(inst.result())])
+        })
+    })
+}

@@ -1,0 +1,5 @@
+//! What several passes share.
+
+pub mod bytes;
+pub mod edit;
+pub mod variables;

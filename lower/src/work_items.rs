@@ -1,0 +1,38 @@
+//! Computes OpenCL's IDs and sizes from what a Vulkan dispatch has.
+//!
+//! A work-group is launched as one row, and the local IDs are derived from the place in it. That frees the shape from
+//! the device's limits on each dimension, and lavapipe only forms sub-groups correctly for rows. A launch may be split
+//! into dispatches, so the group and global IDs start from hidden inputs.
+
+use vulclan_ir::interface::{Input, spec};
+use vulclan_ir::{Builder, Function, Op, Type, Value};
+
+pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>) -> bool {
+    let size = |b: &Builder, dim: u32| match required_size {
+        Some(size) => b.constant(Type::I32, size[dim as usize]),
+        None => b.load_spec_constant(spec::LOCAL_SIZE[dim as usize]),
+    };
+    // The remainder is kept for the last dimension too, so that a driver sees a size of 1 make the ID 0.
+    let local_id = |b: &Builder, dim: u32| -> Value {
+        b.umod((0..dim).fold(b.load_local_invocation_index(), |index, lower| b.udiv(index, size(b, lower))), size(b, dim))
+    };
+    func.rewrite(|b, inst| {
+        let dim = inst.indices[0];
+        let input = |input: fn(u8) -> Input| b.load_input(input(dim as u8).index());
+        Some(match inst.op {
+            Op::LocalId => b.u2u(64, local_id(b, dim)),
+            Op::GroupSize => b.u2u(64, size(b, dim)),
+            Op::GroupId => b.iadd(input(Input::GroupBase), b.u2u(64, b.load_dispatch_group_id(dim))),
+            Op::GlobalId => {
+                // A dispatch is kept below 2^32 work-items in each dimension.
+                let in_dispatch = b.iadd(b.imul(b.load_dispatch_group_id(dim), size(b, dim)), local_id(b, dim));
+                b.iadd(input(Input::GlobalBase), b.u2u(64, in_dispatch))
+            }
+            Op::GroupCount => input(Input::GroupCount),
+            Op::GlobalSize => input(Input::GlobalSize),
+            Op::GlobalOffset => input(Input::GlobalOffset),
+            Op::WorkDim => b.u2u(32, b.load_input(Input::WorkDim.index())),
+            _ => return None,
+        })
+    })
+}

@@ -1,0 +1,128 @@
+//! What a physical device offers, as a [`Target`] and as limits on launches.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::vk;
+use vulclan_ir::Target;
+use vulclan_ir::target::{Features, Limits, Quirks};
+
+use crate::instance::Instance;
+use crate::quirks::apply_known_behaviour;
+
+/// In order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    DiscreteGpu,
+    IntegratedGpu,
+    Other,
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceLimits {
+    pub group_size: u32,
+    pub group_count: [u32; 3],
+    pub local_memory_bytes: u32,
+    pub allocation_bytes: u64,
+    pub subgroup_size: u32,
+}
+
+#[derive(Clone)]
+pub struct Adapter {
+    pub name: String,
+    pub driver: String,
+    pub kind: DeviceKind,
+    /// What the device lacks of the things that every kernel needs.
+    pub lacks: Option<&'static str>,
+    /// Whether `Fma` is fused is not known until it has been tried.
+    pub target: Target,
+    pub limits: DeviceLimits,
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) raw: vk::PhysicalDevice,
+    pub(crate) queue_family: u32,
+}
+
+fn text(name: Result<&CStr, impl Sized>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    pub(crate) fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
+        // SAFETY: the handle came from this instance.
+        let (properties, families) = unsafe {
+            (instance.raw.get_physical_device_properties(raw), instance.raw.get_physical_device_queue_family_properties(raw))
+        };
+        let queue_family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let mut adapter = Adapter {
+            name: text(properties.device_name_as_c_str()),
+            driver: String::new(),
+            kind: match properties.device_type {
+                vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::IntegratedGpu,
+                vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+                _ => DeviceKind::Other,
+            },
+            lacks: None,
+            target: Target::default(),
+            limits: DeviceLimits::default(),
+            instance: instance.clone(),
+            raw,
+            queue_family: queue_family.unwrap_or(0) as u32,
+        };
+        match queue_family {
+            _ if properties.api_version < vk::API_VERSION_1_2 => adapter.lacks = Some("Vulkan 1.2"),
+            None => adapter.lacks = Some("a compute queue"),
+            Some(_) => adapter.query(&properties.limits),
+        }
+        adapter
+    }
+
+    fn query(&mut self, limits: &vk::PhysicalDeviceLimits) {
+        let (mut has_11, mut has_12) = (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
+        let (mut of_11, mut of_12) = (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has_11).push_next(&mut has_12);
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut of_11).push_next(&mut of_12);
+        // SAFETY: the device has Vulkan 1.2, which defines these structs.
+        unsafe {
+            self.instance.raw.get_physical_device_features2(self.raw, &mut features);
+            self.instance.raw.get_physical_device_properties2(self.raw, &mut properties);
+        }
+        let has = features.features;
+        self.lacks = [(has_12.buffer_device_address, "device addresses"), (has.shader_int64, "64-bit integers")]
+            .into_iter()
+            .find_map(|(present, name)| (present == vk::FALSE).then_some(name));
+        let driver_info = text(of_12.driver_info_as_c_str());
+        self.driver = format!("{} {driver_info}", text(of_12.driver_name_as_c_str()));
+        self.limits = DeviceLimits {
+            group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
+            group_count: limits.max_compute_work_group_count,
+            local_memory_bytes: limits.max_compute_shared_memory_size,
+            allocation_bytes: of_11.max_memory_allocation_size,
+            subgroup_size: of_11.subgroup_size,
+        };
+
+        let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag != vk::FALSE);
+        let is_independent = |control| control != vk::ShaderFloatControlsIndependence::NONE;
+        let round_to_even = [of_12.shader_rounding_mode_rte_float32, of_12.shader_rounding_mode_rte_float64];
+        let special_values = [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
+        let features = Features {
+            int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
+            int16: all(&[has.shader_int16, has_11.storage_buffer16_bit_access]),
+            fp64: all(&[has.shader_float64]),
+            int64_atomics: all(&[has_12.shader_buffer_int64_atomics]),
+            subgroups: all(&[has_12.shader_subgroup_extended_types])
+                && of_11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC),
+            vulkan_memory_model: all(&[has_12.vulkan_memory_model]),
+            round_to_even: round_to_even.map(|flag| all(&[flag])),
+            preserve_special_values: special_values.map(|flag| all(&[flag])),
+            preserve_double_denormals: all(&[of_12.shader_denorm_preserve_float64]) && is_independent(of_12.denorm_behavior_independence),
+            fused_fma: [false; 2],
+            exact_division: false,
+        };
+        let push_constant_bytes = limits.max_push_constants_size.min(256);
+        let limits = Limits { push_constant_bytes, function_scratch_bytes: 16 << 10, nesting_depth: None };
+        self.target = Target { features, limits, quirks: Quirks::all(false) };
+        apply_known_behaviour(&mut self.target, of_12.driver_id, &driver_info);
+    }
+}

@@ -1,0 +1,102 @@
+//! The Vulkan instance, with the validation layer if it is wanted.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::{ext, vk};
+
+use crate::{Adapter, Error, Result, failed};
+
+const CURE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+type Complaints = Mutex<Vec<String>>;
+
+pub(crate) struct Instance {
+    pub raw: ash::Instance,
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    /// Boxed, since the layer holds its address.
+    complaints: Box<Complaints>,
+    /// Keeps the loader mapped.
+    _entry: ash::Entry,
+}
+
+/// Every Vulkan device, usable or not. With `validate`, what the validation layer reports becomes an error.
+pub fn adapters(validate: bool) -> Result<Vec<Adapter>> {
+    let instance = Arc::new(Instance::new(validate)?);
+    // SAFETY: the instance is alive.
+    let devices = unsafe { instance.raw.enumerate_physical_devices() };
+    match devices {
+        Ok(devices) if !devices.is_empty() => Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect()),
+        _ => Err(Error::Unavailable(format!("no Vulkan device was found; {CURE}"))),
+    }
+}
+
+impl Instance {
+    fn new(validate: bool) -> Result<Instance> {
+        // SAFETY: this loads the system's Vulkan loader, which stays loaded for as long as anything made from it.
+        let entry = unsafe { ash::Entry::load() };
+        let entry = entry.map_err(|_| Error::Unavailable(format!("the Vulkan loader was not found; {CURE}")))?;
+        let application = vk::ApplicationInfo::default().application_name(c"vulclan").api_version(vk::API_VERSION_1_2);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
+        let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        let mut validation = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        if validate {
+            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut validation);
+        }
+        // SAFETY: all that `info` points to outlives the call.
+        let raw = unsafe { entry.create_instance(&info, None) }.map_err(|result| {
+            Error::Unavailable(match result {
+                vk::Result::ERROR_LAYER_NOT_PRESENT => {
+                    "the Vulkan validation layer was not found; install it (Debian: apt install vulkan-validationlayers)".into()
+                }
+                _ => format!("no Vulkan driver was found ({result:?}); {CURE}"),
+            })
+        })?;
+        let utils = validate.then(|| ext::debug_utils::Instance::new(&entry, &raw));
+        let mut instance = Instance { raw, messenger: None, complaints: Box::default(), _entry: entry };
+        if let Some(utils) = utils {
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(record_complaint))
+                .user_data(std::ptr::from_ref(&*instance.complaints).cast_mut().cast());
+            // SAFETY: the extension is enabled, and the messenger is destroyed before the complaints are freed.
+            let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) };
+            instance.messenger = Some((utils, messenger.map_err(failed("vkCreateDebugUtilsMessengerEXT"))?));
+        }
+        Ok(instance)
+    }
+
+    /// Fails with what the validation layer has reported since the last call.
+    pub fn check(&self) -> Result<()> {
+        let complaints = std::mem::take(&mut *self.complaints.lock().unwrap_or_else(PoisonError::into_inner));
+        if complaints.is_empty() { Ok(()) } else { Err(Error::Validation(complaints.join("\n"))) }
+    }
+}
+
+unsafe extern "system" fn record_complaint(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    complaints: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data, and the user data is the instance's complaints, which are still alive.
+    let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
+    complaints.lock().unwrap_or_else(PoisonError::into_inner).push(message.unwrap_or_default().to_string_lossy().into_owned());
+    vk::FALSE
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: every device holds a reference to its instance, so none is left.
+        unsafe {
+            if let Some((utils, messenger)) = &self.messenger {
+                utils.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
