@@ -1,0 +1,45 @@
+//! Runs OpenCL kernels on any Vulkan device, and can show that the answer is right.
+//!
+//! ```
+//! use vulclan::{Arg, BuildOptions, Device, Tolerance, WorkSize};
+//!
+//! let source = "kernel void scale(global float *x, float a) { x[get_global_id(0)] *= a; }";
+//! // Every launch on a checked device is compared with the reference interpreter.
+//! let device = Device::open()?.checked(Tolerance::OpenCl);
+//! let kernel = device.build(source, &BuildOptions::new())?.kernel("scale", &device)?;
+//! let x = device.buffer_from(&[1.0f32, 2.0, 3.0])?;
+//! kernel.launch(&WorkSize::new(&[3]), &[Arg::buffer(&x), Arg::value(2.0f32)])?;
+//! assert_eq!(x.to_vec::<f32>()?, [2.0, 4.0, 6.0]);
+//! # Ok::<(), vulclan::Error>(())
+//! ```
+//!
+//! A kernel is native code with no bounds checks, as in any OpenCL driver. On a CPU device such as lavapipe, one that
+//! strays out of its buffers can corrupt the process. The interpreter reports such a kernel instead, and a checked
+//! device does not launch it.
+
+#![warn(missing_docs)]
+
+mod buffer;
+mod compare;
+mod compile;
+mod device;
+mod engine;
+mod error;
+mod kernel;
+mod options;
+mod program;
+mod target;
+mod tools;
+mod work_size;
+
+pub use buffer::Buffer;
+pub use compare::{Comparison, Tolerance};
+pub use compile::ShaderModule;
+pub use device::{Device, DeviceInfo};
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::{Arg, Kernel, LaunchReport, Parameter, ParameterKind};
+pub use options::BuildOptions;
+pub use program::Program;
+pub use target::Target;
+pub use tools::Tools;
+pub use work_size::WorkSize;

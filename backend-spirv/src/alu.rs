@@ -95,7 +95,11 @@ impl Emitter<'_> {
             Op::IMulHigh | Op::UMulHigh => {
                 let half = self.w.ty(source);
                 let pair = self.w.intern(Spv::TypeStruct, None, ids(&[half, half]));
-                let product = self.temporary(if op == Op::IMulHigh { Spv::SMulExtended } else { Spv::UMulExtended }, pair, operands);
+                let product = self.temporary(
+                    if op == Op::IMulHigh { Spv::SMulExtended } else { Spv::UMulExtended },
+                    pair,
+                    operands,
+                );
                 self.define(result, Spv::CompositeExtract, vec![Operand::IdRef(product), Operand::LiteralBit32(1)]);
                 return Some(());
             }
@@ -116,7 +120,8 @@ impl Emitter<'_> {
         match core(op, source) {
             Some(instruction) => self.define(result, instruction, operands),
             None => {
-                operands.splice(..0, [Operand::IdRef(self.w.glsl), Operand::LiteralExtInstInteger(extended(op)? as u32)]);
+                operands
+                    .splice(..0, [Operand::IdRef(self.w.glsl), Operand::LiteralExtInstInteger(extended(op)? as u32)]);
                 self.define(result, Spv::ExtInst, operands);
             }
         }

@@ -35,7 +35,12 @@ pub struct Emitter<'a> {
     pub scratch: Word,
 }
 
-pub fn emit_entry_point(w: &mut Writer, func: &Function, interface: &KernelInterface, features: &Features) -> Result<(), NotLowered> {
+pub fn emit_entry_point(
+    w: &mut Writer,
+    func: &Function,
+    interface: &KernelInterface,
+    features: &Features,
+) -> Result<(), NotLowered> {
     let (void, id) = (w.intern(Spv::TypeVoid, None, Vec::new()), w.id());
     let signature = w.intern(Spv::TypeFunction, None, ids(&[void]));
     let (values, labels, resources) = Default::default();
@@ -56,13 +61,16 @@ pub fn emit_entry_point(w: &mut Writer, func: &Function, interface: &KernelInter
 }
 
 fn execution_mode(w: &mut Writer, entry: Word, mode: ExecutionMode, values: &[u32]) {
-    let operands = [Operand::IdRef(entry), mode.into()].into_iter().chain(values.iter().map(|&value| Operand::LiteralBit32(value)));
+    let operands = [Operand::IdRef(entry), mode.into()]
+        .into_iter()
+        .chain(values.iter().map(|&value| Operand::LiteralBit32(value)));
     w.module.execution_modes.push(Instruction::new(Spv::ExecutionMode, None, None, operands.collect()));
 }
 
 /// Without these, Vulkan leaves open how a result is rounded, and may assume that no value is a NaN or infinite.
 fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, features: &Features) {
-    let widths: BTreeSet<u32> = func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
+    let widths: BTreeSet<u32> =
+        func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
     for bits in widths {
         let index = Features::float_index(bits);
         let mut request = |offered: bool, mode, capability, property| {
@@ -102,7 +110,8 @@ fn structured_order(func: &Function) -> Vec<Block> {
 impl Emitter<'_> {
     /// Writes an instruction, with its result's type and ID if it has one.
     pub fn write(&mut self, op: Spv, result: Option<(Word, Word)>, operands: Vec<Operand>) {
-        Instruction::new(op, result.map(|result| result.0), result.map(|result| result.1), operands).assemble_into(&mut self.w.code);
+        Instruction::new(op, result.map(|result| result.0), result.map(|result| result.1), operands)
+            .assemble_into(&mut self.w.code);
     }
 
     /// Writes an instruction whose result is no IR value.
@@ -146,11 +155,16 @@ impl Emitter<'_> {
         let w = &mut *self.w;
         let word = w.ty(Type::I32);
         let (class, ty) = match resource {
-            Resource::PushConstants => (StorageClass::PushConstant, w.block(word, self.interface.push_constant_size / 4)),
-            Resource::LocalMemory => {
-                (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[word, w.spec_constants[spec::LOCAL_WORDS as usize]])))
+            Resource::PushConstants => {
+                (StorageClass::PushConstant, w.block(word, self.interface.push_constant_size / 4))
             }
-            Resource::Input(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => (StorageClass::Input, w.ty(Type::I32.with_lanes(3))),
+            Resource::LocalMemory => (
+                StorageClass::Workgroup,
+                w.intern(Spv::TypeArray, None, ids(&[word, w.spec_constants[spec::LOCAL_WORDS as usize]])),
+            ),
+            Resource::Input(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => {
+                (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))
+            }
             Resource::Input(_) => (StorageClass::Input, word),
         };
         let pointer = w.pointer(class, ty);
@@ -180,14 +194,18 @@ impl Emitter<'_> {
         if let Some(value) = func.uses_in(block).find(|&value| !is_lowered(value)) {
             return Err(NotLowered(format!("a value of type {}", func.ty(value))));
         }
-        Instruction::new(Spv::Label, None, Some(self.label(block).unwrap_id_ref()), Vec::new()).assemble_into(&mut self.w.code);
+        Instruction::new(Spv::Label, None, Some(self.label(block).unwrap_id_ref()), Vec::new())
+            .assemble_into(&mut self.w.code);
         if block == Function::ENTRY {
             self.declare_scratch();
         }
         for (position, &param) in func[block].params.iter().enumerate() {
             let mut incoming = Vec::new();
             for &(from, edge) in &cfg.incoming[block] {
-                incoming.extend([Operand::IdRef(self.id(func[from].terminator.edges[edge].args[position])), self.label(from)]);
+                incoming.extend([
+                    Operand::IdRef(self.id(func[from].terminator.edges[edge].args[position])),
+                    self.label(from),
+                ]);
             }
             self.define(param, Spv::Phi, incoming);
         }

@@ -4,7 +4,9 @@
 //! such writes available and visible. Without that model, such accesses go through `Coherent` blocks.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use rspirv::spirv::{
+    self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word,
+};
 use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, access, modes};
 use vulclan_ir::{Instruction, Op, Type};
 
@@ -13,7 +15,7 @@ use crate::writer::ids;
 
 /// Whether an instruction depends on the memory model.
 pub fn orders_memory(inst: &Instruction) -> bool {
-    ["access", "modes", "order"].into_iter().any(|name| inst.index(name).is_some_and(|value| value != 0))
+    inst.index("scope").is_some() || inst.index("access").is_some_and(|flags| flags != 0)
 }
 
 impl Emitter<'_> {
@@ -27,13 +29,19 @@ impl Emitter<'_> {
                 operands.push(Operand::LiteralBit32(index));
                 self.define(inst.result(), Spv::CompositeExtract, operands);
             }
-            Op::LoadSpecConstant => self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]])),
+            Op::LoadSpecConstant => {
+                self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]]))
+            }
             Op::GlobalAtomic | Op::SharedAtomic => self.atomic(inst)?,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
             Op::MemoryBarrier if index == 0 => {}
             Op::MemoryBarrier | Op::ControlBarrier => {
                 let order = if index == 0 { Order::Relaxed } else { Order::AcquireRelease };
-                let operands = [self.w.word(spirv::Scope::Workgroup as u32), self.scope(Scope::from_index(scope)), self.semantics(order, index)];
+                let operands = [
+                    self.w.word(spirv::Scope::Workgroup as u32),
+                    self.scope(Scope::from_index(scope)),
+                    self.semantics(order, index),
+                ];
                 match inst.op {
                     Op::ControlBarrier => self.write(Spv::ControlBarrier, None, ids(&operands)),
                     _ => self.write(Spv::MemoryBarrier, None, ids(&operands[1..])),
@@ -66,7 +74,9 @@ impl Emitter<'_> {
             Op::DispatchGroupId => (StorageClass::Input, builtin(BuiltIn::WorkgroupId)),
             Op::DispatchGroupCount => (StorageClass::Input, builtin(BuiltIn::NumWorkgroups)),
             Op::LoadPushConstant => (StorageClass::PushConstant, self.resource(Resource::PushConstants)),
-            Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (StorageClass::Workgroup, self.resource(Resource::LocalMemory)),
+            Op::LoadShared | Op::StoreShared | Op::SharedAtomic => {
+                (StorageClass::Workgroup, self.resource(Resource::LocalMemory))
+            }
             Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
             Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
                 match ty.bits() {
@@ -76,7 +86,8 @@ impl Emitter<'_> {
                 }
                 let coherent = !self.w.uses_vulkan_memory_model && inst.index("access").is_some_and(|flags| flags != 0);
                 let block = self.w.buffer_block(element, coherent);
-                let (pointer, address) = (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
+                let (pointer, address) =
+                    (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
                 (StorageClass::PhysicalStorageBuffer, self.temporary(Spv::ConvertUToPtr, pointer, ids(&[address])))
             }
             _ => return None,
@@ -102,7 +113,11 @@ impl Emitter<'_> {
         mask.set(MemoryAccess::NON_PRIVATE_POINTER, flags != 0 && self.w.uses_vulkan_memory_model);
         if inst.is_volatile() && self.w.uses_vulkan_memory_model {
             // Programs expect a volatile access to reach other work-items with no barrier.
-            mask |= if inst.results.is_empty() { MemoryAccess::MAKE_POINTER_AVAILABLE } else { MemoryAccess::MAKE_POINTER_VISIBLE };
+            mask |= if inst.results.is_empty() {
+                MemoryAccess::MAKE_POINTER_AVAILABLE
+            } else {
+                MemoryAccess::MAKE_POINTER_VISIBLE
+            };
             let is_local = matches!(inst.op, Op::LoadShared | Op::StoreShared);
             values.push(Operand::IdScope(self.scope(if is_local { Scope::Workgroup } else { Scope::Device })));
         }
@@ -138,7 +153,8 @@ impl Emitter<'_> {
         if self.func.ty(inst.result()) == Type::I64 {
             self.w.require(Capability::Int64Atomics, Some("shaderBufferInt64Atomics"));
         }
-        let read_order = if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };
+        let read_order =
+            if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };
         let [full, reading] = [order, read_order].map(|order| self.semantics(order, modes::LOCAL | modes::GLOBAL));
         let [value, expected] = [1, 2].map(|source| self.id(inst.args[source]));
         let update = |instruction| (instruction, vec![full, value]);

@@ -116,7 +116,8 @@ impl Writer {
     }
 
     fn decorate_member<const N: usize>(&mut self, id: Word, member: u32, decoration: Decoration, values: [Operand; N]) {
-        let operands = [Operand::IdRef(id), Operand::LiteralBit32(member), decoration.into()].into_iter().chain(values).collect();
+        let operands =
+            [Operand::IdRef(id), Operand::LiteralBit32(member), decoration.into()].into_iter().chain(values).collect();
         self.module.annotations.push(Instruction::new(Op::MemberDecorate, None, None, operands));
     }
 
@@ -124,7 +125,11 @@ impl Writer {
     pub fn ty(&mut self, ty: Type) -> Word {
         if ty.is_vector() {
             let lane = self.ty(ty.lane());
-            return self.intern(Op::TypeVector, None, vec![Operand::IdRef(lane), Operand::LiteralBit32(ty.lanes.into())]);
+            return self.intern(
+                Op::TypeVector,
+                None,
+                vec![Operand::IdRef(lane), Operand::LiteralBit32(ty.lanes.into())],
+            );
         }
         match ty {
             Type::I8 => self.require(Capability::Int8, Some("shaderInt8")),
@@ -149,7 +154,9 @@ impl Writer {
     pub fn block(&mut self, member: Word, count: u32) -> Word {
         let block = self.declare(Op::TypeStruct, None, ids(&vec![member; count as usize]));
         self.decorate(block, Decoration::Block, []);
-        (0..count).for_each(|index| self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * 4)]));
+        (0..count).for_each(|index| {
+            self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * 4)])
+        });
         block
     }
 
@@ -169,7 +176,9 @@ impl Writer {
     pub fn constant(&mut self, ty: Type, bits: u64) -> Word {
         let type_id = Some(self.ty(ty));
         match ty {
-            Type::BOOL => self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, type_id, Vec::new()),
+            Type::BOOL => {
+                self.intern(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, type_id, Vec::new())
+            }
             _ => self.intern(Op::Constant, type_id, vec![literal(ty, bits)]),
         }
     }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use vulclan_ir::Module;
-use vulclan_ir::link::Library;
+use vulclan_ir::link::{Library, LinkError, demangle};
 
 use crate::{Error, Result, SpirvModule};
 
 const FILE_NAME: &str = "spirv64-mesa3d-.spv";
-const FOLDERS: [&str; 5] = ["/usr/lib/clc", "/usr/share/clc", "/usr/lib64/clc", "/usr/local/lib/clc", "/usr/local/share/clc"];
+const FOLDERS: [&str; 5] =
+    ["/usr/lib/clc", "/usr/share/clc", "/usr/lib64/clc", "/usr/local/lib/clc", "/usr/local/share/clc"];
 
 /// The system's libclc.
 pub struct Libclc;
@@ -30,18 +31,19 @@ impl Libclc {
 
     fn load() -> Result<SpirvModule> {
         let path = Libclc::path()?;
-        let unusable = |problem: String| Error::MissingTool(format!("cannot use {} as libclc: {problem}", path.display()));
+        let unusable =
+            |problem: String| Error::MissingTool(format!("cannot use {} as libclc: {problem}", path.display()));
         let bytes = std::fs::read(&path).map_err(|error| unusable(error.to_string()))?;
         SpirvModule::parse(&bytes).map_err(|error| unusable(error.to_string()))
     }
 }
 
 impl Library for Libclc {
-    fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, String> {
+    fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, LinkError> {
         static LOADED: OnceLock<Result<SpirvModule>> = OnceLock::new();
         match LOADED.get_or_init(Libclc::load) {
             Ok(module) => module.define(symbol),
-            Err(error) => Err(format!("{} is not defined, and {error}", vulclan_ir::link::demangle(symbol))),
+            Err(error) => Err(LinkError::MissingLibrary(format!("{} is not defined, and {error}", demangle(symbol)))),
         }
     }
 }

@@ -29,7 +29,8 @@ impl Machine<'_> {
     fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Error> {
         let address = place.base.wrapping_add(self.get(place.slot, lane).wrapping_mul(place.scale));
         let provenance = place.object.map(|slot| self.get(slot, lane));
-        let span = self.memory.check(address, provenance, size, lane, writes).map_err(|problem| self.fault(lane, problem))?;
+        let span =
+            self.memory.check(address, provenance, size, lane, writes).map_err(|problem| self.fault(lane, problem))?;
         if writes && self.tracker.is_some() {
             self.note_if_uncertain(place.slot, lane);
             if self.memory.objects[span.object].sharing == Sharing::Launch {

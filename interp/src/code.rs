@@ -35,19 +35,65 @@ pub struct Segment {
 }
 
 pub enum Step {
-    Alu { op: Op, widths: Widths, sources: [Slot; 3], result: Slot },
-    Move { from: Slot, to: Slot },
+    Alu {
+        op: Op,
+        widths: Widths,
+        sources: [Slot; 3],
+        result: Slot,
+    },
+    Move {
+        from: Slot,
+        to: Slot,
+    },
     /// A bitcast that changes the number of lanes.
-    Reshape { from: Slots, from_bits: u32, to: Slots, to_bits: u32 },
+    Reshape {
+        from: Slots,
+        from_bits: u32,
+        to: Slots,
+        to_bits: u32,
+    },
     /// Finds the object that an address is in.
-    Locate { address: Slot, object: Slot },
-    Load { place: Place, ty: Type, to: Slots },
-    Store { place: Place, ty: Type, from: Slots, write_mask: u32 },
-    Copy { to: Place, from: Place, bytes: Slot },
-    Atomic { place: Place, op: AtomicOp, ty: Type, value: Slot, expected: Slot, old: Slot },
-    Scan { op: Op, reduction: Reduction, ty: Type, from: Slot, to: Slot },
+    Locate {
+        address: Slot,
+        object: Slot,
+    },
+    Load {
+        place: Place,
+        ty: Type,
+        to: Slots,
+    },
+    Store {
+        place: Place,
+        ty: Type,
+        from: Slots,
+        write_mask: u32,
+    },
+    Copy {
+        to: Place,
+        from: Place,
+        bytes: Slot,
+    },
+    Atomic {
+        place: Place,
+        op: AtomicOp,
+        ty: Type,
+        value: Slot,
+        expected: Slot,
+        old: Slot,
+    },
+    Scan {
+        op: Op,
+        reduction: Reduction,
+        ty: Type,
+        from: Slot,
+        to: Slot,
+    },
     /// Reads something about the launch or the work-item.
-    Query { op: Op, index: u32, to: Slot },
+    Query {
+        op: Op,
+        index: u32,
+        to: Slot,
+    },
 }
 
 /// An address, as `base + scale * slot`.
@@ -69,10 +115,21 @@ pub struct Jump {
 
 pub enum Exit {
     Jump(Jump),
-    Choose { selector: Slot, terminator: Terminator, jumps: Vec<Jump> },
+    Choose {
+        selector: Slot,
+        terminator: Terminator,
+        jumps: Vec<Jump>,
+    },
     /// The callee returns to the next segment, whose number goes in `link`.
-    Call { jump: Jump, link: Slot },
-    Return { from: Vec<Slot>, to: Vec<Slot>, link: Slot },
+    Call {
+        jump: Jump,
+        link: Slot,
+    },
+    Return {
+        from: Vec<Slot>,
+        to: Vec<Slot>,
+        link: Slot,
+    },
     /// Waits for the group, then goes on to the next segment.
     Barrier,
     Finish,

@@ -184,7 +184,9 @@ impl Decoder<'_> {
     }
 
     fn operation(&mut self, inst: &Instruction) {
-        if let (Op::Load | Op::Store, Some(variable)) = (inst.op, inst.args.first().and_then(|a| self.in_registers.get(a))) {
+        if let (Op::Load | Op::Store, Some(variable)) =
+            (inst.op, inst.args.first().and_then(|a| self.in_registers.get(a)))
+        {
             let variable = variable.clone();
             let value = self.slots_of(if inst.op == Op::Load { inst.result() } else { inst.args[1] });
             return if inst.op == Op::Load { self.moves(&variable, &value) } else { self.moves(&value, &variable) };

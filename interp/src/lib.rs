@@ -97,6 +97,10 @@ impl Interpreter {
         Ok(Interpreter { module, interface: kernel.interface, code })
     }
 
+    pub fn interface(&self) -> &KernelInterface {
+        &self.interface
+    }
+
     /// Runs the work-groups one after another. The bindings must fit the kernel's interface.
     pub fn run(
         &self,

@@ -232,7 +232,8 @@ impl<'a> Machine<'a> {
         }
         if let Some(tracker) = &mut self.tracker {
             for &lane in lanes {
-                let operands = sources.map(|slot| (self.registers[slot * width + lane], tracker.errors[slot * width + lane]));
+                let operands =
+                    sources.map(|slot| (self.registers[slot * width + lane], tracker.errors[slot * width + lane]));
                 let at = result * width + lane;
                 tracker.errors[at] = propagate(op, widths, operands, sources[0] == sources[1], self.registers[at]);
             }
@@ -284,7 +285,9 @@ impl<'a> Machine<'a> {
             Op::LoadArgument => word(self.launch.block(&self.dispatch)),
             Op::LoadPushConstant => word(self.launch.push_constants(&self.dispatch)),
             Op::LoadSpecConstant => self.launch.spec_constants()[index].into(),
-            Op::LoadInput => Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch)),
+            Op::LoadInput => {
+                Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch))
+            }
             _ => unreachable!("the decoder has a step for {}", op.name()),
         }
     }

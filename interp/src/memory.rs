@@ -99,7 +99,8 @@ impl Memory {
 
     #[cold]
     fn describe_fault(&self, address: u64, index: usize, size: u64, writes: bool) -> String {
-        let access = format!("{} {size} byte{}", if writes { "writes" } else { "reads" }, if size == 1 { "" } else { "s" });
+        let access =
+            format!("{} {size} byte{}", if writes { "writes" } else { "reads" }, if size == 1 { "" } else { "s" });
         match self.objects.get(index) {
             None if address < 4096 => format!("{access} through a null pointer"),
             None => format!("{access} out of bounds, at address {address:#x}, which is in no buffer"),
@@ -115,7 +116,8 @@ impl Memory {
 
     /// Clears local and private memory for a new work-group.
     pub fn start_group(&mut self, take_notes: bool) {
-        for object in self.objects.iter_mut().filter(|object| matches!(object.sharing, Sharing::Group | Sharing::Item)) {
+        for object in self.objects.iter_mut().filter(|object| matches!(object.sharing, Sharing::Group | Sharing::Item))
+        {
             object.bytes.fill(0);
             if take_notes {
                 object.notes.set(0, object.bytes.len(), Note::UNINITIALIZED);

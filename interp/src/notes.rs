@@ -43,7 +43,10 @@ impl Note {
     }
 
     fn unpack(packed: u32) -> Note {
-        Note { stored: KINDS[(packed & KIND_MASK) as usize], error: f64::from_bits(u64::from(packed & !KIND_MASK) << 32) }
+        Note {
+            stored: KINDS[(packed & KIND_MASK) as usize],
+            error: f64::from_bits(u64::from(packed & !KIND_MASK) << 32),
+        }
     }
 }
 

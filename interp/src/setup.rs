@@ -93,7 +93,8 @@ impl Layout {
             dispatch.scratch = self.add("the scratch buffer".into(), size, 1, Sharing::Launch)?[0];
         }
         if let Some(data) = &interface.data {
-            let [address, object] = self.add("the module data".into(), data.words.len() as u64 * 4, 1, Sharing::ReadOnly)?;
+            let [address, object] =
+                self.add("the module data".into(), data.words.len() as u64 * 4, 1, Sharing::ReadOnly)?;
             self.fill(object, 0, &data.bytes_at(address));
             dispatch.data = address;
         }
@@ -110,7 +111,9 @@ impl Layout {
         let name = || format!("argument {index} (`{}`)", argument.name);
         Ok(match &launch.bindings[index] {
             Binding::Address(address) => vec![*address, self.memory.locate(*address)],
-            Binding::Local(size) => self.add(format!("the local memory of {}", name()), *size, 1, Sharing::Group)?.into(),
+            Binding::Local(size) => {
+                self.add(format!("the local memory of {}", name()), *size, 1, Sharing::Group)?.into()
+            }
             Binding::Bytes(bytes) if argument.kind == ArgumentKind::Struct => {
                 let pointer = self.add(name(), bytes.len() as u64, 1, Sharing::ReadOnly)?;
                 self.fill(pointer[1], 0, bytes);
@@ -148,7 +151,12 @@ pub fn machine<'a>(
     }
     for (slots, variable) in &code.variables {
         let name = format!("private variable `{}`", variable.name);
-        presets.extend(slots.iter().copied().zip(layout.add(name, variable.ty.size(), variable.align, Sharing::Item)?));
+        presets.extend(slots.iter().copied().zip(layout.add(
+            name,
+            variable.ty.size(),
+            variable.align,
+            Sharing::Item,
+        )?));
     }
     for (index, slots) in code.params.iter().enumerate() {
         let lane_bytes = launch.interface.arguments[index].size as usize / slots.len().next_power_of_two();

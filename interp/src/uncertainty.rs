@@ -12,7 +12,7 @@ use vulclan_ir::ops::{Class, Widths};
 use crate::memory::{Memory, Span};
 
 const UNKNOWN: f64 = f64::INFINITY;
-/// Stands for the payload of a NaN, which matters only if the bits are read.
+/// Stands for the payload of a NaN or the sign of a zero, which matters only if the bits are read.
 const NEGLIGIBLE: f64 = f64::MIN_POSITIVE;
 const MAX_JOURNAL: usize = 1 << 22;
 
@@ -29,7 +29,12 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(registers: usize, width: usize) -> Tracker {
-        Tracker { errors: vec![0.0; registers], diverged: vec![false; width], shares_results: false, journal: Vec::new() }
+        Tracker {
+            errors: vec![0.0; registers],
+            diverged: vec![false; width],
+            shares_results: false,
+            journal: Vec::new(),
+        }
     }
 
     pub fn record_store(&mut self, span: Span, lane: usize) {
@@ -122,6 +127,9 @@ fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: 
     if allowed > 0.0 && (value != 0.0 || x != 0.0) {
         // The reference is rounded too, and may lie just below a power of two that the device's result is above.
         error += (allowed + 0.5) * format.ulp(value * (1.0 + allowed * format.ulp(1.0))) + info.absolute_error;
+    }
+    if matches!(op, Op::FMin | Op::FMax) && x == y && wide[0] != wide[1] {
+        error += NEGLIGIBLE;
     }
     if op == Op::FMad {
         let fused = format.decode(Op::FFma.evaluate_one(widths, &[x, y, z].map(|source| format.encode(source))));

@@ -252,7 +252,12 @@ impl<'f> Builder<'f> {
     }
 
     /// Builds both arms of a branch and goes on after them, with the values of the arm that ran.
-    pub fn if_else(&self, condition: Value, then: impl FnOnce() -> Values, otherwise: impl FnOnce() -> Values) -> Values {
+    pub fn if_else(
+        &self,
+        condition: Value,
+        then: impl FnOnce() -> Values,
+        otherwise: impl FnOnce() -> Values,
+    ) -> Values {
         let [then_block, else_block, join] = [(); 3].map(|()| self.add_block(&[]));
         self.terminate(Terminator::branch(condition, then_block, else_block));
         self.switch_to(then_block);
@@ -266,7 +271,12 @@ impl<'f> Builder<'f> {
     }
 
     /// Runs `body` on a state that starts as `initial`, while `test` holds of it. Goes on with the last state.
-    pub fn while_loop(&self, initial: Value, test: impl FnOnce(Value) -> Value, body: impl FnOnce(Value) -> Value) -> Value {
+    pub fn while_loop(
+        &self,
+        initial: Value,
+        test: impl FnOnce(Value) -> Value,
+        body: impl FnOnce(Value) -> Value,
+    ) -> Value {
         let header = self.add_block(&[self.ty(initial)]);
         let (first, exit, state) = (self.add_block(&[]), self.add_block(&[]), self.params(header)[0]);
         self.terminate(Terminator::jump(Edge::new(header, &[initial])));

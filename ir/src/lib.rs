@@ -4,6 +4,7 @@
 
 pub mod analysis;
 mod builder;
+mod element;
 pub mod float;
 mod function;
 pub mod interface;
@@ -19,6 +20,7 @@ mod verify;
 
 pub use builder::{Builder, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use element::ElementType;
 pub use function::{
     Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
     Variable, VariableData,

@@ -9,11 +9,11 @@ use crate::{FuncId, Function, Global, Module, SecondaryMap};
 pub trait Library {
     /// A module that defines the function or variable `symbol` and holds all that it reaches, if the library exports
     /// it. A name means the same thing in every module that one library returns.
-    fn define(&self, symbol: &str) -> Result<Option<Module>, String>;
+    fn define(&self, symbol: &str) -> Result<Option<Module>, LinkError>;
 }
 
 impl Library for Module {
-    fn define(&self, symbol: &str) -> Result<Option<Module>, String> {
+    fn define(&self, symbol: &str) -> Result<Option<Module>, LinkError> {
         let is_function = self.functions.values().any(|func| func.name == symbol && !func.is_declaration());
         let is_variable = self.globals.values().any(|data| data.name == symbol && !data.is_declaration());
         Ok((is_function || is_variable).then(|| self.clone()))
@@ -28,8 +28,11 @@ pub enum LinkError {
     Recursion(String),
     #[error("{} is declared with another type than its definition has", demangle(.0))]
     Mismatch(String),
+    /// The library has the symbol, but cannot translate it.
     #[error("{0}")]
-    Library(String),
+    Unreadable(String),
+    #[error("{0}")]
+    MissingLibrary(String),
 }
 
 /// A symbol as its source wrote it, in backquotes.
@@ -55,9 +58,11 @@ impl<'a> Linker<'a> {
     /// that it then reaches, callees first.
     pub fn link(&mut self, module: &mut Module, root: FuncId) -> Result<Vec<FuncId>, LinkError> {
         loop {
-            let order = module.call_order(root).map_err(|id| LinkError::Recursion(module.functions[id].name.clone()))?;
+            let order =
+                module.call_order(root).map_err(|id| LinkError::Recursion(module.functions[id].name.clone()))?;
             let is_missing = |func: &Function| func.is_declaration() && builtin_name(&func.name).is_none();
-            let functions: Vec<FuncId> = order.iter().copied().filter(|&id| is_missing(&module.functions[id])).collect();
+            let functions: Vec<FuncId> =
+                order.iter().copied().filter(|&id| is_missing(&module.functions[id])).collect();
             let used = order.iter().flat_map(|&id| module.globals_used_by(&module.functions[id]));
             let globals: Vec<Global> = used.filter(|&global| module.globals[global].is_declaration()).collect();
             if functions.is_empty() && globals.is_empty() {
@@ -93,7 +98,7 @@ impl<'a> Linker<'a> {
         copied: impl for<'l> Fn(&'l Self) -> &'l FxHashMap<(usize, String), Id>,
     ) -> Result<Id, LinkError> {
         for library in 0..self.libraries.len() {
-            if let Some(fragment) = self.libraries[library].define(name).map_err(LinkError::Library)? {
+            if let Some(fragment) = self.libraries[library].define(name)? {
                 self.copy(module, library, fragment);
                 let id = copied(self).get(&(library, name.to_owned()));
                 return id.copied().ok_or_else(|| LinkError::Mismatch(name.to_owned()));
@@ -106,11 +111,15 @@ impl<'a> Linker<'a> {
         // Each item gets the place of an earlier copy, or the next free one.
         let mut next = module.functions.len() as u32..;
         let function_ids: Vec<FuncId> = (fragment.functions.values())
-            .map(|func| place(&mut self.functions, library, &func.name, func.is_declaration(), &mut next, FuncId::from_u32))
+            .map(|func| {
+                place(&mut self.functions, library, &func.name, func.is_declaration(), &mut next, FuncId::from_u32)
+            })
             .collect();
         let mut next = module.globals.len() as u32..;
         let global_ids: Vec<Global> = (fragment.globals.values())
-            .map(|data| place(&mut self.globals, library, &data.name, data.is_declaration(), &mut next, Global::from_u32))
+            .map(|data| {
+                place(&mut self.globals, library, &data.name, data.is_declaration(), &mut next, Global::from_u32)
+            })
             .collect();
         rename(&mut fragment, |id| function_ids[id.as_u32() as usize], |id| global_ids[id.as_u32() as usize]);
         for ((_, func), id) in fragment.functions.into_iter().zip(function_ids) {

@@ -33,7 +33,10 @@ impl Function {
     /// stays if `visit` gives `None`. What `visit` builds may have control flow, and is not visited.
     ///
     /// Returns whether any instruction was replaced.
-    pub fn rewrite<R: Into<Replacement>>(&mut self, mut visit: impl FnMut(&Builder, &Instruction) -> Option<R>) -> bool {
+    pub fn rewrite<R: Into<Replacement>>(
+        &mut self,
+        mut visit: impl FnMut(&Builder, &Instruction) -> Option<R>,
+    ) -> bool {
         let Ok(changed) = self.try_rewrite::<R, Infallible>(|b, inst| Ok(visit(b, inst)));
         changed
     }

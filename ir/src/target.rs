@@ -11,6 +11,29 @@ pub struct Target {
     pub quirks: Quirks,
 }
 
+impl Target {
+    /// This target without the features and the room that `device` lacks.
+    pub fn restricted_to(mut self, device: &Target) -> Target {
+        let (own, has) = (&mut self.features, &device.features);
+        let both = |own: [bool; 2], has: [bool; 2]| [own[0] && has[0], own[1] && has[1]];
+        *own = Features {
+            int8: own.int8 && has.int8,
+            int16: own.int16 && has.int16,
+            fp64: own.fp64 && has.fp64,
+            int64_atomics: own.int64_atomics && has.int64_atomics,
+            subgroups: own.subgroups && has.subgroups,
+            vulkan_memory_model: own.vulkan_memory_model && has.vulkan_memory_model,
+            round_to_even: both(own.round_to_even, has.round_to_even),
+            preserve_special_values: both(own.preserve_special_values, has.preserve_special_values),
+            preserve_double_denormals: own.preserve_double_denormals && has.preserve_double_denormals,
+            fused_fma: both(own.fused_fma, has.fused_fma),
+            exact_division: own.exact_division && has.exact_division,
+        };
+        self.limits.push_constant_bytes = self.limits.push_constant_bytes.min(device.limits.push_constant_bytes);
+        self
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Features {

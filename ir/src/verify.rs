@@ -48,7 +48,10 @@ struct Verifier<'a> {
 impl Verifier<'_> {
     fn run(&mut self, cfg: &Cfg) -> Result<(), String> {
         let func = self.func;
-        require(*func.types(func.params()) == *func.signature.params, "the entry's parameters are not the signature's")?;
+        require(
+            *func.types(func.params()) == *func.signature.params,
+            "the entry's parameters are not the signature's",
+        )?;
         require(cfg.incoming[Function::ENTRY].is_empty(), "an edge leads to the entry block")?;
         for &block in &cfg.order {
             self.define(&func[block].params, block)?;
@@ -106,7 +109,11 @@ impl Verifier<'_> {
                 let mut labels: Vec<u64> = cases.iter().map(|case| case.0).collect();
                 labels.sort_unstable();
                 let fits = |&(label, edge): &(u64, usize)| label <= ty.mask() && edge < edges;
-                ty.is_int() && !ty.is_vector() && edges > 0 && cases.iter().all(fits) && labels.is_sorted_by(|a, b| a < b)
+                ty.is_int()
+                    && !ty.is_vector()
+                    && edges > 0
+                    && cases.iter().all(fits)
+                    && labels.is_sorted_by(|a, b| a < b)
             }
             (Flow::Return, results) => edges == 0 && *results == *self.func.signature.results,
             (Flow::Unreachable, []) => edges == 0,

@@ -10,7 +10,8 @@ use crate::util::edit::replace_at_entry;
 pub fn lower_arguments(func: &mut Function, interface: &KernelInterface) {
     let params = std::mem::take(&mut func[Function::ENTRY].params);
     func.signature.params.clear();
-    let argument_of = |value: Value| params.iter().position(|&param| param == value).map(|index| &interface.arguments[index]);
+    let argument_of =
+        |value: Value| params.iter().position(|&param| param == value).map(|index| &interface.arguments[index]);
 
     // A struct needs no address while it is only read at fixed places.
     func.rewrite(|b, inst| {

@@ -66,7 +66,11 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction) -> Values {
         let mut terminator = callee[block].terminator.clone();
         terminator.uses_mut().for_each(|value| *value = operand(&mut values, *value));
         terminator.map_blocks(copy_of);
-        b.terminate(if terminator.flow == Flow::Return { Terminator::jump(Edge::new(after, &terminator.args)) } else { terminator });
+        b.terminate(if terminator.flow == Flow::Return {
+            Terminator::jump(Edge::new(after, &terminator.args))
+        } else {
+            terminator
+        });
     }
     b.switch_to(after);
     b.params(after)

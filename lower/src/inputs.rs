@@ -28,7 +28,8 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, push_c
     interface.spill_offset = (interface.block_size > room).then_some(room - 8);
 
     // Reading each word once, where every work-item runs, needs none of the cures for loads under a condition.
-    let used: Vec<u32> = func.instructions().filter(|inst| inst.op == Op::LoadArgument).map(|inst| inst.indices[0]).collect();
+    let used: Vec<u32> =
+        func.instructions().filter(|inst| inst.op == Op::LoadArgument).map(|inst| inst.indices[0]).collect();
     let mut words = BTreeMap::new();
     Builder::at_start(func, Function::ENTRY, |b| {
         for word in used {

@@ -42,7 +42,9 @@ type Pass = (&'static str, fn(&mut Context) -> Result<()>);
 
 const PASSES: &[Pass] = &[
     ("builtin-calls", |c| builtin_calls::lower_builtin_calls(c.module).map(drop)),
-    ("link", |c| link::link_libraries(c.module, c.kernel, &mut c.linker(), &c.target.features)),
+    ("link", |c| {
+        link::link_libraries(c.module, c.kernel, &mut Linker::new(c.options.libraries.to_vec()), &c.target.features)
+    }),
     // Callees are made small before they are copied.
     ("promote", |c| c.each(promote_variables)),
     ("inline", |c| c.inline()),
@@ -53,7 +55,9 @@ const PASSES: &[Pass] = &[
     ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
     // Dead and repeated maths goes before it grows into libclc's code.
     ("optimize", |c| c.optimize()),
-    ("link-maths", |c| link::link_maths(c.module, c.kernel, &mut c.linker(), &c.target.features)),
+    ("link-maths", |c| {
+        link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.features)
+    }),
     ("inline-maths", |c| c.inline_maths()),
     ("check-features", |c| c.check_features()),
     // It adds a local variable, and needs the work-item ops to tell what diverges.
@@ -62,8 +66,14 @@ const PASSES: &[Pass] = &[
     ("generic-pointers", |c| c.each(dispatch_generic_accesses)),
     ("scratch", |c| c.scratch()),
     // What did not go to scratch is small enough for selects, after which nothing keeps it in memory.
-    ("selects", |c| c.each(|func| lower_indexing_to_selects(func) | lower_vectors(func) | split_variables(func) | promote_variables(func))),
-    ("work-items", |c| Ok(_ = work_items::lower_work_items(&mut c.module.functions[c.kernel], c.interface.required_work_group_size))),
+    ("selects", |c| {
+        c.each(|func| {
+            lower_indexing_to_selects(func) | lower_vectors(func) | split_variables(func) | promote_variables(func)
+        })
+    }),
+    ("work-items", |c| {
+        Ok(_ = work_items::lower_work_items(&mut c.module.functions[c.kernel], c.interface.required_work_group_size))
+    }),
     ("globals", |c| place_globals(c.module, c.kernel, &mut c.interface)),
     // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
     ("division", |c| c.each_if(!c.target.features.exact_division, refine_division)),
@@ -94,6 +104,8 @@ pub struct Options<'a> {
     pub target: &'a Target,
     /// In the order in which they are searched.
     pub libraries: &'a [&'a dyn Library],
+    /// libclc. The maths ops come from here alone, whatever functions of the same names the program has.
+    pub maths: &'a dyn Library,
     pub optimize: bool,
     /// Runs the verifier after each pass.
     pub verify: bool,
@@ -102,7 +114,8 @@ pub struct Options<'a> {
 /// Lowers a module's kernel. `observe` sees the module after each pass.
 pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'static str, &Module)) -> Result<()> {
     for &(name, pass) in PASSES {
-        let Kernel { function, interface } = module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
+        let Kernel { function, interface } =
+            module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
         let mut context = Context { module, kernel: function, interface, target: options.target, options };
         pass(&mut context)?;
         module.kernel = Some(Kernel { function: context.kernel, interface: context.interface });
@@ -122,11 +135,7 @@ struct Context<'m, 'a> {
     options: &'a Options<'a>,
 }
 
-impl<'a> Context<'_, 'a> {
-    fn linker(&self) -> Linker<'a> {
-        Linker::new(self.options.libraries.to_vec())
-    }
-
+impl Context<'_, '_> {
     fn each<T>(&mut self, mut pass: impl FnMut(&mut Function) -> T) -> Result<()> {
         self.each_with_globals(|func, _| pass(func))
     }
@@ -149,7 +158,8 @@ impl<'a> Context<'_, 'a> {
                 let mut changed = promote_variables(func) | infer_address_spaces(func);
                 changed |= split_variables(func) && promote_variables(func);
                 if enabled {
-                    changed |= fold_constants(func, globals) | simplify(func) | number_values(func) | forward_loads(func);
+                    changed |=
+                        fold_constants(func, globals) | simplify(func) | number_values(func) | forward_loads(func);
                 }
                 changed |= remove_dead_code(func);
                 if enabled {
@@ -180,7 +190,8 @@ impl<'a> Context<'_, 'a> {
     fn check_features(&mut self) -> Result<()> {
         let (func, features) = (&self.module.functions[self.kernel], &self.target.features);
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
-        let is_wide_atomic = |inst: &vulclan_ir::Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
+        let is_wide_atomic =
+            |inst: &vulclan_ir::Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
         let missing = if uses_type(|ty| matches!(ty.scalar, Scalar::Image | Scalar::Sampler)) {
             "images"
         } else if !features.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
@@ -219,7 +230,8 @@ impl<'a> Context<'_, 'a> {
     fn bit_size(&mut self) -> Result<()> {
         let features = &self.target.features;
         let width_for = |site: Site| {
-            let is_native = features.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
+            let is_native =
+                features.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
             (!is_native).then_some(32)
         };
         self.each(|func| lower_bit_size(func, width_for))
@@ -239,7 +251,8 @@ impl<'a> Context<'_, 'a> {
         inputs::place_inputs(func, &mut self.interface, self.target.limits.push_constant_bytes);
         // These leave the edges alone.
         self.each_with_globals(|func, globals| {
-            (0..MAX_ROUNDS).all(|_| fold_constants(func, globals) | simplify(func) | number_values(func) | remove_dead_code(func))
+            (0..MAX_ROUNDS)
+                .all(|_| fold_constants(func, globals) | simplify(func) | number_values(func) | remove_dead_code(func))
         })
     }
 }

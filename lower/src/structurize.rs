@@ -203,7 +203,11 @@ impl Emitter<'_, '_> {
         match terminator.flow {
             Flow::Return | Flow::Unreachable => self.leave(),
             Flow::Jump => self.follow(&terminator.edges[0], place.region),
-            Flow::Branch => match terminator.successors().position(|target| !self.is_inside(place.region, target)).zip(place.break_to) {
+            Flow::Branch => match terminator
+                .successors()
+                .position(|target| !self.is_inside(place.region, target))
+                .zip(place.break_to)
+            {
                 Some((exit, merge)) => self.break_if(terminator, exit, merge, place),
                 None => self.arms(terminator, place),
             },
@@ -235,15 +239,22 @@ impl Emitter<'_, '_> {
 
     fn seen_from(&self, region: LoopId, target: Target) -> Target {
         match target {
-            Target::Block(label) if self.forest.loops[region].entries.contains(&self.order[label as usize]) => Target::Repeat(label),
+            Target::Block(label) if self.forest.loops[region].entries.contains(&self.order[label as usize]) => {
+                Target::Repeat(label)
+            }
             other => other,
         }
     }
 
     fn arms(&mut self, terminator: &Terminator, place: Place) -> Pending {
         let b = self.b;
-        let (arms, after): (Vec<Block>, _) = (terminator.edges.iter().map(|_| b.add_block(&[])).collect(), b.add_block(&[]));
-        self.select(Terminator { edges: arms.iter().map(|&arm| arm.into()).collect(), ..terminator.clone() }, after, place);
+        let (arms, after): (Vec<Block>, _) =
+            (terminator.edges.iter().map(|_| b.add_block(&[])).collect(), b.add_block(&[]));
+        self.select(
+            Terminator { edges: arms.iter().map(|&arm| arm.into()).collect(), ..terminator.clone() },
+            after,
+            place,
+        );
         let mut pending = Pending::new();
         for (arm, edge) in arms.into_iter().zip(&terminator.edges) {
             b.switch_to(arm);
@@ -279,7 +290,8 @@ impl Emitter<'_, '_> {
         }
         b.terminate(Terminator::jump(header));
         b.switch_to(header);
-        let enter = flag.map_or(Terminator::jump(body), |flag| Terminator::branch(b.load(Type::BOOL, flag, 1, 0), body, merge));
+        let enter =
+            flag.map_or(Terminator::jump(body), |flag| Terminator::branch(b.load(Type::BOOL, flag, 1, 0), body, merge));
         b.terminate(Terminator { merge: Some(Merge::Loop { merge, latch }), ..enter });
 
         b.switch_to(body);
@@ -336,10 +348,12 @@ fn carry_undominated_values(func: &mut Function) {
     let mut carriers = BTreeMap::<Value, Value>::new();
     for &block in &cfg.order {
         let is_stranded = |&value: &Value| home[value].is_some_and(|home| !dominators.dominates(home, block));
-        let mut loaded: BTreeMap<Value, Value> = func.uses_in(block).filter(is_stranded).map(|value| (value, value)).collect();
+        let mut loaded: BTreeMap<Value, Value> =
+            func.uses_in(block).filter(is_stranded).map(|value| (value, value)).collect();
         Builder::at_start(func, block, |b| {
             for (&value, load) in &mut loaded {
-                *load = b.load(b.ty(value), *carriers.entry(value).or_insert_with(|| new_variable(b, b.ty(value))), 1, 0);
+                *load =
+                    b.load(b.ty(value), *carriers.entry(value).or_insert_with(|| new_variable(b, b.ty(value))), 1, 0);
             }
         });
         func.map_uses_in(block, |value| loaded.get(&value).copied().unwrap_or(value));

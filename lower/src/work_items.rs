@@ -14,7 +14,10 @@ pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>) ->
     };
     // The remainder is kept for the last dimension too, so that a driver sees a size of 1 make the ID 0.
     let local_id = |b: &Builder, dim: u32| -> Value {
-        b.umod((0..dim).fold(b.load_local_invocation_index(), |index, lower| b.udiv(index, size(b, lower))), size(b, dim))
+        b.umod(
+            (0..dim).fold(b.load_local_invocation_index(), |index, lower| b.udiv(index, size(b, lower))),
+            size(b, dim),
+        )
     };
     func.rewrite(|b, inst| {
         let dim = inst.indices[0];

@@ -41,6 +41,7 @@ pub struct Adapter {
     pub(crate) instance: Arc<Instance>,
     pub(crate) raw: vk::PhysicalDevice,
     pub(crate) queue_family: u32,
+    pub(crate) has_device_scope: bool,
 }
 
 fn text(name: Result<&CStr, impl Sized>) -> String {
@@ -51,7 +52,10 @@ impl Adapter {
     pub(crate) fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
         // SAFETY: the handle came from this instance.
         let (properties, families) = unsafe {
-            (instance.raw.get_physical_device_properties(raw), instance.raw.get_physical_device_queue_family_properties(raw))
+            (
+                instance.raw.get_physical_device_properties(raw),
+                instance.raw.get_physical_device_queue_family_properties(raw),
+            )
         };
         let queue_family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
         let mut adapter = Adapter {
@@ -69,6 +73,7 @@ impl Adapter {
             instance: instance.clone(),
             raw,
             queue_family: queue_family.unwrap_or(0) as u32,
+            has_device_scope: false,
         };
         match queue_family {
             _ if properties.api_version < vk::API_VERSION_1_2 => adapter.lacks = Some("Vulkan 1.2"),
@@ -79,8 +84,10 @@ impl Adapter {
     }
 
     fn query(&mut self, limits: &vk::PhysicalDeviceLimits) {
-        let (mut has_11, mut has_12) = (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
-        let (mut of_11, mut of_12) = (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
+        let (mut has_11, mut has_12) =
+            (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
+        let (mut of_11, mut of_12) =
+            (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has_11).push_next(&mut has_12);
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut of_11).push_next(&mut of_12);
         // SAFETY: the device has Vulkan 1.2, which defines these structs.
@@ -103,9 +110,11 @@ impl Adapter {
         };
 
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag != vk::FALSE);
+        self.has_device_scope = all(&[has_12.vulkan_memory_model, has_12.vulkan_memory_model_device_scope]);
         let is_independent = |control| control != vk::ShaderFloatControlsIndependence::NONE;
         let round_to_even = [of_12.shader_rounding_mode_rte_float32, of_12.shader_rounding_mode_rte_float64];
-        let special_values = [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
+        let special_values =
+            [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
         let features = Features {
             int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
             int16: all(&[has.shader_int16, has_11.storage_buffer16_bit_access]),
@@ -116,7 +125,8 @@ impl Adapter {
             vulkan_memory_model: all(&[has_12.vulkan_memory_model]),
             round_to_even: round_to_even.map(|flag| all(&[flag])),
             preserve_special_values: special_values.map(|flag| all(&[flag])),
-            preserve_double_denormals: all(&[of_12.shader_denorm_preserve_float64]) && is_independent(of_12.denorm_behavior_independence),
+            preserve_double_denormals: all(&[of_12.shader_denorm_preserve_float64])
+                && is_independent(of_12.denorm_behavior_independence),
             fused_fma: [false; 2],
             exact_division: false,
         };

@@ -49,12 +49,16 @@ impl Buffer {
         // SAFETY: the size is not zero and is within the limit.
         let raw = unsafe { device.raw.create_buffer(&info, None) }.map_err(failed("vkCreateBuffer"))?;
         let is_mapped = location != MemoryLocation::GpuOnly;
-        let mut buffer = Buffer { device: device.clone(), raw, allocation: Mutex::default(), start: 0, address: 0, size, is_mapped };
+        let mut buffer =
+            Buffer { device: device.clone(), raw, allocation: Mutex::default(), start: 0, address: 0, size, is_mapped };
         // SAFETY: the buffer was just made on this device.
         let requirements = unsafe { device.raw.get_buffer_memory_requirements(raw) };
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name: "buffer", requirements, location, linear: true, allocation_scheme };
-        let allocation = device.allocator().allocate(&request).map_err(|error| Error::Allocation { size, problem: error.to_string() })?;
+        let allocation = device
+            .allocator()
+            .allocate(&request)
+            .map_err(|error| Error::Allocation { size, problem: error.to_string() })?;
         // SAFETY: the allocation meets the buffer's requirements, and lives as long as the buffer.
         let base = unsafe {
             let bound = device.raw.bind_buffer_memory(raw, allocation.memory(), allocation.offset());
@@ -114,7 +118,13 @@ impl Buffer {
     }
 
     /// Holding the queue shows that no kernel is using the bytes. gpu-allocator maps coherent memory only.
-    pub(crate) fn with_mapping<T>(&self, _idle: &mut Queue, offset: u64, size: usize, access: impl FnOnce(&mut [u8]) -> T) -> T {
+    pub(crate) fn with_mapping<T>(
+        &self,
+        _idle: &mut Queue,
+        offset: u64,
+        size: usize,
+        access: impl FnOnce(&mut [u8]) -> T,
+    ) -> T {
         let mut allocation = lock(&self.allocation);
         let mapped = allocation.mapped_slice_mut().expect("the buffer was allocated for the host");
         access(&mut mapped[(self.start + offset) as usize..][..size])

@@ -106,10 +106,16 @@ impl Device {
     }
 
     /// Runs what `record` records, after all earlier work, and makes its writes visible to the host.
-    pub(crate) fn submit(&self, queue: &mut Queue, timeout: Option<Duration>, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
+    pub(crate) fn submit(
+        &self,
+        queue: &mut Queue,
+        timeout: Option<Duration>,
+        record: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<()> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let (raw, commands) = (&self.raw, queue.commands);
-        let (working, writes) = (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
+        let (working, writes) =
+            (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
         let after_writes = |access| [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(access)];
         // SAFETY: the caller holds the queue's lock, and the last submit has finished, or the device would be abandoned.
         let finished = unsafe {
@@ -130,7 +136,9 @@ impl Device {
         };
         finished.map_err(|result| {
             self.abandoned.store(true, Ordering::Release);
-            timeout.filter(|_| result == vk::Result::TIMEOUT).map_or_else(|| failed("vkQueueSubmit")(result), Error::Timeout)
+            timeout
+                .filter(|_| result == vk::Result::TIMEOUT)
+                .map_or_else(|| failed("vkQueueSubmit")(result), Error::Timeout)
         })?;
         self.adapter.instance.check()
     }
@@ -139,7 +147,8 @@ impl Device {
 /// Enables the features that the adapter's target has, and no others.
 fn create_device(adapter: &Adapter) -> Result<ash::Device> {
     let has = &adapter.target.features;
-    let features = vk::PhysicalDeviceFeatures::default().shader_int64(true).shader_int16(has.int16).shader_float64(has.fp64);
+    let features =
+        vk::PhysicalDeviceFeatures::default().shader_int64(true).shader_int16(has.int16).shader_float64(has.fp64);
     let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
     let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
         .buffer_device_address(true)
@@ -147,8 +156,11 @@ fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         .storage_buffer8_bit_access(has.int8)
         .shader_buffer_int64_atomics(has.int64_atomics)
         .shader_subgroup_extended_types(has.subgroups)
-        .vulkan_memory_model(has.vulkan_memory_model);
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
+        .vulkan_memory_model(has.vulkan_memory_model)
+        // Code for a target without the memory model uses this scope.
+        .vulkan_memory_model_device_scope(adapter.has_device_scope);
+    let queues =
+        [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
     let info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_features(&features)

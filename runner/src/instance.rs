@@ -27,7 +27,9 @@ pub fn adapters(validate: bool) -> Result<Vec<Adapter>> {
     // SAFETY: the instance is alive.
     let devices = unsafe { instance.raw.enumerate_physical_devices() };
     match devices {
-        Ok(devices) if !devices.is_empty() => Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect()),
+        Ok(devices) if !devices.is_empty() => {
+            Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect())
+        }
         _ => Err(Error::Unavailable(format!("no Vulkan device was found; {CURE}"))),
     }
 }
@@ -59,7 +61,9 @@ impl Instance {
         let mut instance = Instance { raw, messenger: None, complaints: Box::default(), _entry: entry };
         if let Some(utils) = utils {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING)
+                .message_severity(
+                    vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING,
+                )
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
                 .pfn_user_callback(Some(record_complaint))
                 .user_data(std::ptr::from_ref(&*instance.complaints).cast_mut().cast());
@@ -85,7 +89,10 @@ unsafe extern "system" fn record_complaint(
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the user data is the instance's complaints, which are still alive.
     let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
-    complaints.lock().unwrap_or_else(PoisonError::into_inner).push(message.unwrap_or_default().to_string_lossy().into_owned());
+    complaints
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(message.unwrap_or_default().to_string_lossy().into_owned());
     vk::FALSE
 }
 

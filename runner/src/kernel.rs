@@ -47,6 +47,10 @@ impl Kernel {
         })
     }
 
+    pub fn interface(&self) -> &KernelInterface {
+        &self.interface
+    }
+
     /// The bindings fit the interface, the range fits the device's limits, and the buffers are alive.
     pub fn launch(&self, range: NdRange, bindings: &[Binding], timeout: Option<Duration>) -> Result<()> {
         let launch = Launch { interface: &self.interface, range, bindings };
@@ -72,9 +76,12 @@ impl Kernel {
         self.mailbox.with_mapping(&mut queue, status, 4, |word| word.fill(0));
         let started = Instant::now();
         let mut splitter = Splitter::new(groups, self.device.adapter.limits.group_count.map(u64::from));
-        while let Some((first_group, count)) = splitter.next(max_groups.min(self.items_per_submit.load(Ordering::Relaxed) / group_size)) {
+        while let Some((first_group, count)) =
+            splitter.next(max_groups.min(self.items_per_submit.load(Ordering::Relaxed) / group_size))
+        {
             dispatch.first_group = first_group;
-            let (submitted, time_left) = (Instant::now(), timeout.map(|timeout| timeout.saturating_sub(started.elapsed())));
+            let (submitted, time_left) =
+                (Instant::now(), timeout.map(|timeout| timeout.saturating_sub(started.elapsed())));
             match (self.dispatch(&mut queue, pipeline, &launch, &dispatch, count, time_left), timeout) {
                 (Err(Error::Timeout(_)), Some(timeout)) => return Err(Error::Timeout(timeout)),
                 (result, _) => result?,
@@ -98,13 +105,20 @@ impl Kernel {
             let block = launch.block(dispatch);
             self.mailbox.with_mapping(queue, 0, block.len(), |mapped| mapped.copy_from_slice(&block));
         }
-        let (raw, constants, [x, y, z]) = (&self.device.raw, launch.push_constants(dispatch), count.map(|count| count as u32));
+        let (raw, constants, [x, y, z]) =
+            (&self.device.raw, launch.push_constants(dispatch), count.map(|count| count as u32));
         self.device.submit(queue, timeout, |commands| {
             // SAFETY: the command buffer is recording, the constants fit the layout, and the counts are within limits.
             unsafe {
                 raw.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
                 if !constants.is_empty() {
-                    raw.cmd_push_constants(commands, self.pipelines.layout, vk::ShaderStageFlags::COMPUTE, 0, &constants);
+                    raw.cmd_push_constants(
+                        commands,
+                        self.pipelines.layout,
+                        vk::ShaderStageFlags::COMPUTE,
+                        0,
+                        &constants,
+                    );
                 }
                 raw.cmd_dispatch(commands, x, y, z);
             }

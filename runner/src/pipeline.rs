@@ -26,14 +26,16 @@ impl Pipelines {
         let entry_point = CString::new(entry_point).map_err(|error| Error::Unavailable(error.to_string()))?;
         let (module, layout, built) = Default::default();
         let mut pipelines = Pipelines { device: device.clone(), entry_point, module, layout, built };
-        let range = vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: push_constant_size };
+        let range =
+            vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size: push_constant_size };
         let ranges = (push_constant_size > 0).then_some(range);
         // SAFETY: all that the structs point to outlives the calls. What is made here is destroyed on drop.
         unsafe {
             let info = vk::ShaderModuleCreateInfo::default().code(words);
             pipelines.module = device.raw.create_shader_module(&info, None).map_err(failed("vkCreateShaderModule"))?;
             let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(ranges.as_slice());
-            pipelines.layout = device.raw.create_pipeline_layout(&info, None).map_err(failed("vkCreatePipelineLayout"))?;
+            pipelines.layout =
+                device.raw.create_pipeline_layout(&info, None).map_err(failed("vkCreatePipelineLayout"))?;
         }
         device.adapter.instance.check().map(|()| pipelines)
     }
@@ -43,8 +45,11 @@ impl Pipelines {
         if let Some(&pipeline) = built.get(&constants) {
             return Ok(pipeline);
         }
-        let entries: Vec<_> = (0..spec::COUNT).map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 }).collect();
-        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&constants));
+        let entries: Vec<_> = (0..spec::COUNT)
+            .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
+            .collect();
+        let specialization =
+            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&constants));
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(self.module)

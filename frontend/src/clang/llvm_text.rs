@@ -27,8 +27,11 @@ pub fn avoid_back_end_faults(text: &str) -> String {
     };
     let mut text = text.lines().map(mend).collect::<Vec<_>>().join("\n");
     let declared = text.lines().filter(|line| line.starts_with("declare ")).filter_map(symbol);
-    let is_faulty = |symbol: &&str| ["convert_", "vloada_half"].iter().any(|name| split_mangled(symbol).0.starts_with(name));
-    for symbol in declared.filter(|symbol| symbol.starts_with("_Z")).filter(is_faulty).map(str::to_owned).collect::<Vec<_>>() {
+    let is_faulty =
+        |symbol: &&str| ["convert_", "vloada_half"].iter().any(|name| split_mangled(symbol).0.starts_with(name));
+    for symbol in
+        declared.filter(|symbol| symbol.starts_with("_Z")).filter(is_faulty).map(str::to_owned).collect::<Vec<_>>()
+    {
         text = text.replace(&format!("@{symbol}("), &format!("@{HIDDEN_PREFIX}{symbol}("));
     }
     text
@@ -51,7 +54,8 @@ fn with_least_alignment(call: &str) -> String {
 /// The types and qualifiers of kernel arguments, in the form in which `llvm-spirv` keeps them:
 /// `kernel_arg_type.KERNEL.float*,int,`.
 pub fn argument_notes(text: &str) -> Vec<String> {
-    let nodes: FxHashMap<&str, &str> = text.lines().filter(|line| line.starts_with('!')).filter_map(|line| line.split_once(" = ")).collect();
+    let nodes: FxHashMap<&str, &str> =
+        text.lines().filter(|line| line.starts_with('!')).filter_map(|line| line.split_once(" = ")).collect();
     let mut notes = Vec::new();
     for line in text.lines().filter(|line| line.starts_with("define ") && line.contains(" spir_kernel ")) {
         for key in ["kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual"] {

@@ -23,14 +23,16 @@ static SHAPES: LazyLock<FxHashMap<u32, (Op, bool, bool)>> = LazyLock::new(|| {
     INSTRUCTION_TABLE.iter().map(shape).collect()
 });
 
+/// Reads words in the byte order that the magic number shows.
+pub fn word_decoder(bytes: &[u8]) -> Option<fn([u8; 4]) -> u32> {
+    let &magic = bytes.first_chunk()?;
+    [u32::from_le_bytes, u32::from_be_bytes].into_iter().find(|decode| decode(magic) == MAGIC_NUMBER)
+}
+
 /// The words of a module in either byte order.
 pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let (chunks, rest) = bytes.as_chunks::<4>();
-    let decode = match chunks.first() {
-        Some(&magic) if u32::from_le_bytes(magic) == MAGIC_NUMBER => u32::from_le_bytes,
-        Some(&magic) if u32::from_be_bytes(magic) == MAGIC_NUMBER => u32::from_be_bytes,
-        _ => return malformed("it does not start with SPIR-V's magic number"),
-    };
+    let Some(decode) = word_decoder(bytes) else { return malformed("it does not start with SPIR-V's magic number") };
     if !rest.is_empty() || chunks.len() < HEADER_WORDS {
         return malformed("it is cut short");
     }

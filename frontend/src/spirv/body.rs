@@ -45,7 +45,14 @@ impl<'m> Translator<'m> {
 
 impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     pub fn new(t: &'a mut Translator<'m>, b: &'a Builder<'f>) -> Self {
-        Body { t, b, values: FxHashMap::default(), constant_depth: 0, blocks: FxHashMap::default(), pending: Vec::new() }
+        Body {
+            t,
+            b,
+            values: FxHashMap::default(),
+            constant_depth: 0,
+            blocks: FxHashMap::default(),
+            pending: Vec::new(),
+        }
     }
 
     fn parameter(&mut self, id: Id, incoming: &mut impl Iterator<Item = Value>, is_kernel: bool) -> Result<Values> {
@@ -159,9 +166,14 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     /// `leaves`, if they are those of the instruction's result type.
     pub fn checked(&mut self, inst: &Inst, leaves: Values) -> Result<Values> {
-        let expected = if inst.result_type == 0 { Vec::new() } else { self.t.type_info(inst.result_type)?.leaf_types()? };
+        let expected =
+            if inst.result_type == 0 { Vec::new() } else { self.t.type_info(inst.result_type)?.leaf_types()? };
         self.t.spend(expected.len())?;
-        if *self.b.func().types(&leaves) == *expected { Ok(leaves) } else { inst.malformed("has a result of the wrong type") }
+        if *self.b.func().types(&leaves) == *expected {
+            Ok(leaves)
+        } else {
+            inst.malformed("has a result of the wrong type")
+        }
     }
 
     fn call(&mut self, inst: &Inst) -> Result<Values> {
@@ -242,7 +254,10 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
                 Op::Phi => {
                     let types = self.t.type_info(inst.result_type)?.leaf_types()?;
                     self.t.spend(types.len())?;
-                    self.values.insert(inst.result, types.into_iter().map(|ty| self.b.func_mut().add_param(block, ty)).collect());
+                    self.values.insert(
+                        inst.result,
+                        types.into_iter().map(|ty| self.b.func_mut().add_param(block, ty)).collect(),
+                    );
                     phis.push(inst);
                 }
                 _ => {}

@@ -62,7 +62,9 @@ impl Body<'_, '_, '_> {
             Op::VectorInsertDynamic => {
                 let (vector, scalar, index) = (self.value(inst, 0)?, self.value(inst, 1)?, self.scalar_int(inst, 2)?);
                 let lanes = b.lanes(vector).into_iter().zip(0u32..);
-                one(b.vec(&lanes.map(|(lane, position)| b.bcsel(b.ieq(index, position), scalar, lane)).collect::<Values>()))
+                one(b.vec(
+                    &lanes.map(|(lane, position)| b.bcsel(b.ieq(index, position), scalar, lane)).collect::<Values>(),
+                ))
             }
             Op::Select => {
                 let condition = self.value_where(inst, 0, Type::is_bool)?;
@@ -85,7 +87,11 @@ impl Body<'_, '_, '_> {
         }
         let Some(ty) = info.as_value() else { return Ok(leaves) };
         let lanes: Values = leaves.into_iter().flat_map(|part| self.b.lanes(part)).collect();
-        if lanes.len() == ty.lanes() { Ok(smallvec![self.b.vec(&lanes)]) } else { inst.malformed("has the wrong number of lanes") }
+        if lanes.len() == ty.lanes() {
+            Ok(smallvec![self.b.vec(&lanes)])
+        } else {
+            inst.malformed("has the wrong number of lanes")
+        }
     }
 
     /// The leaves of `composite` that `path` leads to, and the lane if it ends inside a vector.
@@ -94,7 +100,11 @@ impl Body<'_, '_, '_> {
         for (position, &index) in path.iter().enumerate() {
             if let Shape::Value(ty) = current.shape {
                 let is_lane = position + 1 == path.len() && index < ty.lanes.into();
-                return if is_lane { Ok((first..first + 1, Some(index as usize))) } else { inst.malformed("names no lane") };
+                return if is_lane {
+                    Ok((first..first + 1, Some(index as usize)))
+                } else {
+                    inst.malformed("names no lane")
+                };
             }
             let part = current.part(index.into())?;
             first += part.first_leaf as usize;

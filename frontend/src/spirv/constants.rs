@@ -67,7 +67,9 @@ impl Body<'_, '_, '_> {
                 for (index, &member) in inst.operands.iter().enumerate() {
                     let part = info.part(index as u64)?;
                     // This also bounds the recursion, by the depth of the type.
-                    if !std::rc::Rc::ptr_eq(part.ty, &self.t.type_of(member)?) && part.ty.memory != self.t.type_of(member)?.memory {
+                    if !std::rc::Rc::ptr_eq(part.ty, &self.t.type_of(member)?)
+                        && part.ty.memory != self.t.type_of(member)?.memory
+                    {
                         return inst.malformed("has a member of the wrong type");
                     }
                     self.write_constant(member, offset + part.offset, initializer)?;
@@ -76,7 +78,9 @@ impl Body<'_, '_, '_> {
             _ => {
                 for (leaf, (leaf_offset, ty)) in self.leaves(id)?.into_iter().zip(info.leaves()?) {
                     for (index, lane) in self.b.lanes(leaf).into_iter().enumerate() {
-                        let Some(folded) = fold(&self.b.func(), lane) else { return inst.malformed("is not a constant") };
+                        let Some(folded) = fold(&self.b.func(), lane) else {
+                            return inst.malformed("is not a constant");
+                        };
                         write_scalar(initializer, offset + leaf_offset + index as u64 * ty.lane_bytes(), ty, folded)?;
                     }
                 }
@@ -128,7 +132,9 @@ fn fold(func: &Function, value: Value) -> Option<Folded> {
     let sources = inst.args.iter().map(|&arg| fold(func, arg)).collect::<Option<Vec<_>>>()?;
     match (inst.op, &sources[..]) {
         (Bitcast | PtrCast | PtrToInt | IntToPtr, &[source]) => Some(source),
-        (PtrAdd, &[(a, base), (b, None)]) | (IAdd, &[(a, base @ Some(_)), (b, None)]) => Some((a.wrapping_add(b), base)),
+        (PtrAdd, &[(a, base), (b, None)]) | (IAdd, &[(a, base @ Some(_)), (b, None)]) => {
+            Some((a.wrapping_add(b), base))
+        }
         (op, _) if op.info().is_alu && sources.iter().all(|source| source.1.is_none()) => {
             let bits: Vec<u64> = sources.iter().map(|source| source.0).collect();
             Some((op.evaluate_one(op.widths(&func.types(&inst.args), func.ty(value)), &bits), None))

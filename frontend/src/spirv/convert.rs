@@ -26,7 +26,9 @@ impl Conversion {
         match (b.ty(x).is_float(), self.to.is_float()) {
             (true, true) if self.to.bits() >= b.ty(x).bits() => convert(Op::F2F, x),
             (true, true) => convert([Op::F2F, Op::F2FRtz, Op::F2FRu, Op::F2FRd][nearest as usize], x),
-            (false, true) if self.from_signed => convert([Op::I2F, Op::I2FRtz, Op::I2FRu, Op::I2FRd][nearest as usize], x),
+            (false, true) if self.from_signed => {
+                convert([Op::I2F, Op::I2FRtz, Op::I2FRu, Op::I2FRd][nearest as usize], x)
+            }
             (false, true) => convert([Op::U2F, Op::U2FRtz, Op::U2FRu, Op::U2FRtz][nearest as usize], x),
             (true, false) => {
                 let whole = match self.rounding {
@@ -51,7 +53,8 @@ impl Conversion {
 
     /// Holds an integer within the range of the result, at its own width.
     fn clamp(self, b: &Builder, mut x: Value) -> Value {
-        let (from_max, to_max) = (b.ty(x).mask() >> u32::from(self.from_signed), self.to.mask() >> u32::from(self.to_signed));
+        let (from_max, to_max) =
+            (b.ty(x).mask() >> u32::from(self.from_signed), self.to.mask() >> u32::from(self.to_signed));
         if self.from_signed && (!self.to_signed || to_max < from_max) {
             x = b.imax(x, if self.to_signed { !to_max } else { 0 });
         }
@@ -85,7 +88,8 @@ impl Body<'_, '_, '_> {
             to: self.result_where(inst, Type::is_number)?,
             from_signed,
             to_signed,
-            saturate: from_signed != to_signed || self.t.spirv.is_decorated(inst.result, Decoration::SaturatedConversion),
+            saturate: from_signed != to_signed
+                || self.t.spirv.is_decorated(inst.result, Decoration::SaturatedConversion),
             rounding: self.t.spirv.decoration_value(inst.result, Decoration::FPRoundingMode).and_then(rounding),
         };
         one(conversion.apply(self.b, self.value_where(inst, 0, Type::is_number)?))
@@ -94,10 +98,12 @@ impl Body<'_, '_, '_> {
     fn cast(&mut self, inst: &Inst) -> Result<Option<Values>> {
         let b = self.b;
         match inst.op {
-            Spv::ConvertPtrToU => one(b.u2u(self.result_where(inst, Type::is_int)?.bits(), b.ptr_to_int(self.pointer(inst, 0)?))),
-            Spv::ConvertUToPtr => {
-                one(b.int_to_ptr(self.result_where(inst, |ty| ty.space().is_some())?, b.u2u(64, self.scalar_int(inst, 0)?)))
+            Spv::ConvertPtrToU => {
+                one(b.u2u(self.result_where(inst, Type::is_int)?.bits(), b.ptr_to_int(self.pointer(inst, 0)?)))
             }
+            Spv::ConvertUToPtr => one(
+                b.int_to_ptr(self.result_where(inst, |ty| ty.space().is_some())?, b.u2u(64, self.scalar_int(inst, 0)?))
+            ),
             Spv::GenericCastToPtrExplicit => {
                 let (ty, pointer) = (self.result_where(inst, |ty| ty.space().is_some())?, self.pointer(inst, 0)?);
                 let is_in = |space| b.is_in_space(b.ptr_to_int(pointer), space);

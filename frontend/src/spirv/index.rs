@@ -26,6 +26,10 @@ pub struct SpirvModule {
 }
 
 impl SpirvModule {
+    pub fn has_magic_number(bytes: &[u8]) -> bool {
+        binary::word_decoder(bytes).is_some()
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<SpirvModule> {
         let words = binary::words(bytes)?;
         if words[3] > MAX_ID + 1 || u32::try_from(words.len()).is_err() {
@@ -41,7 +45,10 @@ impl SpirvModule {
             next = inst.end;
         }
         module.words = words;
-        if !has_memory_model || in_function || module.entry_points.iter().any(|entry| module.definition(entry.1).is_err()) {
+        if !has_memory_model
+            || in_function
+            || module.entry_points.iter().any(|entry| module.definition(entry.1).is_err())
+        {
             return malformed("it is cut short");
         }
         Ok(module)
@@ -58,7 +65,9 @@ impl SpirvModule {
         match inst.op {
             Op::MemoryModel => match AddressingModel::from_u32(inst.word(0)?) {
                 Some(AddressingModel::Physical64) => {}
-                Some(AddressingModel::Physical32) => return unsupported("32-bit SPIR-V (compile for spirv64 or spir64)"),
+                Some(AddressingModel::Physical32) => {
+                    return unsupported("32-bit SPIR-V (compile for spirv64 or spir64)");
+                }
                 _ => return unsupported("a shader's SPIR-V (only OpenCL's Kernel flavour is read)"),
             },
             Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
@@ -78,7 +87,8 @@ impl SpirvModule {
                 let group = self.annotations.get(&inst.word(0)?).cloned().unwrap_or_default();
                 for &target in inst.words_from(1) {
                     let annotations = self.annotations.entry(target).or_default();
-                    annotations.extend(group.iter().copied().filter(|start| !annotations.contains(start)).collect::<Vec<_>>());
+                    annotations
+                        .extend(group.iter().copied().filter(|start| !annotations.contains(start)).collect::<Vec<_>>());
                 }
             }
             _ => {}
@@ -104,12 +114,17 @@ impl SpirvModule {
     /// The annotations of one kind, each without its target.
     fn annotations(&self, id: Id, op: Op) -> impl Iterator<Item = Inst<'_>> {
         let starts = self.annotations.get(&id).into_iter().flatten();
-        starts.filter_map(|&start| self.inst_at(start as usize).ok()).filter(move |inst| inst.op == op).map(|inst| inst.skip(1))
+        starts
+            .filter_map(|&start| self.inst_at(start as usize).ok())
+            .filter(move |inst| inst.op == op)
+            .map(|inst| inst.skip(1))
     }
 
     /// The operands of each decoration of one kind.
     pub(super) fn decorations(&self, id: Id, kind: Decoration) -> impl Iterator<Item = Inst<'_>> {
-        self.annotations(id, Op::Decorate).filter(move |inst| inst.operands.first() == Some(&(kind as u32))).map(|inst| inst.skip(1))
+        self.annotations(id, Op::Decorate)
+            .filter(move |inst| inst.operands.first() == Some(&(kind as u32)))
+            .map(|inst| inst.skip(1))
     }
 
     pub(super) fn is_decorated(&self, id: Id, kind: Decoration) -> bool {
@@ -149,7 +164,8 @@ impl SpirvModule {
     }
 
     pub(super) fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
-        let modes = self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
+        let modes =
+            self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
         for mode in modes {
             let size = match (ExecutionMode::from_u32(mode.word(0)?), mode.words_from(1)) {
                 (Some(ExecutionMode::LocalSize), &[x, y, z]) => [x, y, z],

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{Decoration, FunctionParameterAttribute};
 use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface};
-use vulclan_ir::{Function, Kernel, Signature, Space, Type};
+use vulclan_ir::{ElementType, Function, Kernel, Signature, Space, Type};
 
 use super::translator::Translator;
 use super::types::TypeInfo;
@@ -28,7 +28,8 @@ impl Translator<'_> {
     /// get a translation of their own.
     pub fn kernel(&mut self, name: &str, id: Id) -> Result<()> {
         let required_work_group_size = self.spirv.required_work_group_size(id)?;
-        let mut interface = KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
+        let mut interface =
+            KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
         let mut signature = Signature::default();
         for (index, parameter) in self.parameters(id)?.0.into_iter().enumerate() {
             let argument_name = self.spirv.name(parameter).unwrap_or_else(|| format!("arg{index}"));
@@ -62,16 +63,27 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn describe<'n>(&self, argument: &mut Argument, parameter: Id, note: impl Fn(&str) -> Option<&'n str>, info: &TypeInfo) {
+    fn describe<'n>(
+        &self,
+        argument: &mut Argument,
+        parameter: Id,
+        note: impl Fn(&str) -> Option<&'n str>,
+        info: &TypeInfo,
+    ) {
         argument.type_name = note("kernel_arg_type").map(str::to_owned);
-        let named = ["kernel_arg_type", "kernel_arg_base_type"].into_iter().find_map(|key| builtin_type_name(note(key)?));
-        // A pointer's own pointee proves nothing: one producer makes all of them bytes.
-        argument.element_type = named.or_else(|| guess_type_name(info.as_value()?));
+        let named = ["kernel_arg_type", "kernel_arg_base_type"].into_iter().find_map(|key| element_type(note(key)?));
+        // SPIR-V keeps no sign. A pointer's own pointee proves nothing, since one producer makes all of them bytes.
+        let guessed = info.as_value().filter(|ty| ty.is_number()).map(|ty| ElementType { ty, signed: true });
+        argument.element_type = named.or(guessed).map(|element| element.to_string());
         argument.qualifiers = match note("kernel_arg_type_qual") {
             Some(qualifiers) => qualifiers.split_whitespace().map(str::to_owned).collect(),
             None => [
                 ("const", self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoWrite)),
-                ("restrict", argument.kind != ArgumentKind::Struct && self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoAlias)),
+                (
+                    "restrict",
+                    argument.kind != ArgumentKind::Struct
+                        && self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoAlias),
+                ),
                 ("volatile", self.spirv.is_decorated(parameter, Decoration::Volatile)),
             ]
             .into_iter()
@@ -82,27 +94,7 @@ impl Translator<'_> {
 }
 
 /// The scalar or vector type that a producer's type name is, or points to.
-fn builtin_type_name(written: &str) -> Option<String> {
+fn element_type(written: &str) -> Option<ElementType> {
     let written = written.strip_suffix('*').unwrap_or(written);
-    let name = written.replace(" __attribute__((ext_vector_type(", "").replace(")))", "");
-    let is_builtin = match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
-        "half" | "float" | "double" => true,
-        lane => matches!(lane.strip_prefix('u').unwrap_or(lane), "char" | "short" | "int" | "long"),
-    };
-    (is_builtin && matches!(name.trim_start_matches(char::is_alphabetic), "" | "2" | "3" | "4" | "8" | "16")).then_some(name)
-}
-
-/// SPIR-V keeps no sign, so an integer is taken as signed.
-fn guess_type_name(ty: Type) -> Option<String> {
-    let lane = match ty.lane() {
-        Type::I8 => "char",
-        Type::I16 => "short",
-        Type::I32 => "int",
-        Type::I64 => "long",
-        Type::F16 => "half",
-        Type::F32 => "float",
-        Type::F64 => "double",
-        _ => return None,
-    };
-    Some(if ty.is_vector() { format!("{lane}{}", ty.lanes) } else { lane.to_owned() })
+    ElementType::named(&written.replace(" __attribute__((ext_vector_type(", "").replace(")))", ""))
 }

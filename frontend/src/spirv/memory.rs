@@ -103,7 +103,12 @@ impl Body<'_, '_, '_> {
     fn store_value(&mut self, pointer: Value, value: Id, access: Access) -> Result<()> {
         let (leaves, info) = (self.leaves(value)?, self.t.type_of(value)?);
         for (leaf, (offset, _)) in leaves.into_iter().zip(info.leaves()?) {
-            self.b.store(self.b.offset(pointer, offset), leaf, offset_align(access.align_of(&info), offset), access.flags);
+            self.b.store(
+                self.b.offset(pointer, offset),
+                leaf,
+                offset_align(access.align_of(&info), offset),
+                access.flags,
+            );
         }
         Ok(())
     }
@@ -129,12 +134,16 @@ impl Body<'_, '_, '_> {
                 _ if position == 1 && steps_over_elements => {
                     (self.index_pointer(pointer, index, current.memory.size()), current.clone())
                 }
-                Shape::Array { element, .. } => (self.index_pointer(pointer, index, element.memory.size()), element.clone()),
+                Shape::Array { element, .. } => {
+                    (self.index_pointer(pointer, index, element.memory.size()), element.clone())
+                }
                 Shape::Value(vector) if vector.is_vector() && position + 1 == inst.operands.len() => {
                     (self.index_pointer(pointer, index, vector.lane_bytes()), current.clone())
                 }
                 Shape::Struct(_) => {
-                    let Some(member) = self.b.as_constant(index) else { return inst.malformed("picks a member at run time") };
+                    let Some(member) = self.b.as_constant(index) else {
+                        return inst.malformed("picks a member at run time");
+                    };
                     let part = current.part(member)?;
                     (self.b.offset(pointer, part.offset), part.ty.clone())
                 }

@@ -22,7 +22,7 @@ mod types;
 mod work_items;
 
 use vulclan_ir::Module;
-use vulclan_ir::link::Library;
+use vulclan_ir::link::{Library, LinkError, demangle};
 
 pub use index::SpirvModule;
 pub(crate) use named_builtins::HIDDEN_PREFIX;
@@ -66,7 +66,8 @@ impl SpirvModule {
 }
 
 impl Library for SpirvModule {
-    fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, String> {
-        self.translate_export(symbol).map_err(|error| error.to_string())
+    fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, LinkError> {
+        self.translate_export(symbol)
+            .map_err(|error| LinkError::Unreadable(format!("in {}: {error}", demangle(symbol))))
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use vulclan_ir::float::Rounding;
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes, split_mangled};
-use vulclan_ir::{Op, Type, Values};
+use vulclan_ir::{ElementType, Op, Type, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -37,7 +37,11 @@ impl Body<'_, '_, '_> {
         let (query, past_the_last) = match name {
             "barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
                 let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
-                if name == "barrier" { self.b.control_barrier(fenced, Scope::Workgroup as u32) } else { self.fence(fenced) }
+                if name == "barrier" {
+                    self.b.control_barrier(fenced, Scope::Workgroup as u32)
+                } else {
+                    self.fence(fenced)
+                }
                 return nothing();
             }
             _ if name.starts_with("vloada_half") => return one(self.vector_load(call, true, true)?),
@@ -75,12 +79,10 @@ impl Body<'_, '_, '_> {
     /// `name` is what follows `convert_`, such as `uchar4_sat_rte`.
     fn named_conversion(&mut self, name: &str, from_signed: bool, call: &Inst) -> Result<Option<Values>> {
         let mut parts = name.split('_');
-        let lane = parts.next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit());
-        if !matches!(lane.trim_start_matches('u'), "char" | "short" | "int" | "long" | "half" | "float" | "double") {
+        let Some(ElementType { ty: to, signed: to_signed }) = parts.next().and_then(ElementType::named) else {
             return Ok(None);
-        }
-        let to = self.result_where(call, Type::is_number)?;
-        let mut conversion = Conversion { to, from_signed, to_signed: !lane.starts_with('u'), saturate: false, rounding: None };
+        };
+        let mut conversion = Conversion { to, from_signed, to_signed, saturate: false, rounding: None };
         for part in parts {
             match part {
                 "sat" => conversion.saturate = true,

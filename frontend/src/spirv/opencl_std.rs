@@ -126,7 +126,8 @@ impl Body<'_, '_, '_> {
                 for index in 0..vectors {
                     sources.extend(b.lanes(self.value(inst, index)?));
                 }
-                let mask = b.iand(self.value_where(inst, vectors, Type::is_int)?, sources.len().next_power_of_two() as u64 - 1);
+                let mask = b
+                    .iand(self.value_where(inst, vectors, Type::is_int)?, sources.len().next_power_of_two() as u64 - 1);
                 Ok(b.vec(&b.lanes(mask).into_iter().map(|index| pick(b, &sources, index)).collect::<Values>()))
             }
         }
@@ -150,7 +151,8 @@ impl Body<'_, '_, '_> {
         let mut value = self.value_where(inst, 0, if halves { Type::is_float } else { Type::is_number })?;
         if halves {
             let rounding = inst.operands.get(3).copied().and_then(rounding);
-            value = Conversion { to: Type::F16, from_signed: true, to_signed: true, saturate: false, rounding }.apply(self.b, value);
+            value = Conversion { to: Type::F16, from_signed: true, to_signed: true, saturate: false, rounding }
+                .apply(self.b, value);
         }
         let stored = self.b.ty(value);
         self.b.store(self.vector_address(inst, 1, stored, padded)?, value, stored.lane_bytes() as u32, 0);

@@ -28,7 +28,10 @@ impl Body<'_, '_, '_> {
             }
             Spv::ControlBarrier => {
                 let is_narrow = self.known(inst, 1)?.is_some_and(|scope| scope >= spirv::Scope::Workgroup as u32);
-                b.control_barrier(self.modes(inst, 2)?, if is_narrow { Scope::Workgroup } else { Scope::Device } as u32);
+                b.control_barrier(
+                    self.modes(inst, 2)?,
+                    if is_narrow { Scope::Workgroup } else { Scope::Device } as u32,
+                );
                 return nothing();
             }
             Spv::MemoryBarrier => {
@@ -106,7 +109,8 @@ impl Body<'_, '_, '_> {
     fn modes(&mut self, inst: &Inst, index: usize) -> Result<u32> {
         let semantics = self.semantics(inst, index)?;
         let mode = |memory, mode| if semantics.contains(memory) { mode } else { 0 };
-        Ok(mode(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL) | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY, modes::GLOBAL))
+        Ok(mode(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL)
+            | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY, modes::GLOBAL))
     }
 
     /// Vulkan has no sequential consistency; acquire-release is the nearest.

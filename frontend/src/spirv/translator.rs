@@ -56,7 +56,11 @@ impl<'m> Translator<'m> {
 
     pub fn spend(&mut self, values: usize) -> Result<()> {
         self.work += values;
-        if self.work > MAX_WORK { Err(Error::Limit(format!("the kernel handles more than {MAX_WORK} values"))) } else { Ok(()) }
+        if self.work > MAX_WORK {
+            Err(Error::Limit(format!("the kernel handles more than {MAX_WORK} values")))
+        } else {
+            Ok(())
+        }
     }
 
     /// A name that nothing else in the SPIR-V module has, as linking needs.
@@ -117,12 +121,14 @@ impl<'m> Translator<'m> {
         match space {
             Space::Constant => {}
             Space::Global if self.spirv.is_decorated(id, Decoration::Constant) => {}
-            Space::Local if initializer.is_none_or(|id| self.spirv.definition(id).is_ok_and(|inst| inst.op == Op::Undef)) => {}
+            Space::Local
+                if initializer.is_none_or(|id| self.spirv.definition(id).is_ok_and(|inst| inst.op == Op::Undef)) => {}
             Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),
             _ => return unsupported(format!("the writable program-scope variable `{name}`")),
         }
         let align = self.spirv.alignment(id)?.max(pointee.memory.align());
-        let global = self.module.globals.push(GlobalData { name, space, ty: pointee.memory.clone(), align, initializer: None });
+        let global =
+            self.module.globals.push(GlobalData { name, space, ty: pointee.memory.clone(), align, initializer: None });
         self.globals.insert(id, global);
         if space != Space::Local && self.spirv.linkage(id).is_none_or(|(_, imported)| !imported) {
             self.pending_globals.push((global, initializer));

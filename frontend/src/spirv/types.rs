@@ -18,8 +18,14 @@ const MAX_LEAVES: u64 = 1 << 14;
 pub enum Shape {
     Value(Type),
     /// The pointee is looked up when it is needed, since a struct may point to itself.
-    Pointer { space: Space, pointee: Id },
-    Array { element: Rc<TypeInfo>, length: u64 },
+    Pointer {
+        space: Space,
+        pointee: Id,
+    },
+    Array {
+        element: Rc<TypeInfo>,
+        length: u64,
+    },
     /// `void` is one with no members, and a sampled image one with two.
     Struct(Vec<Rc<TypeInfo>>),
 }
@@ -79,11 +85,15 @@ impl TypeInfo {
                 MemType::Array { element, length } => {
                     (0..*length).for_each(|index| collect(element, offset + index * element.size(), leaves));
                 }
-                MemType::Struct { fields, .. } => fields.iter().for_each(|field| collect(&field.ty, offset + field.offset, leaves)),
+                MemType::Struct { fields, .. } => {
+                    fields.iter().for_each(|field| collect(&field.ty, offset + field.offset, leaves))
+                }
             }
         }
         if self.leaf_count > MAX_LEAVES {
-            return Err(Error::Limit(format!("an array or a struct used as a value has more than {MAX_LEAVES} members")));
+            return Err(Error::Limit(format!(
+                "an array or a struct used as a value has more than {MAX_LEAVES} members"
+            )));
         }
         let mut leaves = Vec::new();
         collect(&self.memory, 0, &mut leaves);
@@ -152,7 +162,10 @@ impl Translator<'_> {
             },
             Op::TypePointer => {
                 let space = space(inst.word(0)?)?;
-                TypeInfo { shape: Shape::Pointer { space, pointee: inst.word(1)? }, ..TypeInfo::value(Type::pointer(space)) }
+                TypeInfo {
+                    shape: Shape::Pointer { space, pointee: inst.word(1)? },
+                    ..TypeInfo::value(Type::pointer(space))
+                }
             }
             Op::TypeArray => {
                 let (element, length) = (self.nested_type(inst.word(0)?, depth)?, self.spirv.integer(inst.word(1)?)?);
@@ -164,7 +177,8 @@ impl Translator<'_> {
                 }
             }
             Op::TypeStruct => {
-                let members = inst.operands.iter().map(|&member| self.nested_type(member, depth)).collect::<Result<_>>()?;
+                let members =
+                    inst.operands.iter().map(|&member| self.nested_type(member, depth)).collect::<Result<_>>()?;
                 TypeInfo::structure(members, self.spirv.is_decorated(id, Decoration::CPacked))
             }
             Op::TypeVoid | Op::TypeOpaque => TypeInfo::structure(Vec::new(), false),

@@ -30,7 +30,8 @@ impl Body<'_, '_, '_> {
             BuiltIn::WorkDim => b.load_work_dim(),
             BuiltIn::LocalInvocationIndex => b.load_local_invocation_index(),
             BuiltIn::GlobalLinearId => {
-                let [x, y, z] = [0, 1, 2].map(|dim| b.isub(b.load_global_invocation_id(dim), b.load_base_global_invocation_id(dim)));
+                let [x, y, z] = [0, 1, 2]
+                    .map(|dim| b.isub(b.load_global_invocation_id(dim), b.load_base_global_invocation_id(dim)));
                 b.iadd(b.imul(b.iadd(b.imul(z, b.load_global_size(1)), y), b.load_global_size(0)), x)
             }
             other => return unsupported(format!("the built-in variable {other:?}")),

@@ -52,7 +52,8 @@ impl LoopForest {
             }
             // Kosaraju: in reverse post-order, what reaches a block and has no component yet is in its component.
             let inside = |block: Block| forest.innermost[block] == region && !is_entry[block];
-            let order = post_order(func, &roots, |block| inside(block) && seen_in[block].replace(region) != Some(region));
+            let order =
+                post_order(func, &roots, |block| inside(block) && seen_in[block].replace(region) != Some(region));
             for &first in order.iter().rev() {
                 if forest.innermost[first] != region {
                     continue;

@@ -48,7 +48,12 @@ pub struct OpInfo {
 }
 
 impl OpInfo {
-    const fn new(name: &'static str, sources: &'static [Class], result: Class, indices: &'static [&'static str]) -> Self {
+    const fn new(
+        name: &'static str,
+        sources: &'static [Class],
+        result: Class,
+        indices: &'static [&'static str],
+    ) -> Self {
         OpInfo {
             name,
             sources,

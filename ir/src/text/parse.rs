@@ -45,7 +45,9 @@ pub fn parse(text: &str) -> Parsed<Module> {
                 let name = line.name('@')?;
                 let signature = Signature { params: Vec::new(), results: results(&mut line)? };
                 line.expect("{")?;
-                let Some(end) = rest.iter().position(|line| line.rest == "}") else { return line.expected("a `}` line") };
+                let Some(end) = rest.iter().position(|line| line.rest == "}") else {
+                    return line.expected("a `}` line");
+                };
                 let func = parse_body(Function::declaration(name, signature), &rest[..end], &symbols)?;
                 if func.is_declaration() {
                     return line.error("the function has no block");

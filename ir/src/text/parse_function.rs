@@ -134,7 +134,8 @@ impl<'a> Parser<'a, '_> {
                 Some(names) => {
                     let word = line.word();
                     let position = names.iter().position(|name| *name == word);
-                    position.map_or_else(|| line.error(format!("`{word}` is no {name}")), |position| Ok(position as u32))?
+                    position
+                        .map_or_else(|| line.error(format!("`{word}` is no {name}")), |position| Ok(position as u32))?
                 }
                 None => line.integer()?,
             };

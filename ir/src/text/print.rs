@@ -77,7 +77,10 @@ impl Names {
             let hex: String = initializer.bytes.iter().map(|byte| format!("{byte:02x}")).collect();
             line += &format!(" = \"{hex}\"");
             for relocation in &initializer.relocations {
-                line += &format!(" reloc({}, {}, {})", relocation.offset, self.globals[relocation.target], relocation.addend);
+                line += &format!(
+                    " reloc({}, {}, {})",
+                    relocation.offset, self.globals[relocation.target], relocation.addend
+                );
             }
         }
         line
@@ -118,7 +121,11 @@ impl<'a> FunctionPrinter<'a> {
         }
         for &block in &self.order {
             let params = self.definitions(&self.func[block].params);
-            lines.push(format!("{}{}:", self.block(block), if params.is_empty() { params } else { format!("({params})") }));
+            lines.push(format!(
+                "{}{}:",
+                self.block(block),
+                if params.is_empty() { params } else { format!("({params})") }
+            ));
             lines.extend(self.func.body(block).map(|inst| format!("  {}", self.instruction(inst))));
             lines.push(format!("  {}", self.terminator(&self.func[block].terminator)));
         }
@@ -131,7 +138,9 @@ impl<'a> FunctionPrinter<'a> {
     fn value(&self, value: Value) -> String {
         let ty = self.func.ty(value);
         match self.func.def(value) {
-            Def::Result(_) | Def::Param(_) => self.values[value].map_or("%undefined".into(), |number| format!("%{number}")),
+            Def::Result(_) | Def::Param(_) => {
+                self.values[value].map_or("%undefined".into(), |number| format!("%{number}"))
+            }
             Def::Variable(variable) => self.variables[variable].clone(),
             Def::Global(global) => self.names.globals[global].clone(),
             Def::Constant(bits) if ty.is_bool() => (bits != 0).to_string(),
@@ -192,7 +201,9 @@ impl<'a> FunctionPrinter<'a> {
         match terminator.merge {
             None => text.trim_end().to_owned(),
             Some(Merge::Selection(merge)) => format!("{text} merge={}", self.block(merge)),
-            Some(Merge::Loop { merge, latch }) => format!("{text} merge={} latch={}", self.block(merge), self.block(latch)),
+            Some(Merge::Loop { merge, latch }) => {
+                format!("{text} merge={} latch={}", self.block(merge), self.block(latch))
+            }
         }
     }
 }

@@ -42,7 +42,9 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
 /// The kinds of memory through which the kernel's work-items may pass values to each other.
 fn synchronized_modes(func: &Function) -> u32 {
     let modes_of = |inst: &Instruction| match inst.op {
-        Op::Atomic if func.ty(inst.args[0]).space() == Some(Space::Local) && inst.index("order") == Some(0) => modes::LOCAL,
+        Op::Atomic if func.ty(inst.args[0]).space() == Some(Space::Local) && inst.index("order") == Some(0) => {
+            modes::LOCAL
+        }
         Op::Atomic => modes::LOCAL | modes::GLOBAL,
         _ => inst.index("modes").unwrap_or(0),
     };
@@ -77,10 +79,18 @@ struct Place<'a, 'f> {
 }
 
 impl<'a, 'f> Place<'a, 'f> {
-    fn of(b: &'a Builder<'f>, inst: &Instruction, features: &'a Features, synchronized: u32, buffered_scratch: Option<u32>) -> Option<Self> {
+    fn of(
+        b: &'a Builder<'f>,
+        inst: &Instruction,
+        features: &'a Features,
+        synchronized: u32,
+        buffered_scratch: Option<u32>,
+    ) -> Option<Self> {
         let (memory, address, mode) = match (inst.op, buffered_scratch) {
             (Op::LoadScratch | Op::StoreScratch, None) => (Memory::Scratch, inst.args[0], 0),
-            (Op::LoadScratch | Op::StoreScratch, Some(size)) => (Memory::Global, b.iadd(own_scratch(b, size), inst.args[0]), 0),
+            (Op::LoadScratch | Op::StoreScratch, Some(size)) => {
+                (Memory::Global, b.iadd(own_scratch(b, size), inst.args[0]), 0)
+            }
             _ if inst.op != Op::Atomic && moved_by(&b.func(), inst).is_none() => return None,
             _ => match b.ty(inst.args[0]).space()? {
                 Space::Local => (Memory::Local, integer_address(b, inst.args[0], Space::LOCAL_BASE), modes::LOCAL),
@@ -99,7 +109,10 @@ impl<'a, 'f> Place<'a, 'f> {
 
     /// Whether one device access moves a `ty`.
     fn takes_whole(self, ty: Type) -> bool {
-        self.memory == Memory::Global && ty.is_number() && self.features.has_int(ty.bits()) && u64::from(self.align) >= ty.lane_bytes()
+        self.memory == Memory::Global
+            && ty.is_number()
+            && self.features.has_int(ty.bits())
+            && u64::from(self.align) >= ty.lane_bytes()
     }
 
     /// The offset and the type of each piece of an access that is not taken whole.
@@ -133,7 +146,9 @@ impl<'a, 'f> Place<'a, 'f> {
             return self.store(value);
         }
         let lanes = pieces_of(self.b, value, 0).into_iter().enumerate();
-        lanes.filter(|(index, _)| write_mask >> index & 1 == 1).for_each(|(_, (offset, lane))| self.at(offset).store(lane));
+        lanes
+            .filter(|(index, _)| write_mask >> index & 1 == 1)
+            .for_each(|(_, (offset, lane))| self.at(offset).store(lane));
     }
 
     fn store(self, value: Value) {
@@ -203,7 +218,9 @@ fn quarter(b: &Builder, bytes: Value, depth: u32) -> Value {
     let inst = b.producer(bytes).filter(|_| depth > 0);
     let in_words = |value: Value| known_trailing_zeros(&b.func(), value) >= 2;
     match inst.as_ref().map(|inst| (inst.op, &inst.args[..], inst.args.last().and_then(|&last| b.as_constant(last)))) {
-        Some((Op::IAdd, &[x, y], _)) if in_words(x) || in_words(y) => b.iadd(quarter(b, x, depth - 1), quarter(b, y, depth - 1)),
+        Some((Op::IAdd, &[x, y], _)) if in_words(x) || in_words(y) => {
+            b.iadd(quarter(b, x, depth - 1), quarter(b, y, depth - 1))
+        }
         Some((Op::IShl, &[x, _], Some(count @ 2..64))) => b.ishl(x, count - 2),
         Some((Op::IMul, &[x, _], Some(factor))) if factor % 4 == 0 => b.imul(x, factor / 4),
         _ => b.ushr(bytes, 2),

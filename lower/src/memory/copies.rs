@@ -27,21 +27,30 @@ impl Side {
         let Some(((ty, variable_align), offset)) = variable.zip(parts.fixed_offset()) else {
             return Side { pointer, align, declared: None };
         };
-        Side { pointer, align: align.max(offset_align(variable_align as u32, offset)), declared: Some((ty.clone(), offset)) }
+        Side {
+            pointer,
+            align: align.max(offset_align(variable_align as u32, offset)),
+            declared: Some((ty.clone(), offset)),
+        }
     }
 
     /// The declared scalar or vector that starts `offset` bytes into the copy.
     fn leaf_at(&self, offset: u64) -> Option<Type> {
         let (ty, start) = self.declared.as_ref()?;
         let at = start.checked_add(offset)?;
-        let (_, leaf) = ty.leaf_at(at).filter(|&(leaf_start, leaf)| leaf_start == at && (leaf.is_number() || leaf.space().is_some()))?;
+        let (_, leaf) = ty
+            .leaf_at(at)
+            .filter(|&(leaf_start, leaf)| leaf_start == at && (leaf.is_number() || leaf.space().is_some()))?;
         Some(leaf.with_lanes(leaf.lanes().next_power_of_two()))
     }
 }
 
 pub fn lower_copies(func: &mut Function, globals: &Globals) -> bool {
     func.rewrite(|b, inst| {
-        let (Op::Copy, &[to, from, size], [align, source_align, access]) = (inst.op, &inst.args[..], inst.indices) else { return None };
+        let (Op::Copy, &[to, from, size], [align, source_align, access]) = (inst.op, &inst.args[..], inst.indices)
+        else {
+            return None;
+        };
         let (to, from) = (Side::new(&b.func(), globals, to, align), Side::new(&b.func(), globals, from, source_align));
         let copy = |ty: Type, offset: Value, known: u64| {
             let value = b.load(ty, b.ptr_add(from.pointer, offset), offset_align(from.align, known), access);
@@ -61,7 +70,8 @@ pub fn lower_copies(func: &mut Function, globals: &Globals) -> bool {
             copy_in_loop(b, b.constant(Type::I64, done), ty, copy);
         }
         while done < size {
-            let leaf_at = |offset| to.leaf_at(offset).or(from.leaf_at(offset)).filter(|leaf| leaf.bytes() <= size - offset);
+            let leaf_at =
+                |offset| to.leaf_at(offset).or(from.leaf_at(offset)).filter(|leaf| leaf.bytes() <= size - offset);
             let gap = (done + 1..size).take(16).find(|&offset| leaf_at(offset).is_some()).unwrap_or(size) - done;
             let ty = leaf_at(done).unwrap_or_else(|| plain_piece(gap, offset_align(align, done)));
             copy(ty, b.constant(Type::I64, done), done);

@@ -11,7 +11,8 @@ pub fn infer_address_spaces(func: &mut Function) -> bool {
             Op::Copy => 2,
             _ => return None,
         };
-        let (position, specific) = (0..addresses).find_map(|position| Some((position, origin(b, inst.args[position])?)))?;
+        let (position, specific) =
+            (0..addresses).find_map(|position| Some((position, origin(b, inst.args[position])?)))?;
         Some(with_pointer(b, inst, position, specific))
     })
 }
@@ -35,7 +36,8 @@ pub fn dispatch_generic_accesses(func: &mut Function) -> bool {
         let &pointer = inst.args.first().filter(|_| matches!(inst.op, Op::Load | Op::Store | Op::Atomic))?;
         let address = (b.ty(pointer).space() == Some(Space::Generic)).then(|| b.ptr_to_int(pointer))?;
         let access = |space| with_pointer(b, inst, 0, b.int_to_ptr(Type::pointer(space), address));
-        let shared = || b.if_else(b.is_in_space(address, Space::Local), || access(Space::Local), || access(Space::Global));
+        let shared =
+            || b.if_else(b.is_in_space(address, Space::Local), || access(Space::Local), || access(Space::Global));
         Some(b.if_else(b.is_in_space(address, Space::Private), || access(Space::Private), shared))
     })
 }

@@ -28,7 +28,9 @@ pub fn place_globals(module: &mut Module, kernel: FuncId, interface: &mut Kernel
     let mut relocations = Vec::new();
     for &global in &used {
         let Some(initializer) = &module.globals[global].initializer else { continue };
-        let mut put = |offset: u64, content: &[u8]| bytes[(offsets[global] + offset) as usize..][..content.len()].copy_from_slice(content);
+        let mut put = |offset: u64, content: &[u8]| {
+            bytes[(offsets[global] + offset) as usize..][..content.len()].copy_from_slice(content)
+        };
         put(0, &initializer.bytes);
         for pointer in &initializer.relocations {
             if module.globals[pointer.target].space == Space::Local {

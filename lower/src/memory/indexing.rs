@@ -13,9 +13,17 @@ pub fn lower_indexing_to_selects(func: &mut Function) -> bool {
         let zeros = parts.dynamic.iter().map(|&part| known_trailing_zeros(&b.func(), part)).min()?;
         let (size, variable_align) = (b.func().variables[variable].ty.size(), b.func().variables[variable].align);
         let (step, align) = (1u64 << zeros.min(32), variable_align.min(inst.indices[0].into()));
-        let places = (parts.constant % step..(size + 1).saturating_sub(ty.bytes())).step_by(step as usize).filter(|place| place % align == 0);
+        let places = (parts.constant % step..(size + 1).saturating_sub(ty.bytes()))
+            .step_by(step as usize)
+            .filter(|place| place % align == 0);
 
-        let offset = b.u2u(32, parts.dynamic.iter().fold(b.constant(vulclan_ir::Type::I64, parts.constant), |sum, &part| b.iadd(part, sum)));
+        let offset = b.u2u(
+            32,
+            parts
+                .dynamic
+                .iter()
+                .fold(b.constant(vulclan_ir::Type::I64, parts.constant), |sum, &part| b.iadd(part, sum)),
+        );
         let is_at = |place: u64| b.splat(b.ieq(offset, place), ty.lanes());
         let load = |place: u64| b.load(ty, b.offset(parts.base, place), 1, 0);
         Some(match stored {
@@ -25,7 +33,9 @@ pub fn lower_indexing_to_selects(func: &mut Function) -> bool {
                 Replacement::from(places.fold(first, |picked, place| b.bcsel(is_at(place), load(place), picked)))
             }
             Some(value) => {
-                places.for_each(|place| b.store(b.offset(parts.base, place), b.bcsel(is_at(place), value, load(place)), 1, 0));
+                places.for_each(|place| {
+                    b.store(b.offset(parts.base, place), b.bcsel(is_at(place), value, load(place)), 1, 0)
+                });
                 ().into()
             }
         })

@@ -35,13 +35,16 @@ pub fn promote_variables(func: &mut Function) -> bool {
     let mut params = SecondaryMap::<Block, SmallVec<[(Variable, Value); 2]>>::new();
     // These marks hold the variable that they were last set for, so that none needs clearing.
     let [mut stores, mut live, mut placed] = [(); 3].map(|()| SecondaryMap::<Block, Option<Variable>>::new());
-    for (variable, candidate) in candidates.iter().filter(|(_, candidate)| is_promoted(candidate) && !candidate.read_in.is_empty()) {
+    for (variable, candidate) in
+        candidates.iter().filter(|(_, candidate)| is_promoted(candidate) && !candidate.read_in.is_empty())
+    {
         let mark = Some(variable);
         candidate.stored_in.iter().for_each(|&block| stores[block] = mark);
         let mut pending = candidate.stored_in.clone();
         let mut joins = Vec::new();
         while let Some(block) = pending.pop() {
-            let new = frontiers[block].iter().copied().filter(|&join| std::mem::replace(&mut placed[join], mark) != mark);
+            let new =
+                frontiers[block].iter().copied().filter(|&join| std::mem::replace(&mut placed[join], mark) != mark);
             let start = joins.len();
             joins.extend(new);
             pending.extend(&joins[start..]);
@@ -61,19 +64,24 @@ pub fn promote_variables(func: &mut Function) -> bool {
     let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
     for block in dominators.preorder(&cfg) {
         params[block].iter().for_each(|&(variable, param)| renamer.define(variable, block, param));
-        let (insts, mut terminator) = (std::mem::take(&mut func[block].insts), std::mem::take(&mut func[block].terminator));
+        let (insts, mut terminator) =
+            (std::mem::take(&mut func[block].insts), std::mem::take(&mut func[block].terminator));
         let b = Builder::at_end(func, block);
         for id in insts {
             let inst = b.func()[id].clone();
             let variable = accessed_variable(&b.func(), &inst).filter(|&variable| is_promoted(&candidates[variable]));
             match (variable, inst.op) {
-                (Some(variable), Op::Load) => replaced[inst.result()] = Some(renamer.current(&b, variable, b.ty(inst.result()))),
+                (Some(variable), Op::Load) => {
+                    replaced[inst.result()] = Some(renamer.current(&b, variable, b.ty(inst.result())))
+                }
                 (Some(variable), _) => renamer.define(variable, block, replaced[inst.args[1]].unwrap_or(inst.args[1])),
                 (None, _) => b.func_mut()[block].insts.push(id),
             }
         }
         for edge in &mut terminator.edges {
-            edge.args.extend(params[edge.target].iter().map(|&(variable, param)| renamer.current(&b, variable, b.ty(param))));
+            edge.args.extend(
+                params[edge.target].iter().map(|&(variable, param)| renamer.current(&b, variable, b.ty(param))),
+            );
         }
         b.terminate(terminator);
     }

@@ -42,13 +42,16 @@ pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, p
         if usage.escapes || is_reinterpreted || (usage.is_indexed() && size > policy.threshold) {
             let offset = u64::from(*scratch_size).next_multiple_of(align);
             if offset + size > MAX_SCRATCH_BYTES {
-                return Err(Error::Limit(format!("private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item")));
+                return Err(Error::Limit(format!(
+                    "private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item"
+                )));
             }
             offsets[variable] = Some(offset);
             *scratch_size = (offset + size) as u32;
         }
     }
-    let offset_of = |func: &Function, value| if let Def::Variable(variable) = func.def(value) { offsets[variable] } else { None };
+    let offset_of =
+        |func: &Function, value| if let Def::Variable(variable) = func.def(value) { offsets[variable] } else { None };
     let moved = used_values(func, |value| offset_of(func, value).is_some());
     replace_at_entry(func, &moved, |b, address| {
         let offset = offset_of(&b.func(), address).unwrap_or(0);
@@ -73,11 +76,18 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
     let offset = integer_address(b, pointer, Space::PRIVATE_BASE);
     let moved = moved_by(&b.func(), inst);
     Some(match moved {
-        Some((ty, None)) if ty.is_bool() => b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.indices[0]), 0).into(),
-        Some((ty, None)) => b.load_scratch(ty, offset, inst.indices[0]).into(),
-        Some((ty, Some(value))) => {
-            b.store_scratch(offset, if ty.is_bool() { b.b2i(32, value) } else { value }, inst.indices[0], (1 << ty.lanes) - 1).into()
+        Some((ty, None)) if ty.is_bool() => {
+            b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.indices[0]), 0).into()
         }
+        Some((ty, None)) => b.load_scratch(ty, offset, inst.indices[0]).into(),
+        Some((ty, Some(value))) => b
+            .store_scratch(
+                offset,
+                if ty.is_bool() { b.b2i(32, value) } else { value },
+                inst.indices[0],
+                (1 << ty.lanes) - 1,
+            )
+            .into(),
         None => unshared_atomic(b, inst, offset).into(),
     })
 }

@@ -15,7 +15,9 @@ pub fn split_variables(func: &mut Function) -> bool {
     let mut slices = SecondaryMap::<Variable, Option<BTreeMap<u64, (Value, Type)>>>::new();
     for (variable, usage) in usage(func).iter().filter(|(_, usage)| is_worth_splitting(usage)) {
         let (name, size) = (func.variables[variable].name.clone(), func.variables[variable].ty.size());
-        let declare = |(offset, ty): (u64, Type)| (offset, (func.add_variable(format!("{name}.{offset}"), MemType::Value(ty), 1), ty));
+        let declare = |(offset, ty): (u64, Type)| {
+            (offset, (func.add_variable(format!("{name}.{offset}"), MemType::Value(ty), 1), ty))
+        };
         slices[variable] = Some(plan_slices(usage, size).into_iter().map(declare).collect());
     }
     if slices.values().all(Option::is_none) {
@@ -62,7 +64,9 @@ fn plan_slices(usage: &Usage, size: u64) -> Vec<(u64, Type)> {
         let types = lanes.get(&start).map_or(&[][..], Vec::as_slice);
         covered_to = types.iter().map(|ty| start + ty.bytes()).fold(covered_to, u64::max);
         // A boolean keeps only one bit, so it may stand for a slice only if nothing else looks at that.
-        match types.iter().find(|ty| ty.bytes() == end - start && !(ty.is_bool() && usage.accesses.iter().any(|access| !access.ty.is_bool()))) {
+        match types.iter().find(|ty| {
+            ty.bytes() == end - start && !(ty.is_bool() && usage.accesses.iter().any(|access| !access.ty.is_bool()))
+        }) {
             Some(&ty) => slices.push((start, ty)),
             None => {
                 while start < end.min(covered_to) {

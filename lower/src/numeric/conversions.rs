@@ -66,7 +66,11 @@ fn between_floats(b: &Builder, x: Value, to: u32, rounding: Rounding) -> Value {
     let bits = b.to_bits(x);
     let (parts, magnitude) = (Unpacked::from_bits(b, from, bits), b.iand(bits, from.sign_bit() - 1));
     let special = b.bcsel(b.ieq(magnitude, from.infinity()), b.constant(b.ty(bits), to.infinity()), to.quiet_nan());
-    let rounded = b.bcsel(b.ult(magnitude, from.infinity()), parts.round(b, to, rounding), with_sign(b, to, parts.negative, special));
+    let rounded = b.bcsel(
+        b.ult(magnitude, from.infinity()),
+        parts.round(b, to, rounding),
+        with_sign(b, to, parts.negative, special),
+    );
     b.bitcast(Type::float(to.0), b.u2u(to.0, rounded))
 }
 

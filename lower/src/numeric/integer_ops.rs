@@ -32,7 +32,9 @@ fn unary(b: &Builder, op: Op, x: Value) -> Option<Value> {
         // Setting bit 5 adds 32 to a position, and leaves -1 as it is.
         Op::UFindMsb => b.imax(b.ufind_msb(low()), b.ior(b.ufind_msb(high()), 32)),
         Op::FindLsb => b.umin(b.find_lsb(low()), b.ior(b.find_lsb(high()), 32)),
-        Op::BitfieldReverse => b.ior(b.ishl(b.u2u(64, b.bitfield_reverse(low())), 32), b.u2u(64, b.bitfield_reverse(high()))),
+        Op::BitfieldReverse => {
+            b.ior(b.ishl(b.u2u(64, b.bitfield_reverse(low())), 32), b.u2u(64, b.bitfield_reverse(high())))
+        }
         _ => return None,
     })
 }

@@ -44,7 +44,10 @@ fn call(b: &Builder, module: &mut Module, op: Op, inst: &Instruction) -> Value {
     let integer = two_results.map(|_| b.func_mut().add_variable("integer", MemType::Value(Type::I32), 4));
     let args: Values = inst.args.iter().copied().chain(integer).collect();
     let wanted = b.ty(inst.result());
-    let signature = Signature { params: b.func().types(&args).to_vec(), results: vec![if integer.is_some() { b.ty(args[0]) } else { wanted }] };
+    let signature = Signature {
+        params: b.func().types(&args).to_vec(),
+        results: vec![if integer.is_some() { b.ty(args[0]) } else { wanted }],
+    };
     let (symbol, results) = (mangle(two_results.unwrap_or(op.name()), &signature.params), signature.results.clone());
     let result = b.call(module.declare(&symbol, signature), &args, &results)[0];
     integer.filter(|_| wanted.is_int()).map_or(result, |integer| b.load(wanted, integer, 4, 0))

@@ -25,7 +25,8 @@ pub fn simplify(func: &mut Function) -> bool {
 fn whole_vector(b: &Builder, vec: &Instruction) -> Option<Value> {
     let [source] = b.sources(vec.args[0], Op::Extract)?;
     let is_its_lane = |(&lane, position): (&Value, u32)| {
-        b.producer(lane).is_some_and(|inst| inst.op == Op::Extract && inst.args[0] == source && inst.indices[0] == position)
+        b.producer(lane)
+            .is_some_and(|inst| inst.op == Op::Extract && inst.args[0] == source && inst.indices[0] == position)
     };
     (b.ty(source) == b.ty(vec.result()) && vec.args.iter().zip(0..).all(is_its_lane)).then_some(source)
 }
@@ -52,7 +53,9 @@ fn intrinsic(b: &Builder, inst: &Instruction, ty: Type) -> Option<Value> {
 /// `f(c ? 1 : 0)` is `c ? f(1) : f(0)`. clang turns every comparison into such an integer, and then tests it again.
 fn into_constant_select(b: &Builder, inst: &Instruction, ty: Type) -> Option<Value> {
     let [condition, x, y] = b.sources(*inst.args.first()?, Op::BCSel).filter(|_| inst.op != Op::BCSel)?;
-    let with = |choice: Value| fold(b, inst.op, &std::iter::once(choice).chain(inst.args[1..].iter().copied()).collect::<Values>(), ty);
+    let with = |choice: Value| {
+        fold(b, inst.op, &std::iter::once(choice).chain(inst.args[1..].iter().copied()).collect::<Values>(), ty)
+    };
     let (x, y) = (with(x)?, with(y)?);
     Some(select(b, condition, x, y).unwrap_or_else(|| b.bcsel(condition, x, y)))
 }
@@ -166,7 +169,9 @@ fn with_constant(b: &Builder, op: Op, x: Value, constant: u64) -> Option<Value> 
     let ty = b.ty(x);
     let is_shift = matches!(op, Op::IShl | Op::IShr | Op::UShr | Op::URol | Op::URor);
     Some(match (op, constant) {
-        (_, count) if is_shift && count >= ty.bits().into() => b.alu_to(op, None, &[x.into(), (count % u64::from(ty.bits())).into()]),
+        (_, count) if is_shift && count >= ty.bits().into() => {
+            b.alu_to(op, None, &[x.into(), (count % u64::from(ty.bits())).into()])
+        }
         (_, 0) if is_shift => x,
         (Op::IAdd | Op::ISub | Op::IOr | Op::IXor | Op::UMax, 0) | (Op::IMul | Op::IDiv | Op::UDiv, 1) => x,
         (Op::IMul | Op::IAnd | Op::UMin, 0) | (Op::IRem | Op::UMod, 1) => b.constant(ty, 0),
@@ -174,7 +179,13 @@ fn with_constant(b: &Builder, op: Op, x: Value, constant: u64) -> Option<Value> 
         (Op::IAnd, ones) if ones == ty.mask() => x,
         (Op::IOr, ones) if ones == ty.mask() => b.constant(ty, ones),
         (Op::IXor, ones) if ones == ty.mask() => b.inot(x),
-        (Op::IEq | Op::INe, truth) if ty.is_bool() => if (op == Op::IEq) == (truth == 1) { x } else { b.inot(x) },
+        (Op::IEq | Op::INe, truth) if ty.is_bool() => {
+            if (op == Op::IEq) == (truth == 1) {
+                x
+            } else {
+                b.inot(x)
+            }
+        }
         (Op::ISub, _) => b.iadd(x, constant.wrapping_neg()),
         (Op::IMul, power) if power.is_power_of_two() => b.ishl(x, power.ilog2()),
         (Op::UDiv, power) if power.is_power_of_two() => b.ushr(x, power.ilog2()),

@@ -11,7 +11,9 @@ fn decide_branches(func: &mut Function) -> bool {
     let mut changed = false;
     for block in func.reachable_blocks() {
         let terminator = &func[block].terminator;
-        let (Flow::Branch | Flow::Switch(_), Some(&selector)) = (&terminator.flow, terminator.args.first()) else { continue };
+        let (Flow::Branch | Flow::Switch(_), Some(&selector)) = (&terminator.flow, terminator.args.first()) else {
+            continue;
+        };
         let edges = &terminator.edges;
         func[block].terminator = match (func.as_constant(selector), func.producer(selector)) {
             (Some(bits), _) => Terminator::jump(edges[terminator.edge_for(bits)].clone()),
@@ -38,8 +40,9 @@ fn bypass_empty_blocks(func: &mut Function) -> bool {
         // An empty loop header stays. Without it, its loop and an inner one would be one loop, whose work-items
         // reach a barrier on different passes.
         let is_header = cfg.predecessors(block).any(|from| cfg.position[from] >= cfg.position[block]);
-        can_bypass[block] =
-            !is_header && func[block].insts.is_empty() && func[block].params.iter().all(|&param| !used_elsewhere[param]);
+        can_bypass[block] = !is_header
+            && func[block].insts.is_empty()
+            && func[block].params.iter().all(|&param| !used_elsewhere[param]);
     }
 
     let mut changed = false;
@@ -57,10 +60,13 @@ fn bypass_empty_blocks(func: &mut Function) -> bool {
 
 fn onward_edge(func: &Function, edge: &Edge) -> Option<Edge> {
     let target = &func[edge.target];
-    let substitute = |value: Value| target.params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index]);
+    let substitute =
+        |value: Value| target.params.iter().position(|&param| param == value).map_or(value, |index| edge.args[index]);
     let taken = match target.terminator.flow {
         Flow::Jump => 0,
-        Flow::Branch | Flow::Switch(_) => target.terminator.edge_for(func.as_constant(substitute(target.terminator.args[0]))?),
+        Flow::Branch | Flow::Switch(_) => {
+            target.terminator.edge_for(func.as_constant(substitute(target.terminator.args[0]))?)
+        }
         Flow::Return | Flow::Unreachable => return None,
     };
     let onward = &target.terminator.edges[taken];

@@ -9,7 +9,8 @@ use crate::util::edit::retain_params;
 
 pub fn remove_dead_code(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
-    let has_effect = |inst: &Instruction| !matches!(inst.op.info().effect, Effect::None | Effect::Reads) || inst.is_volatile();
+    let has_effect =
+        |inst: &Instruction| !matches!(inst.op.info().effect, Effect::None | Effect::Reads) || inst.is_volatile();
     let mut pending: Vec<Value> = Vec::new();
     let mut position = SecondaryMap::<Value, usize>::new();
     for &block in &cfg.order {
@@ -50,8 +51,10 @@ fn remove_constant_params(func: &mut Function, cfg: &Cfg) -> bool {
         for &block in &cfg.order[1..] {
             for (position, &param) in func[block].params.iter().enumerate() {
                 let resolve = |value| std::iter::successors(Some(value), |&value| replaced[value]).last();
-                let mut others = arguments(func, cfg, block, position).filter_map(resolve).filter(|&value| value != param);
-                let only = others.next().filter(|&first| replaced[param].is_none() && others.all(|other| other == first));
+                let mut others =
+                    arguments(func, cfg, block, position).filter_map(resolve).filter(|&value| value != param);
+                let only =
+                    others.next().filter(|&first| replaced[param].is_none() && others.all(|other| other == first));
                 drop(others);
                 if only.is_some() {
                     (replaced[param], found) = (only, true);

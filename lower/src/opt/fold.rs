@@ -2,9 +2,7 @@
 
 use smallvec::SmallVec;
 use vulclan_ir::analysis::split_pointer;
-use vulclan_ir::{
-    Builder, Def, Function, Globals, Instruction, Op, Value, Values, little_endian,
-};
+use vulclan_ir::{Builder, Def, Function, Globals, Instruction, Op, Value, Values, little_endian};
 
 pub fn fold_constants(func: &mut Function, globals: &Globals) -> bool {
     func.rewrite(|b, inst| match inst.op {
@@ -32,12 +30,16 @@ fn fold_load(b: &Builder, load: &Instruction, globals: &Globals) -> Option<Value
     if initializer.relocations.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0) {
         return Some(b.constant(ty, 0));
     }
-    let offset = parts.fixed_offset().filter(|offset| offset.saturating_add(ty.bytes()) <= globals[global].ty.size())?;
-    if initializer.relocations.iter().any(|pointer| pointer.offset < offset + ty.bytes() && offset < pointer.offset + 8) {
+    let offset =
+        parts.fixed_offset().filter(|offset| offset.saturating_add(ty.bytes()) <= globals[global].ty.size())?;
+    if initializer.relocations.iter().any(|pointer| pointer.offset < offset + ty.bytes() && offset < pointer.offset + 8)
+    {
         return None;
     }
     let byte = |at: u64| initializer.bytes.get(at as usize).copied().unwrap_or(0);
     let bytes: Vec<u8> = (offset..offset + ty.bytes()).map(byte).collect();
     let lanes = bytes.chunks(ty.lane_bytes() as usize).map(little_endian);
-    Some(b.vec(&lanes.map(|bits| b.constant(ty.lane(), if ty.is_bool() { bits.min(1) } else { bits })).collect::<Values>()))
+    Some(b.vec(
+        &lanes.map(|bits| b.constant(ty.lane(), if ty.is_bool() { bits.min(1) } else { bits })).collect::<Values>(),
+    ))
 }

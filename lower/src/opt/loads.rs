@@ -32,7 +32,9 @@ pub fn forward_loads(func: &mut Function) -> bool {
         match stored {
             Some(value) => known.retain(|&other| !may_overlap(&func, other, (address, value))),
             None => {
-                if let Some(&(_, value)) = known.iter().find(|&&(other, value)| other == address && func.ty(value) == ty) {
+                if let Some(&(_, value)) =
+                    known.iter().find(|&&(other, value)| other == address && func.ty(value) == ty)
+                {
                     return Some(value);
                 }
             }
@@ -47,7 +49,8 @@ pub fn forward_loads(func: &mut Function) -> bool {
 
 /// Each side is an address and the value at it.
 fn may_overlap(func: &Function, (a, a_value): (Value, Value), (b, b_value): (Value, Value)) -> bool {
-    let memory = |pointer| func.ty(pointer).space().map(|space| if space == Space::Constant { Space::Global } else { space });
+    let memory =
+        |pointer| func.ty(pointer).space().map(|space| if space == Space::Constant { Space::Global } else { space });
     if memory(a) != memory(b) {
         return [memory(a), memory(b)].contains(&Some(Space::Generic));
     }

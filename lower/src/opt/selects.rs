@@ -43,7 +43,8 @@ fn flatten(func: &mut Function, cfg: &Cfg, block: Block) -> Option<()> {
     let hoistable = |side: usize| {
         let arm = edges[side].target;
         let is_small = func[arm].params.is_empty() && func[arm].insts.len() <= MAX_HOISTED;
-        (cfg.incoming[arm].len() == 1 && is_small && func.body(arm).all(is_cheap)).then(|| (arm, func[arm].terminator.clone()))
+        (cfg.incoming[arm].len() == 1 && is_small && func.body(arm).all(is_cheap))
+            .then(|| (arm, func[arm].terminator.clone()))
     };
     let arms = [hoistable(0), hoistable(1)];
     let onward = |side: usize| match &arms[side] {
@@ -66,7 +67,11 @@ fn flatten(func: &mut Function, cfg: &Cfg, block: Block) -> Option<()> {
     let takes = |condition: Value, edge: usize| if edge == 0 { condition } else { b.inot(condition) };
     let enters = takes(condition, side);
     let shared_edge = choose(&b, enters, &inner.edges[shared], &edges[1 - side]);
-    b.terminate(Terminator::branch(b.iand(enters, takes(inner.args[0], 1 - shared)), inner.edges[1 - shared].clone(), shared_edge));
+    b.terminate(Terminator::branch(
+        b.iand(enters, takes(inner.args[0], 1 - shared)),
+        inner.edges[1 - shared].clone(),
+        shared_edge,
+    ));
     Some(())
 }
 
@@ -80,6 +85,7 @@ fn hoist(func: &mut Function, block: Block, arms: [Option<Block>; 2]) -> Builder
 
 /// One edge for two to the same block.
 fn choose(b: &Builder, condition: Value, if_true: &Edge, if_false: &Edge) -> Edge {
-    let select = |(&x, &y): (&Value, &Value)| if x == y { x } else { b.bcsel(b.splat(condition, b.ty(x).lanes()), x, y) };
+    let select =
+        |(&x, &y): (&Value, &Value)| if x == y { x } else { b.bcsel(b.splat(condition, b.ty(x).lanes()), x, y) };
     Edge { target: if_true.target, args: if_true.args.iter().zip(&if_false.args).map(select).collect() }
 }

@@ -12,7 +12,8 @@ use crate::util::edit::append_epilogue;
 pub fn drain_barriers(module: &mut Module, kernel: FuncId) -> bool {
     let func = &mut module.functions[kernel];
     let cfg = Cfg::new(func);
-    let waiting: Vec<_> = cfg.order.iter().filter(|&&block| func.body(block).any(|inst| inst.op == Op::ControlBarrier)).collect();
+    let waiting: Vec<_> =
+        cfg.order.iter().filter(|&&block| func.body(block).any(|inst| inst.op == Op::ControlBarrier)).collect();
     if waiting.is_empty() {
         return false;
     }

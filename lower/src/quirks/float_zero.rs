@@ -13,7 +13,9 @@ fn unknown_zero(b: &Builder, bits: u32) -> Value {
 }
 
 pub fn hide_float_zeros(func: &mut Function) {
-    let is_zero = |value| func.ty(value).is_float() && func.as_constant(value).is_some_and(|bits| bits & !func.ty(value).sign_bit() == 0);
+    let is_zero = |value| {
+        func.ty(value).is_float() && func.as_constant(value).is_some_and(|bits| bits & !func.ty(value).sign_bit() == 0)
+    };
     let zeros = used_values(func, is_zero);
     replace_at_entry(func, &zeros, |b, zero| {
         let ty = b.ty(zero);

@@ -6,7 +6,9 @@ use vulclan_ir::ops::AtomicOp;
 use vulclan_ir::{Builder, Function, Instruction, Op};
 
 pub fn vary_load_addresses(func: &mut Function) -> bool {
-    let is_load = |inst: &Instruction| inst.op == Op::LoadGlobal || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32);
+    let is_load = |inst: &Instruction| {
+        inst.op == Op::LoadGlobal || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32)
+    };
     // Every lane runs the entry block.
     if !func.reachable_blocks()[1..].iter().any(|&block| func.body(block).any(is_load)) {
         return false;

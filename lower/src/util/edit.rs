@@ -102,7 +102,9 @@ pub fn append_epilogue(func: &mut Function, build: impl FnOnce(&Builder)) {
 /// Replaces the uses of some values with what `build` makes for them at the start of the function.
 pub fn replace_at_entry(func: &mut Function, values: &[Value], mut build: impl FnMut(&Builder, Value) -> Value) {
     let mut replaced = SecondaryMap::new();
-    Builder::at_start(func, Function::ENTRY, |b| values.iter().for_each(|&value| replaced[value] = Some(build(b, value))));
+    Builder::at_start(func, Function::ENTRY, |b| {
+        values.iter().for_each(|&value| replaced[value] = Some(build(b, value)))
+    });
     func.replace_values(&replaced);
 }
 

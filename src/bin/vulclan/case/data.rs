@@ -1,0 +1,123 @@
+//! The value of an `arg_in` or an `arg_out`, and comparing a buffer with one.
+
+use anyhow::{Context, Result, bail, ensure};
+use vulclan_ir::ElementType;
+use vulclan_ir::float::Format;
+
+use crate::numbers;
+
+#[derive(Clone)]
+pub struct Data {
+    pub index: usize,
+    pub content: Content,
+}
+
+#[derive(Clone)]
+pub enum Content {
+    Value(Vec<u8>),
+    Buffer(Expected),
+    /// Local memory of this size, or a null pointer.
+    Null(usize),
+    /// An image or a sampler.
+    Opaque,
+}
+
+#[derive(Clone)]
+pub struct Expected {
+    element: ElementType,
+    pub bytes: Vec<u8>,
+    tolerance: Tolerance,
+}
+
+#[derive(Clone, Copy)]
+enum Tolerance {
+    Absolute(f64),
+    Ulp(u64),
+}
+
+impl Data {
+    /// Reads `INDEX TYPE VALUES`, or `INDEX buffer TYPE[N] VALUES [tolerance N [ulp]]`.
+    pub fn parse(text: &str, is_output: bool) -> Result<Data> {
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let index = words.first().and_then(|word| word.parse().ok()).context("an argument starts with its index")?;
+        let content = match words[1..] {
+            ["image" | "sampler", ..] => Content::Opaque,
+            ["buffer", ty, ref rest @ ..] => buffer(ty, rest, index, is_output)?,
+            [_, ..] if is_output => bail!("only a buffer can be an output"),
+            [ty, ref values @ ..] => Content::Value(fill(element_type(ty)?, 1, values, index)?),
+            [] => bail!("argument {index} has no type"),
+        };
+        Ok(Data { index, content })
+    }
+}
+
+fn element_type(name: &str) -> Result<ElementType> {
+    ElementType::named(name).with_context(|| format!("`{name}` is not a type"))
+}
+
+fn buffer(ty: &str, words: &[&str], index: usize, is_output: bool) -> Result<Content> {
+    let (name, count) =
+        ty.strip_suffix(']').and_then(|ty| ty.split_once('[')).with_context(|| format!("`{ty}` is not TYPE[COUNT]"))?;
+    let (element, count) =
+        (element_type(name)?, count.parse().ok().with_context(|| format!("`{count}` is not a count"))?);
+    let (values, tolerance) = match *words {
+        [ref values @ .., "tolerance", amount] => (values, Tolerance::Absolute(numbers::float(amount)?)),
+        [ref values @ .., "tolerance", amount, "ulp"] => (values, Tolerance::Ulp(numbers::float(amount)? as u64)),
+        _ => (words, Tolerance::Ulp(0)),
+    };
+    match values {
+        ["NULL" | "null" | "random" | "RANDOM"] if is_output => bail!("an output needs values to expect"),
+        ["NULL" | "null"] => Ok(Content::Null(element.stride().saturating_mul(count))),
+        _ => Ok(Content::Buffer(Expected { element, bytes: fill(element, count, values, index)?, tolerance })),
+    }
+}
+
+fn fill(element: ElementType, count: usize, words: &[&str], seed: usize) -> Result<Vec<u8>> {
+    let (values, repeats) = match words {
+        ["random" | "RANDOM"] => {
+            let mut rng = fastrand::Rng::with_seed(seed as u64);
+            return numbers::array(element, count, |_| rng.u64(..));
+        }
+        ["repeat" | "REPEAT", values @ ..] if !values.is_empty() => (values, true),
+        _ => (words, false),
+    };
+    let needed = count.saturating_mul(element.ty.lanes());
+    ensure!(repeats || values.len() == needed, "{count} of {element} take {needed} value(s), not {}", values.len());
+    let lanes = values.iter().map(|text| numbers::wrapped_lane(element, text)).collect::<Result<Vec<_>>>()?;
+    numbers::array(element, count, |index| lanes[index % lanes.len()])
+}
+
+impl Expected {
+    /// Describes each lane of `actual` that is outside the tolerance.
+    pub fn differences(&self, actual: &[u8]) -> impl Iterator<Item = String> {
+        let element = self.element;
+        numbers::lanes(element, &self.bytes).zip(numbers::lanes(element, actual)).filter_map(
+            move |((offset, wanted), (_, got))| {
+                let distance = element.ty.is_float().then(|| Format(element.ty.bits()).distance(got, wanted)).flatten();
+                (!self.accepts(got, wanted)).then(|| {
+                    let apart = distance.map_or(String::new(), |distance| format!(" ({distance} ULP apart)"));
+                    format!("{} is {}, not {}{apart}", element.place(offset), element.show(got), element.show(wanted))
+                })
+            },
+        )
+    }
+
+    fn accepts(&self, got: u64, wanted: u64) -> bool {
+        if !self.element.ty.is_float() {
+            let allowed = match self.tolerance {
+                Tolerance::Absolute(allowed) => allowed as u128,
+                Tolerance::Ulp(allowed) => allowed.into(),
+            };
+            return self.element.integer(got).abs_diff(self.element.integer(wanted)) <= allowed;
+        }
+        let format = Format(self.element.ty.bits());
+        match (self.tolerance, format.distance(got, wanted)) {
+            (_, None) => false,
+            (_, Some(0)) => true,
+            // No tolerance lets a finite value stand for an infinity.
+            _ if format.decode(wanted).is_infinite() => false,
+            (Tolerance::Ulp(allowed), Some(distance)) => distance <= allowed,
+            (Tolerance::Absolute(allowed), _) => (format.decode(got) - format.decode(wanted)).abs() <= allowed,
+        }
+    }
+}

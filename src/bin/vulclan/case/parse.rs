@@ -1,0 +1,119 @@
+//! Reads the sections and the keys of a case file.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::data::Data;
+use super::{Case, Source, Test};
+use crate::numbers;
+
+/// In a `.cl` file the case stands between `/*!` and `!*/`. Any other file is all case.
+pub fn parse(text: &str, is_source: bool) -> Result<Case> {
+    let (before, text) =
+        match text.split_once("/*!").and_then(|(before, rest)| Some((before, rest.split_once("!*/")?.0))) {
+            Some(parts) if is_source => parts,
+            None if is_source => bail!("it has no case between /*! and !*/"),
+            _ => ("", text.trim_start_matches('\u{feff}')),
+        };
+    let (mut case, mut defaults, mut in_config) = (Case::default(), Test::default(), false);
+    for (index, line) in logical_lines(text) {
+        let mut read_line = || {
+            match line.as_str() {
+                "[config]" if !in_config && case.tests.is_empty() => in_config = true,
+                "[test]" if in_config => case.tests.push(Test { name: None, ..defaults.clone() }),
+                "[program source]" => return Ok(true),
+                _ => {
+                    ensure!(in_config, "a case starts with [config]");
+                    let (key, value) = line.split_once(':').with_context(|| format!("`{line}` is not `key: value`"))?;
+                    match case.tests.last_mut() {
+                        Some(test) => test_key(test, key.trim(), value.trim())?,
+                        None => config_key(&mut case, &mut defaults, key.trim(), value.trim())?,
+                    }
+                }
+            }
+            Ok(false)
+        };
+        if read_line().with_context(|| format!("line {}", before.matches('\n').count() + index + 1))? {
+            case.source = Source::Text(text.lines().skip(index + 1).collect::<Vec<_>>().join("\n"));
+            break;
+        }
+    }
+    ensure!(in_config, "it has no [config] section");
+    ensure!(is_source || !matches!(case.source, Source::Itself), "it names no program_source_file");
+    Ok(case)
+}
+
+/// The lines that are not blank, without comments and with continuations joined, each with the index of its first.
+fn logical_lines(text: &str) -> Vec<(usize, String)> {
+    let mut lines: Vec<(usize, String)> = Vec::new();
+    let mut continues = false;
+    for (index, line) in text.lines().enumerate() {
+        let line = line.split('#').next().unwrap_or_default().trim();
+        let content = line.strip_suffix('\\').unwrap_or(line).trim_end();
+        match lines.last_mut() {
+            Some((_, joined)) if continues => *joined += &format!(" {content}"),
+            _ if line.is_empty() => {}
+            _ => lines.push((index, content.to_owned())),
+        }
+        continues = line.ends_with('\\');
+    }
+    lines
+}
+
+fn config_key(case: &mut Case, defaults: &mut Test, key: &str, value: &str) -> Result<()> {
+    let requirements = &mut case.requirements;
+    match key {
+        "clc_version_min" => requirements.min_version = Some(value.parse()?),
+        "clc_version_max" => requirements.max_version = Some(value.parse()?),
+        "platform_regex" => requirements.platform = Some(regex_lite::Regex::new(value)?),
+        "device_regex" => requirements.device = Some(regex_lite::Regex::new(value)?),
+        "require_platform_extensions" | "require_device_extensions" => {
+            requirements.extensions.extend(value.split_whitespace().map(String::from))
+        }
+        "need_image_support" => requirements.images = boolean(value)?,
+        "build_options" => case.build_options = value.to_owned(),
+        "expect_build_fail" => case.expect_build_fail = boolean(value)?,
+        "program_source_file" => case.source = Source::File(value.to_owned()),
+        "program_source" => case.source = Source::Text(value.to_owned()),
+        "arg_in" | "arg_out" => bail!("`{key}` belongs in a [test] section"),
+        _ => test_key(defaults, key, value)?,
+    }
+    Ok(())
+}
+
+fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
+    match key {
+        "name" => test.name = Some(value.to_owned()),
+        "kernel_name" => test.kernel = Some(value.to_owned()),
+        "expect_test_fail" => test.expect_fail = boolean(value)?,
+        "dimensions" => {
+            test.dimensions =
+                Some(value.parse().ok().filter(|count| (1..=3).contains(count)).context("dimensions is 1, 2 or 3")?)
+        }
+        "global_size" => test.global = sizes(value)?,
+        "local_size" => test.local = sizes(value)?,
+        "global_offset" => test.offset = sizes(value)?,
+        "arg_in" | "arg_out" => {
+            let (list, data) = (
+                if key == "arg_in" { &mut test.inputs } else { &mut test.outputs },
+                Data::parse(value, key == "arg_out")?,
+            );
+            ensure!(list.iter().all(|other| other.index != data.index), "argument {} has a second {key}", data.index);
+            list.push(data);
+        }
+        _ => bail!("`{key}` is not a key of this section"),
+    }
+    Ok(())
+}
+
+fn boolean(text: &str) -> Result<bool> {
+    match text {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => bail!("`{text}` is neither true nor false"),
+    }
+}
+
+fn sizes(text: &str) -> Result<Option<Vec<u64>>> {
+    let size = |word| u64::try_from(numbers::integer(word)?).ok().with_context(|| format!("`{word}` is not a size"));
+    (!text.eq_ignore_ascii_case("null")).then(|| text.split_whitespace().map(size).collect()).transpose()
+}

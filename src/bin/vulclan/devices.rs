@@ -1,0 +1,49 @@
+//! `vulclan devices` and `vulclan target`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use vulclan::{Device, Tools};
+
+use crate::options::DeviceChoice;
+use crate::output::say;
+
+#[derive(clap::Args)]
+pub struct TargetArgs {
+    #[command(flatten)]
+    device: DeviceChoice,
+}
+
+pub fn print_target(args: &TargetArgs) -> Result<ExitCode> {
+    say(args.device.open()?.target().to_json().trim_end())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Something missing is part of the answer, and not a failure.
+pub fn list() -> Result<ExitCode> {
+    say("Devices")?;
+    match Device::list() {
+        Err(error) => say(format_args!("  {error}"))?,
+        Ok(devices) => {
+            for (index, device) in devices.iter().enumerate() {
+                let kind = if device.is_gpu { "GPU" } else { "not a GPU" };
+                let state = match &device.lacks {
+                    Some(lacking) => format!("; unusable, since it lacks {lacking}"),
+                    None if device.is_default => "; the default".to_owned(),
+                    None => String::new(),
+                };
+                say(format_args!("  {index:<8}{} [{kind}; {}{state}]", device.name, device.driver))?;
+            }
+        }
+    }
+    say("  interp  the reference interpreter")?;
+
+    let tools = Tools::find();
+    let show = |found: vulclan::Result<PathBuf>| {
+        found.map_or_else(|error| format!("missing: {error}"), |path| path.display().to_string())
+    };
+    let translator = tools.translator.map_or(String::new(), |path| format!(", with {}", path.display()));
+    say(format_args!("Tools\n  clang   {}{translator}\n  libclc  {}", show(tools.clang), show(tools.libclc)))?;
+    Ok(ExitCode::SUCCESS)
+}

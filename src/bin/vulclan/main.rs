@@ -1,0 +1,78 @@
+//! The `vulclan` command.
+
+mod case;
+mod compile;
+mod devices;
+mod numbers;
+mod options;
+mod output;
+mod run;
+mod test;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use vulclan::ErrorKind;
+
+/// A result is wrong: a mismatch, a fault in the kernel, or a failed case.
+const WRONG_RESULT: u8 = 1;
+/// The command could not do its job. clap uses the same for a bad command line.
+const FAILED: u8 = 2;
+
+/// Runs OpenCL kernels on any Vulkan device, and checks the answer against an interpreter.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices, and the clang and libclc that were found
+    Devices,
+    /// Print a device's target as JSON, for `--target`
+    Target(devices::TargetArgs),
+    /// Compile kernels to a Vulkan SPIR-V module, with a JSON description of how to launch them
+    Compile(compile::Args),
+    /// Run one kernel
+    #[command(after_help = run::ARGUMENT_HELP)]
+    Run(run::Args),
+    /// Run case files in piglit's format against their expected values
+    Test(test::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse_from(arguments()).command {
+        Command::Devices => devices::list(),
+        Command::Target(args) => devices::print_target(&args),
+        Command::Compile(args) => compile::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Test(args) => test::run(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        let kind = error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind);
+        let prefix = if kind == Some(ErrorKind::Compiler) { "" } else { "error: " };
+        output::note(format_args!("{prefix}{error:#}"));
+        ExitCode::from(if matches!(kind, Some(ErrorKind::Mismatch | ErrorKind::KernelFault)) {
+            WRONG_RESULT
+        } else {
+            FAILED
+        })
+    })
+}
+
+/// OpenCL's options have one dash and a long name, which clap would read as a run of short ones.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    for index in 1..arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()) {
+        let is_opencl = |word: &&str| word.starts_with("-cl-") || matches!(*word, "-w" | "-Werror");
+        if let Some(option) =
+            arguments[index].to_str().filter(is_opencl).filter(|_| arguments[index - 1] != "--options")
+        {
+            arguments[index] = format!("--options={option}").into();
+        }
+    }
+    arguments
+}

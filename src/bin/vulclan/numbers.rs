@@ -1,0 +1,56 @@
+//! Numbers as people write them, and arrays of them as kernels hold them.
+
+use anyhow::{Context, Result, ensure};
+use vulclan_ir::float::Format;
+use vulclan_ir::{ElementType, little_endian};
+
+/// The largest array that is built on the host.
+pub const MAX_BYTES: usize = 4 << 30;
+
+/// A decimal or hexadecimal integer.
+pub fn integer(text: &str) -> Result<i128> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (digits, radix) =
+        unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X")).map_or((unsigned, 10), |digits| (digits, 16));
+    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+    let magnitude = i128::from(magnitude.with_context(|| format!("`{text}` is not an integer"))?);
+    Ok(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+/// A decimal or hexadecimal float, `inf` or `nan`.
+pub fn float(text: &str) -> Result<f64> {
+    let hexadecimal = || {
+        hexf_parse::parse_hexf64(&if text.contains(['p', 'P']) { text.to_owned() } else { format!("{text}p0") }, false)
+            .ok()
+    };
+    text.parse().ok().or_else(hexadecimal).with_context(|| format!("`{text}` is not a number"))
+}
+
+/// The bits of one lane. An integer that does not fit is wrapped.
+pub fn wrapped_lane(element: ElementType, text: &str) -> Result<u64> {
+    Ok(if element.ty.is_float() {
+        Format(element.ty.bits()).encode(float(text)?)
+    } else {
+        integer(text)? as u64 & element.ty.mask()
+    })
+}
+
+/// The bytes of `count` elements, with each lane from `lane`. The fourth lane of a vector of three is left zero.
+pub fn array(element: ElementType, count: usize, mut lane: impl FnMut(usize) -> u64) -> Result<Vec<u8>> {
+    let size = count.checked_mul(element.stride()).filter(|&size| size <= MAX_BYTES);
+    ensure!(count > 0, "a buffer cannot be empty");
+    let mut bytes = vec![0; size.with_context(|| format!("{count} elements take more than {} GiB", MAX_BYTES >> 30))?];
+    let lane_bytes = element.lane_bytes();
+    let places =
+        bytes.chunks_mut(element.stride()).flat_map(|vector| vector.chunks_mut(lane_bytes).take(element.ty.lanes()));
+    places.enumerate().for_each(|(index, place)| place.copy_from_slice(&lane(index).to_le_bytes()[..lane_bytes]));
+    Ok(bytes)
+}
+
+/// The offset and the bits of each lane of an array, leaving out padding.
+pub fn lanes(element: ElementType, bytes: &[u8]) -> impl Iterator<Item = (usize, u64)> {
+    let lane_bytes = element.lane_bytes();
+    let all =
+        bytes.chunks_exact(lane_bytes).enumerate().map(move |(index, lane)| (index * lane_bytes, little_endian(lane)));
+    all.filter(move |(offset, _)| offset % element.stride() < element.ty.bytes() as usize)
+}

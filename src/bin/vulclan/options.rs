@@ -1,0 +1,94 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use vulclan::{BuildOptions, Device, Program, Target};
+
+use crate::output::note;
+
+#[derive(clap::Args)]
+pub struct SourceArgs {
+    /// OpenCL C, or 64-bit Kernel SPIR-V
+    pub file: PathBuf,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Search a folder for headers
+    #[arg(short = 'I', value_name = "FOLDER")]
+    includes: Vec<PathBuf>,
+    /// OpenCL build options as one string; `-cl-*`, `-w` and `-Werror` may also be given directly
+    #[arg(long, allow_hyphen_values = true, value_name = "OPTIONS")]
+    options: Vec<String>,
+    /// Look in this OpenCL C or SPIR-V file for what is declared and not defined
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+}
+
+impl SourceArgs {
+    pub fn build(&self, target: &Target) -> Result<Program> {
+        let options = BuildOptions::parse(&self.options.join(" "))?;
+        let options = self.defines.iter().fold(options, |options, definition| options.define(definition));
+        let options = self.includes.iter().fold(options, |options, folder| options.include(folder));
+        let build = |path: &Path, options: &BuildOptions| {
+            let program = Program::from_file(path, options, target)?;
+            if !program.build_log().is_empty() {
+                note(program.build_log());
+            }
+            anyhow::Ok(program)
+        };
+        let mut linked = options.clone();
+        for library in &self.link {
+            linked = linked.link(&build(library, &options)?);
+        }
+        build(&self.file, &linked)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DeviceChoice {
+    /// An index, part of a name, or `interp` [default: a GPU if there is one]
+    #[arg(long, env = "VULCLAN_DEVICE")]
+    device: Option<String>,
+}
+
+impl DeviceChoice {
+    pub fn open(&self) -> Result<Device> {
+        Ok(Device::select(self.device.as_deref().unwrap_or_default())?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    #[command(flatten)]
+    choice: DeviceChoice,
+    /// Make code for this target file, or for `default`, in place of the device's own
+    #[arg(long, value_name = "FILE")]
+    target: Option<PathBuf>,
+    /// Give up on a launch after this long [default: none for `run`, 120 for `test`]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+impl DeviceArgs {
+    pub fn open(&self, default_timeout: Option<Duration>) -> Result<Device> {
+        let mut device = self.choice.open()?;
+        if let Some(path) = &self.target {
+            device = device.with_target(&read_target(path)?);
+        }
+        Ok(self.timeout.or(default_timeout).into_iter().fold(device, Device::with_timeout))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Duration::try_from_secs_f64(text.parse()?).ok().filter(|time| !time.is_zero()).context("it must be above 0")
+}
+
+pub fn read_target(path: &Path) -> Result<Target> {
+    if path == Path::new("default") {
+        return Ok(Target::default());
+    }
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read the target {}", path.display()))?;
+    Target::from_json(text.trim_start_matches('\u{feff}')).with_context(|| path.display().to_string())
+}

@@ -1,0 +1,134 @@
+//! Reads one `--arg`, in the light of its parameter.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use vulclan::{Arg, Parameter, ParameterKind};
+use vulclan_ir::float::Format;
+use vulclan_ir::{ElementType, Type};
+
+use super::npy;
+use crate::numbers;
+
+pub const ARGUMENT_HELP: &str = "\
+Forms of --arg:
+  2.5   1,2,3,4      a scalar or a vector; for a pointer, the buffer's values
+  zeros:N            a buffer of N elements, all zero
+  range:N            0, 1, 2, ...
+  random:N[:SEED]    floats in [0, 1), or integers of any value
+  @FILE              a .npy file, or any other as raw bytes (also for a struct)
+  local:BYTES        local memory
+  null               a null pointer
+Put a type in front, as in float4:zeros:16, where the kernel's own is not known.";
+
+const BYTE: ElementType = ElementType { ty: Type::I8, signed: false };
+
+/// A buffer's content on the host.
+pub struct Array {
+    pub element: ElementType,
+    pub bytes: Vec<u8>,
+    /// That of the `.npy` file that it came from.
+    pub shape: Option<Vec<u64>>,
+}
+
+pub enum Value {
+    Plain(Arg),
+    Buffer(Array),
+}
+
+/// `index` seeds random values that have no seed of their own, so that two arguments differ.
+pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
+    let prefixed = text.split_once(':').and_then(|(prefix, rest)| Some((ElementType::named(prefix)?, rest)));
+    let declared = parameter.element_type.as_deref().and_then(ElementType::named);
+    let (element, text) = prefixed.map_or((declared, text), |(element, rest)| (Some(element), rest));
+    match parameter.kind {
+        ParameterKind::Local => {
+            let size = text
+                .strip_prefix("local:")
+                .filter(|_| prefixed.is_none())
+                .context("local memory is given as local:BYTES")?;
+            Ok(Value::Plain(Arg::local(count(size)?)))
+        }
+        ParameterKind::Buffer if text == "null" => Ok(Value::Plain(Arg::null())),
+        ParameterKind::Buffer => array(element, index, text).map(Value::Buffer),
+        _ => {
+            if let (Some(declared), Some(given)) = (declared, element) {
+                ensure!(given.ty == declared.ty, "it is a {declared}, not a {given}");
+                let is_buffer = text == "null" || text.contains(':') && !text.starts_with('@');
+                ensure!(!is_buffer, "it is a {declared}, and `{text}` is not a value");
+                let lanes = text.split(',').count();
+                ensure!(
+                    lanes == declared.ty.lanes() || text.starts_with('@'),
+                    "a {declared} takes {} value(s), not {lanes}",
+                    declared.ty.lanes
+                );
+            }
+            Ok(Value::Plain(Arg::bytes(&array(element, index, text)?.bytes)))
+        }
+    }
+}
+
+fn count(text: &str) -> Result<usize> {
+    usize::try_from(numbers::integer(text)?).ok().with_context(|| format!("`{text}` is not a count"))
+}
+
+fn array(element: Option<ElementType>, index: usize, text: &str) -> Result<Array> {
+    if let Some(path) = text.strip_prefix('@').or(Some(text).filter(|text| npy::is_named(Path::new(text)))) {
+        return from_file(element, Path::new(path)).with_context(|| format!("cannot use {path}"));
+    }
+    let element = element.with_context(|| format!("its type is not known, so put one in front, as in float:{text}"))?;
+    let format = element.ty.is_float().then_some(Format(element.ty.bits()));
+    let random = |length: &str, seed: u64| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        // As many random bits as the format holds exactly, so that none rounds up to 1.
+        let fraction =
+            |format: Format, bits: u64| format.encode((bits >> (63 - format.fraction_bits())) as f64 * format.ulp(0.5));
+        numbers::array(element, count(length)?, |_| {
+            format.into_iter().fold(rng.u64(..), |bits, format| fraction(format, bits))
+        })
+    };
+    let bytes = match text.split(':').collect::<Vec<_>>()[..] {
+        ["zeros", length] => numbers::array(element, count(length)?, |_| 0)?,
+        ["range", length] => numbers::array(element, count(length)?, |lane| {
+            format.map_or(lane as u64, |format| format.encode(lane as f64))
+        })?,
+        ["random", length] => random(length, index as u64)?,
+        ["random", length, seed] => random(length, count(seed)? as u64)?,
+        [list] if !matches!(list, "zeros" | "range" | "random") => {
+            let lanes = list.split(',').map(|text| lane(element, text.trim())).collect::<Result<Vec<_>>>()?;
+            ensure!(lanes.len() % element.ty.lanes() == 0, "{} values are no whole number of {element}", lanes.len());
+            numbers::array(element, lanes.len() / element.ty.lanes(), |index| lanes[index])?
+        }
+        _ => bail!("`{text}` is none of zeros:N, range:N, random:N[:SEED], @FILE and a list of values"),
+    };
+    Ok(Array { element, bytes, shape: None })
+}
+
+/// An integer may be given by its signed or its unsigned value, since the sign of a type is not always known.
+fn lane(element: ElementType, text: &str) -> Result<u64> {
+    let fits = match element.ty.is_float() {
+        true => {
+            Format(element.ty.bits()).decode(numbers::wrapped_lane(element, text)?).is_finite()
+                == numbers::float(text)?.is_finite()
+        }
+        false => (-i128::from(element.ty.sign_bit())..=element.ty.mask().into()).contains(&numbers::integer(text)?),
+    };
+    ensure!(fits, "{text} does not fit a {}", element.lane());
+    numbers::wrapped_lane(element, text)
+}
+
+fn from_file(element: Option<ElementType>, path: &Path) -> Result<Array> {
+    let bytes = std::fs::read(path)?;
+    let array = match npy::is_named(path) || npy::has_magic(&bytes) {
+        true => npy::decode(&bytes, element)?,
+        false => Array { element: element.unwrap_or(BYTE), bytes, shape: None },
+    };
+    ensure!(!array.bytes.is_empty(), "it is empty");
+    ensure!(
+        array.bytes.len() % array.element.stride() == 0,
+        "its {} bytes are no whole number of {}",
+        array.bytes.len(),
+        array.element
+    );
+    Ok(array)
+}

@@ -1,0 +1,169 @@
+//! `vulclan run`.
+
+mod argument;
+mod npy;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use vulclan::{Arg, Buffer, Kernel, ParameterKind, Tolerance, WorkSize};
+
+pub use argument::ARGUMENT_HELP;
+use argument::{Array, Value};
+
+use crate::numbers;
+use crate::options::{DeviceArgs, SourceArgs};
+use crate::output::{say, write_files};
+
+/// How many values of a buffer are shown unasked.
+const PREVIEW: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: SourceArgs,
+    /// The kernel, if the file has several
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The number of work-items
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    global: Sizes,
+    /// The size of a work-group [default: chosen to fit]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    local: Option<Sizes>,
+    /// The first global ID
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    offset: Option<Sizes>,
+    /// One for each of the kernel's parameters, in order
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    arg: Vec<String>,
+    /// Save a buffer, by its parameter's name or index, to a .npy or a raw file
+    #[arg(long, value_name = "NAME=FILE")]
+    out: Vec<String>,
+    /// Print all of a buffer, one element a line, in place of the summary
+    #[arg(long, value_name = "NAME")]
+    print: Vec<String>,
+    /// Run the interpreter too, and compare the buffers
+    #[arg(long)]
+    check: bool,
+    /// Let floats differ by this many ULP [default: by what OpenCL allows each value's operations]
+    #[arg(long, requires = "check")]
+    ulp: Option<u64>,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+#[derive(Clone)]
+struct Sizes(Vec<u64>);
+
+fn sizes(text: &str) -> Result<Sizes> {
+    let size = |size: &str| size.trim().parse().ok().with_context(|| format!("`{size}` is not a size"));
+    text.split([',', 'x']).map(size).collect::<Result<_>>().map(Sizes)
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let mut device = args.device.open(None)?;
+    if args.check {
+        device = device.checked(args.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp));
+    }
+    let program = args.source.build(device.target())?;
+    let kernel = match (&args.kernel, &program.kernel_names()[..]) {
+        (Some(name), _) => program.kernel(name, &device)?,
+        (None, [only]) => program.kernel(only, &device)?,
+        (None, []) => bail!("{} has no kernel", args.source.file.display()),
+        (None, names) => bail!("choose a kernel with --kernel: {}", names.join(", ")),
+    };
+
+    let (mut given, mut buffers) = (Vec::new(), Vec::new());
+    for (index, value) in read_arguments(&kernel, &args.arg)?.into_iter().enumerate() {
+        given.push(match value {
+            Value::Plain(arg) => arg,
+            Value::Buffer(array) => {
+                let buffer = device.buffer_from(&array.bytes)?;
+                Arg::buffer(&buffers.push_mut((index, buffer, array)).1)
+            }
+        });
+    }
+    let find = |name: &str| find_buffer(&kernel, &buffers, name);
+    let saved = args.out.iter().map(|out| {
+        let (name, path) = out.split_once('=').with_context(|| format!("--out takes NAME=FILE, not `{out}`"))?;
+        Ok((find(name)?, PathBuf::from(path)))
+    });
+    let saved: Vec<(usize, PathBuf)> = saved.collect::<Result<_>>()?;
+    let printed: Vec<usize> = args.print.iter().map(|name| find(name)).collect::<Result<_>>()?;
+
+    let mut size = WorkSize::new(&args.global.0);
+    size = args.local.iter().fold(size, |size, local| size.local(&local.0));
+    size = args.offset.iter().fold(size, |size, offset| size.offset(&offset.0));
+    let report = kernel.launch(&size, &given)?;
+
+    buffers.iter_mut().try_for_each(|(_, buffer, array)| buffer.read(0, &mut array.bytes))?;
+    let encode = |(position, path): &(usize, PathBuf)| {
+        let array = &buffers[*position].2;
+        if npy::is_named(path) { npy::encode(array) } else { Ok(array.bytes.clone()) }
+    };
+    let files: Vec<(&Path, Vec<u8>)> =
+        saved.iter().map(|out| Ok((out.1.as_path(), encode(out)?))).collect::<Result<_>>()?;
+    write_files(&files)?;
+    for &position in &printed {
+        say(elements(&buffers[position].2).collect::<Vec<_>>().join("\n"))?;
+    }
+    for (index, _, array) in
+        buffers.iter().filter(|(index, ..)| printed.is_empty() && !kernel.parameters()[*index].is_read_only)
+    {
+        say(summary(&kernel.parameters()[*index].name, array))?;
+    }
+    report.comparison.iter().try_for_each(say)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
+    let parameters = kernel.parameters();
+    let declaration = |parameter: &vulclan::Parameter| {
+        let (space, star) = match parameter.kind {
+            ParameterKind::Buffer => ("", "*"),
+            ParameterKind::Local => ("local ", "*"),
+            _ => ("", ""),
+        };
+        format!(
+            "{space}{}{star}{}",
+            parameter.element_type.as_ref().map_or(String::new(), |ty| format!("{ty} ")),
+            parameter.name
+        )
+    };
+    ensure!(
+        texts.len() == parameters.len(),
+        "kernel `{}` takes {} argument(s) ({}), but {} --arg were given",
+        kernel.name(),
+        parameters.len(),
+        parameters.iter().map(declaration).collect::<Vec<_>>().join(", "),
+        texts.len()
+    );
+    let read = |(index, (parameter, text)): (usize, (_, &String))| {
+        argument::read(parameter, index, text)
+            .with_context(|| format!("argument {index} (`{}`)", declaration(parameter)))
+    };
+    parameters.iter().zip(texts).enumerate().map(read).collect()
+}
+
+/// The place in `buffers` of the argument with this name or index.
+fn find_buffer(kernel: &Kernel, buffers: &[(usize, Buffer, Array)], name: &str) -> Result<usize> {
+    let position =
+        buffers.iter().position(|&(index, ..)| kernel.parameters()[index].name == name || name.parse() == Ok(index));
+    position.with_context(|| format!("kernel `{}` was given no buffer `{name}`", kernel.name()))
+}
+
+fn elements(array: &Array) -> impl Iterator<Item = String> {
+    let element = array.element;
+    let show =
+        move |bytes| numbers::lanes(element, bytes).map(|(_, bits)| element.show(bits)).collect::<Vec<_>>().join(" ");
+    array.bytes.chunks(element.stride()).map(show)
+}
+
+fn summary(name: &str, array: &Array) -> String {
+    let (count, shown) = (array.bytes.len() / array.element.stride(), PREVIEW / array.element.ty.lanes());
+    let bracket = |text: String| if array.element.ty.is_vector() { format!("({text})") } else { text };
+    let values: Vec<String> = elements(array).take(shown).map(bracket).collect();
+    format!("{name}: {}[{count}] = {}{}", array.element, values.join(" "), if count > shown { " ..." } else { "" })
+}

@@ -1,0 +1,73 @@
+//! Global memory.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::engine::Memory;
+use crate::{Device, Error, ErrorKind, Result};
+
+/// Memory on one device. A clone is the same memory.
+#[derive(Clone)]
+pub struct Buffer {
+    pub(crate) memory: Arc<dyn Memory>,
+    /// The [`crate::engine::Engine::id`] of its device.
+    pub(crate) owner: usize,
+    size: usize,
+}
+
+impl Buffer {
+    pub(crate) fn allocate(device: &Device, size: usize) -> Result<Buffer> {
+        Ok(Buffer { memory: device.engine.allocate(size)?, owner: device.engine.id(), size })
+    }
+
+    pub(crate) fn zeroed(device: &Device, size: usize) -> Result<Buffer> {
+        const PIECE: usize = 16 << 20;
+        let (buffer, zeros) = (Buffer::allocate(device, size)?, vec![0u8; size.min(PIECE)]);
+        (0..size).step_by(PIECE).try_for_each(|offset| buffer.write(offset, &zeros[..PIECE.min(size - offset)]))?;
+        Ok(buffer)
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Copies `data` into the buffer, starting `offset` bytes in.
+    pub fn write<T: bytemuck::NoUninit>(&self, offset: usize, data: &[T]) -> Result<()> {
+        self.check_range(offset, size_of_val(data))?;
+        self.memory.write(offset, bytemuck::cast_slice(data))
+    }
+
+    /// Fills `data` from the buffer, starting `offset` bytes in.
+    pub fn read<T: bytemuck::Pod>(&self, offset: usize, data: &mut [T]) -> Result<()> {
+        self.check_range(offset, size_of_val(data))?;
+        if size_of_val(data) == 0 { Ok(()) } else { self.memory.read(offset, bytemuck::cast_slice_mut(data)) }
+    }
+
+    /// The whole buffer, which must be a whole number of `T`.
+    pub fn to_vec<T: bytemuck::Pod>(&self) -> Result<Vec<T>> {
+        if self.size.checked_rem(size_of::<T>()) != Some(0) {
+            let problem =
+                format!("a buffer of {} bytes is no whole number of {}", self.size, std::any::type_name::<T>());
+            return Err(Error::new(ErrorKind::InvalidArgument, problem));
+        }
+        let mut data = vec![T::zeroed(); self.size / size_of::<T>()];
+        self.read(0, &mut data).map(|()| data)
+    }
+
+    fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        if offset.checked_add(size).is_some_and(|end| end <= self.size) {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::InvalidArgument,
+            format!("{size} bytes at offset {offset} do not fit a buffer of {} bytes", self.size),
+        ))
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Buffer").field("size", &self.size).finish_non_exhaustive()
+    }
+}

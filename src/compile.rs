@@ -1,0 +1,114 @@
+//! Takes kernels through lowering and the back end, and describes the result for any Vulkan program.
+
+use serde::Serialize;
+use vulclan_frontend::Libclc;
+use vulclan_ir::interface::{KernelInterface, spec};
+use vulclan_ir::{Module, text};
+use vulclan_lower::pipeline;
+
+use crate::{Error, ErrorKind, Program, Result, Target};
+
+const FORMAT: &str = "vulclan-interface";
+const VERSION: u32 = 1;
+/// The name of the stage before the first pass.
+const FRONT_END: &str = "frontend";
+
+/// Vulkan SPIR-V with an entry point for each kernel.
+#[derive(Clone, Debug)]
+pub struct ShaderModule {
+    pub(crate) words: Vec<u32>,
+    pub(crate) kernels: Vec<KernelInterface>,
+    requirements: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Description<'a> {
+    format: &'a str,
+    version: u32,
+    requirements: &'a [&'a str],
+    specialization_constants: SpecializationConstants,
+    kernels: &'a [KernelInterface],
+}
+
+#[derive(Serialize)]
+struct SpecializationConstants {
+    invocations: u32,
+    local_size: [u32; 3],
+    local_memory_words: u32,
+}
+
+impl ShaderModule {
+    /// The module, for `vkCreateShaderModule`.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// How to launch each kernel, as the versioned JSON of `docs/formats.md`.
+    pub fn interface_json(&self) -> String {
+        let description = Description {
+            format: FORMAT,
+            version: VERSION,
+            requirements: &self.requirements,
+            specialization_constants: SpecializationConstants {
+                invocations: spec::INVOCATIONS,
+                local_size: spec::LOCAL_SIZE,
+                local_memory_words: spec::LOCAL_WORDS,
+            },
+            kernels: &self.kernels,
+        };
+        serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
+    }
+
+    pub(crate) fn emit(lowered: Vec<Module>, target: &Target) -> Result<ShaderModule> {
+        let binary = vulclan_backend_spirv::emit(&lowered, &target.0.features)
+            .map_err(|error| Error::new(ErrorKind::Internal, error))?;
+        let kernels = lowered.into_iter().filter_map(|module| Some(module.kernel?.interface)).collect();
+        Ok(ShaderModule { words: binary.words, kernels, requirements: binary.requirements })
+    }
+}
+
+impl Program {
+    /// Compiles the named kernels into one module. It needs no device.
+    pub fn compile(&self, kernels: &[&str], target: &Target) -> Result<ShaderModule> {
+        self.compile_observed(kernels, target, &mut |_, _, _| {})
+    }
+
+    /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's, and a way
+    /// to print the IR. The stages and the text are for people to read, and change between releases.
+    #[doc(hidden)]
+    pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
+        let mut lowered = Vec::new();
+        for (index, name) in kernels.iter().enumerate() {
+            if kernels[..index].contains(name) {
+                continue;
+            }
+            let mut module = self.translate(name)?;
+            let mut observe = |stage: &str, module: &Module| observe(name, stage, &|| text::print(module));
+            observe(FRONT_END, &module);
+            let (libraries, optimize, verify) =
+                (&self.libraries(), self.optimizes(), crate::device::setting("VULCLAN_VALIDATE"));
+            let options = pipeline::Options {
+                target: &target.0,
+                libraries,
+                maths: &Libclc,
+                optimize,
+                verify: verify || cfg!(debug_assertions),
+            };
+            pipeline::lower(&mut module, &options, &mut observe)
+                .map_err(|error| Error::lower(error).in_kernel(name))?;
+            lowered.push(module);
+        }
+        if lowered.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidInput, "there is no kernel to compile"));
+        }
+        ShaderModule::emit(lowered, target)
+    }
+
+    /// The stages that [`Program::compile_observed`] reports, in order.
+    #[doc(hidden)]
+    pub fn stage_names() -> Vec<&'static str> {
+        std::iter::once(FRONT_END).chain(pipeline::pass_names()).collect()
+    }
+}
+
+type Observer<'a> = dyn FnMut(&str, &str, &dyn Fn() -> String) + 'a;

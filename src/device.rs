@@ -1,0 +1,160 @@
+//! Choosing and opening a device.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use vulclan_runner::{Adapter, DeviceKind};
+
+use crate::engine::{Checker, Engine, Interp, Vulkan};
+use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
+
+const INTERPRETER: &str = "interp";
+
+/// Whether a switch in the environment is on.
+pub(crate) fn setting(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// A Vulkan device that the system has.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The name that the driver gives it.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether it is a GPU, and not a CPU or something else.
+    pub is_gpu: bool,
+    /// Whether [`Device::open`] takes it when `VULCLAN_DEVICE` is not set.
+    pub is_default: bool,
+    /// What it lacks, if vulclan cannot use it.
+    pub lacks: Option<String>,
+}
+
+/// Something that runs kernels: a Vulkan device, the interpreter, or both at once. Cloning is cheap.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) engine: Arc<dyn Engine>,
+    pub(crate) target: Target,
+    pub(crate) timeout: Option<Duration>,
+}
+
+fn adapters() -> Result<Vec<Adapter>> {
+    vulclan_runner::adapters(setting("VULCLAN_VALIDATE")).map_err(Error::runner)
+}
+
+/// The first usable one of the best kind, or else one whose refusal will say what is missing.
+fn best<'a>(adapters: impl Iterator<Item = &'a Adapter>) -> Option<&'a Adapter> {
+    adapters.min_by_key(|adapter| (adapter.lacks.is_some(), adapter.kind))
+}
+
+impl Device {
+    /// The system's Vulkan devices, in the order of their indices.
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        let adapters = adapters()?;
+        let describe = |adapter: &Adapter| DeviceInfo {
+            name: adapter.name.clone(),
+            driver: adapter.driver.clone(),
+            is_gpu: adapter.kind <= DeviceKind::IntegratedGpu,
+            is_default: adapter.lacks.is_none()
+                && best(adapters.iter()).is_some_and(|best| std::ptr::eq(best, adapter)),
+            lacks: adapter.lacks.map(str::to_owned),
+        };
+        Ok(adapters.iter().map(describe).collect())
+    }
+
+    /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device.
+    pub fn open() -> Result<Device> {
+        Device::select(&std::env::var_os("VULCLAN_DEVICE").unwrap_or_default().to_string_lossy())
+    }
+
+    /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`.
+    pub fn select(selector: &str) -> Result<Device> {
+        if selector == INTERPRETER {
+            return Ok(Device::interpreter());
+        }
+        let adapters = adapters()?;
+        // lavapipe calls itself llvmpipe.
+        let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
+        let is_named =
+            |adapter: &&Adapter| format!("{} {}", adapter.name, adapter.driver).to_lowercase().contains(&wanted);
+        let chosen = match selector.parse::<usize>() {
+            // A longer number is a model's.
+            Ok(index) if selector.len() <= 2 => adapters.get(index),
+            _ => best(adapters.iter().filter(is_named)),
+        };
+        let Some(adapter) = chosen else {
+            let known: String =
+                adapters.iter().enumerate().map(|(index, adapter)| format!("{index} ({}), ", adapter.name)).collect();
+            return Err(Error::new(
+                ErrorKind::Device,
+                format!("there is no device `{selector}`; there are {known}and {INTERPRETER}"),
+            ));
+        };
+        Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
+    }
+
+    /// The reference interpreter. It checks every memory access, and needs no driver.
+    pub fn interpreter() -> Device {
+        Device::new(Interp)
+    }
+
+    fn new(engine: impl Engine + 'static) -> Device {
+        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None }
+    }
+
+    /// The same device, with every launch run by the interpreter too. A difference is an error of kind
+    /// [`ErrorKind::Mismatch`]. The interpreter goes first, so a kernel that it faults never reaches the device.
+    pub fn checked(self, tolerance: Tolerance) -> Device {
+        Device { engine: Arc::new(Checker { device: self.engine, tolerance }), ..self }
+    }
+
+    /// The same device, with a limit on the time of each launch. A Vulkan device is unusable once it is passed.
+    pub fn with_timeout(self, timeout: Duration) -> Device {
+        Device { timeout: Some(timeout), ..self }
+    }
+
+    /// The same device, running code made for another target. Features that the device lacks stay off. Leaving out
+    /// a quirk that its driver has can give wrong results.
+    pub fn with_target(self, target: &Target) -> Device {
+        Device { target: Target(target.0.clone().restricted_to(&self.engine.target().0)), ..self }
+    }
+
+    /// The device's name.
+    pub fn name(&self) -> &str {
+        self.engine.name()
+    }
+
+    /// What code for this device is made for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The most work-items that a group may have.
+    pub fn max_work_group_size(&self) -> u64 {
+        self.engine.limits().group_size.into()
+    }
+
+    /// Compiles OpenCL C for this device.
+    pub fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
+        Program::from_source(source, options, &self.target)
+    }
+
+    /// A buffer of `size` zero bytes.
+    pub fn buffer(&self, size: usize) -> Result<Buffer> {
+        Buffer::zeroed(self, size)
+    }
+
+    /// A buffer with a copy of `data`.
+    pub fn buffer_from<T: bytemuck::NoUninit>(&self, data: &[T]) -> Result<Buffer> {
+        let buffer = Buffer::allocate(self, size_of_val(data))?;
+        buffer.write(0, data).map(|()| buffer)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Device").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! Targets, and their file format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ErrorKind, Result};
+
+const FORMAT: &str = "vulclan-target";
+const VERSION: u32 = 1;
+
+/// The features, limits and faults of the device that code is made for.
+///
+/// The default has the cures for every known driver, and assumes no more accuracy than Vulkan promises.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Target(pub(crate) vulclan_ir::Target);
+
+#[derive(Serialize, Deserialize)]
+struct TargetFile<T> {
+    format: String,
+    version: u32,
+    #[serde(flatten)]
+    target: T,
+}
+
+impl Target {
+    /// Reads what [`Target::to_json`] wrote. A field that is left out has its default.
+    pub fn from_json(text: &str) -> Result<Target> {
+        let invalid = |problem: String| Error::new(ErrorKind::InvalidInput, format!("not a target: {problem}"));
+        let file: TargetFile<serde_json::Value> =
+            serde_json::from_str(text).map_err(|error| invalid(error.to_string()))?;
+        match (file.format.as_str(), file.version) {
+            (FORMAT, VERSION) => {
+                serde_json::from_value(file.target).map(Target).map_err(|error| invalid(error.to_string()))
+            }
+            (FORMAT, version) => {
+                Err(invalid(format!("it has version {version}, and this vulclan reads version {VERSION}")))
+            }
+            (other, _) => Err(invalid(format!("its format is `{other}`"))),
+        }
+    }
+
+    /// The target as versioned JSON.
+    pub fn to_json(&self) -> String {
+        let file = TargetFile { format: FORMAT.to_owned(), version: VERSION, target: &self.0 };
+        serde_json::to_string_pretty(&file).expect("a target is plain data") + "\n"
+    }
+
+    /// The OpenCL extensions that kernels may use.
+    pub fn extensions(&self) -> Vec<&'static str> {
+        vulclan_frontend::extensions(&self.0.features)
+    }
+}

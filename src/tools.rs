@@ -1,0 +1,31 @@
+//! The outside programs and libraries that building needs.
+
+use std::path::PathBuf;
+
+use vulclan_frontend::{Clang, Libclc};
+
+use crate::{Error, Result};
+
+/// What was found on this system. An error says how to install what is missing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tools {
+    /// The compiler of OpenCL C. Kernel SPIR-V needs none.
+    pub clang: Result<PathBuf>,
+    /// The `llvm-spirv` that an older clang needs.
+    pub translator: Option<PathBuf>,
+    /// The maths library. Only kernels that call maths functions need it.
+    pub libclc: Result<PathBuf>,
+}
+
+impl Tools {
+    /// Looks where a build would.
+    pub fn find() -> Tools {
+        let clang = Clang::find().map_err(Error::frontend);
+        Tools {
+            translator: clang.as_ref().ok().and_then(|clang| clang.translator.clone()),
+            clang: clang.map(|clang| clang.path),
+            libclc: Libclc::path().map_err(Error::frontend),
+        }
+    }
+}
