@@ -126,6 +126,8 @@ pub struct Quirks {
     pub folds_float_zero: bool,
     /// Rounding a double to an integer gets ties or the sign of zero wrong.
     pub misrounds_doubles: bool,
+    /// Comparing a sign-extended `long` with a constant gives the wrong answer.
+    pub miscompares_longs: bool,
 }
 
 impl Quirks {
@@ -137,6 +139,7 @@ impl Quirks {
             abandons_barriers: present,
             folds_float_zero: present,
             misrounds_doubles: present,
+            miscompares_longs: present,
         }
     }
 }

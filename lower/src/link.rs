@@ -4,7 +4,7 @@
 
 use vulclan_ir::link::Linker;
 use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, FuncId, Function, Module, Terminator};
+use vulclan_ir::{Builder, FuncId, Function, Module, Op, Terminator};
 
 use crate::Result;
 use crate::builtin_calls::lower_builtin_calls;
@@ -18,12 +18,22 @@ pub fn link_libraries(module: &mut Module, kernel: FuncId, linker: &mut Linker, 
     Ok(())
 }
 
-/// Links the functions that the maths ops stand for.
+/// Links the functions that the maths ops stand for. The kernel makes no other call.
 pub fn link_maths(module: &mut Module, kernel: FuncId, linker: &mut Linker, features: &Features) -> Result<()> {
     while lower_maths_to_calls(module) {
         link_libraries(module, kernel, linker, features)?;
     }
+    module.functions.iter_mut().filter(|(id, _)| *id != kernel).for_each(|(_, func)| saturate_conversions(func));
     Ok(())
+}
+
+/// libclc makes table indices from floats that may be huge or NaN. On its own GPUs that saturates; elsewhere it reads
+/// far out of bounds.
+fn saturate_conversions(func: &mut Function) {
+    func.rewrite(|b, inst| match inst.op {
+        Op::F2I => Some(b.f2i_sat(b.ty(inst.result()).bits(), inst.args[0])),
+        _ => None,
+    });
 }
 
 /// libclc asks about the device through functions that are meant to be replaced.

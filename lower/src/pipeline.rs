@@ -17,6 +17,7 @@ use crate::numeric::conversions::lower_conversions;
 use crate::numeric::division::refine_division;
 use crate::numeric::float_ops::lower_float_ops;
 use crate::numeric::integer_ops::{exists_when_narrow, lower_integer_ops};
+use crate::numeric::maths_repairs::repair_maths;
 use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
 use crate::numeric::vectors::lower_vectors;
 use crate::opt::algebraic::simplify;
@@ -31,6 +32,7 @@ use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::lane_zero::vary_load_addresses;
 use crate::quirks::loop_canary::add_loop_canary;
+use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::{Error, Result, arguments, builtin_calls, inline, inputs, link, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.
@@ -55,6 +57,7 @@ const PASSES: &[Pass] = &[
     ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
     // Dead and repeated maths goes before it grows into libclc's code.
     ("optimize", |c| c.optimize()),
+    ("maths-repairs", |c| c.each(|func| lower_vectors(func) | repair_maths(func))),
     ("link-maths", |c| {
         link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.features)
     }),
@@ -89,6 +92,7 @@ const PASSES: &[Pass] = &[
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
+    ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("lane-zero", |c| c.each_if(c.target.quirks.runs_inactive_uniform_loads, vary_load_addresses)),
     ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
     ("structurize", |c| c.structurize()),

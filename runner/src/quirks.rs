@@ -20,6 +20,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         loses_values_after_loops: may_be_old,
         caps_loops: may_be_old,
         folds_float_zero: may_be_old,
+        miscompares_longs: may_be_old,
         runs_inactive_uniform_loads: version.is_none_or(|version| version > OLD_MESA),
         abandons_barriers: true,
         misrounds_doubles: true,

@@ -28,7 +28,7 @@ fn same_op(op: Spv) -> Option<Op> {
         Spv::FDiv => Op::FDiv,
         Spv::FRem => Op::Fmod,
         Spv::FNegate => Op::FNeg,
-        Spv::BitwiseAnd | Spv::LogicalAnd => Op::IAnd,
+        Spv::LogicalAnd => Op::IAnd,
         Spv::BitwiseOr | Spv::LogicalOr => Op::IOr,
         Spv::BitwiseXor => Op::IXor,
         Spv::Not | Spv::LogicalNot => Op::INot,
@@ -84,6 +84,13 @@ pub fn is_infinite(b: &Builder, x: Value) -> Value {
 impl Body<'_, '_, '_> {
     pub fn arithmetic(&mut self, inst: &Inst) -> Result<Option<Values>> {
         let b = self.b;
+        if inst.op == Spv::BitwiseAnd {
+            // clang 22 turns a truncation and an extension into a mask, and leaves the operand at its old width.
+            let bits = self.result_where(inst, |_| true)?.bits();
+            let (x, y) = (self.value(inst, 0)?, self.value(inst, 1)?);
+            let [x, y] = [x, y].map(|value| if b.ty(value).is_int() && bits > 1 { b.u2u(bits, value) } else { value });
+            return one(b.iand(x, y));
+        }
         if let Some(op) = same_op(inst.op) {
             return one(self.alu(op, inst)?);
         }

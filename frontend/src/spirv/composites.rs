@@ -10,6 +10,7 @@ use super::Id;
 use super::binary::Inst;
 use super::body::{Body, one};
 use super::types::Shape;
+use super::work_items::{in_dimension, query_of};
 use crate::Result;
 
 /// The component of `OpVectorShuffle` that takes no source.
@@ -29,6 +30,11 @@ impl Body<'_, '_, '_> {
             Op::CompositeConstruct | Op::SampledImage => self.construct(inst).map(Some),
             Op::CompositeExtract => {
                 let leaves = self.leaves(inst.word(0)?)?;
+                if let (&[vector], &[dim @ (3..)]) = (&leaves[..], inst.words_from(1))
+                    && let Some(op) = query_of(b, vector)
+                {
+                    return one(in_dimension(b, op, b.constant(Type::I32, dim)));
+                }
                 match self.locate(inst, inst.word(0)?, inst.words_from(1))? {
                     (range, Some(lane)) => one(b.lane(leaves[range.start], lane)),
                     (range, None) => Ok(Some(leaves[range].into())),
@@ -58,7 +64,11 @@ impl Body<'_, '_, '_> {
                 };
                 one(b.vec(&inst.words_from(2).iter().map(lane).collect::<Result<Values>>()?))
             }
-            Op::VectorExtractDynamic => one(pick(b, &b.lanes(self.value(inst, 0)?), self.scalar_int(inst, 1)?)),
+            Op::VectorExtractDynamic => {
+                let (vector, index) = (self.value(inst, 0)?, self.scalar_int(inst, 1)?);
+                // llvm-spirv writes `get_global_size(n)` like this, though OpenCL defines it for every `n`.
+                one(query_of(b, vector).map_or_else(|| pick(b, &b.lanes(vector), index), |op| in_dimension(b, op, index)))
+            }
             Op::VectorInsertDynamic => {
                 let (vector, scalar, index) = (self.value(inst, 0)?, self.value(inst, 1)?, self.scalar_int(inst, 2)?);
                 let lanes = b.lanes(vector).into_iter().zip(0u32..);

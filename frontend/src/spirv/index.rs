@@ -137,7 +137,10 @@ impl SpirvModule {
 
     /// The stated alignment of a variable or of what a parameter points to, or 1.
     pub(super) fn alignment(&self, id: Id) -> Result<u64> {
-        match self.decoration_value(id, Decoration::Alignment).unwrap_or(1).max(1) {
+        match self.decoration_value(id, Decoration::Alignment).unwrap_or(1) {
+            // clang 22 passes a private variable's alignment through a signed byte.
+            0xffff_ff80 => Ok(128),
+            0 => Ok(4096),
             align if align.is_power_of_two() && align <= 1 << 16 => Ok(align.into()),
             align => malformed(format!("%{id} is aligned to {align} bytes")),
         }

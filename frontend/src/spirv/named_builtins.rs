@@ -7,10 +7,9 @@ use vulclan_ir::{ElementType, Op, Type, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
-use super::composites::pick;
 use super::convert::Conversion;
 use super::sync::Update;
-use super::work_items::dimensions;
+use super::work_items::in_dimension;
 use crate::Result;
 
 /// Marks a built-in that was hidden from clang's SPIR-V back end.
@@ -34,7 +33,7 @@ impl Body<'_, '_, '_> {
         if let Some(conversion) = name.strip_prefix("convert_") {
             return self.named_conversion(conversion, ends_signed(parameters), call);
         }
-        let (query, past_the_last) = match name {
+        let query = match name {
             "barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
                 let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
                 if name == "barrier" {
@@ -46,17 +45,16 @@ impl Body<'_, '_, '_> {
             }
             _ if name.starts_with("vloada_half") => return one(self.vector_load(call, true, true)?),
             "get_work_dim" => return one(self.b.load_work_dim()),
-            "get_global_id" => (Op::GlobalId, 0),
-            "get_local_id" => (Op::LocalId, 0),
-            "get_group_id" => (Op::GroupId, 0),
-            "get_global_offset" => (Op::GlobalOffset, 0),
-            "get_global_size" => (Op::GlobalSize, 1),
-            "get_local_size" | "get_enqueued_local_size" => (Op::GroupSize, 1),
-            "get_num_groups" => (Op::GroupCount, 1),
+            "get_global_id" => Op::GlobalId,
+            "get_local_id" => Op::LocalId,
+            "get_group_id" => Op::GroupId,
+            "get_global_offset" => Op::GlobalOffset,
+            "get_global_size" => Op::GlobalSize,
+            "get_local_size" | "get_enqueued_local_size" => Op::GroupSize,
+            "get_num_groups" => Op::GroupCount,
             _ => return Ok(None),
         };
-        let (b, dim) = (self.b, self.scalar_int(call, 0)?);
-        one(b.bcsel(b.ult(dim, 3), pick(b, &dimensions(b, query), dim), past_the_last))
+        one(in_dimension(self.b, query, self.scalar_int(call, 0)?))
     }
 
     fn named_atomic(&mut self, operation: &str, signed: bool, call: &Inst) -> Result<Option<Values>> {

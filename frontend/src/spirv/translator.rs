@@ -121,8 +121,8 @@ impl<'m> Translator<'m> {
         match space {
             Space::Constant => {}
             Space::Global if self.spirv.is_decorated(id, Decoration::Constant) => {}
-            Space::Local
-                if initializer.is_none_or(|id| self.spirv.definition(id).is_ok_and(|inst| inst.op == Op::Undef)) => {}
+            // OpenCL C has no initializers here. What clang writes in their place is undefined, however it is nested.
+            Space::Local if initializer.is_none_or(|id| self.spirv.integer(id).is_err()) => {}
             Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),
             _ => return unsupported(format!("the writable program-scope variable `{name}`")),
         }

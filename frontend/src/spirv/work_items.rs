@@ -4,12 +4,26 @@ use rspirv::spirv::{BuiltIn, Decoration};
 use vulclan_ir::{Builder, Op, Type, Value};
 
 use super::body::Body;
+use super::composites::pick;
 use super::{Id, malformed, unsupported};
 use crate::Result;
 
 /// `op` in each of the three dimensions.
 pub fn dimensions(b: &Builder, op: Op) -> [Value; 3] {
     [0, 1, 2].map(|dim| b.emit(op, &[], [dim, 0, 0], &[Type::I64])[0])
+}
+
+/// `op` in a dimension that may not exist, where a size is 1 and an ID is 0.
+pub fn in_dimension(b: &Builder, op: Op, dim: Value) -> Value {
+    let is_size = matches!(op, Op::GroupSize | Op::GroupCount | Op::GlobalSize);
+    b.bcsel(b.ult(dim, 3), pick(b, &dimensions(b, op), dim), is_size)
+}
+
+/// The op that `vector` holds in each dimension, if it is a built-in variable's value.
+pub fn query_of(b: &Builder, vector: Value) -> Option<Op> {
+    let ops = b.sources::<3>(vector, Op::Vec)?.map(|lane| b.producer(lane).map(|inst| (inst.op, inst.index("dim"))));
+    let op = ops[0]?.0;
+    (ops == [0, 1, 2].map(|dim| Some((op, Some(dim))))).then_some(op)
 }
 
 impl Body<'_, '_, '_> {

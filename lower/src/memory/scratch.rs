@@ -62,7 +62,8 @@ pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, p
 
 fn reinterprets(access: &Access, declared: &MemType) -> bool {
     let offset = (access.parts.constant as i64).rem_euclid(declared.size().max(1) as i64) as u64;
-    declared.leaf_at(offset).is_none_or(|(start, leaf)| {
+    // A copy of a struct moves its padding too.
+    declared.leaf_at(offset).is_some_and(|(start, leaf)| {
         leaf.lane() != access.ty.lane() || !(offset - start).is_multiple_of(leaf.lane_bytes())
     })
 }

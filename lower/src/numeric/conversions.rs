@@ -11,6 +11,7 @@ pub fn lower_conversions(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
         let (&x, to) = (inst.args.first()?, b.ty(*inst.results.first()?).bits());
         let rounding = match inst.op {
+            Op::I2I | Op::U2U | Op::F2F if b.ty(x).bits() == to => return Some(x),
             Op::F2I | Op::F2U | Op::F2ISat | Op::F2USat => return to_integer(b, inst.op, x, to),
             Op::F2F | Op::I2F | Op::U2F => Rounding::NearestEven,
             Op::F2FRtz | Op::I2FRtz | Op::U2FRtz => Rounding::Zero,

@@ -49,14 +49,19 @@ fn is_ordinary(b: &Builder, x: Value) -> Value {
     b.iand(b.fneu(x, 0.0), b.flt(b.fabs(x), f64::INFINITY))
 }
 
-/// Newton's steps bring the reciprocal to full precision, and an exact residual then settles the last bit. A denormal
+/// Newton's steps bring the reciprocal to full precision, and exact residuals then settle the last bit. A denormal
 /// quotient is rounded twice.
 fn divide_doubles(b: &Builder, x: Value, y: Value) -> Value {
     let ((top, top_exponent), (bottom, bottom_exponent)) = (split(b, x), split(b, y));
     let step = |guess, _| b.fmad(guess, b.fmad(b.fneg(bottom), guess, 1.0), guess);
     let reciprocal = (0..2).fold(b.frcp(bottom), step);
     let rough = b.fmul(top, reciprocal);
-    let quotient = b.fmad(b.ffma(b.fneg(bottom), rough, top), reciprocal, rough);
+    let residual = |quotient| b.ffma(b.fneg(bottom), quotient, top);
+    let close = b.fmad(residual(rough), reciprocal, rough);
+    let (left, bits) = (residual(close), b.to_bits(close));
+    let neighbour = b.bitcast(Type::F64, b.bcsel(b.flt(left, 0.0), b.isub(bits, 1), b.iadd(bits, 1)));
+    let between = b.fmul(bottom, b.fabs(b.fsub(neighbour, close)));
+    let quotient = b.bcsel(b.flt(between, b.fmul(b.fabs(left), 2.0)), neighbour, close);
 
     let exponent = b.imin(b.imax(b.isub(top_exponent, bottom_exponent), -2000), 2000);
     let half = b.ishr(exponent, 1);
@@ -71,7 +76,12 @@ fn root_of_double(b: &Builder, x: Value) -> Value {
     let step = |guess, _| b.fmad(b.fmul(guess, 0.5), b.fmad(b.fneg(b.fmul(square, guess)), guess, 1.0), guess);
     let inverse = (0..2).fold(b.frsq(square), step);
     let rough = b.fmul(square, inverse);
-    let root = b.fmad(b.ffma(b.fneg(rough), rough, square), b.fmul(inverse, 0.5), rough);
+    let residual = |root| b.ffma(b.fneg(root), root, square);
+    let close = b.fmad(residual(rough), b.fmul(inverse, 0.5), rough);
+    // Half a ULP to either side, the square differs by the root times a ULP.
+    let (left, limit) = (residual(close), b.fmul(close, f64::EPSILON));
+    let lower = b.bcsel(b.fge(b.fneg(limit), left), b.fsub(close, f64::EPSILON), close);
+    let root = b.bcsel(b.flt(limit, left), b.fadd(close, f64::EPSILON), lower);
     let special = b.bcsel(b.flt(x, 0.0), f64::NAN, x);
     b.bcsel(b.iand(is_ordinary(b, x), b.flt(0.0, x)), b.fmul(root, power_of_two(b, b.ishr(exponent, 1))), special)
 }

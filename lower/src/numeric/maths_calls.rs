@@ -37,7 +37,8 @@ fn call(b: &Builder, module: &mut Module, op: Op, inst: &Instruction) -> Value {
     // These functions give an integer through a pointer as well. The op is one of their two results.
     let two_results = match op {
         Op::FrexpSig | Op::FrexpExp => Some("frexp"),
-        Op::LgammaSign => Some("lgamma_r"),
+        // `lgamma` itself only comes back to this op.
+        Op::Lgamma => Some("lgamma_r"),
         Op::RemquoQuotient => Some("remquo"),
         _ => None,
     };

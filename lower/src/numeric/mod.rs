@@ -6,6 +6,7 @@ pub mod division;
 pub mod float_ops;
 pub mod integer_ops;
 pub mod maths_calls;
+pub mod maths_repairs;
 pub mod narrow_types;
 mod soft_float;
 pub mod vectors;

@@ -6,3 +6,4 @@ pub mod double_rounding;
 pub mod float_zero;
 pub mod lane_zero;
 pub mod loop_canary;
+pub mod signed_compare;

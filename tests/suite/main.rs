@@ -1,0 +1,14 @@
+//! End-to-end tests. They use the Vulkan device that the environment selects, and fail if it or a tool is missing.
+
+mod bad_input;
+mod cases;
+mod check;
+mod command;
+mod emitted;
+mod library;
+mod ops;
+mod piglit;
+mod quirks;
+mod random;
+mod ssa_parameters;
+mod support;
