@@ -156,16 +156,15 @@ impl Emitter<'_> {
         let word = w.ty(Type::I32);
         let (class, ty) = match resource {
             Resource::PushConstants => {
-                (StorageClass::PushConstant, w.block(word, self.interface.push_constant_size / 4))
+                let slot = w.ty(Type::I64);
+                (StorageClass::PushConstant, w.block(slot, self.interface.push_constant_size / 8))
             }
             Resource::LocalMemory => (
                 StorageClass::Workgroup,
                 w.intern(Spv::TypeArray, None, ids(&[word, w.spec_constants[spec::LOCAL_WORDS as usize]])),
             ),
-            Resource::Input(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => {
-                (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))
-            }
-            Resource::Input(_) => (StorageClass::Input, word),
+            Resource::Input(BuiltIn::SubgroupLocalInvocationId) => (StorageClass::Input, word),
+            Resource::Input(_) => (StorageClass::Input, w.ty(Type::I32.with_lanes(3))),
         };
         let pointer = w.pointer(class, ty);
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);

@@ -65,7 +65,8 @@ impl Emitter<'_> {
         let element = self.w.ty(ty);
         let mut builtin = |builtin| self.resource(Resource::Input(builtin));
         let (class, base) = match inst.op {
-            Op::LocalIndex => return Some(builtin(BuiltIn::LocalInvocationIndex)),
+            // A group is one row, and lavapipe is slow to work out `LocalInvocationIndex`.
+            Op::LocalIndex => (StorageClass::Input, builtin(BuiltIn::LocalInvocationId)),
             Op::SubgroupInvocation => {
                 let variable = builtin(BuiltIn::SubgroupLocalInvocationId);
                 self.w.require(Capability::GroupNonUniform, None);

@@ -150,12 +150,12 @@ impl Writer {
         self.intern(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
     }
 
-    /// A block of `count` members of a four-byte type, or of one member of any type.
+    /// A block of `count` members of an eight-byte type, or of one member of any type.
     pub fn block(&mut self, member: Word, count: u32) -> Word {
         let block = self.declare(Op::TypeStruct, None, ids(&vec![member; count as usize]));
         self.decorate(block, Decoration::Block, []);
         (0..count).for_each(|index| {
-            self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * 4)])
+            self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * 8)])
         });
         block
     }

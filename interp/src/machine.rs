@@ -270,7 +270,7 @@ impl<'a> Machine<'a> {
     fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
         let range = &self.launch.range;
         let local_id = || (lane as u32 / range.local[..index].iter().product::<u32>() % range.local[index]).into();
-        let word = |bytes: Vec<u8>| bytes.get(index * 4..index * 4 + 4).map_or(0, little_endian);
+        let slot = |bytes: Vec<u8>| bytes.get(index * 8..index * 8 + 8).map_or(0, little_endian);
         match op {
             Op::GlobalId => range.offset[index] + self.group[index] * u64::from(range.local[index]) + local_id(),
             Op::LocalId => local_id(),
@@ -282,8 +282,8 @@ impl<'a> Machine<'a> {
             Op::WorkDim => range.dimensions.into(),
             Op::LocalIndex => lane as u64,
             Op::SubgroupInvocation => (lane % self.subgroup_size) as u64,
-            Op::LoadArgument => word(self.launch.block(&self.dispatch)),
-            Op::LoadPushConstant => word(self.launch.push_constants(&self.dispatch)),
+            Op::LoadArgument => slot(self.launch.block(&self.dispatch)),
+            Op::LoadPushConstant => slot(self.launch.push_constants(&self.dispatch)),
             Op::LoadSpecConstant => self.launch.spec_constants()[index].into(),
             Op::LoadInput => {
                 Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch))

@@ -98,9 +98,9 @@ impl Launch<'_> {
         }
     }
 
-    /// The arguments and the hidden inputs, in whole words.
+    /// The arguments and the hidden inputs, in whole slots of eight bytes.
     pub fn block(&self, dispatch: &Dispatch) -> Vec<u8> {
-        let mut block = vec![0; self.interface.block_size.next_multiple_of(4) as usize];
+        let mut block = vec![0; self.interface.block_size.next_multiple_of(8) as usize];
         let mut put = |offset: u32, bytes: &[u8]| block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         for ((argument, binding), local_start) in
             self.interface.arguments.iter().zip(self.bindings).zip(self.local_layout().0)

@@ -124,7 +124,7 @@ pub struct Quirks {
     pub abandons_barriers: bool,
     /// `x * 0`, `x + 0` and `0 - x` are folded whatever `x` is.
     pub folds_float_zero: bool,
-    /// Rounding a double to an integer gets ties or the sign of zero wrong.
+    /// Rounding a double to an integer gets ties, large values or the sign of zero wrong.
     pub misrounds_doubles: bool,
     /// Comparing a sign-extended `long` with a constant gives the wrong answer.
     pub miscompares_longs: bool,

@@ -1,4 +1,4 @@
-//! Replaces the kernel's parameters with words of the argument block.
+//! Replaces the kernel's parameters with slots of the argument block.
 
 use vulclan_ir::analysis::split_pointer;
 use vulclan_ir::interface::{Argument, ArgumentKind, Input, KernelInterface};
@@ -40,7 +40,7 @@ fn read_argument(b: &Builder, argument: &Argument, ty: Type) -> Value {
 }
 
 fn read_block(b: &Builder, offset: u64, ty: Type) -> Value {
-    let words = offset / 4..(offset + ty.bytes()).div_ceil(4);
-    let pieces: Vec<_> = words.map(|word| (word * 4, b.load_argument(word as u32))).collect();
+    let slots = offset / 8..(offset + ty.bytes()).div_ceil(8);
+    let pieces: Vec<_> = slots.map(|slot| (slot * 8, b.load_argument(slot as u32))).collect();
     assemble(b, &pieces, offset, ty)
 }

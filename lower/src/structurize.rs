@@ -41,15 +41,16 @@ pub struct Policy {
     pub max_depth: Option<u32>,
 }
 
-/// The kernel has no parameters, no results and no variables.
+/// The kernel has no results and no calls.
 pub fn structurize(func: &mut Function, policy: Policy) -> Result<()> {
     let cfg = Cfg::new(func);
     let forest = LoopForest::new(func, &cfg).map_err(|error| Error::Limit(error.to_string()))?;
     let order = forest.blocks(Node::Loop(LoopForest::ROOT));
     let mut label = SecondaryMap::new();
     order.iter().zip(0..).for_each(|(&block, position)| label[block] = position);
-    let mut old = SecondaryMap::new();
+    let mut old = SecondaryMap::<Block, BlockData>::new();
     cfg.order.iter().for_each(|&block| old[block] = std::mem::take(&mut func.blocks[block]));
+    func[Function::ENTRY].params = std::mem::take(&mut old[Function::ENTRY].params);
 
     let b = Builder::at_end(func, Function::ENTRY);
     let mut emitter = Emitter {

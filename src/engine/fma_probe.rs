@@ -39,8 +39,7 @@ pub fn is_fused(device: &Arc<runner::Device>, target: &Target) -> Result<[bool; 
 fn probe(formats: &[Format]) -> Module {
     let mut func = Function::new("fma_probe", Signature::default());
     let b = Builder::at_end(&mut func, Function::ENTRY);
-    let [low, high] = [0, 1].map(|word| b.u2u(64, b.load_push_constant(word)));
-    let buffer = b.ior(low, b.ishl(high, 32));
+    let buffer = b.load_push_constant(0);
     for (format, offset) in formats.iter().zip([0, 16]) {
         let [x, y] = [0, 8].map(|slot| b.load_global(Type::float(format.0), b.offset(buffer, offset + slot), 8, 0));
         b.store_global(b.offset(buffer, offset), b.ffma(x, x, y), 8, 0);

@@ -1,0 +1,152 @@
+//! Bad input gets one clear message, and leaves no file behind.
+
+use vulclan::{BuildOptions, Device, Program, Target};
+
+use crate::support::{Folder, assemble, cases_folder, quoted};
+
+const KERNEL: &str = "kernel void k(global float *x, int n) { x[0] = sin(x[n]); }";
+
+#[track_caller]
+fn is_refused(folder: &Folder, arguments: &str, message: &str) {
+    let before = folder.file_names();
+    let finished = folder.vulclan(arguments);
+    assert!(finished.stderr.lines().count() == 1 && finished.stdout.is_empty(), "{finished:#?}");
+    finished.fails_with(2, message);
+    assert_eq!(folder.file_names(), before);
+}
+
+#[test]
+fn a_clang_error_is_shown_as_clang_gave_it() {
+    let folder = Folder::new().with("k.cl", "kernel void k() {\n  oops;\n}");
+    let finished = folder.vulclan("compile k.cl -o k.spv");
+    assert!(finished.stderr.starts_with("k.cl:2:3: error: use of undeclared identifier 'oops'\n"), "{finished:?}");
+    assert_eq!((finished.code, folder.file_names()), (Some(2), vec!["k.cl".to_owned()]));
+}
+
+#[test]
+fn wrong_arguments_and_work_sizes() {
+    let folder = Folder::new().with("k.cl", KERNEL);
+    for (flags, message) in [
+        ("--global 1 --arg 1", "takes 2 argument(s) (float *x, int n), but 1 --arg were given"),
+        ("--global 1 --arg 1 --arg 1.5", "argument 1 (`int n`): `1.5` is not an integer"),
+        ("--global 1 --arg 1 --arg 5000000000", "does not fit a int"),
+        ("--global 1 --arg 1 --arg zeros:4", "`zeros:4` is not a value"),
+        ("--global 1 --arg 1 --arg float:1", "it is a int, not a float"),
+        ("--global 1 --arg ones:4 --arg 0", "`ones:4` is none of"),
+        ("--global 1 --arg zeros:99999999999999 --arg 0", "take more than 4 GiB"),
+        ("--global 1 --arg @absent.npy --arg 0", "cannot use absent.npy"),
+        ("--global 1 --arg 1 --arg 0 --out n=n.bin", "no buffer `n`"),
+        ("--global 1 --arg 1 --arg 0 --out x=x.bin --out x=absent/x.bin", "cannot write absent/x.bin"),
+        ("--global 1 --arg 1 --arg 0 --kernel other", "there is no kernel `other`; the program has k"),
+        ("--global 0 --arg 1 --arg 0", "cannot be 0"),
+        ("--global 10 --local 4 --arg 1 --arg 0", "10 is not a multiple of the local size 4"),
+        ("--global 4,4 --local 4 --arg 1 --arg 0", "has 2 dimension(s), and the local size has 1"),
+        ("--global 1,1,1,1 --arg 1 --arg 0", "1 to 3 dimensions"),
+        ("--global 65536 --local 65536 --arg 1 --arg 0", "past the device's limit"),
+        ("--global 1 --arg 1 --arg 0 --options -fplugin=x", "`-fplugin=x` is not an OpenCL build option"),
+    ] {
+        is_refused(&folder, &format!("run k.cl {flags}"), message);
+    }
+    is_refused(&folder, "compile k.cl -o k.cl", "would replace the input");
+    is_refused(&folder, "compile k.cl -o k.spv --interface absent/k.json", "cannot write absent/k.json");
+    is_refused(&folder, "compile k.cl -o k.spv --target k.cl", "not a target");
+    is_refused(&folder, "compile absent.cl -o k.spv", "cannot read absent.cl");
+    is_refused(&folder, "test absent", "cannot read absent");
+}
+
+#[test]
+fn missing_tools_say_what_to_install() {
+    let without = |name: &str, value: &str| Folder::new().with("k.cl", KERNEL).env(name, value);
+    is_refused(&without("PATH", ""), "compile k.cl -o k.spv", "apt install clang-22");
+    is_refused(&without("VULCLAN_LIBCLC", "/none"), "compile k.cl -o k.spv", "apt install libclc-15");
+    is_refused(&without("VK_ICD_FILENAMES", "/none"), "run k.cl --global 1 --arg 1 --arg 0", "mesa-vulkan-drivers");
+}
+
+#[test]
+fn spirv_that_cannot_be_used() {
+    let folder =
+        Folder::new().with("k.cl", KERNEL).with("text.spv", "kernel").with("s.comp", "#version 450\nvoid main() {}");
+    folder.tool("clang-22", "--target=spirv32 -c k.cl -o 32.spv").succeeds();
+    folder.tool("clang-22", "--target=spirv64 -c k.cl -o 64.spv").succeeds();
+    folder.tool("glslangValidator", "-V s.comp -o shader.spv").succeeds();
+    let whole = folder.read("64.spv");
+    let folder = folder.with("cut.spv", &whole[..whole.len() - 4]);
+    is_refused(&folder, "compile 32.spv -o out.spv", "32-bit SPIR-V");
+    is_refused(&folder, "compile shader.spv -o out.spv", "a shader's SPIR-V");
+    is_refused(&folder, "compile text.spv -o out.spv", "magic number");
+    is_refused(&folder, "compile cut.spv -o out.spv", "cut short");
+}
+
+#[test]
+fn kernels_that_cannot_be_compiled() {
+    let refused =
+        |source: &str, message: &str| is_refused(&Folder::new().with("k.cl", source), "compile k.cl -o k.spv", message);
+    refused(
+        "int f(int x) { return x ? f(x - 1) : 0; } kernel void k(global int *o) { *o = f(*o); }",
+        "`f` is recursive",
+    );
+    refused(
+        "float nir_fsat(float, float); kernel void k(global float *o) { *o = nir_fsat(1, 2); }",
+        "takes 1 arguments, not 2",
+    );
+    refused("int no_kernel_here(void) { return 1; }", "no kernel");
+}
+
+#[test]
+fn a_huge_value_in_a_small_file_is_refused() {
+    let module = assemble(
+        "OpEntryPoint Kernel %k \"k\"\n%void = OpTypeVoid\n%uint = OpTypeInt 32 0\n%n = OpConstant %uint 100000000\n\
+         %huge = OpTypeArray %uint %n\n%null = OpConstantNull %huge\n%k_t = OpTypeFunction %void\n\
+         %k = OpFunction %void None %k_t\n%entry = OpLabel\n%copy = OpCopyObject %huge %null\nOpReturn\nOpFunctionEnd",
+    );
+    is_refused(&Folder::new().with("m.spv", module), "compile m.spv -o out.spv", "more than 16384 members");
+}
+
+/// Damaged modules compile, or are refused as bad input. None panics, and none is blamed on vulclan.
+#[test]
+fn damaged_spirv_never_panics() {
+    let rounds = std::env::var("VULCLAN_TEST_MUTANTS").map_or(400, |rounds| rounds.parse().unwrap());
+    let (folder, mut rng, mut outcomes) = (Folder::new(), fastrand::Rng::with_seed(0), [0; 2]);
+    for name in [
+        "struct-argument-by-value",
+        "program-scope-constant-tables",
+        "switch-fallthrough-in-loop",
+        "vec3-layout-and-vload3",
+        "small-integer-builtins",
+    ] {
+        folder
+            .tool(
+                "clang-22",
+                &format!("--target=spirv64 -O0 -c {} -o m.spv", quoted(&cases_folder().join(format!("{name}.cl")))),
+            )
+            .succeeds();
+        let words: Vec<u32> = folder.read("m.spv").as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        for _ in 0..rounds {
+            let mut mutant = words.clone();
+            for _ in 0..rng.u32(1..3) {
+                let place = rng.usize(..words.len());
+                mutant[place] = [
+                    rng.u32(..words[3]),
+                    rng.u32(..20),
+                    words[place].wrapping_add(1),
+                    words[rng.usize(..words.len())],
+                    rng.u32(..),
+                ][rng.usize(..5)];
+            }
+            let result = Program::from_spirv(bytemuck::cast_slice(&mutant), &BuildOptions::new()).and_then(|program| {
+                program
+                    .kernel_names()
+                    .into_iter()
+                    .try_for_each(|name| program.kernel(name, &Device::interpreter()).map(drop))?;
+                program.compile(&program.kernel_names(), &Target::default())
+            });
+            assert!(
+                !result.as_ref().is_err_and(|error| error.kind() == vulclan::ErrorKind::Internal),
+                "{}",
+                result.unwrap_err()
+            );
+            outcomes[usize::from(result.is_ok())] += 1;
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > rounds / 4), "{outcomes:?}");
+}

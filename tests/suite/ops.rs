@@ -15,14 +15,20 @@ const FLOATS: [Type; 3] = [Type::F16, Type::F32, Type::F64];
 fn inputs(ty: Type, source: usize) -> Vec<u64> {
     let format = Format(ty.bits());
     let edges: Vec<u64> = if ty.is_float() {
-        let numbers = [0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 128.0, 65520.0, 2147483648.0, f64::INFINITY, f64::NAN].map(|x| format.encode(x));
+        let numbers = [0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 128.0, 65520.0, 2147483648.0, f64::INFINITY, f64::NAN]
+            .map(|x| format.encode(x));
         numbers.into_iter().chain([format.infinity() - 1]).flat_map(|bits| [bits, bits | format.sign_bit()]).collect()
     } else {
-        [0, 1, 2, 7, 31, 32, 64, ty.mask() >> 1].into_iter().flat_map(|bits| [bits & ty.mask(), !bits & ty.mask()]).collect()
+        [0, 1, 2, 7, 31, 32, 64, ty.mask() >> 1]
+            .into_iter()
+            .flat_map(|bits| [bits & ty.mask(), !bits & ty.mask()])
+            .collect()
     };
     let mut rng = fastrand::Rng::with_seed(source as u64);
     let value = |index: usize| match index % 2 {
-        _ if index < edges.len().pow(2) => edges[[index, index / edges.len(), index + index / edges.len()][source] % edges.len()],
+        _ if index < edges.len().pow(2) => {
+            edges[[index, index / edges.len(), index + index / edges.len()][source] % edges.len()]
+        }
         0 if ty.is_float() => format.encode(rng.f64() * 8.0 - 4.0),
         0 => rng.u64(..) >> rng.u32(..64) & ty.mask(),
         _ => rng.u64(..) & ty.mask(),
@@ -40,13 +46,18 @@ fn call(op: Op, ty: Type, result: Type, row: usize) -> (String, String) {
     let name = format!("nir_{}__{row}", op.name());
     let argument = |(index, &source): (usize, &Type)| match source {
         Type::BOOL => "counts[i] & 1".to_owned(),
-        _ if op.info().sources[index].is_unsized() => format!("*(global {} *)(in + {index} * {INPUTS} + i)", c_type(ty)),
+        _ if op.info().sources[index].is_unsized() => {
+            format!("*(global {} *)(in + {index} * {INPUTS} + i)", c_type(ty))
+        }
         _ => "counts[i]".to_owned(),
     };
     let arguments: Vec<String> = sources.iter().enumerate().map(argument).collect();
     let parameters: Vec<String> = sources.into_iter().map(c_type).collect();
     let place = format!("*(global {} *)(out + {row} * {INPUTS} + i)", c_type(result));
-    (format!("{} {name}({});\n", c_type(result), parameters.join(", ")), format!("{place} = {name}({});\n", arguments.join(", ")))
+    (
+        format!("{} {name}({});\n", c_type(result), parameters.join(", ")),
+        format!("{place} = {name}({});\n", arguments.join(", ")),
+    )
 }
 
 /// Runs the ops on sources of type `ty` in one kernel, and returns what differs.
@@ -56,8 +67,10 @@ fn differences(device: &Device, ops: &[Op], ty: Type) -> Option<String> {
         Class::ToFloat => FLOATS.to_vec(),
         class => vec![class.fixed().unwrap_or(ty)],
     };
-    let rows: Vec<(Op, Type)> = ops.iter().flat_map(|&op| results(op).into_iter().map(move |result| (op, result))).collect();
-    let (declarations, body): (String, String) = rows.iter().enumerate().map(|(row, &(op, result))| call(op, ty, result, row)).unzip();
+    let rows: Vec<(Op, Type)> =
+        ops.iter().flat_map(|&op| results(op).into_iter().map(move |result| (op, result))).collect();
+    let (declarations, body): (String, String) =
+        rows.iter().enumerate().map(|(row, &(op, result))| call(op, ty, result, row)).unzip();
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{declarations}\
          kernel void k(global ulong *in, global int *counts, global ulong *out) {{ size_t i = get_global_id(0);\n{body}}}"
@@ -66,7 +79,8 @@ fn differences(device: &Device, ops: &[Op], ty: Type) -> Option<String> {
     let counts: Vec<i32> = (0..INPUTS as i32).map(|index| index * 7 % 139 - 69).collect();
     let buffers = [device.buffer_from(&sources), device.buffer_from(&counts), device.buffer(rows.len() * INPUTS * 8)];
     let kernel = device.build(&source, &BuildOptions::new()).unwrap().kernel("k", device).unwrap();
-    let error = kernel.launch(&WorkSize::new(&[INPUTS as u64]), &buffers.map(|buffer| Arg::buffer(&buffer.unwrap()))).err()?;
+    let error =
+        kernel.launch(&WorkSize::new(&[INPUTS as u64]), &buffers.map(|buffer| Arg::buffer(&buffer.unwrap()))).err()?;
     Some(match ops {
         [op] => format!("{} on {ty}: {error}\n", op.name()),
         _ => ops.iter().filter_map(|&op| differences(device, &[op], ty)).collect(),

@@ -1,0 +1,114 @@
+//! Each fault of a driver: the cure gives the right answer everywhere, and without it the answer is wrong exactly on
+//! the drivers whose target names the quirk. These run in a child process, since one fault is a crash.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, device, edited};
+
+fn quirk_is_set(quirk: &str) -> bool {
+    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["quirks"][quirk].as_bool().unwrap()
+}
+
+/// `expected` is the buffer `out`, as it is printed.
+#[track_caller]
+fn needs_its_cure(quirk: &str, source: &str, launch: &str, expected: &str) {
+    let uncured = edited(device().target(), json!({"quirks": {quirk: false}}));
+    // With AVX-512, lavapipe rounds doubles by an instruction that is right.
+    let folder = Folder::new().env("GALLIUM_OVERRIDE_CPU_CAPS", "avx");
+    let folder = folder.with("k.cl", source).with("uncured.json", uncured.to_json());
+    let is_right = |flags: &str| {
+        let finished = folder.vulclan(&format!("run k.cl {launch} --print out --timeout 60 {flags}"));
+        finished.code == Some(0) && finished.stdout.split_whitespace().eq(expected.split_whitespace())
+    };
+    for flags in ["--device interp", "", "--target default"] {
+        assert!(is_right(flags), "wrong with `{flags}`");
+    }
+    assert_eq!(is_right("--target uncured.json"), !quirk_is_set(quirk), "without the cure");
+}
+
+#[test]
+fn a_value_loaded_in_a_loop_outlives_it() {
+    let source = "kernel void k(global int *out, global const int *a) {
+        int i = get_global_id(0), w;
+        for (;;) { w = a[i]; if (w > 4) break; i++; }
+        out[get_global_id(0)] = w;
+    }";
+    needs_its_cure(
+        "loses_values_after_loops",
+        source,
+        "--global 8 --arg zeros:8 --arg 1,5,2,3,6,7,0,8",
+        "5 5 6 6 6 7 8 8",
+    );
+}
+
+#[test]
+fn a_guarded_load_through_null_does_not_run() {
+    let source = "kernel void k(global int *out, global const int *p) { out[get_global_id(0)] = p ? *p : 7; }";
+    needs_its_cure("runs_inactive_uniform_loads", source, "--global 4 --arg zeros:4 --arg null", "7 7 7 7");
+}
+
+#[test]
+fn work_items_outlast_a_subgroup_that_returned() {
+    let source = "kernel void k(global int *out, int rounds) {
+        local int ring[8];
+        int id = get_local_id(0), x = id;
+        if (id >= 8) return;
+        for (int i = 0; i < rounds; i++) {
+            ring[id] = x; barrier(CLK_LOCAL_MEM_FENCE);
+            x = ring[(id + 1) % 8]; barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        out[id] = x;
+    }";
+    needs_its_cure("abandons_barriers", source, "--global 16 --local 16 --arg zeros:8 --arg 3", "3 4 5 6 7 0 1 2");
+}
+
+#[test]
+fn arithmetic_with_zero_keeps_special_values() {
+    let source =
+        "kernel void k(global float *out) { out[0] *= 0.0f; out[1] += 0.0f; out[2] = 0.0f - out[2]; out[3] *= 0.0f; }";
+    needs_its_cure("folds_float_zero", source, "--global 1 --arg inf,-0,0,-1", "NaN 0.0 0.0 -0.0");
+}
+
+#[test]
+fn doubles_round_ties_to_even() {
+    let source = "kernel void k(global double *out) { out[0] = rint(out[0]); out[1] = rint(out[1]); out[2] = trunc(out[2]); out[3] = trunc(out[3]); }";
+    needs_its_cure(
+        "misrounds_doubles",
+        source,
+        "--global 1 --arg 1.5,-2.5,-0.3,33554432.75",
+        "2.0 -2.0 -0.0 33554432.0",
+    );
+}
+
+#[test]
+fn an_extended_integer_compares_with_a_constant() {
+    let source = "kernel void k(global int *out) { size_t i = get_global_id(0); out[i] = (long)out[i] < 255; }";
+    needs_its_cure("miscompares_longs", source, "--global 4 --arg -7,254,255,1000", "1 1 0 0");
+}
+
+#[test]
+fn a_loop_that_is_cut_short_is_an_error() {
+    let source = "kernel void k(global uint *out, int n) { uint x = out[0]; for (int i = 0; i < n; i++) x = x * 3 + 1; out[0] = x; }";
+    let uncured = edited(device().target(), json!({"quirks": {"caps_loops": false}}));
+    let folder = Folder::new().with("k.cl", source).with("uncured.json", uncured.to_json());
+    let run = |passes: u32, flags: &str| {
+        folder.vulclan(&format!("run k.cl --global 1 --arg 1 --arg {passes} --check {flags}"))
+    };
+    run(65_000, "").succeeds();
+    if quirk_is_set("caps_loops") {
+        run(70_000, "").fails_with(2, "cut a loop short");
+        run(70_000, "--target uncured.json").fails_with(1, "mismatch");
+    } else {
+        run(70_000, "").succeeds();
+    }
+}
+
+#[test]
+fn deep_nesting_is_flattened() {
+    let opening: String = (0..150).map(|level| format!("if (x > {level}) {{ out[i] += {level};\n")).collect();
+    let source = format!(
+        "kernel void k(global int *out) {{ int i = get_global_id(0), x = out[i];\n{opening}{} }}",
+        "}".repeat(150)
+    );
+    Folder::new().with("k.cl", source).vulclan("run k.cl --global 160 --arg range:160 --check").succeeds();
+}

@@ -36,11 +36,19 @@ pub fn edited(base: &Target, changes: Value) -> Target {
 /// Every cure and every emulation at once: the least that a device may offer, but for doubles.
 pub fn weak_target() -> Target {
     let features = json!({"int8": false, "int16": false, "vulkan_memory_model": false});
-    edited(&Target::default(), json!({"features": features, "limits": {"function_scratch_bytes": 64, "push_constant_bytes": 32}}))
+    edited(
+        &Target::default(),
+        json!({"features": features, "limits": {"function_scratch_bytes": 64, "push_constant_bytes": 32}}),
+    )
 }
 
 /// Runs the kernel `k` of `source` with one buffer as its argument, and returns that buffer.
-pub fn run_on<T: bytemuck::Pod>(device: &Device, source: &str, size: &WorkSize, data: &[T]) -> vulclan::Result<(Vec<T>, LaunchReport)> {
+pub fn run_on<T: bytemuck::Pod>(
+    device: &Device,
+    source: &str,
+    size: &WorkSize,
+    data: &[T],
+) -> vulclan::Result<(Vec<T>, LaunchReport)> {
     let kernel = device.build(source, &BuildOptions::new())?.kernel("k", device)?;
     let buffer = device.buffer_from(data)?;
     let report = kernel.launch(size, &[Arg::buffer(&buffer)])?;
@@ -64,7 +72,10 @@ impl Finished {
 
     #[track_caller]
     pub fn fails_with(self, code: i32, message: &str) {
-        assert!(self.code == Some(code) && self.stderr.contains(message), "expected {code} and `{message}`, got {self:#?}");
+        assert!(
+            self.code == Some(code) && self.stderr.contains(message),
+            "expected {code} and `{message}`, got {self:#?}"
+        );
     }
 }
 
@@ -125,7 +136,8 @@ pub fn quoted(path: &Path) -> String {
 
 /// A Kernel module from assembly that leaves out the capabilities and the memory model.
 pub fn assemble(body: &str) -> Vec<u8> {
-    let capabilities = ["Addresses", "Kernel", "Linkage", "Int8", "Int64"].map(|name| format!("OpCapability {name}\n")).concat();
+    let capabilities =
+        ["Addresses", "Kernel", "Linkage", "Int8", "Int64"].map(|name| format!("OpCapability {name}\n")).concat();
     let folder = Folder::new().with("m.spvasm", format!("{capabilities}OpMemoryModel Physical64 OpenCL\n{body}"));
     folder.tool("spirv-as", "m.spvasm -o m.spv").succeeds();
     folder.read("m.spv")

@@ -67,7 +67,8 @@ impl Body<'_, '_, '_> {
             Op::VectorExtractDynamic => {
                 let (vector, index) = (self.value(inst, 0)?, self.scalar_int(inst, 1)?);
                 // llvm-spirv writes `get_global_size(n)` like this, though OpenCL defines it for every `n`.
-                one(query_of(b, vector).map_or_else(|| pick(b, &b.lanes(vector), index), |op| in_dimension(b, op, index)))
+                one(query_of(b, vector)
+                    .map_or_else(|| pick(b, &b.lanes(vector), index), |op| in_dimension(b, op, index)))
             }
             Op::VectorInsertDynamic => {
                 let (vector, scalar, index) = (self.value(inst, 0)?, self.value(inst, 1)?, self.scalar_int(inst, 2)?);

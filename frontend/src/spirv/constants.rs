@@ -28,6 +28,9 @@ impl Body<'_, '_, '_> {
             // Any value will do for an undefined one, and zero is the same everywhere.
             Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull | Op::Undef => self.zeros(inst.result_type)?,
             Op::ConstantComposite | Op::SpecConstantComposite => self.construct(&inst)?,
+            Op::SpecConstantOp if self.is_byte_offset(&inst)? => {
+                smallvec![self.b.ptr_add(self.pointer(&inst, 1)?, self.scalar_int(&inst, 3)?)]
+            }
             Op::SpecConstantOp => match Op::from_u32(inst.word(0)?) {
                 Some(op) if op != Op::FunctionCall => self.instruction(&Inst { op, ..inst.skip(1) })?,
                 _ => return inst.malformed("has an unknown operation"),
@@ -38,6 +41,16 @@ impl Body<'_, '_, '_> {
         };
         self.constant_depth -= 1;
         self.checked(&inst, leaves)
+    }
+
+    /// clang 22 writes "`n` bytes into this variable" as the indices `0, n`, whatever the variable's type is. Where
+    /// such a chain is valid, it indexes bytes, and so means the same.
+    fn is_byte_offset(&mut self, inst: &Inst) -> Result<bool> {
+        let &[op, _, first, second] = inst.operands else { return Ok(false) };
+        Ok(matches!(Op::from_u32(op), Some(Op::PtrAccessChain | Op::InBoundsPtrAccessChain))
+            && self.t.pointee_of(inst.result)?.1.as_value() == Some(Type::I8)
+            && self.t.spirv.integer(first).is_ok_and(|index| index == 0)
+            && self.t.type_of(second)?.as_value() == Some(Type::I64))
     }
 
     fn address_of(&mut self, variable: &Inst) -> Result<Value> {

@@ -240,11 +240,11 @@ define_ops! {
         GlobalAtomic global_atomic(address: Uint64, value: Uint, expected: Uint; atomic_op, scope, order)
             -> Uint [synchronizes];
 
-        /// A word of the argument block.
-        LoadArgument load_argument(; word) -> Uint32;
+        /// Eight bytes of the argument block. Each load costs lavapipe more than taking one apart does.
+        LoadArgument load_argument(; slot) -> Uint64;
         /// A hidden input that has no place in the block yet.
         LoadInput load_input(; input) -> Uint64;
-        LoadPushConstant load_push_constant(; word) -> Uint32;
+        LoadPushConstant load_push_constant(; slot) -> Uint64;
         LoadSpecConstant load_spec_constant(; spec_id) -> Uint32;
         /// The work-group's place in one Vulkan dispatch, which may be part of a launch.
         DispatchGroupId load_dispatch_group_id(; dim) -> Uint32;

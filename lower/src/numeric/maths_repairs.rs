@@ -18,10 +18,15 @@ pub fn repair_maths(func: &mut Function) -> bool {
             }
             // It turns a NaN into a number.
             Op::Ldexp => ldexp(b, x, inst.args[1]),
-            Op::Lgamma => b.bcsel(b.feq(x, f64::NEG_INFINITY), f64::INFINITY, b.lgamma(x)),
+            // Near zero its reflection underflows, and at minus infinity it has the wrong sign.
+            Op::Lgamma => {
+                let far = b.bcsel(b.feq(x, f64::NEG_INFINITY), f64::INFINITY, b.lgamma(x));
+                b.bcsel(b.flt(b.fabs(x), Format(b.ty(x).bits()).ulp(0.125)), b.fneg(b.log(b.fabs(x))), far)
+            }
             // It gives the poles a sign.
             Op::LgammaSign => {
-                let is_odd = b.fge(b.fsub(x, b.fmul(b.ffloor(b.fmul(x, 0.5)), 2.0)), 1.0);
+                let half = b.fmul(b.ffloor(x), 0.5);
+                let is_odd = b.fneu(b.ffloor(half), half);
                 let negative = b.bcsel(b.feq(b.ffloor(x), x), 0, b.bcsel(is_odd, -1, b.constant(Type::I32, 1)));
                 b.bcsel(b.fge(0.0, x), negative, 1)
             }
@@ -43,7 +48,8 @@ fn ldexp(b: &Builder, x: Value, power: Value) -> Value {
 /// Stirling's series, after stepping a small argument up, and Euler's reflection for a negative one.
 fn tgamma(b: &Builder, x: Value) -> Value {
     const STEPS: u32 = 10;
-    const SERIES: [f64; 7] = [1.0 / 156.0, -691.0 / 360360.0, 1.0 / 1188.0, -1.0 / 1680.0, 1.0 / 1260.0, -1.0 / 360.0, 1.0 / 12.0];
+    const SERIES: [f64; 7] =
+        [1.0 / 156.0, -691.0 / 360360.0, 1.0 / 1188.0, -1.0 / 1680.0, 1.0 / 1260.0, -1.0 / 360.0, 1.0 / 12.0];
     let (ty, steps) = (b.ty(x), f64::from(STEPS));
     // Past this the result has overflowed or vanished, and the factors below have not.
     let size = b.fmin(b.fabs(x), if ty == Type::F64 { 200.0 } else { 45.0 });

@@ -33,8 +33,11 @@ struct Generator {
 pub fn kernel(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let types = std::array::from_fn(|_| TYPES[rng.usize(..TYPES.len())]);
-    let arrays = [("small", 2..5), ("medium", 5..20), ("other", 2..12)]
-        .map(|(name, lengths)| Array { name, ty: TYPES[rng.usize(..TYPES.len())], length: rng.usize(lengths) });
+    let arrays = [("small", 2..5), ("medium", 5..20), ("other", 2..12)].map(|(name, lengths)| Array {
+        name,
+        ty: TYPES[rng.usize(..TYPES.len())],
+        length: rng.usize(lengths),
+    });
     Generator { rng, types, arrays, labels: 0..0, next_label: 0, statements_left: 0, may_return: false }.kernel()
 }
 
@@ -48,14 +51,17 @@ impl Generator {
         text += "uint nudge(uint *p, uint by) { if (by & 1) return *p; *p += by; return by >> 1; }\n";
         text += "record turn(record r, uint k) { r.pair[k & 1] ^= r.tag; r.wide += r.pair[0]; r.tag++; return r; }\n";
         text += "kernel void k(global const ulong *in, global ulong *out) {\n";
-        text += &format!("local ushort shared[{GROUP_SIZE}];\nin += get_global_id(0) * {WORDS};\nout += get_global_id(0) * {WORDS};\n");
+        text += &format!(
+            "local ushort shared[{GROUP_SIZE}];\nin += get_global_id(0) * {WORDS};\nout += get_global_id(0) * {WORDS};\n"
+        );
         text += "int fuel = 20 + in[8] % 30;\nuint word = in[9], i0 = 0, i1 = 0, i2 = 0, i3 = 0;\nfloat real = in[10] % 1000;\n";
         text += "uint4 quad = as_uint4(vload2(6, in));\nrecord r = { in[11], { in[14], in[15] }, in[0] };\n";
         for (index, ty) in self.types.iter().enumerate() {
             text += &format!("{ty} v{index} = in[{index}];\n");
         }
         for Array { name, ty, length } in &self.arrays {
-            let values: Vec<String> = (0..*length).map(|index| format!("in[{}] >> {}", index % WORDS, index % 7)).collect();
+            let values: Vec<String> =
+                (0..*length).map(|index| format!("in[{}] >> {}", index % WORDS, index % 7)).collect();
             text += &format!("{ty} {name}[{length}] = {{ {} }};\n", values.join(", "));
         }
         if self.rng.u32(..3) == 0 {
@@ -101,16 +107,29 @@ impl Generator {
         let may_nest = depth < 4 && self.statements_left > 0;
         text + &match self.rng.u32(..20) {
             0..=1 if may_nest => format!("if ({}) {}", self.condition(2), self.block(depth, in_loop)),
-            2..=3 if may_nest => format!("if ({}) {}else {}", self.condition(2), self.block(depth, in_loop), self.block(depth, in_loop)),
+            2..=3 if may_nest => {
+                format!("if ({}) {}else {}", self.condition(2), self.block(depth, in_loop), self.block(depth, in_loop))
+            }
             4..=5 if may_nest => {
-                format!("for (i{depth} = 0; i{depth} < (uint)({}) % 5 && fuel-- > 0; i{depth}++) {}", self.expression(1), self.block(depth, true))
+                format!(
+                    "for (i{depth} = 0; i{depth} < (uint)({}) % 5 && fuel-- > 0; i{depth}++) {}",
+                    self.expression(1),
+                    self.block(depth, true)
+                )
             }
             6 if may_nest => format!("while (fuel-- > 0 && {}) {}", self.condition(1), self.block(depth, true)),
             7 if may_nest => format!("do {}while ({} && fuel-- > 0);\n", self.block(depth, true), self.condition(1)),
             8 if may_nest => self.switch(depth, in_loop),
             9..=10 if in_loop => format!("if ({}) {};\n", self.condition(1), self.pick(&["break", "continue"])),
-            11..=12 if !self.labels.is_empty() => format!("if ({} && fuel-- > 0) goto l{};\n", self.condition(1), self.rng.usize(self.labels.clone())),
-            13 if self.may_return && depth > 0 => format!("if ({} && {}) {{ out[15] = {}; return; }}\n", self.condition(0), self.condition(0), self.expression(1)),
+            11..=12 if !self.labels.is_empty() => {
+                format!("if ({} && fuel-- > 0) goto l{};\n", self.condition(1), self.rng.usize(self.labels.clone()))
+            }
+            13 if self.may_return && depth > 0 => format!(
+                "if ({} && {}) {{ out[15] = {}; return; }}\n",
+                self.condition(0),
+                self.condition(0),
+                self.expression(1)
+            ),
             _ => self.assignment(),
         }
     }
@@ -142,15 +161,31 @@ impl Generator {
 
     fn element(&mut self) -> String {
         let Array { name, length, .. } = self.arrays[self.rng.usize(..3)];
-        let index = if self.rng.bool() { self.rng.usize(..length).to_string() } else { format!("(uint)v{} % {length}", self.rng.usize(..VARIABLES)) };
+        let index = if self.rng.bool() {
+            self.rng.usize(..length).to_string()
+        } else {
+            format!("(uint)v{} % {length}", self.rng.usize(..VARIABLES))
+        };
         format!("{name}[{index}]")
     }
 
     fn condition(&mut self, depth: usize) -> String {
         match self.rng.u32(..6) {
-            0 if depth > 0 => format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||"]), self.condition(depth - 1)),
-            1..=2 => format!("({} {} {})", self.expression(0), self.pick(&["<", ">=", ">", "<="]), self.expression(depth.min(1))),
-            _ => format!("(({} >> {} & {}) != 0)", self.expression(depth.min(1)), self.rng.u32(..6), self.pick(&[1, 1, 3])),
+            0 if depth > 0 => {
+                format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||"]), self.condition(depth - 1))
+            }
+            1..=2 => format!(
+                "({} {} {})",
+                self.expression(0),
+                self.pick(&["<", ">=", ">", "<="]),
+                self.expression(depth.min(1))
+            ),
+            _ => format!(
+                "(({} >> {} & {}) != 0)",
+                self.expression(depth.min(1)),
+                self.rng.u32(..6),
+                self.pick(&[1, 1, 3])
+            ),
         }
     }
 
@@ -175,8 +210,14 @@ impl Generator {
             0..=3 => format!("({ty})(({unsigned}){x} {} ({unsigned}){y})", self.pick(&["+", "-", "*", "<<"])),
             4..=5 => format!("({ty})({x} {} {y})", self.pick(&["&", "|", "^", "^", ">>"])),
             6 => format!("(({ty}){x} {} ({ty})(({y} & 63) + 1))", self.pick(&["/", "%"])),
-            7..=8 => format!("{}(({ty}){x}, ({ty}){y})", self.pick(&["min", "max", "add_sat", "sub_sat", "rotate", "mul_hi", "hadd", "abs_diff"])),
-            9 => format!("{}(({ty}){x})", self.pick(&["clz", "popcount", "abs", "convert_char_sat", "convert_ushort_sat"])),
+            7..=8 => format!(
+                "{}(({ty}){x}, ({ty}){y})",
+                self.pick(&["min", "max", "add_sat", "sub_sat", "rotate", "mul_hi", "hadd", "abs_diff"])
+            ),
+            9 => format!(
+                "{}(({ty}){x})",
+                self.pick(&["clz", "popcount", "abs", "convert_char_sat", "convert_ushort_sat"])
+            ),
             _ => format!("({} ? {x} : {y})", self.condition(0)),
         }
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use generator::{GROUP_SIZE, WORDS};
 use vulclan::{Arg, BuildOptions, Device, ErrorKind, WorkSize};
 
-use crate::support::{checked_device, weak_target};
+use crate::support::{Folder, PRODUCERS, checked_device, weak_target};
 
 const WORK_ITEMS: u64 = 4 * GROUP_SIZE;
 
@@ -21,10 +21,12 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 
 fn run(device: &Device, source: &str, options: &BuildOptions, seed: u64) -> vulclan::Result<bool> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let input: Vec<u64> = (0..WORK_ITEMS as usize * WORDS).map(|_| rng.u64(..) >> (rng.u32(..4) / 3 * rng.u32(..64))).collect();
+    let input: Vec<u64> =
+        (0..WORK_ITEMS as usize * WORDS).map(|_| rng.u64(..) >> (rng.u32(..4) / 3 * rng.u32(..64))).collect();
     let (input, output) = (device.buffer_from(&input)?, device.buffer(input.len() * 8)?);
     let kernel = device.build(source, options)?.kernel("k", device)?;
-    let report = kernel.launch(&WorkSize::new(&[WORK_ITEMS]).local(&[GROUP_SIZE]), &[Arg::buffer(&input), Arg::buffer(&output)])?;
+    let report = kernel
+        .launch(&WorkSize::new(&[WORK_ITEMS]).local(&[GROUP_SIZE]), &[Arg::buffer(&input), Arg::buffer(&output)])?;
     Ok(report.comparison.unwrap().is_conclusive())
 }
 
@@ -61,4 +63,20 @@ fn agree_on_a_weak_target() {
 #[test]
 fn agree_without_the_optimiser() {
     agree(&checked_device(), "-cl-opt-disable", seeds(6000..6006));
+}
+
+/// The device and the interpreter share a front end. Two producers show its faults, and each other's.
+#[test]
+fn both_producers_agree() {
+    for seed in seeds(7000..7010) {
+        let results = PRODUCERS.map(|clang| {
+            let words = WORK_ITEMS as usize * WORDS;
+            let launch = format!(
+                "--global {WORK_ITEMS} --local {GROUP_SIZE} --arg random:{words} --arg zeros:{words} --print out"
+            );
+            let folder = Folder::new().with("k.cl", generator::kernel(seed)).env("VULCLAN_CLANG", clang);
+            folder.vulclan(&format!("run k.cl -w --device interp {launch}")).succeeds()
+        });
+        assert!(results[0] == results[1], "seed {seed}:\n{}", generator::kernel(seed));
+    }
 }

@@ -1,0 +1,9 @@
+//! Tests of single passes: a small input as text, and the same interpreter results before and after.
+
+mod bit_size;
+mod builtin_calls;
+mod linking;
+mod optimizer;
+mod scratch;
+mod structurize;
+mod support;

@@ -1,0 +1,92 @@
+/*!
+[config]
+name: producer-faults
+
+[test]
+name: saturation takes the sign of its source
+kernel_name: saturate
+arg_out: 0 buffer long[6] -5 -2147483648 4294967295 4294967291 127 0
+arg_in: 1 buffer long[2] -5 -9000000000
+
+[test]
+name: aligned halves of three have a stride of four
+kernel_name: aligned_halves
+arg_out: 0 buffer float[3] 5 6 7
+arg_in: 1 buffer half[8] 1 2 3 4 5 6 7 8
+
+[test]
+name: a truncation and an extension
+kernel_name: truncate
+arg_out: 0 buffer uint[1] 0xcdef
+arg_in: 1 ulong 0x0123456789abcdef
+
+[test]
+name: dimensions past the third
+kernel_name: far_dimensions
+global_size: 1 0 0
+global_offset: 9 0 0
+arg_out: 0 buffer ulong[6] 1 0 1 0 1 0
+arg_in: 1 uint 7
+
+[test]
+name: large alignments
+kernel_name: alignments
+arg_out: 0 buffer ulong[3] 0 0 0
+
+[test]
+name: a copy from less aligned bytes
+kernel_name: unaligned_copy
+arg_out: 0 buffer uint[2] 0x05040302 0x09080706
+arg_in: 1 buffer uchar[9] 1 2 3 4 5 6 7 8 9
+!*/
+
+/* What clang's SPIR-V back end, or llvm-spirv, translates wrongly unless it is helped. */
+
+kernel void saturate(global long *out, global const long *in)
+{
+    out[0] = convert_int_sat(in[0]);
+    out[1] = convert_int_sat(in[1]);
+    out[2] = convert_uint_sat((ulong)in[0]);
+    out[3] = convert_uint_sat((uint)in[0]);
+    out[4] = convert_char2_sat((uint2)in[0]).y;
+    out[5] = convert_ulong_sat((short)in[0]);
+}
+
+kernel void aligned_halves(global float *out, global const half *in)
+{
+    vstore3(vloada_half3(1, in), 0, out);
+}
+
+kernel void truncate(global uint *out, ulong wide)
+{
+    out[0] = (ushort)wide;
+}
+
+kernel void far_dimensions(global ulong *out, uint far)
+{
+    out[0] = get_global_size(5);
+    out[1] = get_global_id(3);
+    out[2] = get_local_size(far);
+    out[3] = get_global_offset(far);
+    out[4] = get_num_groups(far);
+    out[5] = get_group_id(far);
+}
+
+kernel void alignments(global ulong *out)
+{
+    char first[3];
+    int __attribute__((aligned(128))) a[4];
+    int __attribute__((aligned(512))) b[4];
+    long16 wide;
+    out[0] = (ulong)a % 128 + ((ulong)first == 0);
+    out[1] = (ulong)b % 512;
+    out[2] = (ulong)&wide % 128;
+}
+
+typedef struct { uint low, high; } pair;
+typedef struct __attribute__((packed)) { uchar tag; pair value; } tagged;
+
+kernel void unaligned_copy(global pair *out, global const tagged *in)
+{
+    *out = in->value;
+}
