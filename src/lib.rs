@@ -43,3 +43,7 @@ pub use program::Program;
 pub use target::Target;
 pub use tools::Tools;
 pub use work_size::WorkSize;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -99,7 +99,8 @@ impl Layout {
             dispatch.data = address;
         }
         dispatch.status = self.add("the status word".into(), 4, 1, Sharing::Launch)?[0];
-        let [address, object] = self.add("the arguments".into(), interface.block_size.next_multiple_of(8).into(), 1, Sharing::ReadOnly)?;
+        let [address, object] =
+            self.add("the arguments".into(), interface.block_size.next_multiple_of(8).into(), 1, Sharing::ReadOnly)?;
         dispatch.block = address;
         self.fill(object, 0, &launch.block(&dispatch));
         Ok(dispatch)

@@ -32,7 +32,9 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, push_c
     Builder::at_start(func, Function::ENTRY, |b| {
         for slot in used {
             slots.entry(slot).or_insert_with(|| match interface.spill_offset {
-                Some(spill) if slot * 8 >= spill => b.load_global(Type::I64, b.iadd(b.load_push_constant(spill / 8), slot * 8), 8, 0),
+                Some(spill) if slot * 8 >= spill => {
+                    b.load_global(Type::I64, b.iadd(b.load_push_constant(spill / 8), slot * 8), 8, 0)
+                }
                 _ => b.load_push_constant(slot),
             });
         }

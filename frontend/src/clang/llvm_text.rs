@@ -10,6 +10,7 @@ use crate::spirv::HIDDEN_PREFIX;
 /// - It writes a contracted `a * b + c` as `fma`, which costs six times as much where the device does not fuse.
 /// - It takes the sign of a saturating conversion's source from the result's type.
 /// - It writes `vloada_half3` as `vload_half3`, which has another stride.
+/// - It loses the element type of a work-group copy.
 /// - It gives the source of a copy the alignment of the destination.
 pub fn avoid_back_end_faults(text: &str) -> String {
     let mend = |line: &str| {
@@ -27,8 +28,9 @@ pub fn avoid_back_end_faults(text: &str) -> String {
     };
     let mut text = text.lines().map(mend).collect::<Vec<_>>().join("\n");
     let declared = text.lines().filter(|line| line.starts_with("declare ")).filter_map(symbol);
-    let is_faulty =
-        |symbol: &&str| ["convert_", "vloada_half"].iter().any(|name| split_mangled(symbol).0.starts_with(name));
+    let is_faulty = |symbol: &&str| {
+        ["convert_", "vloada_half", "async_work_group_"].iter().any(|name| split_mangled(symbol).0.starts_with(name))
+    };
     for symbol in
         declared.filter(|symbol| symbol.starts_with("_Z")).filter(is_faulty).map(str::to_owned).collect::<Vec<_>>()
     {

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 use vulclan_ir::float::Rounding;
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes, split_mangled};
-use vulclan_ir::{ElementType, Op, Type, Values};
+use vulclan_ir::{ElementType, MemType, Op, Type, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -20,10 +20,31 @@ fn ends_signed(parameters: &str) -> bool {
     parameters.ends_with(['a', 'c', 's', 'i', 'l'])
 }
 
+/// The scalar or vector that the first of some mangled parameters points to, as in `PU3AS3Dv4_f`.
+fn first_pointee(parameters: &str) -> Option<Type> {
+    let pointee = parameters.strip_prefix("PU3AS")?.get(1..)?;
+    let (lanes, lane) = pointee.strip_prefix("Dv").map_or(Some(("1", pointee)), |vector| vector.split_once('_'))?;
+    let lane = match lane.chars().next()? {
+        'a' | 'c' | 'h' => Type::I8,
+        's' | 't' => Type::I16,
+        'i' | 'j' => Type::I32,
+        'l' | 'm' => Type::I64,
+        'D' => Type::F16,
+        'f' => Type::F32,
+        'd' => Type::F64,
+        _ => return None,
+    };
+    Some(Type { lanes: lanes.parse().ok()?, ..lane }).filter(|ty| ty.is_valid())
+}
+
 impl Body<'_, '_, '_> {
     /// Translates a call whose operands are its arguments, if `symbol` is a built-in.
     pub fn named_builtin(&mut self, symbol: &str, call: &Inst) -> Result<Option<Values>> {
         let (name, parameters) = split_mangled(symbol.strip_prefix(HIDDEN_PREFIX).unwrap_or(symbol));
+        // These three take any pointer, so their names are not mangled.
+        if matches!(name, "__to_global" | "__to_local" | "__to_private") {
+            return self.conversion(&Inst { op: rspirv::spirv::Op::GenericCastToPtrExplicit, ..*call });
+        }
         if parameters.is_empty() {
             return Ok(None);
         }
@@ -44,6 +65,12 @@ impl Body<'_, '_, '_> {
                 return nothing();
             }
             _ if name.starts_with("vloada_half") => return one(self.vector_load(call, true, true)?),
+            "async_work_group_copy" | "async_work_group_strided_copy" => {
+                let Some(element) = first_pointee(parameters) else { return Ok(None) };
+                let stride =
+                    if name.contains("strided") { self.scalar_int(call, 3)? } else { self.b.constant(Type::I64, 1) };
+                return one(self.group_copy(call, &MemType::Value(element), stride)?);
+            }
             "get_work_dim" => return one(self.b.load_work_dim()),
             "get_global_id" => Op::GlobalId,
             "get_local_id" => Op::LocalId,

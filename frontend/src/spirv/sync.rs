@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
-use vulclan_ir::{Op, Space, Type, Value, Values};
+use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -39,7 +39,10 @@ impl Body<'_, '_, '_> {
                 self.fence(fenced);
                 return nothing();
             }
-            Spv::GroupAsyncCopy => return one(self.group_copy(&inst.skip(1))?),
+            Spv::GroupAsyncCopy => {
+                let (element, stride) = (self.t.pointee_of(inst.word(1)?)?.1, self.scalar_int(inst, 4)?);
+                return one(self.group_copy(&inst.skip(1), &element.memory, stride)?);
+            }
             Spv::GroupWaitEvents => {
                 b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
                 return nothing();
@@ -125,13 +128,13 @@ impl Body<'_, '_, '_> {
         })
     }
 
-    /// The work-items share the elements out among themselves. The stride applies to the global side.
-    fn group_copy(&mut self, inst: &Inst) -> Result<Value> {
+    /// The operands are the two pointers and the count. The work-items share the elements out among themselves, and
+    /// the stride applies to the global side.
+    pub fn group_copy(&mut self, inst: &Inst, element: &MemType, stride: Value) -> Result<Value> {
         let b = self.b;
         let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
-        let (count, stride) = (b.u2u(64, self.scalar_int(inst, 2)?), b.u2u(64, self.scalar_int(inst, 3)?));
-        let element = self.t.pointee_of(inst.word(0)?)?.1;
-        let (size, align) = (element.memory.size(), element.memory.align() as u32);
+        let (count, stride) = (b.u2u(64, self.scalar_int(inst, 2)?), b.u2u(64, stride));
+        let (size, align) = (element.size(), element.align() as u32);
         let [x, y, z] = dimensions(b, Op::GroupSize);
         let copy_element = |index| {
             let [to, from] = [to, from].map(|pointer| {
