@@ -70,7 +70,7 @@ impl WorkSize {
                 format!("a work-group of {local_text} is past the device's limit of {max_group_size} work-items");
             return Err(Error::new(ErrorKind::WorkGroupTooLarge, problem));
         }
-        if (0..3).any(|dim| global[dim] % local[dim] != 0) {
+        if (0..3).any(|dim| !global[dim].is_multiple_of(local[dim])) {
             return invalid(format!("the global size {global_text} is not a multiple of the local size {local_text}"));
         }
         if product(global).is_none() || (0..3).any(|dim| global[dim].checked_add(offset[dim]).is_none()) {

@@ -21,7 +21,8 @@ use crate::writer::{Writer, ids, literal};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Resource {
     PushConstants,
-    LocalMemory,
+    /// With words of this type.
+    LocalMemory(Type),
     Input(BuiltIn),
 }
 
@@ -159,10 +160,16 @@ impl Emitter<'_> {
                 let slot = w.ty(Type::I64);
                 (StorageClass::PushConstant, w.block(slot, self.interface.push_constant_size / 8))
             }
-            Resource::LocalMemory => (
-                StorageClass::Workgroup,
-                w.intern(Spv::TypeArray, None, ids(&[word, w.spec_constants[spec::LOCAL_WORDS as usize]])),
-            ),
+            Resource::LocalMemory(element) => {
+                let mut length = w.spec_constants[spec::LOCAL_WORDS as usize];
+                // The host counts words of four bytes.
+                for (op, operand) in [(Spv::IAdd, 1), (Spv::UDiv, 2)].into_iter().filter(|_| element == Type::I64) {
+                    let operands = [vec![Operand::LiteralSpecConstantOpInteger(op)], ids(&[length, w.word(operand)])];
+                    length = w.intern(Spv::SpecConstantOp, Some(word), operands.concat());
+                }
+                let element = w.ty(element);
+                (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[element, length])))
+            }
             Resource::Input(BuiltIn::SubgroupLocalInvocationId) => (StorageClass::Input, word),
             Resource::Input(_) => (StorageClass::Input, w.ty(Type::I32.with_lanes(3))),
         };

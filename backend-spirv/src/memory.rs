@@ -76,7 +76,7 @@ impl Emitter<'_> {
             Op::DispatchGroupCount => (StorageClass::Input, builtin(BuiltIn::NumWorkgroups)),
             Op::LoadPushConstant => (StorageClass::PushConstant, self.resource(Resource::PushConstants)),
             Op::LoadShared | Op::StoreShared | Op::SharedAtomic => {
-                (StorageClass::Workgroup, self.resource(Resource::LocalMemory))
+                (StorageClass::Workgroup, self.resource(Resource::LocalMemory(ty)))
             }
             Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
             Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
@@ -152,7 +152,9 @@ impl Emitter<'_> {
     fn atomic(&mut self, inst: &Instruction) -> Option<()> {
         let (op, order) = (AtomicOp::from_index(inst.indices[0]), Order::from_index(inst.indices[2]));
         if self.func.ty(inst.result()) == Type::I64 {
-            self.w.require(Capability::Int64Atomics, Some("shaderBufferInt64Atomics"));
+            let feature =
+                if inst.op == Op::SharedAtomic { "shaderSharedInt64Atomics" } else { "shaderBufferInt64Atomics" };
+            self.w.require(Capability::Int64Atomics, Some(feature));
         }
         let read_order =
             if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };

@@ -234,10 +234,10 @@ impl Decoder<'_> {
                 self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
             }
             Op::Load | Op::LoadGlobal | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
-                self.step(Step::Load { place: place(op, &sources[0]), ty, to: to.clone() });
+                self.step(Step::Load { place: place(op, &sources[0], ty), ty, to: to.clone() });
             }
             Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic => self.step(Step::Atomic {
-                place: place(op, &sources[0]),
+                place: place(op, &sources[0], ty),
                 op: AtomicOp::from_index(inst.indices[0]),
                 ty,
                 value: sources[1][0],
@@ -259,11 +259,11 @@ impl Decoder<'_> {
             // Every access takes effect at once here.
             Op::MemoryBarrier => {}
             Op::Copy => {
-                let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source]));
+                let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source], Type::I8));
                 self.step(Step::Copy { to, from, bytes: sources[2][0] });
             }
             _ => self.step(Step::Store {
-                place: place(inst.op, &sources[0]),
+                place: place(inst.op, &sources[0], types[1]),
                 ty: types[1],
                 from: sources[1].clone(),
                 write_mask: inst.index("write_mask").unwrap_or(u32::MAX),
@@ -272,11 +272,11 @@ impl Decoder<'_> {
     }
 }
 
-fn place(op: Op, address: &Slots) -> Place {
+fn place(op: Op, address: &Slots, moved: Type) -> Place {
     let (scale, base) = match op {
         Op::LoadScratch | Op::StoreScratch => (1, Space::PRIVATE_BASE),
         Op::LoadScratchWord | Op::StoreScratchWord => (4, Space::PRIVATE_BASE),
-        Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (4, Space::LOCAL_BASE),
+        Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (moved.bytes(), Space::LOCAL_BASE),
         _ => (1, 0),
     };
     Place { slot: address[0], scale, base, object: address.get(1).copied() }

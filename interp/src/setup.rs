@@ -86,7 +86,12 @@ impl Layout {
         let interface = launch.interface;
         let scratch_size = u64::from(interface.scratch_size);
         let mut dispatch = Dispatch::default();
-        self.add_at("local memory".into(), Space::LOCAL_BASE, launch.local_layout().1, Sharing::Group)?;
+        self.add_at(
+            "local memory".into(),
+            Space::LOCAL_BASE,
+            launch.local_layout().1.next_multiple_of(8),
+            Sharing::Group,
+        )?;
         self.add_at("scratch".into(), Space::PRIVATE_BASE, scratch_size, Sharing::Item)?;
         if interface.has_input(Input::Scratch) {
             let size = launch.range.global.iter().fold(scratch_size, |size, &items| size.saturating_mul(items));

@@ -10,6 +10,11 @@ use crate::{Block, Builder, Function, Instruction, Value, Values};
 /// The values that take the place of an instruction's results.
 pub struct Replacement(Values);
 
+impl Replacement {
+    /// For an instruction with no result.
+    pub const NOTHING: Replacement = Replacement(Values::new_const());
+}
+
 impl From<Value> for Replacement {
     fn from(value: Value) -> Replacement {
         Replacement(smallvec![value])
@@ -24,7 +29,7 @@ impl From<Values> for Replacement {
 
 impl From<()> for Replacement {
     fn from((): ()) -> Replacement {
-        Replacement(Values::new())
+        Replacement::NOTHING
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Features {
     /// 16-bit integer arithmetic and buffer access.
     pub int16: bool,
     pub fp64: bool,
-    /// 64-bit atomics on global memory.
+    /// 64-bit atomics on global and on local memory.
     pub int64_atomics: bool,
     /// Reductions and scans across a sub-group.
     pub subgroups: bool,

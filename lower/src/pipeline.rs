@@ -2,7 +2,9 @@
 
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::link::{Library, Linker};
-use vulclan_ir::{FuncId, Function, Kernel, Module, Op, Scalar, Space, Target, Type, text, verify};
+use vulclan_ir::{
+    FuncId, Function, Globals, Instruction, Kernel, Module, Op, Scalar, Space, Target, Type, text, verify,
+};
 
 use crate::memory::accesses::lower_accesses;
 use crate::memory::copies::lower_copies;
@@ -53,7 +55,7 @@ const PASSES: &[Pass] = &[
     // Promoting first shows which variables a copy is between, and so what types to move.
     ("copies", |c| c.optimize().and_then(|()| c.each_with_globals(lower_copies))),
     ("vectors", |c| c.each(lower_vectors)),
-    // libclc has no halves.
+    // libclc has no halves, and computing them as singles rounds correctly.
     ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
     // Dead and repeated maths goes before it grows into libclc's code.
     ("optimize", |c| c.optimize()),
@@ -64,8 +66,8 @@ const PASSES: &[Pass] = &[
     ("inline-maths", |c| c.inline_maths()),
     ("check-features", |c| c.check_features()),
     // It adds a local variable, and needs the work-item ops to tell what diverges.
-    ("barrier-drain", |c| Ok(_ = c.target.quirks.abandons_barriers && drain_barriers(c.module, c.kernel))),
-    ("arguments", |c| Ok(arguments::lower_arguments(&mut c.module.functions[c.kernel], &c.interface))),
+    ("barrier-drain", |c| c.drain_barriers()),
+    ("arguments", |c| c.arguments()),
     ("generic-pointers", |c| c.each(dispatch_generic_accesses)),
     ("scratch", |c| c.scratch()),
     // What did not go to scratch is small enough for selects, after which nothing keeps it in memory.
@@ -74,9 +76,7 @@ const PASSES: &[Pass] = &[
             lower_indexing_to_selects(func) | lower_vectors(func) | split_variables(func) | promote_variables(func)
         })
     }),
-    ("work-items", |c| {
-        Ok(_ = work_items::lower_work_items(&mut c.module.functions[c.kernel], c.interface.required_work_group_size))
-    }),
+    ("work-items", |c| c.work_items()),
     ("globals", |c| place_globals(c.module, c.kernel, &mut c.interface)),
     // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
     ("division", |c| c.each_if(!c.target.features.exact_division, refine_division)),
@@ -148,7 +148,7 @@ impl Context<'_, '_> {
         if wanted { self.each(pass) } else { Ok(()) }
     }
 
-    fn each_with_globals<T>(&mut self, mut pass: impl FnMut(&mut Function, &vulclan_ir::Globals) -> T) -> Result<()> {
+    fn each_with_globals<T>(&mut self, mut pass: impl FnMut(&mut Function, &Globals) -> T) -> Result<()> {
         let Module { functions, globals, .. } = &mut *self.module;
         functions.values_mut().filter(|func| !func.is_declaration()).for_each(|func| _ = pass(func, globals));
         Ok(())
@@ -194,8 +194,7 @@ impl Context<'_, '_> {
     fn check_features(&mut self) -> Result<()> {
         let (func, features) = (&self.module.functions[self.kernel], &self.target.features);
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
-        let is_wide_atomic =
-            |inst: &vulclan_ir::Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
+        let is_wide_atomic = |inst: &Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
         let missing = if uses_type(|ty| matches!(ty.scalar, Scalar::Image | Scalar::Sampler)) {
             "images"
         } else if !features.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
@@ -208,6 +207,23 @@ impl Context<'_, '_> {
             return Ok(());
         };
         Err(Error::Unsupported(format!("it needs {missing}, which the target lacks")))
+    }
+
+    fn drain_barriers(&mut self) -> Result<()> {
+        if self.target.quirks.abandons_barriers {
+            drain_barriers(self.module, self.kernel);
+        }
+        Ok(())
+    }
+
+    fn arguments(&mut self) -> Result<()> {
+        arguments::lower_arguments(&mut self.module.functions[self.kernel], &self.interface);
+        Ok(())
+    }
+
+    fn work_items(&mut self) -> Result<()> {
+        let required_size = self.interface.required_work_group_size;
+        self.each(|func| work_items::lower_work_items(func, required_size))
     }
 
     fn scratch(&mut self) -> Result<()> {
@@ -228,7 +244,7 @@ impl Context<'_, '_> {
             *size = size.next_multiple_of(128);
             *size
         });
-        lower_accesses(&mut self.module.functions[self.kernel], &self.target.features, buffered)
+        self.each(|func| lower_accesses(func, &self.target.features, buffered))
     }
 
     fn bit_size(&mut self) -> Result<()> {

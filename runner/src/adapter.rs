@@ -119,7 +119,7 @@ impl Adapter {
             int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
             int16: all(&[has.shader_int16, has_11.storage_buffer16_bit_access]),
             fp64: all(&[has.shader_float64]),
-            int64_atomics: all(&[has_12.shader_buffer_int64_atomics]),
+            int64_atomics: all(&[has_12.shader_buffer_int64_atomics, has_12.shader_shared_int64_atomics]),
             subgroups: all(&[has_12.shader_subgroup_extended_types])
                 && of_11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC),
             vulkan_memory_model: all(&[has_12.vulkan_memory_model]),

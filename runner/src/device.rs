@@ -155,6 +155,7 @@ fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         .shader_int8(has.int8)
         .storage_buffer8_bit_access(has.int8)
         .shader_buffer_int64_atomics(has.int64_atomics)
+        .shader_shared_int64_atomics(has.int64_atomics)
         .shader_subgroup_extended_types(has.subgroups)
         .vulkan_memory_model(has.vulkan_memory_model)
         // Code for a target without the memory model uses this scope.

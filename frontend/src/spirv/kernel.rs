@@ -75,20 +75,15 @@ impl Translator<'_> {
         // SPIR-V keeps no sign. A pointer's own pointee proves nothing, since one producer makes all of them bytes.
         let guessed = info.as_value().filter(|ty| ty.is_number()).map(|ty| ElementType { ty, signed: true });
         argument.element_type = named.or(guessed).map(|element| element.to_string());
+        let has = |attribute| argument.kind != ArgumentKind::Struct && self.spirv.has_attribute(parameter, attribute);
+        let decorated = [
+            has(FunctionParameterAttribute::NoAlias).then_some("restrict"),
+            has(FunctionParameterAttribute::NoWrite).then_some("const"),
+            self.spirv.is_decorated(parameter, Decoration::Volatile).then_some("volatile"),
+        ];
         argument.qualifiers = match note("kernel_arg_type_qual") {
             Some(qualifiers) => qualifiers.split_whitespace().map(str::to_owned).collect(),
-            None => [
-                ("const", self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoWrite)),
-                (
-                    "restrict",
-                    argument.kind != ArgumentKind::Struct
-                        && self.spirv.has_attribute(parameter, FunctionParameterAttribute::NoAlias),
-                ),
-                ("volatile", self.spirv.is_decorated(parameter, Decoration::Volatile)),
-            ]
-            .into_iter()
-            .filter_map(|(qualifier, present)| present.then(|| qualifier.to_owned()))
-            .collect(),
+            None => decorated.into_iter().flatten().map(str::to_owned).collect(),
         };
     }
 }

@@ -42,7 +42,8 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
             }
             (Op::Bitcast, &[from], &[to]) => from.is_number() && to.is_number() && from.bytes() == to.bytes(),
             (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
-            (Op::Atomic | Op::GlobalAtomic, _, &[result]) => result.bits() >= 32,
+            (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadShared, _, &[word])
+            | (Op::StoreShared, &[_, word], _) => word.bits() >= 32,
             (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan, &[value], _) => {
                 let class = Reduction::from_index(indices[0]).op().info().result;
                 value.is_number() && !value.is_vector() && class.accepts(value)

@@ -36,7 +36,7 @@ pub fn lower_indexing_to_selects(func: &mut Function) -> bool {
                 places.for_each(|place| {
                     b.store(b.offset(parts.base, place), b.bcsel(is_at(place), value, load(place)), 1, 0)
                 });
-                ().into()
+                Replacement::NOTHING
             }
         })
     })

@@ -5,6 +5,7 @@ pub mod copies;
 pub mod generic;
 pub mod globals;
 pub mod indexing;
+mod place;
 pub mod promote;
 pub mod scratch;
 pub mod split;

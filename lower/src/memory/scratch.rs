@@ -11,6 +11,7 @@ use vulclan_ir::{
 };
 
 use super::accesses::integer_address;
+use super::place::updated;
 use crate::util::edit::{replace_at_entry, used_values};
 use crate::util::variables::{Access, moved_by, usage};
 use crate::{Error, Result};
@@ -81,14 +82,11 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
             b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.indices[0]), 0).into()
         }
         Some((ty, None)) => b.load_scratch(ty, offset, inst.indices[0]).into(),
-        Some((ty, Some(value))) => b
-            .store_scratch(
-                offset,
-                if ty.is_bool() { b.b2i(32, value) } else { value },
-                inst.indices[0],
-                (1 << ty.lanes) - 1,
-            )
-            .into(),
+        Some((ty, Some(value))) => {
+            let stored = if ty.is_bool() { b.b2i(32, value) } else { value };
+            b.store_scratch(offset, stored, inst.indices[0], (1 << ty.lanes) - 1);
+            Replacement::NOTHING
+        }
         None => unshared_atomic(b, inst, offset).into(),
     })
 }
@@ -97,13 +95,7 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
 fn unshared_atomic(b: &Builder, inst: &Instruction, offset: Value) -> Value {
     let (value, expected, ty) = (inst.args[1], inst.args[2], b.ty(inst.result()));
     let old = b.load_scratch(ty, offset, ty.bytes() as u32);
-    let op = AtomicOp::from_index(inst.indices[0]);
-    let new = match op.combiner() {
-        Some(combine) => b.alu(combine, &[old, value]),
-        None if op == AtomicOp::Load => old,
-        None if op == AtomicOp::CompareExchange => b.bcsel(b.ieq(old, expected), value, old),
-        None => value,
-    };
+    let new = updated(b, AtomicOp::from_index(inst.indices[0]), old, value, expected);
     b.store_scratch(offset, new, ty.bytes() as u32, 1);
     old
 }

@@ -36,7 +36,7 @@ pub fn split_variables(func: &mut Function) -> bool {
             Some(value) => {
                 let pieces = pieces_of(b, value, start);
                 touched.for_each(|(&offset, &(slice, ty))| b.store(slice, assemble(b, &pieces, offset, ty), 1, 0));
-                ().into()
+                Replacement::NOTHING
             }
         })
     })

@@ -40,7 +40,7 @@ fn lower(b: &Builder, inst: &Instruction) -> Option<Replacement> {
             parts(ty).for_each(|(first, part)| {
                 _ = access_part(b, inst, first, part, Some(b.vec(&lanes[first..][..part.lanes()])))
             });
-            ().into()
+            Replacement::NOTHING
         }
         _ => return None,
     })

@@ -1,7 +1,8 @@
 use vulclan_ir::{Module, Op, Space, VariableData, text};
+use vulclan_lower::memory::accesses::lower_accesses;
 use vulclan_lower::memory::scratch::{Policy, lower_variables_to_scratch, natural_size_and_align};
 
-use crate::support::{count, kernel, preserves};
+use crate::support::{count, function, kernel, preserves, run};
 
 const NATURAL: Policy = Policy { spaces: &[Space::Private], threshold: 16, size_and_align: &natural_size_and_align };
 
@@ -107,9 +108,8 @@ fn a_write_mask_leaves_other_lanes_alone() {
         return";
     let mut module = kernel("", "", 8, body);
     module.kernel.as_mut().unwrap().interface.scratch_size = 8;
-    assert_eq!(crate::support::run(&module, 1, &[0, 0]), [1, 9]);
-    vulclan_lower::memory::accesses::lower_accesses(crate::support::function(&mut module), &Default::default(), None)
-        .unwrap();
+    assert_eq!(run(&module, 1, &[0, 0]), [1, 9]);
+    lower_accesses(function(&mut module), &Default::default(), None);
     assert_eq!(count(&module, Op::StoreScratchWord), 3);
 }
 

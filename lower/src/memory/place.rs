@@ -1,0 +1,187 @@
+//! Builds one access out of those that Vulkan has.
+//!
+//! Global memory takes aligned scalars and short vectors at device addresses. Local memory and scratch are arrays of
+//! words. Anything else is cut into pieces that fit, and a piece smaller than a word is stored so that it leaves its
+//! neighbours alone, even when other work-items are storing to them.
+
+use vulclan_ir::analysis::{known_trailing_zeros, offset_align};
+use vulclan_ir::ops::{AtomicOp, Order, Scope};
+use vulclan_ir::target::Features;
+use vulclan_ir::{Builder, Edge, Op, Terminator, Type, Value};
+
+use crate::util::bytes::{Piece, assemble, piece_size, pieces_of};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Global,
+    Local,
+    Scratch,
+}
+
+#[derive(Clone, Copy)]
+pub struct Place<'a, 'f> {
+    pub b: &'a Builder<'f>,
+    pub features: &'a Features,
+    pub memory: Memory,
+    pub word: Type,
+    /// In bytes, as 64 bits.
+    pub address: Value,
+    pub align: u32,
+    pub access: u32,
+}
+
+impl Place<'_, '_> {
+    fn at(self, offset: u64) -> Self {
+        Place { address: self.b.offset(self.address, offset), align: offset_align(self.align, offset), ..self }
+    }
+
+    /// Whether one device access moves a `ty`.
+    fn takes_whole(self, ty: Type) -> bool {
+        self.memory == Memory::Global
+            && ty.is_number()
+            && self.features.has_int(ty.bits())
+            && u64::from(self.align) >= ty.lane_bytes()
+    }
+
+    /// The offset and the type of each piece of an access that is not taken whole.
+    fn pieces(self, ty: Type) -> impl Iterator<Item = (u64, Type)> {
+        let piece_at = move |offset: u64| {
+            let limit = if self.memory == Memory::Global { 8 } else { self.word.bits() / 8 }
+                .min(offset_align(self.align, offset));
+            (offset < ty.bytes()).then(|| (offset, Type::int(piece_size(ty.bytes() - offset, limit.into()) as u32 * 8)))
+        };
+        std::iter::successors(piece_at(0), move |(offset, piece)| piece_at(offset + piece.bytes()))
+    }
+
+    pub fn load(self, ty: Type) -> Value {
+        let b = self.b;
+        if self.takes_whole(ty) {
+            return b.load_global(ty, self.address, self.align, self.access);
+        }
+        let load_piece = |(offset, piece): (u64, Type)| -> Piece {
+            let place = self.at(offset);
+            match piece {
+                _ if place.takes_whole(piece) => (offset, place.load(piece)),
+                _ if piece == self.word => (offset, place.load_word()),
+                _ => (offset, b.u2u(piece.bits(), b.ushr(place.load_word(), place.bit_in_word()))),
+            }
+        };
+        assemble(b, &self.pieces(ty).map(load_piece).collect::<Vec<_>>(), 0, ty)
+    }
+
+    pub fn store_lanes(self, value: Value, write_mask: u32) {
+        let ty = self.b.ty(value);
+        if write_mask.trailing_ones() >= ty.lanes.into() {
+            return self.store(value);
+        }
+        let lanes = pieces_of(self.b, value, 0).into_iter().enumerate();
+        lanes
+            .filter(|(index, _)| write_mask >> index & 1 == 1)
+            .for_each(|(_, (offset, lane))| self.at(offset).store(lane));
+    }
+
+    fn store(self, value: Value) {
+        let (b, ty) = (self.b, self.b.ty(value));
+        if self.takes_whole(ty) {
+            return b.store_global(self.address, value, self.align, self.access);
+        }
+        let lanes = pieces_of(b, value, 0);
+        for (offset, piece) in self.pieces(ty) {
+            let (place, bits) = (self.at(offset), assemble(b, &lanes, offset, piece));
+            match self.memory {
+                _ if place.takes_whole(piece) => place.store(bits),
+                _ if piece != self.word => place.store_in_word(bits),
+                Memory::Local => b.store_shared(place.word_index(), bits, self.access),
+                _ => b.store_scratch_word(place.word_index(), bits),
+            }
+        }
+    }
+
+    fn store_in_word(self, bits: Value) {
+        let b = self.b;
+        let others = b.inot(self.positioned(b.constant(b.ty(bits), u64::MAX)));
+        if self.memory == Memory::Scratch {
+            return b
+                .store_scratch_word(self.word_index(), b.ior(b.iand(self.load_word(), others), self.positioned(bits)));
+        }
+        let scope = if self.memory == Memory::Local { Scope::Workgroup } else { Scope::Device };
+        let word = Place { address: self.word_address(), ..self };
+        for (op, operand) in [(AtomicOp::IAnd, others), (AtomicOp::IOr, self.positioned(bits))] {
+            word.atomic(operand, b.constant(self.word, 0), [op as u32, scope as u32, Order::Relaxed as u32]);
+        }
+    }
+
+    pub fn atomic(self, value: Value, expected: Value, indices: [u32; 3]) -> Value {
+        let (op, address) = match self.memory {
+            Memory::Local if self.b.ty(value) != self.word => return self.atomic_in_word(value, expected, indices),
+            Memory::Local => (Op::SharedAtomic, self.word_index()),
+            _ => (Op::GlobalAtomic, self.address),
+        };
+        self.b.emit(op, &[address, value, expected], indices, &[self.b.ty(value)])[0]
+    }
+
+    /// Tries to swap the whole word until no other work-item has changed it in between.
+    fn atomic_in_word(self, value: Value, expected: Value, [op, scope, order]: [u32; 3]) -> Value {
+        let b = self.b;
+        let (attempt, done) = (b.add_block(&[self.word]), b.add_block(&[]));
+        b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.word, 0)])));
+        b.switch_to(attempt);
+        let guess = b.params(attempt)[0];
+        let old = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_word()));
+        let change = self.positioned(b.ixor(old, updated(b, AtomicOp::from_index(op), old, value, expected)));
+        let seen = self.atomic(b.ixor(guess, change), guess, [AtomicOp::CompareExchange as u32, scope, order]);
+        b.terminate(Terminator::branch(b.ieq(seen, guess), done, Edge::new(attempt, &[seen])));
+        b.switch_to(done);
+        old
+    }
+
+    /// The word that holds the address.
+    fn load_word(self) -> Value {
+        match self.memory {
+            Memory::Global => self.b.load_global(Type::I32, self.word_address(), 4, self.access),
+            Memory::Local => self.b.load_shared(self.word, self.word_index(), self.access),
+            Memory::Scratch => self.b.load_scratch_word(self.word_index()),
+        }
+    }
+
+    fn word_address(self) -> Value {
+        if self.align >= 4 || self.memory != Memory::Global { self.address } else { self.b.iand(self.address, !3u64) }
+    }
+
+    fn word_index(self) -> Value {
+        self.b.u2u(32, shifted_down(self.b, self.address, self.word.bytes().ilog2(), 8))
+    }
+
+    fn bit_in_word(self) -> Value {
+        let (b, unknown) = (self.b, (self.word.bytes() - 1) & !u64::from(self.align - 1));
+        if unknown == 0 { b.constant(Type::I32, 0) } else { b.ishl(b.iand(b.u2u(32, self.address), unknown), 3) }
+    }
+
+    /// A word with `bits` at the address, and zeros around them.
+    fn positioned(self, bits: Value) -> Value {
+        self.b.ishl(self.b.u2u(self.word.bits(), bits), self.bit_in_word())
+    }
+}
+
+/// What an atomic leaves where `old` was.
+pub fn updated(b: &Builder, op: AtomicOp, old: Value, value: Value, expected: Value) -> Value {
+    match op.combiner() {
+        Some(combine) => b.alu(combine, &[old, value]),
+        None if op == AtomicOp::Load => old,
+        None if op == AtomicOp::CompareExchange => b.bcsel(b.ieq(old, expected), value, old),
+        None => value,
+    }
+}
+
+/// `bytes >> count`, right in all but the top `count` bits. It undoes the scaling of an index instead of following it.
+fn shifted_down(b: &Builder, bytes: Value, count: u32, depth: u32) -> Value {
+    let inst = b.producer(bytes).filter(|_| depth > 0);
+    let is_whole = |value: Value| known_trailing_zeros(&b.func(), value) >= count;
+    let part = |value| shifted_down(b, value, count, depth - 1);
+    match inst.as_ref().map(|inst| (inst.op, &inst.args[..], inst.args.last().and_then(|&last| b.as_constant(last)))) {
+        Some((Op::IAdd, &[x, y], _)) if is_whole(x) || is_whole(y) => b.iadd(part(x), part(y)),
+        Some((Op::IShl, &[x, _], Some(up))) if (count.into()..64).contains(&up) => b.ishl(x, up - u64::from(count)),
+        Some((Op::IMul, &[x, factor], Some(bits))) if is_whole(factor) => b.imul(x, bits >> count),
+        _ => b.ushr(bytes, count),
+    }
+}
