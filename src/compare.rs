@@ -194,7 +194,7 @@ impl fmt::Display for Comparison {
         write!(f, "\n  tolerance: integers exactly, floats within {tolerance}")?;
         shown.examples.iter().try_for_each(|example| write!(f, "\n  {example}"))?;
         if wrong.count == 0 && inconclusive.count > 0 {
-            let causes = "rounding that decides a branch or an integer or grows large, the order of atomics, or an undefined value";
+            let causes = "rounding that decides a branch or an integer or grows large, the order of atomics, a denormal double or an undefined value";
             write!(f, "\n  they depend on {causes}")?;
             self.diverged.iter().try_for_each(|item| write!(f, "\n  the first to act on such a value is {item}"))?;
         }

@@ -6,6 +6,7 @@ use vulclan_ir::interface::{KernelInterface, spec};
 use vulclan_ir::{Module, text};
 use vulclan_lower::pipeline;
 
+use crate::device::setting;
 use crate::{Error, ErrorKind, Program, Result, Target};
 
 const FORMAT: &str = "vulclan-interface";
@@ -85,14 +86,13 @@ impl Program {
             let mut module = self.translate(name)?;
             let mut observe = |stage: &str, module: &Module| observe(name, stage, &|| text::print(module));
             observe(FRONT_END, &module);
-            let (libraries, optimize, verify) =
-                (&self.libraries(), self.optimizes(), crate::device::setting("VULCLAN_VALIDATE"));
             let options = pipeline::Options {
                 target: &target.0,
-                libraries,
+                libraries: &self.libraries(),
                 maths: &Libclc,
-                optimize,
-                verify: verify || cfg!(debug_assertions),
+                optimize: !self.has_option("-cl-opt-disable"),
+                exact_singles: self.has_option("-cl-fp32-correctly-rounded-divide-sqrt"),
+                verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
             };
             pipeline::lower(&mut module, &options, &mut observe)
                 .map_err(|error| Error::lower(error).in_kernel(name))?;

@@ -17,7 +17,7 @@ pub struct Program(Arc<Inner>);
 struct Inner {
     spirv: SpirvModule,
     libraries: Vec<Program>,
-    optimize: bool,
+    options: ClangOptions,
     log: String,
 }
 
@@ -57,7 +57,7 @@ impl Program {
     ) -> Result<Program> {
         let parsed = ClangOptions::parse(&options.words).map_err(Error::frontend)?;
         let (spirv, log) = produce(&parsed).map_err(Error::frontend)?;
-        Ok(Program(Arc::new(Inner { spirv, libraries: options.libraries.clone(), optimize: parsed.optimizes(), log })))
+        Ok(Program(Arc::new(Inner { spirv, libraries: options.libraries.clone(), options: parsed, log })))
     }
 
     /// The kernels, in the order of the source.
@@ -75,8 +75,8 @@ impl Program {
         Kernel::new(self, name, device)
     }
 
-    pub(crate) fn optimizes(&self) -> bool {
-        self.0.optimize
+    pub(crate) fn has_option(&self, option: &str) -> bool {
+        self.0.options.has(option)
     }
 
     /// One kernel's IR, as the front end makes it.

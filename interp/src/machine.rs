@@ -89,6 +89,7 @@ impl<'a> Machine<'a> {
             self.leave(segment, lanes, &mut ready, &mut at_barrier)?;
             if ready.is_empty() {
                 ready = std::mem::take(&mut at_barrier);
+                self.tracker.iter_mut().for_each(Tracker::pass_barrier);
             }
         }
         if let Some(tracker) = &mut self.tracker {
@@ -122,12 +123,7 @@ impl<'a> Machine<'a> {
                     join(ready, target, lanes);
                 }
             }
-            Exit::Barrier => {
-                if let Some(tracker) = &mut self.tracker {
-                    tracker.shares_results = true;
-                }
-                join(at_barrier, segment + 1, lanes);
-            }
+            Exit::Barrier => join(at_barrier, segment + 1, lanes),
             Exit::Finish => {}
             Exit::Unreachable => return Err(self.fault(lanes[0], "reaches code marked as unreachable".into())),
         }

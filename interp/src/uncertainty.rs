@@ -5,6 +5,8 @@
 //! ends. A value of another type is either exact or, with an infinite bound, not known at all. So a comparison or a
 //! conversion only becomes unknown where the bound really straddles its threshold.
 
+use std::f64::consts::PI;
+
 use vulclan_ir::Op;
 use vulclan_ir::float::Format;
 use vulclan_ir::ops::{Class, Widths};
@@ -21,20 +23,15 @@ pub struct Tracker {
     pub errors: Vec<f64>,
     /// The work-items of this group that branched on, or stored through, a value that is not known.
     pub diverged: Vec<bool>,
-    /// Whether this group has passed a barrier, so that one work-item's path may affect all.
-    pub shares_results: bool,
+    /// Where in the journal the group first passed a barrier after one of them diverged. From there on it affects all.
+    shared_from: Option<usize>,
     /// This group's stores to buffers. A work-item that diverges might have overwritten its earlier ones too.
     journal: Vec<(Span, usize)>,
 }
 
 impl Tracker {
     pub fn new(registers: usize, width: usize) -> Tracker {
-        Tracker {
-            errors: vec![0.0; registers],
-            diverged: vec![false; width],
-            shares_results: false,
-            journal: Vec::new(),
-        }
+        Tracker { errors: vec![0.0; registers], diverged: vec![false; width], shared_from: None, journal: Vec::new() }
     }
 
     pub fn record_store(&mut self, span: Span, lane: usize) {
@@ -43,10 +40,17 @@ impl Tracker {
         }
     }
 
+    pub fn pass_barrier(&mut self) {
+        if self.shared_from.is_none() && self.diverged.contains(&true) {
+            self.shared_from = Some(self.journal.len());
+        }
+    }
+
     /// Forgets what the work-items that diverged have stored.
     pub fn finish_group(&mut self, memory: &mut Memory) {
         if self.diverged.contains(&true) {
-            for &(span, _) in self.journal.iter().filter(|(_, lane)| self.shares_results || self.diverged[*lane]) {
+            let (own, shared) = self.journal.split_at(self.shared_from.unwrap_or(self.journal.len()));
+            for (span, _) in own.iter().filter(|(_, lane)| self.diverged[*lane]).chain(shared) {
                 memory.objects[span.object].notes.forget(span.start, span.size);
             }
             if self.journal.len() == MAX_JOURNAL {
@@ -55,7 +59,7 @@ impl Tracker {
         }
         self.journal.clear();
         self.diverged.fill(false);
-        self.shares_results = false;
+        self.shared_from = None;
     }
 }
 
@@ -79,9 +83,15 @@ fn is_float(class: Class) -> bool {
     matches!(class, Class::Float | Class::FloatBits | Class::ToFloat)
 }
 
-/// What is lost if a denormal is flushed. Halves never are.
+/// What is lost if a denormal is flushed. OpenCL allows that for singles only. Some devices do it to doubles too, which
+/// is then neither a match nor a fault of the compiler.
 fn flushable(value: f64, format: Format) -> f64 {
-    if format.0 > 16 && value.abs() < format.smallest_normal() { value.abs() } else { 0.0 }
+    match format.0 {
+        _ if value == 0.0 || value.is_nan() || value.abs() >= format.smallest_normal() => 0.0,
+        16 => 0.0,
+        32 => value.abs(),
+        _ => UNKNOWN,
+    }
 }
 
 fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: bool, result: u64) -> f64 {
@@ -90,12 +100,15 @@ fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: 
     // The sources as doubles, so that trying them at their bounds adds no rounding.
     let (mut wide, mut errors) = ([0; 3], [0.0; 3]);
     for (index, (&class, &(bits, error))) in info.sources.iter().zip(sources).enumerate() {
-        if error == UNKNOWN || (error > 0.0 && !is_float(class)) {
+        if error > 0.0 && !is_float(class) {
             return UNKNOWN;
         }
         let value = format.decode(bits);
         wide[index] = if is_float(class) { value.to_bits() } else { bits };
         errors[index] = if class == Class::Float { error.max(flushable(value, format)) } else { error };
+    }
+    if errors.contains(&UNKNOWN) {
+        return UNKNOWN;
     }
     let [x, y, z] = wide.map(f64::from_bits);
     if info.result == Class::Bool {
@@ -154,9 +167,19 @@ fn drift(op: Op, result_width: u32, sources: [u64; 3], errors: [f64; 3]) -> f64 
             _ => UNKNOWN,
         }
     };
+    let ([x, y, _], value) = (sources.map(f64::from_bits), f64::from_bits(center));
+    // The two ends of a bound say nothing of a function that turns round or jumps between them.
     let mut total = match op {
+        Op::Sin | Op::Cos | Op::FSin | Op::FCos => return errors[0].min(2.0),
+        Op::Sinpi | Op::Cospi => return (errors[0] * PI).min(2.0),
+        Op::Tan | Op::Tanpi if errors[0] * PI * (1.0 + value.abs()) >= 1.0 => UNKNOWN,
+        Op::Fmod | Op::Remainder | Op::RemquoQuotient => {
+            let (shift, rest) = (errors[0] + errors[1] * ((x / y).abs() + 1.0), (x % y).abs());
+            let to_jump = if op == Op::Fmod { rest.min(y.abs() - rest) } else { (rest - y.abs() / 2.0).abs() };
+            if shift >= to_jump { UNKNOWN } else { 0.0 }
+        }
         Op::FMul | Op::FFma | Op::FMad => errors[0] * errors[1],
-        Op::FDiv if errors[1] > 0.0 && errors[1] >= f64::from_bits(sources[1]).abs() => UNKNOWN,
+        Op::FDiv if errors[1] > 0.0 && errors[1] >= y.abs() => UNKNOWN,
         _ => 0.0,
     };
     for (index, error) in errors.into_iter().enumerate().filter(|&(_, error)| error > 0.0) {

@@ -5,6 +5,7 @@
 //! This crate is internal to vulclan and has no stable API.
 
 pub mod arguments;
+pub mod barrier_loops;
 pub mod builtin_calls;
 pub mod inline;
 pub mod inputs;

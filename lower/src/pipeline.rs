@@ -35,7 +35,7 @@ use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::lane_zero::vary_load_addresses;
 use crate::quirks::loop_canary::add_loop_canary;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
-use crate::{Error, Result, arguments, builtin_calls, inline, inputs, link, structurize, work_items};
+use crate::{Error, Result, arguments, barrier_loops, builtin_calls, inline, inputs, link, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.
 const SELECT_THRESHOLD_BYTES: u64 = 32;
@@ -79,7 +79,9 @@ const PASSES: &[Pass] = &[
     ("work-items", |c| c.work_items()),
     ("globals", |c| place_globals(c.module, c.kernel, &mut c.interface)),
     // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
-    ("division", |c| c.each_if(!c.target.features.exact_division, refine_division)),
+    ("division", |c| {
+        c.each_if(!c.target.features.exact_division, |func| refine_division(func, c.options.exact_singles))
+    }),
     ("float-ops", |c| c.each(|func| lower_float_ops(func, &c.target.features))),
     ("double-rounding", |c| c.each_if(c.target.quirks.misrounds_doubles, mend_double_rounding)),
     ("conversions", |c| c.each(|func| (lower_conversions(func), erase_halves(func)))),
@@ -95,6 +97,7 @@ const PASSES: &[Pass] = &[
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("lane-zero", |c| c.each_if(c.target.quirks.runs_inactive_uniform_loads, vary_load_addresses)),
     ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
+    ("barrier-loops", |c| c.each(barrier_loops::nest_barrier_free_cycles)),
     ("structurize", |c| c.structurize()),
     // Only the inputs that are still used get a place.
     ("inputs", |c| c.inputs()),
@@ -111,6 +114,8 @@ pub struct Options<'a> {
     /// libclc. The maths ops come from here alone, whatever functions of the same names the program has.
     pub maths: &'a dyn Library,
     pub optimize: bool,
+    /// Rounds the division and the square root of singles correctly, which OpenCL asks only as an option.
+    pub exact_singles: bool,
     /// Runs the verifier after each pass.
     pub verify: bool,
 }

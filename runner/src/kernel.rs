@@ -8,6 +8,7 @@ use ash::vk;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
+use crate::crash::while_kernel_runs;
 use crate::device::Queue;
 use crate::pipeline::Pipelines;
 use crate::split::Splitter;
@@ -17,7 +18,7 @@ use crate::{Buffer, Device, Error, Result};
 const MAX_ITEMS: u64 = 1 << 31;
 const MAX_SCRATCH_BYTES: u64 = 256 << 20;
 /// Where a watchdog may kill a long submit, the first has this many work-items, and later ones aim at this time.
-const FIRST_ITEMS: u64 = 1 << 20;
+const FIRST_ITEMS: u64 = 1 << 16;
 const SUBMIT_TIME: Duration = Duration::from_millis(200);
 
 pub struct Kernel {
@@ -82,7 +83,8 @@ impl Kernel {
             dispatch.first_group = first_group;
             let (submitted, time_left) =
                 (Instant::now(), timeout.map(|timeout| timeout.saturating_sub(started.elapsed())));
-            match (self.dispatch(&mut queue, pipeline, &launch, &dispatch, count, time_left), timeout) {
+            let run = || self.dispatch(&mut queue, pipeline, &launch, &dispatch, count, time_left);
+            match (while_kernel_runs(run), timeout) {
                 (Err(Error::Timeout(_)), Some(timeout)) => return Err(Error::Timeout(timeout)),
                 (result, _) => result?,
             }

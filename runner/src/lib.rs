@@ -6,6 +6,7 @@
 
 mod adapter;
 mod buffer;
+mod crash;
 mod device;
 mod instance;
 mod kernel;
@@ -19,6 +20,7 @@ use ash::vk;
 
 pub use adapter::{Adapter, DeviceKind, DeviceLimits};
 pub use buffer::Buffer;
+pub use crash::explain_crashes;
 pub use device::{Device, DeviceOptions};
 pub use instance::adapters;
 pub use kernel::Kernel;

@@ -150,3 +150,12 @@ fn damaged_spirv_never_panics() {
     }
     assert!(outcomes.iter().all(|&count| count > rounds / 4), "{outcomes:?}");
 }
+
+#[test]
+fn a_kernel_that_crashes_a_cpu_driver_is_reported() {
+    is_refused(
+        &Folder::new().with("k.cl", KERNEL),
+        "run k.cl --device lavapipe --global 1 --arg null --arg 0",
+        "crashed the driver",
+    );
+}

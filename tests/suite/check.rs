@@ -81,3 +81,25 @@ fn a_pointer_keeps_its_object_however_far_it_strays() {
     let source = "kernel void k(global int *data) { struct { global int *p[2]; } s; s.p[data[0]] = data - 5000; s.p[0][5001] = 9; }";
     assert_eq!(run_on(&Device::interpreter(), source, &WorkSize::new(&[1]), &[0, 0]).unwrap().0, [0, 9]);
 }
+
+#[test]
+fn a_periodic_function_of_an_inexact_value_is_no_mismatch() {
+    for body in ["x[i] = fmod(exp(x[i] * 0.4f), 1);", "x[i] = sin(exp(x[i] * 0.42f));", "x[i] = tan(exp(x[i] * 0.4f));"]
+    {
+        assert!(check(&checked_device(), body).unwrap().max_ulp() > 0, "{body}");
+    }
+}
+
+#[test]
+fn an_atomic_after_the_last_barrier_excuses_only_its_own_work_item() {
+    let body = "barrier(CLK_LOCAL_MEM_FENCE); x[i] = i > 0 && i < 128 ? sin(x[i]) : 0; if (i == 0 && atomic_inc((global int *)x) == 9) x[0] = 1;";
+    let error = check(&device().checked(Tolerance::Ulp(0)), body).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Mismatch);
+}
+
+#[test]
+fn a_flushed_double_is_never_a_match() {
+    let source = "kernel void k(global double *x) { x[0] *= 1e300; }";
+    let (values, report) = run_on(&checked_device(), source, &WorkSize::new(&[1]), &[1e-310, 1.0]).unwrap();
+    assert_eq!(report.comparison.unwrap().is_conclusive(), values[0] != 0.0);
+}

@@ -128,3 +128,24 @@ fn fma_without_doubles() {
 fn library_functions() {
     agree(&checked_device(), &FLOATS[1..], |op| op.info().is_library);
 }
+
+#[test]
+fn correctly_rounded_singles_on_a_target_without_exact_division() {
+    let source = "kernel void k(global float2 *x) { float2 v = x[get_global_id(0)]; x[get_global_id(0)] = (float2)(v.x / v.y, sqrt(v.x)); }";
+    let device = checked_device().with_target(&weak_target());
+    let program = device.build(source, &BuildOptions::new().option("-cl-fp32-correctly-rounded-divide-sqrt")).unwrap();
+    let [xs, ys] = [0, 1].map(|source| inputs(Type::F32, source).into_iter().map(|bits| f32::from_bits(bits as u32)));
+    let pairs: Vec<[f32; 2]> =
+        xs.zip(ys).filter(|&(x, y)| [x, y, x / y].iter().all(|v| !v.is_subnormal())).map(Into::into).collect();
+    let buffer = device.buffer_from(&pairs).unwrap();
+    program
+        .kernel("k", &device)
+        .unwrap()
+        .launch(&WorkSize::new(&[pairs.len() as u64]), &[Arg::buffer(&buffer)])
+        .unwrap();
+    let expected: Vec<[f32; 2]> = pairs.iter().map(|&[x, y]| [x / y, x.sqrt()]).collect();
+    assert_eq!(format!("{:?}", buffer.to_vec::<[f32; 2]>().unwrap()), format!("{expected:?}"));
+    let plain = device.build(source, &BuildOptions::new()).unwrap();
+    let [exact, plain] = [program, plain].map(|program| program.compile(&["k"], &weak_target()).unwrap().words().len());
+    assert!(exact > plain);
+}

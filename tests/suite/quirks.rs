@@ -112,3 +112,14 @@ fn deep_nesting_is_flattened() {
     );
     Folder::new().with("k.cl", source).vulclan("run k.cl --global 160 --arg range:160 --check").succeeds();
 }
+
+#[test]
+fn zeros_that_the_driver_works_out_itself_keep_special_values() {
+    let source = "kernel void k(global float *out) {
+        float weights[9] = { -1, 0, 1, -2, 0, 2, -1, 0, 1 }, step = -1, sums[2] = { 0, 0 };
+        for (int i = 0; i < 9; i++) sums[0] += weights[i] * out[i % 3];
+        for (int i = 0; i < 3; i++, step += 1) sums[1] += step * out[i];
+        out[0] = sums[0]; out[2] = sums[1];
+    }";
+    needs_its_cure("folds_float_zero", source, "--global 1 --arg 1,inf,3", "NaN inf NaN");
+}

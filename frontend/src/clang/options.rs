@@ -30,8 +30,8 @@ impl ClangOptions {
         Ok(ClangOptions { words: parsed })
     }
 
-    pub fn optimizes(&self) -> bool {
-        !self.words.iter().any(|word| word == "-cl-opt-disable")
+    pub fn has(&self, option: &str) -> bool {
+        self.words.iter().any(|word| word == option)
     }
 
     pub(super) fn arguments(&self, features: &Features) -> Vec<String> {

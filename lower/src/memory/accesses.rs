@@ -77,7 +77,12 @@ fn synchronized_modes(func: &Function) -> u32 {
 
 /// A pointer's address less `origin`, with the constant part added last so that neighbours share the rest.
 pub fn integer_address(b: &Builder, pointer: Value, origin: u64) -> Value {
+    const MAX_PARTS: usize = 8;
     let parts = split_pointer(&b.func(), pointer);
+    // Each access along a long chain would otherwise repeat the whole chain.
+    if parts.dynamic.len() > MAX_PARTS {
+        return b.offset(b.ptr_to_int(pointer), origin.wrapping_neg());
+    }
     let constant = parts.constant.wrapping_sub(origin).wrapping_add(b.as_constant(parts.base).unwrap_or(0));
     let base = b.as_constant(parts.base).is_none().then(|| b.ptr_to_int(parts.base));
     let sum = base.into_iter().chain(parts.dynamic.iter().rev().copied()).reduce(|sum, part| b.iadd(sum, part));

@@ -9,22 +9,20 @@ use vulclan_ir::{Builder, Function, Op, Type, Value};
 
 use super::soft_float::Unpacked;
 
-const DOUBLE: Format = Format(64);
-
 /// The function is scalar.
-pub fn refine_division(func: &mut Function) -> bool {
+pub fn refine_division(func: &mut Function, exact_singles: bool) -> bool {
     func.rewrite(|b, inst| {
         Some(match (inst.op, &inst.args[..], b.ty(*inst.args.first()?)) {
-            (Op::FDiv, &[x, y], Type::F32) => divide_singles(b, x, y)?,
-            (Op::FDiv, &[x, y], Type::F64) => divide_doubles(b, x, y),
-            (Op::FSqrt, &[x], Type::F64) => root_of_double(b, x),
-            (Op::FRsq, &[x], Type::F64) => divide_doubles(b, b.constant(Type::F64, 1.0), root_of_double(b, x)),
+            (Op::FDiv, &[x, y], Type::F32) if !exact_singles => divide_in_range(b, x, y)?,
+            (Op::FDiv, &[x, y], _) => divide_exactly(b, x, y),
+            (Op::FSqrt, &[x], ty) if ty == Type::F64 || exact_singles => exact_root(b, x),
+            (Op::FRsq, &[x], Type::F64) => divide_exactly(b, b.constant(Type::F64, 1.0), exact_root(b, x)),
             _ => return None,
         })
     })
 }
 
-fn divide_singles(b: &Builder, x: Value, y: Value) -> Option<Value> {
+fn divide_in_range(b: &Builder, x: Value, y: Value) -> Option<Value> {
     let (low, high) = (2f64.powi(-126), 2f64.powi(126));
     if b.as_constant(y).is_some_and(|bits| (low..=high).contains(&Format(32).decode(bits).abs())) {
         return None;
@@ -34,15 +32,18 @@ fn divide_singles(b: &Builder, x: Value, y: Value) -> Option<Value> {
     Some(b.fdiv(b.fmul(x, scale), b.fmul(y, scale)))
 }
 
-/// A finite double other than zero as a magnitude in [1, 2) and an exponent.
+/// A finite number other than zero as a magnitude in [1, 2) and an exponent.
 fn split(b: &Builder, x: Value) -> (Value, Value) {
-    let parts = Unpacked::from_bits(b, DOUBLE, b.to_bits(x));
-    let fraction = b.iand(b.ushr(parts.significand, 11), DOUBLE.fraction_mask());
-    (b.bitcast(Type::F64, b.ior(fraction, 1f64.to_bits())), parts.exponent)
+    let format = Format(b.ty(x).bits());
+    let parts = Unpacked::from_bits(b, format, b.to_bits(x));
+    let fraction = b.iand(b.ushr(parts.significand, format.0 - 1 - format.fraction_bits()), format.fraction_mask());
+    (b.bitcast(b.ty(x), b.ior(fraction, format.encode(1.0))), parts.exponent)
 }
 
-fn power_of_two(b: &Builder, exponent: Value) -> Value {
-    b.bitcast(Type::F64, b.ishl(b.u2u(64, b.iadd(exponent, DOUBLE.bias())), DOUBLE.fraction_bits()))
+/// `x * 2^exponent`, where that power is a normal number.
+fn scaled(b: &Builder, x: Value, exponent: Value) -> Value {
+    let format = Format(b.ty(x).bits());
+    b.fmul(x, b.bitcast(b.ty(x), b.ishl(b.u2u(format.0, b.iadd(exponent, format.bias())), format.fraction_bits())))
 }
 
 fn is_ordinary(b: &Builder, x: Value) -> Value {
@@ -51,7 +52,7 @@ fn is_ordinary(b: &Builder, x: Value) -> Value {
 
 /// Newton's steps bring the reciprocal to full precision, and exact residuals then settle the last bit. A denormal
 /// quotient is rounded twice.
-fn divide_doubles(b: &Builder, x: Value, y: Value) -> Value {
+fn divide_exactly(b: &Builder, x: Value, y: Value) -> Value {
     let ((top, top_exponent), (bottom, bottom_exponent)) = (split(b, x), split(b, y));
     let step = |guess, _| b.fmad(guess, b.fmad(b.fneg(bottom), guess, 1.0), guess);
     let reciprocal = (0..2).fold(b.frcp(bottom), step);
@@ -59,29 +60,31 @@ fn divide_doubles(b: &Builder, x: Value, y: Value) -> Value {
     let residual = |quotient| b.ffma(b.fneg(bottom), quotient, top);
     let close = b.fmad(residual(rough), reciprocal, rough);
     let (left, bits) = (residual(close), b.to_bits(close));
-    let neighbour = b.bitcast(Type::F64, b.bcsel(b.flt(left, 0.0), b.isub(bits, 1), b.iadd(bits, 1)));
+    let neighbour = b.bitcast(b.ty(x), b.bcsel(b.flt(left, 0.0), b.isub(bits, 1), b.iadd(bits, 1)));
     let between = b.fmul(bottom, b.fabs(b.fsub(neighbour, close)));
     let quotient = b.bcsel(b.flt(between, b.fmul(b.fabs(left), 2.0)), neighbour, close);
 
-    let exponent = b.imin(b.imax(b.isub(top_exponent, bottom_exponent), -2000), 2000);
+    let reach = 2 * (Format(b.ty(x).bits()).bias() - 1);
+    let exponent = b.imin(b.imax(b.isub(top_exponent, bottom_exponent), -reach), reach);
     let half = b.ishr(exponent, 1);
-    let scaled = b.fmul(b.fmul(quotient, power_of_two(b, half)), power_of_two(b, b.isub(exponent, half)));
-    let signed = b.fcopysign(scaled, b.bitcast(Type::F64, b.ixor(b.to_bits(x), b.to_bits(y))));
+    let magnitude = scaled(b, scaled(b, quotient, half), b.isub(exponent, half));
+    let signed = b.fcopysign(magnitude, b.bitcast(b.ty(x), b.ixor(b.to_bits(x), b.to_bits(y))));
     b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), signed, b.fdiv(x, y))
 }
 
-fn root_of_double(b: &Builder, x: Value) -> Value {
+fn exact_root(b: &Builder, x: Value) -> Value {
     let (magnitude, exponent) = split(b, x);
-    let square = b.fmul(magnitude, power_of_two(b, b.iand(exponent, 1)));
+    let square = scaled(b, magnitude, b.iand(exponent, 1));
     let step = |guess, _| b.fmad(b.fmul(guess, 0.5), b.fmad(b.fneg(b.fmul(square, guess)), guess, 1.0), guess);
     let inverse = (0..2).fold(b.frsq(square), step);
     let rough = b.fmul(square, inverse);
     let residual = |root| b.ffma(b.fneg(root), root, square);
     let close = b.fmad(residual(rough), b.fmul(inverse, 0.5), rough);
     // Half a ULP to either side, the square differs by the root times a ULP.
-    let (left, limit) = (residual(close), b.fmul(close, f64::EPSILON));
-    let lower = b.bcsel(b.fge(b.fneg(limit), left), b.fsub(close, f64::EPSILON), close);
-    let root = b.bcsel(b.flt(limit, left), b.fadd(close, f64::EPSILON), lower);
+    let ulp = Format(b.ty(x).bits()).ulp(1.0);
+    let (left, limit) = (residual(close), b.fmul(close, ulp));
+    let lower = b.bcsel(b.fge(b.fneg(limit), left), b.fsub(close, ulp), close);
+    let root = b.bcsel(b.flt(limit, left), b.fadd(close, ulp), lower);
     let special = b.bcsel(b.flt(x, 0.0), f64::NAN, x);
-    b.bcsel(b.iand(is_ordinary(b, x), b.flt(0.0, x)), b.fmul(root, power_of_two(b, b.ishr(exponent, 1))), special)
+    b.bcsel(b.iand(is_ordinary(b, x), b.flt(0.0, x)), scaled(b, root, b.ishr(exponent, 1)), special)
 }

@@ -1,28 +1,37 @@
 //! Hides floating-point zeros from a driver that folds `x * 0`, `x + 0` and `0 - x` whatever `x` is.
 //!
-//! Every zero is hidden, not only those beside such an op: the driver finds more by unrolling loops and by looking
-//! through selects, and it makes them from integers that it knows.
+//! The driver finds zeros of its own, by unrolling loops and by looking through selects and memory. So the only
+//! floats that it may know are constants other than zero, used directly in arithmetic with one that it does not know.
 
 use vulclan_ir::interface::Input;
-use vulclan_ir::{Builder, Function, Op, Value};
+use vulclan_ir::{Builder, Function, Op, Value, Values};
 
-use crate::util::edit::{replace_at_entry, used_values};
-
-fn unknown_zero(b: &Builder, bits: u32) -> Value {
-    b.u2u(bits, b.load_input(Input::Zero.index()))
+/// An integer or a float with the same bits, which the driver cannot know.
+fn hidden(b: &Builder, value: Value) -> Value {
+    let ty = b.ty(value);
+    b.bitcast(ty, b.ior(b.to_bits(value), b.u2u(ty.bits(), b.load_input(Input::Zero.index()))))
 }
 
+fn is_float_constant(b: &Builder, value: Value) -> bool {
+    b.ty(value).is_float() && b.as_constant(value).is_some()
+}
+
+/// The function is scalar.
 pub fn hide_float_zeros(func: &mut Function) {
-    let is_zero = |value| {
-        func.ty(value).is_float() && func.as_constant(value).is_some_and(|bits| bits & !func.ty(value).sign_bit() == 0)
-    };
-    let zeros = used_values(func, is_zero);
-    replace_at_entry(func, &zeros, |b, zero| {
-        let ty = b.ty(zero);
-        b.bitcast(ty, b.ior(unknown_zero(b, ty.bits()), b.as_constant(zero).unwrap_or(0)))
-    });
     func.rewrite(|b, inst| {
-        let &x = inst.args.first().filter(|_| matches!(inst.op, Op::I2F | Op::U2F))?;
-        Some(b.alu_to(inst.op, Some(b.ty(inst.result()).bits()), &[b.ior(x, unknown_zero(b, b.ty(x).bits())).into()]))
+        let results = b.func().types(&inst.results);
+        let makes_float = matches!(inst.op, Op::I2F | Op::U2F | Op::Bitcast) && results[0].is_float();
+        let is_arithmetic =
+            inst.op.info().is_alu && inst.op != Op::BCSel && inst.args.iter().any(|&arg| b.as_constant(arg).is_none());
+        let is_zero = |arg: Value| b.as_constant(arg).is_some_and(|bits| bits & !b.ty(arg).sign_bit() == 0);
+        let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(arg)));
+        let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { hidden(b, arg) } else { arg }).collect();
+        (args != inst.args).then(|| b.emit(inst.op, &args, inst.indices, &results))
     });
+    for block in func.reachable_blocks() {
+        let mut terminator = std::mem::take(&mut func[block].terminator);
+        let b = Builder::at_end(func, block);
+        terminator.uses_mut().filter(|arg| is_float_constant(&b, **arg)).for_each(|arg| *arg = hidden(&b, *arg));
+        b.terminate(terminator);
+    }
 }

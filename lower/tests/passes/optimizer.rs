@@ -124,8 +124,14 @@ const UNOPTIMISED: &str = "
 #[test]
 fn the_pipeline_keeps_the_result_after_every_pass_and_leaves_no_waste() {
     let mut module = parse(UNOPTIMISED);
-    let options =
-        Options { target: &Target::default(), libraries: &[], maths: &Module::default(), optimize: true, verify: true };
+    let options = Options {
+        target: &Target::default(),
+        libraries: &[],
+        maths: &Module::default(),
+        optimize: true,
+        exact_singles: false,
+        verify: true,
+    };
     lower(&mut module, &options, &mut |pass, module| assert_eq!(run(module, 1, &[3, 9]), [72, 9], "after {pass}"))
         .unwrap();
     module.kernel = None;

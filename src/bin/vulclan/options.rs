@@ -75,14 +75,33 @@ impl DeviceArgs {
     pub fn open(&self, default_timeout: Option<Duration>) -> Result<Device> {
         let mut device = self.choice.open()?;
         if let Some(path) = &self.target {
-            device = device.with_target(&read_target(path)?);
+            let target = read_target(path)?;
+            warn_of_missing_cures(&target, device.target())?;
+            device = device.with_target(&target);
         }
+        vulclan_runner::explain_crashes();
         Ok(self.timeout.or(default_timeout).into_iter().fold(device, Device::with_timeout))
     }
 }
 
+fn warn_of_missing_cures(chosen: &Target, own: &Target) -> Result<()> {
+    let quirks = |target: &Target| {
+        serde_json::from_str::<serde_json::Value>(&target.to_json()).map(|mut json| json["quirks"].take())
+    };
+    let (chosen, own) = (quirks(chosen)?, quirks(own)?);
+    for (name, _) in
+        own.as_object().into_iter().flatten().filter(|(name, needed)| **needed == true && chosen[name] == false)
+    {
+        note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
+    }
+    Ok(())
+}
+
 fn seconds(text: &str) -> Result<Duration> {
-    Duration::try_from_secs_f64(text.parse()?).ok().filter(|time| !time.is_zero()).context("it must be above 0")
+    Duration::try_from_secs_f64(text.parse()?)
+        .ok()
+        .filter(|time| !time.is_zero())
+        .context("it must be above 0, and below 2^64")
 }
 
 pub fn read_target(path: &Path) -> Result<Target> {

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Arg, Buffer, Kernel, ParameterKind, Tolerance, WorkSize};
+use vulclan::{Arg, Buffer, Device, Kernel, ParameterKind, Tolerance, WorkSize};
 
 pub use argument::ARGUMENT_HELP;
 use argument::{Array, Value};
 
 use crate::numbers;
 use crate::options::{DeviceArgs, SourceArgs};
-use crate::output::{say, write_files};
+use crate::output::{note, say, write_files};
 
 /// How many values of a buffer are shown unasked.
 const PREVIEW: usize = 16;
@@ -50,6 +50,9 @@ pub struct Args {
     /// Let floats differ by this many ULP [default: by what OpenCL allows each value's operations]
     #[arg(long, requires = "check")]
     ulp: Option<u64>,
+    /// Fail if the check is inconclusive
+    #[arg(long, requires = "check")]
+    strict: bool,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -115,7 +118,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         say(summary(&kernel.parameters()[*index].name, array))?;
     }
     report.comparison.iter().try_for_each(say)?;
-    Ok(ExitCode::SUCCESS)
+    if args.check && device.name() == Device::interpreter().name() {
+        note("note: the device is the interpreter, so it was compared with itself");
+    }
+    let is_open = args.strict && report.comparison.is_some_and(|comparison| !comparison.is_conclusive());
+    Ok(if is_open { ExitCode::from(crate::WRONG_RESULT) } else { ExitCode::SUCCESS })
 }
 
 fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
