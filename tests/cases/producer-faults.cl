@@ -38,6 +38,23 @@ name: a copy from less aligned bytes
 kernel_name: unaligned_copy
 arg_out: 0 buffer uint[2] 0x05040302 0x09080706
 arg_in: 1 buffer uchar[9] 1 2 3 4 5 6 7 8 9
+
+[test]
+name: null pointers in initializers
+kernel_name: nulls
+arg_out: 0 buffer int[3] 5 1 1
+
+[test]
+name: overloads of built-in names
+kernel_name: overloads
+arg_out: 0 buffer int[3] 103 9 3
+arg_in: 1 int 3
+
+[test]
+name: copies that overlap
+kernel_name: overlap
+arg_in: 0 buffer int[8] 1 2 3 4 5 6 7 8
+arg_out: 0 buffer int[8] 1 1 2 3 6 7 8 8
 !*/
 
 /* What clang's SPIR-V back end, or llvm-spirv, translates wrongly unless it is helped. */
@@ -89,4 +106,29 @@ typedef struct __attribute__((packed)) { uchar tag; pair value; } tagged;
 kernel void unaligned_copy(global pair *out, global const tagged *in)
 {
     *out = in->value;
+}
+
+kernel void nulls(global int *out)
+{
+    struct { int value; global int *next; } node = { 5, 0 };
+    local int *pointers[2] = { 0, 0 };
+    out[0] = node.value;
+    out[1] = !node.next;
+    out[2] = !pointers[out[1]];
+}
+
+__attribute__((overloadable)) float abs(float x) { return x + 100; }
+__attribute__((overloadable)) int max(int a, int b, int c) { return a + b + c; }
+
+kernel void overloads(global int *out, int three)
+{
+    out[0] = abs((float)three);
+    out[1] = max(three, three, three);
+    out[2] = max(abs(-three), 1u);
+}
+
+kernel void overlap(global int *data)
+{
+    __builtin_memmove(data + 1, data, 12);
+    __builtin_memmove(data + 4, data + 5, 12);
 }

@@ -1,9 +1,9 @@
-//! Reads and mends the LLVM assembly that passes between clang's front end and its SPIR-V back end.
+//! Reads and mends the LLVM assembly that passes between clang's front end and the producer of SPIR-V.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::HIDDEN_PREFIX;
+use crate::spirv::{HIDDEN_PREFIX, MEMMOVE};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
@@ -11,7 +11,7 @@ use crate::spirv::HIDDEN_PREFIX;
 /// - It takes the sign of a saturating conversion's source from the result's type.
 /// - It writes `vloada_half3` as `vload_half3`, which has another stride.
 /// - It loses the element type of a work-group copy.
-/// - It gives the source of a copy the alignment of the destination.
+/// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
     let mend = |line: &str| {
         let Some(at) = line.find('@').filter(|&at| line[..at].contains("call ") || line.starts_with("declare ")) else {
@@ -20,23 +20,38 @@ pub fn avoid_back_end_faults(text: &str) -> String {
         let (before, symbol) = line.split_at(at + 1);
         if let Some(rest) = symbol.strip_prefix("llvm.fmuladd.") {
             format!("{before}nir_fmad__{rest}")
+        } else if let Some(rest) = symbol.strip_prefix("llvm.memmove.") {
+            format!("{before}{HIDDEN_PREFIX}{MEMMOVE}{}", rest.replace(" immarg", ""))
         } else if symbol.starts_with("llvm.memcpy.") {
             before.to_owned() + &with_least_alignment(symbol)
         } else {
             line.to_owned()
         }
     };
-    let mut text = text.lines().map(mend).collect::<Vec<_>>().join("\n");
-    let declared = text.lines().filter(|line| line.starts_with("declare ")).filter_map(symbol);
-    let is_faulty = |symbol: &&str| {
-        ["convert_", "vloada_half", "async_work_group_"].iter().any(|name| split_mangled(symbol).0.starts_with(name))
+    let is_faulty =
+        |name: &str| ["convert_", "vloada_half", "async_work_group_"].iter().any(|start| name.starts_with(start));
+    hide(&text.lines().map(mend).collect::<Vec<_>>().join("\n"), "declare ", is_faulty)
+}
+
+/// llvm-spirv takes a function for a built-in by its name alone, even if it is the user's own overload.
+pub fn hide_overloads(text: &str) -> String {
+    hide(text, "define ", |_| true)
+}
+
+pub fn defines_overloads(text: &str) -> bool {
+    text.lines().filter(|line| line.starts_with("define ")).filter_map(symbol).any(|symbol| symbol.starts_with("_Z"))
+}
+
+/// Renames the mangled functions of the lines that start with `keyword`, if their names pass `test`.
+fn hide(text: &str, keyword: &str, test: impl Fn(&str) -> bool) -> String {
+    let symbols = text.lines().filter(|line| line.starts_with(keyword)).filter_map(symbol);
+    let hidden: FxHashSet<&str> =
+        symbols.filter(|symbol| symbol.starts_with("_Z") && test(split_mangled(symbol).0)).collect();
+    let rename = |rest: &str| match rest.split_once('(') {
+        Some((symbol, _)) if hidden.contains(symbol) => format!("{HIDDEN_PREFIX}{rest}"),
+        _ => rest.to_owned(),
     };
-    for symbol in
-        declared.filter(|symbol| symbol.starts_with("_Z")).filter(is_faulty).map(str::to_owned).collect::<Vec<_>>()
-    {
-        text = text.replace(&format!("@{symbol}("), &format!("@{HIDDEN_PREFIX}{symbol}("));
-    }
-    text
+    text.split('@').map(rename).collect::<Vec<_>>().join("@")
 }
 
 /// The function that a `declare` or a `define` line is about.

@@ -38,16 +38,28 @@ pub struct Compiled {
 
 impl Clang {
     pub fn compile(&self, input: Input, options: &ClangOptions, features: &Features) -> Result<Compiled> {
-        let mut front = Command::new(&self.path);
-        let mut back = Command::new(self.translator.as_ref().unwrap_or(&self.path));
-        if self.translator.is_some() {
-            front.args(["--target=spir64", "-c"]);
-            back.args(["--preserve-ocl-kernel-arg-type-metadata-through-string", "-", "-o", "-"]);
-        } else {
-            front.args(["--target=spirv64", "-S"]);
-            back.args(["--target=spirv64", "-c", "-O0", "-w", "-x", "ir", "-", "-o", "-"]);
+        let mut arguments = options.arguments(features);
+        let quick = self.run(input, &arguments);
+        match &quick {
+            Ok((_, true)) | Err(Error::Compiler(_)) => {}
+            _ => return quick.map(|(compiled, _)| compiled),
         }
-        front.args(["-emit-llvm", "-O0", "-o", "-", "-x", "cl"]).args(options.arguments(features));
+        // clang declares built-ins on demand, and a program's own overload then hides those of the same name. Its full
+        // header has no such fault, and takes several times as long.
+        arguments.extend(["-cl-no-stdinc", "-Xclang", "-finclude-default-header"].map(String::from));
+        self.run(input, &arguments).or(quick).map(|(compiled, _)| compiled)
+    }
+
+    /// Also tells whether the program defines overloads.
+    fn run(&self, input: Input, arguments: &[String]) -> Result<(Compiled, bool)> {
+        let target = if self.translator.is_some() { "--target=spir64" } else { "--target=spirv64" };
+        let clang = |arguments: &[&str]| {
+            let mut command = Command::new(&self.path);
+            command.args([target, "-O0", "-o", "-"]).args(arguments);
+            command
+        };
+        let mut front = clang(&["-S", "-emit-llvm", "-x", "cl"]);
+        front.args(arguments);
         let text = match input {
             // A name that starts with a dash or an at-sign would be taken for options.
             Input::File(path) if matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@')) => {
@@ -64,18 +76,25 @@ impl Clang {
             }
         };
 
-        // Starting both at once hides the second one's start-up, which is most of its time.
-        let (front, back) = (Tool::start(front)?, Tool::start(back)?);
-        let (mut llvm, log) = front.finish(text)?;
-        let mut notes = Vec::new();
-        if self.translator.is_none() {
-            let text = String::from_utf8_lossy(&llvm);
-            notes = llvm_text::argument_notes(&text);
-            llvm = llvm_text::avoid_back_end_faults(&text).into_bytes();
-        }
-        let mut module = SpirvModule::parse(&back.finish(&llvm)?.0)?;
-        module.add_notes(notes);
-        Ok(Compiled { module, log })
+        // Starting all at once hides the later ones' start-up, which is most of their time.
+        let front = Tool::start(front)?;
+        let (later, mend): (_, fn(&str) -> String) = match &self.translator {
+            None => (vec![Tool::start(clang(&["-c", "-w", "-x", "ir", "-"]))?], llvm_text::avoid_back_end_faults),
+            Some(translator) => {
+                let mut translate = Command::new(translator);
+                translate.args(["-", "-o", "-"]);
+                let assemble = clang(&["-c", "-emit-llvm", "-w", "-x", "ir", "-"]);
+                (vec![Tool::start(assemble)?, Tool::start(translate)?], llvm_text::hide_overloads)
+            }
+        };
+        let (assembly, log) = front.finish(text)?;
+        let assembly = String::from_utf8_lossy(&assembly);
+        let spirv = later
+            .into_iter()
+            .try_fold(mend(&assembly).into_bytes(), |input, tool| Result::Ok(tool.finish(&input)?.0))?;
+        let mut module = SpirvModule::parse(&spirv)?;
+        module.add_notes(llvm_text::argument_notes(&assembly));
+        Ok((Compiled { module, log }, llvm_text::defines_overloads(&assembly)))
     }
 }
 

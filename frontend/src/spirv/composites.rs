@@ -93,8 +93,11 @@ impl Body<'_, '_, '_> {
     pub fn construct(&mut self, inst: &Inst) -> Result<Values> {
         let info = self.t.type_info(inst.result_type)?;
         let mut leaves = Values::new();
-        for &part in inst.operands {
-            leaves.extend(self.leaves(part)?);
+        for (index, &part) in (0..).zip(inst.operands) {
+            match info.part(index).ok().and_then(|part| part.ty.as_value()) {
+                Some(ty) if self.is_null(part)? => leaves.push(self.b.constant(ty, 0)),
+                _ => leaves.extend(self.leaves(part)?),
+            }
         }
         let Some(ty) = info.as_value() else { return Ok(leaves) };
         let lanes: Values = leaves.into_iter().flat_map(|part| self.b.lanes(part)).collect();

@@ -1,5 +1,7 @@
 //! Constants and the addresses of variables: as operands, and as the bytes of an initializer.
 
+use std::rc::Rc;
+
 use rspirv::spirv::{Decoration, Op};
 use smallvec::smallvec;
 use vulclan_ir::{Builder, Def, Function, Global, Initializer, MemType, Relocation, Signature, Type, Value, Values};
@@ -53,6 +55,11 @@ impl Body<'_, '_, '_> {
             && self.t.type_of(second)?.as_value() == Some(Type::I64))
     }
 
+    /// clang 22 gives a null pointer in a composite the type of an integer.
+    pub fn is_null(&self, id: Id) -> Result<bool> {
+        Ok(self.t.spirv.definition(id)?.op == Op::ConstantNull)
+    }
+
     fn address_of(&mut self, variable: &Inst) -> Result<Value> {
         let id = variable.result;
         let (space, pointee) = self.t.pointee_of(id)?;
@@ -79,10 +86,9 @@ impl Body<'_, '_, '_> {
             (Op::ConstantComposite | Op::SpecConstantComposite, Shape::Array { .. } | Shape::Struct(_)) => {
                 for (index, &member) in inst.operands.iter().enumerate() {
                     let part = info.part(index as u64)?;
+                    let found = self.t.type_of(member)?;
                     // This also bounds the recursion, by the depth of the type.
-                    if !std::rc::Rc::ptr_eq(part.ty, &self.t.type_of(member)?)
-                        && part.ty.memory != self.t.type_of(member)?.memory
-                    {
+                    if !Rc::ptr_eq(part.ty, &found) && part.ty.memory != found.memory && !self.is_null(member)? {
                         return inst.malformed("has a member of the wrong type");
                     }
                     self.write_constant(member, offset + part.offset, initializer)?;

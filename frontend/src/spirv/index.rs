@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::binary::{self, HEADER_WORDS, Inst};
-use super::{Id, malformed, unsupported};
+use super::{HIDDEN_PREFIX, Id, malformed, unsupported};
 use crate::{Error, Result};
 
 /// SPIR-V's own limit.
@@ -79,7 +79,7 @@ impl SpirvModule {
                 if inst.op == Op::Decorate && inst.word(1)? == Decoration::LinkageAttributes as u32 {
                     let (name, rest) = inst.string(2)?;
                     if rest.word(0)? != LinkageType::Import as u32 {
-                        self.exports.insert(name, inst.word(0)?);
+                        self.exports.insert(unhidden(&name), inst.word(0)?);
                     }
                 }
             }
@@ -153,7 +153,7 @@ impl SpirvModule {
     /// The name by which other modules know `id`, and whether it is one of them that defines it.
     pub(super) fn linkage(&self, id: Id) -> Option<(String, bool)> {
         let (name, rest) = self.decorations(id, Decoration::LinkageAttributes).next()?.string(0).ok()?;
-        Some((name, rest.word(0).ok()? == LinkageType::Import as u32))
+        Some((unhidden(&name), rest.word(0).ok()? == LinkageType::Import as u32))
     }
 
     /// The value of an integer constant that needs no arithmetic.
@@ -181,4 +181,8 @@ impl SpirvModule {
         }
         Ok(None)
     }
+}
+
+fn unhidden(symbol: &str) -> String {
+    symbol.strip_prefix(HIDDEN_PREFIX).unwrap_or(symbol).to_owned()
 }

@@ -83,6 +83,20 @@ impl Body<'_, '_, '_> {
         }
     }
 
+    /// The operands are two pointers and a size. It goes byte by byte, away from the overlap.
+    pub fn overlapping_copy(&mut self, call: &Inst) -> Result<()> {
+        let b = self.b;
+        let (to, from, size) = (self.pointer(call, 0)?, self.pointer(call, 1)?, b.u2u(64, self.scalar_int(call, 2)?));
+        let backwards = b.ult(b.ptr_to_int(from), b.ptr_to_int(to));
+        let copy_byte = |done| {
+            let offset = b.bcsel(backwards, b.iadd(size, b.inot(done)), done);
+            b.copy(b.ptr_add(to, offset), b.ptr_add(from, offset), 1, 1, 1, 0);
+            b.iadd(done, 1)
+        };
+        b.while_loop(b.constant(Type::I64, 0), |done| b.ult(done, size), copy_byte);
+        Ok(())
+    }
+
     /// Declares the private variable for the pointer `id`.
     pub fn variable(&mut self, id: Id, pointee: &TypeInfo) -> Result<Value> {
         let name = self.t.spirv.name(id).unwrap_or_else(|| id.to_string());

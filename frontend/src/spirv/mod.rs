@@ -25,7 +25,7 @@ use vulclan_ir::Module;
 use vulclan_ir::link::{Library, LinkError, demangle};
 
 pub use index::SpirvModule;
-pub(crate) use named_builtins::HIDDEN_PREFIX;
+pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE};
 use translator::Translator;
 
 use crate::{Error, Result};

@@ -12,8 +12,10 @@ use super::sync::Update;
 use super::work_items::in_dimension;
 use crate::Result;
 
-/// Marks a built-in that was hidden from clang's SPIR-V back end.
+/// Marks a function that was hidden from the producer of SPIR-V. It is no part of the function's name.
 pub const HIDDEN_PREFIX: &str = "vulclan.";
+/// How the names of LLVM's `memmove` start, once they are hidden.
+pub const MEMMOVE: &str = "memmove.";
 
 /// Whether the last type in mangled parameters is a signed integer.
 fn ends_signed(parameters: &str) -> bool {
@@ -40,10 +42,13 @@ fn first_pointee(parameters: &str) -> Option<Type> {
 impl Body<'_, '_, '_> {
     /// Translates a call whose operands are its arguments, if `symbol` is a built-in.
     pub fn named_builtin(&mut self, symbol: &str, call: &Inst) -> Result<Option<Values>> {
-        let (name, parameters) = split_mangled(symbol.strip_prefix(HIDDEN_PREFIX).unwrap_or(symbol));
+        let (name, parameters) = split_mangled(symbol);
         // These three take any pointer, so their names are not mangled.
         if matches!(name, "__to_global" | "__to_local" | "__to_private") {
             return self.conversion(&Inst { op: rspirv::spirv::Op::GenericCastToPtrExplicit, ..*call });
+        }
+        if name.starts_with(MEMMOVE) {
+            return self.overlapping_copy(call).map(|()| Some(Values::new()));
         }
         if parameters.is_empty() {
             return Ok(None);
