@@ -4,7 +4,6 @@ use std::fmt;
 
 use vulclan_interp::{Notes, Stored, WorkItem};
 use vulclan_ir::float::Format;
-use vulclan_ir::interface::Argument;
 use vulclan_ir::{ElementType, Type, little_endian};
 
 /// How many differences of each kind are shown.
@@ -70,14 +69,13 @@ impl Comparison {
 
     pub(crate) fn add_buffer(
         &mut self,
-        index: usize,
-        argument: &Argument,
+        label: &str,
+        declared: Option<ElementType>,
         actual: &[u8],
         expected: &[u8],
         notes: &Notes,
     ) {
         self.bytes += actual.len();
-        let declared = argument.element_type.as_deref().and_then(ElementType::named);
         let largest = std::cell::LazyCell::new(|| largest_float(expected, notes));
         let mut next = 0;
         while let Some(differing) = (next..actual.len()).find(|&offset| actual[offset] != expected[offset]) {
@@ -108,12 +106,7 @@ impl Comparison {
                 let place = declared.filter(|declared| declared.ty.bits() == lane.ty.bits());
                 let place = place.map_or(format!(" at byte {start}"), |declared| declared.place(start));
                 let apart = distance.map_or(String::new(), |distance| format!(", {distance} ULP apart"));
-                format!(
-                    "argument {index}, {}{place}: device {}, interpreter {}{apart}",
-                    argument.name,
-                    lane.show(got),
-                    lane.show(wanted)
-                )
+                format!("{label}{place}: device {}, interpreter {}{apart}", lane.show(got), lane.show(wanted))
             });
         }
     }

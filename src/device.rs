@@ -64,9 +64,12 @@ impl Device {
         Ok(adapters.iter().map(describe).collect())
     }
 
-    /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device.
+    /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device. It goes
+    /// without the features that `VULCLAN_WITHOUT` names.
     pub fn open() -> Result<Device> {
-        Device::select(&std::env::var_os("VULCLAN_DEVICE").unwrap_or_default().to_string_lossy())
+        let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+        let device = Device::select(&variable("VULCLAN_DEVICE"))?;
+        Ok(Device { target: device.target.without(&variable("VULCLAN_WITHOUT"))?, ..device })
     }
 
     /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`.

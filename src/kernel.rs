@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use vulclan_ir::interface::{Argument, ArgumentKind};
+use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::{Binding, Launch};
+use vulclan_ir::printf;
 
 use crate::engine::{Compiled, Job};
 use crate::{Buffer, Comparison, Device, Error, ErrorKind, Program, Result, WorkSize};
@@ -100,6 +101,16 @@ pub struct LaunchReport {
     pub elapsed: Duration,
     /// How the results compare with the interpreter's, on a checked device.
     pub comparison: Option<Comparison>,
+    /// What the kernel printed with `printf`.
+    pub printed: String,
+    /// Whether it printed more than the 1 MiB buffer holds, so that the rest is lost.
+    pub printed_too_much: bool,
+}
+
+impl LaunchReport {
+    pub(crate) fn after(elapsed: Duration) -> LaunchReport {
+        LaunchReport { elapsed, comparison: None, printed: String::new(), printed_too_much: false }
+    }
 }
 
 /// A kernel that is ready to run on one device.
@@ -107,13 +118,22 @@ pub struct Kernel {
     device: Device,
     compiled: Box<dyn Compiled>,
     parameters: Vec<Parameter>,
+    variables: Option<Buffer>,
+    prints: bool,
 }
 
 impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
         let compiled = device.engine.compile(program, name, &device.target)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
-        Ok(Kernel { device: device.clone(), compiled, parameters })
+        let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
+        Ok(Kernel {
+            device: device.clone(),
+            variables: variables.transpose()?,
+            prints: compiled.prints(),
+            compiled,
+            parameters,
+        })
     }
 
     /// The kernel's name.
@@ -128,14 +148,27 @@ impl Kernel {
 
     /// Runs the kernel and waits for it.
     pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<LaunchReport> {
-        self.prepare(size, args)
-            .and_then(|job| self.compiled.launch(&job))
-            .map_err(|error| error.in_kernel(self.name()))
+        self.prepare(size, args).and_then(|job| self.run(job)).map_err(|error| error.in_kernel(self.name()))
+    }
+
+    fn run(&self, mut job: Job) -> Result<LaunchReport> {
+        let printed = self.prints.then(|| self.device.buffer(printf::BUFFER_BYTES as usize)).transpose()?;
+        for (input, buffer) in [(Input::Variables, &self.variables), (Input::Printf, &printed)] {
+            if let Some(buffer) = buffer {
+                job.buffers.push((job.bindings.len(), buffer.clone()));
+                job.bindings.push(Binding::Hidden(input, buffer.memory.address()));
+            }
+        }
+        let mut report = self.compiled.launch(&job)?;
+        if let Some(buffer) = printed {
+            (report.printed, report.printed_too_much) = printf::render(&buffer.to_vec()?);
+        }
+        Ok(report)
     }
 
     fn prepare(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
         let interface = self.compiled.interface();
-        let range = size.resolve(interface.required_work_group_size, self.device.max_work_group_size())?;
+        let range = size.resolve(interface, self.device.max_work_group_size())?;
         if args.len() != self.parameters.len() {
             let problem = format!("it takes {} argument(s), not {}", self.parameters.len(), args.len());
             return Err(Error::new(ErrorKind::InvalidArgument, problem));

@@ -9,6 +9,7 @@ use crate::{Error, ErrorKind, Program, Result};
 pub struct BuildOptions {
     pub(crate) words: Vec<String>,
     pub(crate) libraries: Vec<Program>,
+    pub(crate) constants: Vec<(u32, Vec<u8>)>,
 }
 
 impl BuildOptions {
@@ -21,7 +22,7 @@ impl BuildOptions {
     pub fn parse(text: &str) -> Result<BuildOptions> {
         let unclosed =
             || Error::new(ErrorKind::InvalidInput, format!("the build options have an unclosed quote: {text}"));
-        Ok(BuildOptions { words: shlex::split(text).ok_or_else(unclosed)?, libraries: Vec::new() })
+        Ok(BuildOptions { words: shlex::split(text).ok_or_else(unclosed)?, ..BuildOptions::default() })
     }
 
     /// Adds one option, such as `-cl-std=CL3.0`. A later option wins over an earlier one.
@@ -38,6 +39,12 @@ impl BuildOptions {
     /// Adds a folder to search for headers.
     pub fn include(self, folder: impl AsRef<Path>) -> BuildOptions {
         self.option("-I").option(folder.as_ref().to_string_lossy())
+    }
+
+    /// Gives a specialization constant of SPIR-V a value, as little-endian bytes. A boolean has one.
+    pub fn specialize(mut self, spec_id: u32, value: &[u8]) -> BuildOptions {
+        self.constants.push((spec_id, value.to_vec()));
+        self
     }
 
     /// Adds a program in which to look for what this one declares and does not define.

@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, SpirvModule};
 use vulclan_ir::Module;
+use vulclan_ir::interface::ModuleData;
 use vulclan_ir::link::Library;
+use vulclan_lower::relax;
 
-use crate::{BuildOptions, Device, Error, ErrorKind, Kernel, Result, Target};
+use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, Target};
 
 /// A set of kernels. Each is only compiled when it is asked for. Cloning is cheap.
 #[derive(Clone)]
@@ -19,6 +21,8 @@ struct Inner {
     libraries: Vec<Program>,
     options: ClangOptions,
     log: String,
+    /// The program-scope variables on each device that has run a kernel.
+    variables: Mutex<Vec<Buffer>>,
 }
 
 impl Program {
@@ -56,8 +60,15 @@ impl Program {
         produce: impl FnOnce(&ClangOptions) -> std::result::Result<(SpirvModule, String), vulclan_frontend::Error>,
     ) -> Result<Program> {
         let parsed = ClangOptions::parse(&options.words).map_err(Error::frontend)?;
-        let (spirv, log) = produce(&parsed).map_err(Error::frontend)?;
-        Ok(Program(Arc::new(Inner { spirv, libraries: options.libraries.clone(), options: parsed, log })))
+        let (mut spirv, log) = produce(&parsed).map_err(Error::frontend)?;
+        options.constants.iter().try_for_each(|(id, value)| spirv.specialize(*id, value)).map_err(Error::frontend)?;
+        Ok(Program(Arc::new(Inner {
+            spirv,
+            libraries: options.libraries.clone(),
+            options: parsed,
+            log,
+            variables: Mutex::default(),
+        })))
     }
 
     /// The kernels, in the order of the source.
@@ -79,14 +90,37 @@ impl Program {
         self.0.options.has(option)
     }
 
-    /// One kernel's IR, as the front end makes it.
+    pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
+        let mut blocks = self.0.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
+            return Ok(block.clone());
+        }
+        let block = Buffer::allocate(device, initial.words.len() * 4)?;
+        block.write(0, &initial.bytes_at(block.memory.address()))?;
+        Ok(blocks.push_mut(block).clone())
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
     pub(crate) fn translate(&self, name: &str) -> Result<Module> {
         let module = self.0.spirv.translate_kernel(name).map_err(|error| Error::frontend(error).in_kernel(name))?;
-        module.ok_or_else(|| {
+        let mut module = module.ok_or_else(|| {
             let names = self.kernel_names();
             let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             Error::new(ErrorKind::InvalidInput, format!("there is no kernel `{name}`; the program has {known}"))
-        })
+        })?;
+        let is_relaxed = self.has_option("-cl-fast-relaxed-math") || self.has_option("-cl-unsafe-math-optimizations");
+        for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
+            if is_relaxed {
+                relax::use_approximations(func);
+            }
+            if is_relaxed || self.has_option("-cl-mad-enable") {
+                relax::fuse_multiply_adds(func);
+            }
+        }
+        if let Some(kernel) = &mut module.kernel {
+            kernel.interface.allows_partial_groups &= !self.has_option("-cl-uniform-work-group-size");
+        }
+        Ok(module)
     }
 
     /// Where definitions are looked for. The program itself is among them, since a library may call back into it.

@@ -44,6 +44,33 @@ impl Target {
         serde_json::to_string_pretty(&file).expect("a target is plain data") + "\n"
     }
 
+    /// This target without some features, given with commas between: `int8`, `int16`, `fp16`, `fp64`, `int64-atomics`,
+    /// `subgroups`, `memory-model` and `fma`. That tries the code for a weaker device on a stronger one.
+    pub fn without(mut self, features: &str) -> Result<Target> {
+        let has = &mut self.0.features;
+        for name in features.split(',').map(str::trim) {
+            match name {
+                // Halves are always emulated.
+                "" | "fp16" => {}
+                "int8" => has.int8 = false,
+                "int16" => has.int16 = false,
+                "fp64" => has.fp64 = false,
+                "int64-atomics" => has.int64_atomics = false,
+                "subgroups" => has.subgroups = false,
+                "memory-model" => has.vulkan_memory_model = false,
+                "fma" => has.fused_fma = [false; 2],
+                _ => {
+                    let known = "int8, int16, fp16, fp64, int64-atomics, subgroups, memory-model and fma";
+                    return Err(Error::new(
+                        ErrorKind::InvalidInput,
+                        format!("there is no feature `{name}`; there are {known}"),
+                    ));
+                }
+            }
+        }
+        Ok(self)
+    }
+
     /// The OpenCL extensions that kernels may use.
     pub fn extensions(&self) -> Vec<&'static str> {
         vulclan_frontend::extensions(&self.0.features)

@@ -1,5 +1,6 @@
 //! The work-items of a launch: checking the sizes, and choosing a work-group where none is given.
 
+use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::NdRange;
 
 use crate::{Error, ErrorKind, Result};
@@ -31,7 +32,7 @@ impl WorkSize {
         WorkSize { global: global.to_vec(), local: None, offset: None }
     }
 
-    /// Sets the work-group's size, which must divide the global size.
+    /// Sets the work-group's size, which before OpenCL C 2.0 must divide the global size.
     pub fn local(self, local: &[u64]) -> WorkSize {
         WorkSize { local: Some(local.to_vec()), ..self }
     }
@@ -41,7 +42,7 @@ impl WorkSize {
         WorkSize { offset: Some(offset.to_vec()), ..self }
     }
 
-    pub(crate) fn resolve(&self, required: Option<[u32; 3]>, max_group_size: u64) -> Result<NdRange> {
+    pub(crate) fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
         let dimensions = self.global.len();
         if !(1..=3).contains(&dimensions) {
             return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));
@@ -52,7 +53,7 @@ impl WorkSize {
         };
         let global: [u64; 3] = padded("global size", &self.global, 1)?;
         let offset = self.offset.as_ref().map_or(Ok([0; 3]), |offset| padded("offset", offset, 0))?;
-        let required = required.map(|size| size.map(u64::from));
+        let required = kernel.required_work_group_size.map(|size| size.map(u64::from));
         let given = self.local.as_ref().map(|local| padded("local size", local, 1)).transpose()?;
         let local = given.or(required).unwrap_or_else(|| choose_local(global, max_group_size));
         let (global_text, local_text) =
@@ -70,7 +71,7 @@ impl WorkSize {
                 format!("a work-group of {local_text} is past the device's limit of {max_group_size} work-items");
             return Err(Error::new(ErrorKind::WorkGroupTooLarge, problem));
         }
-        if (0..3).any(|dim| !global[dim].is_multiple_of(local[dim])) {
+        if !kernel.allows_partial_groups && (0..3).any(|dim| !global[dim].is_multiple_of(local[dim])) {
             return invalid(format!("the global size {global_text} is not a multiple of the local size {local_text}"));
         }
         if product(global).is_none() || (0..3).any(|dim| global[dim].checked_add(offset[dim]).is_none()) {

@@ -170,8 +170,10 @@ impl Emitter<'_> {
                 let element = w.ty(element);
                 (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[element, length])))
             }
-            Resource::Input(BuiltIn::SubgroupLocalInvocationId) => (StorageClass::Input, word),
-            Resource::Input(_) => (StorageClass::Input, w.ty(Type::I32.with_lanes(3))),
+            Resource::Input(BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => {
+                (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))
+            }
+            Resource::Input(_) => (StorageClass::Input, word),
         };
         let pointer = w.pointer(class, ty);
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);

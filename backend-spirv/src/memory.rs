@@ -21,7 +21,7 @@ pub fn orders_memory(inst: &Instruction) -> bool {
 impl Emitter<'_> {
     pub fn intrinsic(&mut self, inst: &Instruction) -> Option<()> {
         let mut operands = self.operands(&inst.args);
-        let [index, scope, _] = inst.indices;
+        let index = inst.indices[0];
         match inst.op {
             Op::Vec => self.define(inst.result(), Spv::CompositeConstruct, operands),
             Op::Bitcast => self.define(inst.result(), Spv::Bitcast, operands),
@@ -34,19 +34,7 @@ impl Emitter<'_> {
             }
             Op::GlobalAtomic | Op::SharedAtomic => self.atomic(inst)?,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
-            Op::MemoryBarrier if index == 0 => {}
-            Op::MemoryBarrier | Op::ControlBarrier => {
-                let order = if index == 0 { Order::Relaxed } else { Order::AcquireRelease };
-                let operands = [
-                    self.w.word(spirv::Scope::Workgroup as u32),
-                    self.scope(Scope::from_index(scope)),
-                    self.semantics(order, index),
-                ];
-                match inst.op {
-                    Op::ControlBarrier => self.write(Spv::ControlBarrier, None, ids(&operands)),
-                    _ => self.write(Spv::MemoryBarrier, None, ids(&operands[1..])),
-                }
-            }
+            Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => self.barrier(inst),
             _ => {
                 let pointer = Operand::IdRef(self.pointer(inst)?);
                 let memory_operands = self.memory_operands(inst);
@@ -67,8 +55,13 @@ impl Emitter<'_> {
         let (class, base) = match inst.op {
             // A group is one row, and lavapipe is slow to work out `LocalInvocationIndex`.
             Op::LocalIndex => (StorageClass::Input, builtin(BuiltIn::LocalInvocationId)),
-            Op::SubgroupInvocation => {
-                let variable = builtin(BuiltIn::SubgroupLocalInvocationId);
+            Op::SubgroupInvocation | Op::SubgroupId | Op::SubgroupCount | Op::SubgroupMaxSize => {
+                let variable = builtin(match inst.op {
+                    Op::SubgroupInvocation => BuiltIn::SubgroupLocalInvocationId,
+                    Op::SubgroupId => BuiltIn::SubgroupId,
+                    Op::SubgroupCount => BuiltIn::NumSubgroups,
+                    _ => BuiltIn::SubgroupSize,
+                });
                 self.w.require(Capability::GroupNonUniform, None);
                 return Some(variable);
             }
@@ -149,8 +142,35 @@ impl Emitter<'_> {
         self.w.word(semantics.bits())
     }
 
+    /// Lavapipe 22.3 ignores the execution scope. It waits wherever memory is ordered at the scope of the work-group or
+    /// the device, and nowhere else. So a work-group barrier always orders memory at that scope, and nothing else does.
+    fn barrier(&mut self, inst: &Instruction) {
+        let (ordered, scope) = (inst.indices[0], Scope::from_index(inst.indices[1]));
+        let waiting = match inst.op {
+            Op::ControlBarrier => spirv::Scope::Workgroup,
+            Op::SubgroupBarrier => spirv::Scope::Subgroup,
+            _ => return self.fence(ordered),
+        };
+        let fenced = if inst.op == Op::ControlBarrier && scope == Scope::Workgroup { 0 } else { ordered };
+        let semantics = self.semantics(Order::AcquireRelease, if ordered == 0 { modes::LOCAL } else { ordered });
+        let waiting = self.w.word(waiting as u32);
+        self.fence(fenced);
+        self.write(Spv::ControlBarrier, None, ids(&[waiting, waiting, semantics]));
+        self.fence(fenced);
+    }
+
+    fn fence(&mut self, ordered: u32) {
+        if ordered != 0 && !self.w.has_implicit_fences {
+            let operands = [self.scope(Scope::Device), self.semantics(Order::AcquireRelease, ordered)];
+            self.write(Spv::MemoryBarrier, None, ids(&operands));
+        }
+    }
+
     fn atomic(&mut self, inst: &Instruction) -> Option<()> {
-        let (op, order) = (AtomicOp::from_index(inst.indices[0]), Order::from_index(inst.indices[2]));
+        let op = AtomicOp::from_index(inst.indices[0]);
+        let order = if self.w.has_implicit_fences { Order::Relaxed } else { Order::from_index(inst.indices[2]) };
+        // An order is a fence, and so has the scope of one.
+        let scope = if order == Order::Relaxed { Scope::from_index(inst.indices[1]) } else { Scope::Device };
         if self.func.ty(inst.result()) == Type::I64 {
             let feature =
                 if inst.op == Op::SharedAtomic { "shaderSharedInt64Atomics" } else { "shaderBufferInt64Atomics" };
@@ -174,7 +194,7 @@ impl Emitter<'_> {
             AtomicOp::IOr => update(Spv::AtomicOr),
             AtomicOp::IXor => update(Spv::AtomicXor),
         };
-        let operands = [vec![self.pointer(inst)?, self.scope(Scope::from_index(inst.indices[1]))], rest].concat();
+        let operands = [vec![self.pointer(inst)?, self.scope(scope)], rest].concat();
         self.define(inst.result(), instruction, ids(&operands));
         Some(())
     }

@@ -8,6 +8,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
 use vulclan_ir::interface::spec;
+use vulclan_ir::target::Features;
 use vulclan_ir::{Scalar, Type};
 
 use crate::Binary;
@@ -20,6 +21,7 @@ pub struct Writer {
     /// Every function's instructions, already assembled.
     pub code: Vec<u32>,
     pub uses_vulkan_memory_model: bool,
+    pub has_implicit_fences: bool,
     pub glsl: Word,
     pub spec_constants: [Word; spec::COUNT as usize],
     next_id: Word,
@@ -34,11 +36,13 @@ pub fn ids(ids: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new(uses_vulkan_memory_model: bool, local_words: u32) -> Writer {
+    pub fn new(features: &Features, local_words: u32) -> Writer {
+        let uses_vulkan_memory_model = features.vulkan_memory_model;
         let mut writer = Writer {
             module: dr::Module::new(),
             code: Vec::new(),
             uses_vulkan_memory_model,
+            has_implicit_fences: features.implicit_fences,
             glsl: 1,
             spec_constants: Default::default(),
             next_id: 2,

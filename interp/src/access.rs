@@ -108,7 +108,7 @@ impl Machine<'_> {
         let (old, value) = (object.read(span.start, span.size), self.get(value_slot, lane));
         let inputs_are_exact = object.notes.error(span.start, span.size) == 0.0 && self.error(value_slot, lane) == 0.0;
         // What a work-item sees depends on who came first.
-        self.set(old_slot, lane, old, f64::INFINITY);
+        self.set(old_slot, lane, old, if self.is_printf_buffer(span.object) { 0.0 } else { f64::INFINITY });
         let new = match op.combiner() {
             Some(combine) => combine.evaluate_one(combine.widths(&[ty], ty), &[old, value]),
             None if op == AtomicOp::Load => return Ok(()),

@@ -4,7 +4,7 @@
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
 use smallvec::SmallVec;
-use vulclan_ir::ops::{AtomicOp, Reduction, Widths};
+use vulclan_ir::ops::{AtomicOp, Group, Reduction, Widths};
 use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 pub type Slot = usize;
@@ -82,6 +82,7 @@ pub enum Step {
         old: Slot,
     },
     Scan {
+        group: Group,
         op: Op,
         reduction: Reduction,
         ty: Type,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
-use vulclan_ir::ops::{AtomicOp, Reduction, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::ops::{AtomicOp, Group, Reduction, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{
     Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value, Variable,
 };
@@ -245,8 +245,11 @@ impl Decoder<'_> {
                 old: to[0],
             }),
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => {
-                let reduction = Reduction::from_index(inst.indices[0]);
-                self.step(Step::Scan { op, reduction, ty, from: sources[0][0], to: to[0] });
+                let (reduction, group) = (Reduction::from_index(inst.indices[0]), Group::from_index(inst.indices[1]));
+                if group == Group::Workgroup {
+                    self.end_segment(Exit::Barrier);
+                }
+                self.step(Step::Scan { op, group, reduction, ty, from: sources[0][0], to: to[0] });
             }
             _ => self.step(Step::Query { op, index: inst.indices[0], to: to[0] }),
         }
@@ -256,8 +259,8 @@ impl Decoder<'_> {
     fn effect(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type]) {
         match inst.op {
             Op::ControlBarrier => self.end_segment(Exit::Barrier),
-            // Every access takes effect at once here.
-            Op::MemoryBarrier => {}
+            // Every access takes effect at once here, and a sub-group runs in lockstep.
+            Op::MemoryBarrier | Op::SubgroupBarrier => {}
             Op::Copy => {
                 let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source], Type::I8));
                 self.step(Step::Copy { to, from, bytes: sources[2][0] });

@@ -17,7 +17,7 @@ mod uncertainty;
 use std::time::{Duration, Instant};
 
 use vulclan_ir::Module;
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::link::{Library, LinkError, Linker};
 
@@ -101,6 +101,10 @@ impl Interpreter {
         &self.interface
     }
 
+    pub fn prints(&self) -> bool {
+        self.module.uses_input(Input::Printf)
+    }
+
     /// Runs the work-groups one after another. The bindings must fit the kernel's interface.
     pub fn run(
         &self,
@@ -112,12 +116,11 @@ impl Interpreter {
         let launch = Launch { interface: &self.interface, range, bindings };
         let deadline = options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
         let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options)?;
-        let [columns, rows, layers] = range.groups();
-        for z in 0..layers {
-            for y in 0..rows {
-                for x in 0..columns {
-                    machine.run_group([x, y, z], deadline)?;
-                }
+        for (first, counts) in range.regions() {
+            machine.start_region(first);
+            let along = |dim: usize| first[dim]..first[dim] + counts[dim];
+            for (y, z) in along(2).flat_map(|z| along(1).map(move |y| (y, z))) {
+                along(0).try_for_each(|x| machine.run_group([x, y, z], deadline))?;
             }
         }
         let mut notes = Vec::new();

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::launch::{Dispatch, Launch};
-use vulclan_ir::ops::{Reduction, Widths};
+use vulclan_ir::ops::{Group, Reduction, Widths};
 use vulclan_ir::{Op, Type, little_endian};
 
 use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
 use crate::memory::Memory;
-use crate::uncertainty::{Tracker, propagate};
+use crate::uncertainty::{Tracker, propagate, scan_error};
 use crate::{Error, Options, WorkItem};
 
 /// The columns of the work-items that run together, in order.
@@ -31,6 +31,8 @@ pub struct Machine<'a> {
     pub tracker: Option<Tracker>,
     pub diverged: Option<WorkItem>,
     group: [u64; 3],
+    /// This group's size, which at an edge may be less than the launch's.
+    shape: [u32; 3],
     line: u32,
     segments_run: u64,
     /// Rows for operands gathered from some of the lanes.
@@ -61,9 +63,23 @@ impl<'a> Machine<'a> {
             registers,
             diverged: None,
             group: [0; 3],
+            shape: launch.range.local,
             line: 0,
             segments_run: 0,
         }
+    }
+
+    /// Each region of groups with one shape counts as a dispatch.
+    pub fn start_region(&mut self, first_group: [u64; 3]) {
+        self.dispatch.first_group = first_group;
+        self.shape = self.launch.range.shape_of(first_group);
+        let block = self.memory.locate(self.dispatch.block) as usize - 1;
+        self.memory.objects[block].bytes = self.launch.block(&self.dispatch);
+    }
+
+    /// Whether `object` is the buffer of `printf`, where the order of work-items does not matter.
+    pub fn is_printf_buffer(&self, object: usize) -> bool {
+        self.memory.objects[object].address == self.launch.input(Input::Printf, &self.dispatch)
     }
 
     pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
@@ -72,7 +88,8 @@ impl<'a> Machine<'a> {
         for &slot in &self.code.register_variables {
             (0..self.width).for_each(|lane| self.set(slot, lane, 0, 0.0));
         }
-        let mut ready = BTreeMap::from([(self.code.entry, (0..self.width).collect::<Lanes>())]);
+        let mut ready =
+            BTreeMap::from([(self.code.entry, (0..self.shape.iter().product::<u32>() as usize).collect::<Lanes>())]);
         let mut at_barrier = BTreeMap::new();
         while let Some((segment, lanes)) = ready.pop_first() {
             self.segments_run += 1;
@@ -200,8 +217,8 @@ impl<'a> Machine<'a> {
             Step::Query { op, index, to } => {
                 lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
             }
-            Step::Scan { op, reduction, ty, from, to } => {
-                let size = self.subgroup_size;
+            Step::Scan { op, group, reduction, ty, from, to } => {
+                let size = if group == Group::Subgroup { self.subgroup_size } else { self.width };
                 for subgroup in lanes.chunk_by(|a, b| a / size == b / size) {
                     self.scan(op, reduction, ty, [from, to], subgroup);
                 }
@@ -237,9 +254,7 @@ impl<'a> Machine<'a> {
     }
 
     fn scan(&mut self, op: Op, reduction: Reduction, ty: Type, [from, to]: [Slot; 2], lanes: &[usize]) {
-        // A device may combine floats in any order.
-        let is_exact = !ty.is_float() && lanes.iter().all(|&lane| self.error(from, lane) == 0.0);
-        let error = if is_exact { 0.0 } else { f64::INFINITY };
+        let error = scan_error(reduction, ty, lanes.iter().map(|&lane| (self.get(from, lane), self.error(from, lane))));
         let (combine, mut total) = (reduction.op(), reduction.identity(ty));
         for &lane in lanes {
             let before = total;
@@ -262,25 +277,31 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// The whole launch counts as one dispatch.
     fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
         let range = &self.launch.range;
-        let local_id = || (lane as u32 / range.local[..index].iter().product::<u32>() % range.local[index]).into();
+        let local_id = || (lane as u32 / self.shape[..index].iter().product::<u32>() % self.shape[index]).into();
+        let (items, subgroup) = (self.shape.iter().product::<u32>() as usize, self.subgroup_size);
         let slot = |bytes: Vec<u8>| bytes.get(index * 8..index * 8 + 8).map_or(0, little_endian);
         match op {
             Op::GlobalId => range.offset[index] + self.group[index] * u64::from(range.local[index]) + local_id(),
             Op::LocalId => local_id(),
-            Op::GroupId | Op::DispatchGroupId => self.group[index],
-            Op::GroupSize => range.local[index].into(),
+            Op::GroupId => self.group[index],
+            Op::DispatchGroupId => self.group[index] - self.dispatch.first_group[index],
+            Op::GroupSize => self.shape[index].into(),
+            Op::EnqueuedGroupSize => range.local[index].into(),
             Op::GroupCount | Op::DispatchGroupCount => range.groups()[index],
             Op::GlobalSize => range.global[index],
             Op::GlobalOffset => range.offset[index],
             Op::WorkDim => range.dimensions.into(),
             Op::LocalIndex => lane as u64,
-            Op::SubgroupInvocation => (lane % self.subgroup_size) as u64,
+            Op::SubgroupInvocation => (lane % subgroup) as u64,
+            Op::SubgroupId => (lane / subgroup) as u64,
+            Op::SubgroupCount => items.div_ceil(subgroup) as u64,
+            Op::SubgroupSize => subgroup.min(items - lane / subgroup * subgroup) as u64,
+            Op::SubgroupMaxSize => subgroup as u64,
             Op::LoadArgument => slot(self.launch.block(&self.dispatch)),
             Op::LoadPushConstant => slot(self.launch.push_constants(&self.dispatch)),
-            Op::LoadSpecConstant => self.launch.spec_constants()[index].into(),
+            Op::LoadSpecConstant => self.launch.spec_constants(&self.dispatch)[index].into(),
             Op::LoadInput => {
                 Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch))
             }

@@ -94,7 +94,11 @@ impl Layout {
         )?;
         self.add_at("scratch".into(), Space::PRIVATE_BASE, scratch_size, Sharing::Item)?;
         if interface.has_input(Input::Scratch) {
-            let size = launch.range.global.iter().fold(scratch_size, |size, &items| size.saturating_mul(items));
+            let size = launch
+                .range
+                .groups()
+                .iter()
+                .fold(scratch_size * self.width as u64, |size, &items| size.saturating_mul(items));
             dispatch.scratch = self.add("the scratch buffer".into(), size, 1, Sharing::Launch)?[0];
         }
         if let Some(data) = &interface.data {
@@ -104,10 +108,8 @@ impl Layout {
             dispatch.data = address;
         }
         dispatch.status = self.add("the status word".into(), 4, 1, Sharing::Launch)?[0];
-        let [address, object] =
-            self.add("the arguments".into(), interface.block_size.next_multiple_of(8).into(), 1, Sharing::ReadOnly)?;
-        dispatch.block = address;
-        self.fill(object, 0, &launch.block(&dispatch));
+        dispatch.block =
+            self.add("the arguments".into(), interface.block_size.next_multiple_of(8).into(), 1, Sharing::ReadOnly)?[0];
         Ok(dispatch)
     }
 
@@ -116,7 +118,7 @@ impl Layout {
         let argument = &launch.interface.arguments[index];
         let name = || format!("argument {index} (`{}`)", argument.name);
         Ok(match &launch.bindings[index] {
-            Binding::Address(address) => vec![*address, self.memory.locate(*address)],
+            Binding::Address(address) | Binding::Hidden(_, address) => vec![*address, self.memory.locate(*address)],
             Binding::Local(size) => {
                 self.add(format!("the local memory of {}", name()), *size, 1, Sharing::Group)?.into()
             }
@@ -143,7 +145,7 @@ pub fn machine<'a>(
     layout.reserve((code.slot_count * width * 8) as u64)?;
     for buffer in buffers {
         let user = launch.bindings.iter().position(|binding| *binding == Binding::Address(buffer.address));
-        let name = user.map_or("a buffer".into(), |index| {
+        let name = user.map_or("the program's variables".into(), |index| {
             format!("buffer `{}` (argument {index})", launch.interface.arguments[index].name)
         });
         let object = layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 1);

@@ -7,9 +7,9 @@
 
 use std::f64::consts::PI;
 
-use vulclan_ir::Op;
 use vulclan_ir::float::Format;
-use vulclan_ir::ops::{Class, Widths};
+use vulclan_ir::ops::{Class, Reduction, Widths};
+use vulclan_ir::{Op, Type};
 
 use crate::memory::{Memory, Span};
 
@@ -75,6 +75,24 @@ pub fn propagate(op: Op, widths: Widths, sources: [(u64, f64); 3], same_sources:
         _ if is_float(classes[0]) => through_floats(op, widths, &sources[..classes.len()], same_sources, result),
         _ if sources.iter().any(|source| source.1 > 0.0) => UNKNOWN,
         Op::IDiv | Op::UDiv | Op::IRem | Op::IMod | Op::UMod if sources[1].0 == 0 => UNKNOWN,
+        _ => 0.0,
+    }
+}
+
+/// The bound on a reduction or a scan of these values, which a device may combine in any order.
+pub fn scan_error(reduction: Reduction, ty: Type, values: impl ExactSizeIterator<Item = (u64, f64)>) -> f64 {
+    let (format, count) = (Format(ty.bits()), values.len() as f64);
+    let (mut size, mut error) = (0.0, 0.0);
+    for (bits, bound) in values {
+        let value = if ty.is_float() { format.decode(bits) } else { 0.0 };
+        (size, error) = (size + value.abs(), error + bound + flushable(value, format));
+    }
+    match reduction {
+        _ if size.is_nan() => UNKNOWN,
+        Reduction::FAdd => error + count * format.ulp(size + error),
+        Reduction::FMin | Reduction::FMax => error + NEGLIGIBLE,
+        Reduction::FMul => UNKNOWN,
+        _ if error > 0.0 => UNKNOWN,
         _ => 0.0,
     }
 }

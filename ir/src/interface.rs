@@ -28,12 +28,16 @@ pub struct KernelInterface {
     /// If set, only the block's bytes below this offset are pushed, and the address of a copy of it follows them.
     pub spill_offset: Option<u32>,
     pub required_work_group_size: Option<[u32; 3]>,
+    /// Whether the local size need not divide the global size.
+    pub allows_partial_groups: bool,
     /// The bytes of local memory that the kernel declares itself.
     pub local_memory_size: u32,
     /// The bytes of scratch that each work-item has.
     pub scratch_size: u32,
     /// Constant data that the `data` input points to.
     pub data: Option<ModuleData>,
+    /// What the program's variables hold before its first launch. The `variables` input points to them.
+    pub variables: Option<ModuleData>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +105,7 @@ pub enum Input {
     GlobalSize(u8),
     GroupCount(u8),
     GlobalOffset(u8),
+    EnqueuedLocalSize(u8),
     WorkDim,
     /// Zero, which the driver cannot know when it compiles.
     Zero,
@@ -112,13 +117,20 @@ pub enum Input {
     Data,
     /// The address of a copy of the block itself.
     Block,
+    /// The address of the program's variables.
+    Variables,
+    /// The address of the buffer of [`crate::printf`].
+    Printf,
 }
 
 impl Input {
     fn all() -> impl Iterator<Item = Input> {
         use Input::*;
-        let per_dimension = [GlobalBase, GroupBase, GlobalSize, GroupCount, GlobalOffset];
-        per_dimension.into_iter().flat_map(|kind| (0..3).map(kind)).chain([WorkDim, Zero, Status, Scratch, Data, Block])
+        let per_dimension = [GlobalBase, GroupBase, GlobalSize, GroupCount, GlobalOffset, EnqueuedLocalSize];
+        per_dimension
+            .into_iter()
+            .flat_map(|kind| (0..3).map(kind))
+            .chain([WorkDim, Zero, Status, Scratch, Data, Block, Variables, Printf])
     }
 
     /// The `input` index of `load_input`.

@@ -3,7 +3,7 @@
 
 use crate::interface::{Input, KernelInterface, spec};
 
-/// The work-items of a launch. Unused dimensions have size 1, and each local size divides its global size.
+/// The work-items of a launch. Unused dimensions have size 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
     pub dimensions: u32,
@@ -18,7 +18,25 @@ impl NdRange {
     }
 
     pub fn groups(&self) -> [u64; 3] {
-        std::array::from_fn(|dim| self.global[dim] / u64::from(self.local[dim]))
+        std::array::from_fn(|dim| self.global[dim].div_ceil(self.local[dim].into()))
+    }
+
+    /// The size of one group, which is less than `local` at an edge that `local` does not divide.
+    pub fn shape_of(&self, group: [u64; 3]) -> [u32; 3] {
+        let left = |dim: usize| self.global[dim] - group[dim] * u64::from(self.local[dim]);
+        std::array::from_fn(|dim| left(dim).min(self.local[dim].into()) as u32)
+    }
+
+    /// The first group and the counts of each box of groups that have one shape.
+    pub fn regions(&self) -> impl Iterator<Item = ([u64; 3], [u64; 3])> {
+        let full: [u64; 3] = std::array::from_fn(|dim| self.global[dim] / u64::from(self.local[dim]));
+        let region = move |edges: u32| {
+            let spans = [0, 1, 2].map(|dim| {
+                if edges >> dim & 1 == 0 { (0, full[dim]) } else { (full[dim], self.groups()[dim] - full[dim]) }
+            });
+            (spans.map(|span| span.0), spans.map(|span| span.1))
+        };
+        (0..8).map(region).filter(|(_, counts)| !counts.contains(&0))
     }
 
     pub fn group_size(&self) -> u32 {
@@ -35,6 +53,8 @@ pub enum Binding {
     Address(u64),
     /// This many bytes of local memory.
     Local(u64),
+    /// The address of a buffer that the caller provides for a hidden input. These come after the arguments.
+    Hidden(Input, u64),
 }
 
 /// What differs between the dispatches of one launch.
@@ -73,9 +93,10 @@ impl Launch<'_> {
         (starts, end)
     }
 
-    pub fn spec_constants(&self) -> [u32; spec::COUNT as usize] {
-        let ([x, y, z], local_words) = (self.range.local, self.local_layout().1.div_ceil(4).max(1));
-        [self.range.group_size(), x, y, z, local_words as u32]
+    pub fn spec_constants(&self, dispatch: &Dispatch) -> [u32; spec::COUNT as usize] {
+        let ([x, y, z], local_words) =
+            (self.range.shape_of(dispatch.first_group), self.local_layout().1.div_ceil(4).max(1));
+        [x * y * z, x, y, z, local_words as u32]
     }
 
     pub fn input(&self, input: Input, dispatch: &Dispatch) -> u64 {
@@ -89,6 +110,14 @@ impl Launch<'_> {
             Input::GlobalSize(dim) => range.global[usize::from(dim)],
             Input::GroupCount(dim) => range.groups()[usize::from(dim)],
             Input::GlobalOffset(dim) => range.offset[usize::from(dim)],
+            Input::EnqueuedLocalSize(dim) => range.local[usize::from(dim)].into(),
+            Input::Variables | Input::Printf => {
+                let provided = |binding: &Binding| match *binding {
+                    Binding::Hidden(bound, address) if bound == input => Some(address),
+                    _ => None,
+                };
+                self.bindings.iter().find_map(provided).unwrap_or(0)
+            }
             Input::WorkDim => range.dimensions.into(),
             Input::Zero => 0,
             Input::Status => dispatch.status,
@@ -107,7 +136,7 @@ impl Launch<'_> {
         {
             match binding {
                 Binding::Bytes(bytes) => put(argument.offset, bytes),
-                Binding::Address(address) => put(argument.offset, &address.to_le_bytes()),
+                Binding::Address(address) | Binding::Hidden(_, address) => put(argument.offset, &address.to_le_bytes()),
                 Binding::Local(_) => put(argument.offset, &local_start.to_le_bytes()),
             }
         }

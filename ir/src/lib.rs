@@ -12,6 +12,7 @@ pub mod launch;
 pub mod link;
 mod module;
 pub mod ops;
+pub mod printf;
 mod rewrite;
 pub mod target;
 pub mod text;

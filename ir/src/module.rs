@@ -2,8 +2,8 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
-use crate::interface::KernelInterface;
-use crate::{Def, Function, Instruction, MemType, Signature, Space};
+use crate::interface::{Input, KernelInterface, ModuleData};
+use crate::{Def, Function, Instruction, MemType, Signature, Space, little_endian};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FuncId(u32);
@@ -96,6 +96,48 @@ impl Module {
             }
         }
         Ok(order)
+    }
+
+    /// Whether any function reads a hidden input that has no place yet.
+    pub fn uses_input(&self, input: Input) -> bool {
+        let reads = |func: &Function| func.instructions().any(|inst| inst.index("input") == Some(input.index()));
+        self.functions.values().any(reads)
+    }
+
+    /// An offset for each of `globals` in one block, and the size of that.
+    pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), String> {
+        const MAX_BYTES: u64 = 1 << 28;
+        let (mut offsets, mut size) = (SecondaryMap::new(), 0u64);
+        for &global in globals {
+            let data = &self.globals[global];
+            offsets[global] = size.next_multiple_of(data.align.max(4));
+            size = offsets[global] + data.ty.size().max(1);
+            if size > MAX_BYTES {
+                return Err(format!("{} variables take more than {MAX_BYTES} bytes", data.space.name()));
+            }
+        }
+        Ok((offsets, size))
+    }
+
+    /// Like [`Module::lay_out`], with the block's content. The initializers point only to others of `globals`.
+    pub fn pack_data(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, ModuleData), String> {
+        let (offsets, size) = self.lay_out(globals)?;
+        let (mut bytes, mut relocations) = (vec![0; size.next_multiple_of(4) as usize], Vec::new());
+        for &global in globals {
+            let Some(initializer) = &self.globals[global].initializer else { continue };
+            let mut put = |offset: u64, content: &[u8]| {
+                bytes[(offsets[global] + offset) as usize..][..content.len()].copy_from_slice(content)
+            };
+            put(0, &initializer.bytes);
+            for pointer in &initializer.relocations {
+                put(pointer.offset, &offsets[pointer.target].wrapping_add(pointer.addend).to_le_bytes());
+                relocations.push(offsets[global] + pointer.offset);
+            }
+        }
+        Ok((
+            offsets,
+            ModuleData { words: bytes.chunks(4).map(|word| little_endian(word) as u32).collect(), relocations },
+        ))
     }
 
     /// The variables that `func` uses, directly or through initializers, in order of first use.

@@ -28,6 +28,7 @@ impl Target {
             preserve_double_denormals: own.preserve_double_denormals && has.preserve_double_denormals,
             fused_fma: both(own.fused_fma, has.fused_fma),
             exact_division: own.exact_division && has.exact_division,
+            implicit_fences: has.implicit_fences,
         };
         self.limits.push_constant_bytes = self.limits.push_constant_bytes.min(device.limits.push_constant_bytes);
         self
@@ -44,7 +45,7 @@ pub struct Features {
     pub fp64: bool,
     /// 64-bit atomics on global and on local memory.
     pub int64_atomics: bool,
-    /// Reductions and scans across a sub-group.
+    /// Reductions and scans across a sub-group. Without them, each work-item is a sub-group.
     pub subgroups: bool,
     pub vulkan_memory_model: bool,
     /// Round-to-nearest-even can be requested, for singles and for doubles.
@@ -57,6 +58,8 @@ pub struct Features {
     pub fused_fma: [bool; 2],
     /// Division and square roots are correctly rounded over the whole range.
     pub exact_division: bool,
+    /// Memory is ordered without fences, and the driver would take one for a barrier.
+    pub implicit_fences: bool,
 }
 
 impl Default for Features {
@@ -73,6 +76,7 @@ impl Default for Features {
             preserve_double_denormals: false,
             fused_fma: [false; 2],
             exact_division: false,
+            implicit_fences: false,
         }
     }
 }
@@ -128,6 +132,10 @@ pub struct Quirks {
     pub misrounds_doubles: bool,
     /// Comparing a sign-extended `long` with a constant gives the wrong answer.
     pub miscompares_longs: bool,
+    /// The top half of a product of sign-extended `short`s may be taken as undefined.
+    pub loses_short_products: bool,
+    /// `NumSubgroups` leaves out a last one that is not full.
+    pub miscounts_subgroups: bool,
 }
 
 impl Quirks {
@@ -140,6 +148,8 @@ impl Quirks {
             folds_float_zero: present,
             misrounds_doubles: present,
             miscompares_longs: present,
+            loses_short_products: present,
+            miscounts_subgroups: present,
         }
     }
 }

@@ -7,6 +7,7 @@
 pub mod arguments;
 pub mod barrier_loops;
 pub mod builtin_calls;
+pub mod collectives;
 pub mod inline;
 pub mod inputs;
 pub mod link;
@@ -15,6 +16,7 @@ pub mod numeric;
 pub mod opt;
 pub mod pipeline;
 pub mod quirks;
+pub mod relax;
 pub mod structurize;
 mod util;
 pub mod work_items;

@@ -6,6 +6,7 @@ use vulclan_ir::{
     FuncId, Function, Globals, Instruction, Kernel, Module, Op, Scalar, Space, Target, Type, text, verify,
 };
 
+use crate::collectives::{Subgroups, lower_subgroups, lower_workgroup_collectives};
 use crate::memory::accesses::lower_accesses;
 use crate::memory::copies::lower_copies;
 use crate::memory::generic::{dispatch_generic_accesses, infer_address_spaces};
@@ -34,6 +35,7 @@ use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::lane_zero::vary_load_addresses;
 use crate::quirks::loop_canary::add_loop_canary;
+use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::{Error, Result, arguments, barrier_loops, builtin_calls, inline, inputs, link, structurize, work_items};
 
@@ -65,6 +67,7 @@ const PASSES: &[Pass] = &[
     }),
     ("inline-maths", |c| c.inline_maths()),
     ("check-features", |c| c.check_features()),
+    ("collectives", |c| c.collectives()),
     // It adds a local variable, and needs the work-item ops to tell what diverges.
     ("barrier-drain", |c| c.drain_barriers()),
     ("arguments", |c| c.arguments()),
@@ -95,6 +98,7 @@ const PASSES: &[Pass] = &[
     // From here on the optimiser would undo the cures, or the structure.
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
+    ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
     ("lane-zero", |c| c.each_if(c.target.quirks.runs_inactive_uniform_loads, vary_load_addresses)),
     ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
     ("barrier-loops", |c| c.each(barrier_loops::nest_barrier_free_cycles)),
@@ -206,12 +210,20 @@ impl Context<'_, '_> {
             "doubles (fp64)"
         } else if !features.int64_atomics && func.instructions().any(is_wide_atomic) {
             "64-bit atomics"
-        } else if !features.subgroups && func.instructions().any(|inst| inst.index("reduction_op").is_some()) {
-            "sub-groups"
         } else {
             return Ok(());
         };
         Err(Error::Unsupported(format!("it needs {missing}, which the target lacks")))
+    }
+
+    fn collectives(&mut self) -> Result<()> {
+        let subgroups = match (self.target.features.subgroups, self.target.quirks.miscounts_subgroups) {
+            (false, _) => Subgroups::Absent,
+            (true, true) => Subgroups::Miscounted,
+            (true, false) => Subgroups::Native,
+        };
+        lower_workgroup_collectives(self.module, self.kernel);
+        self.each(|func| lower_subgroups(func, subgroups) | promote_variables(func))
     }
 
     fn drain_barriers(&mut self) -> Result<()> {

@@ -31,6 +31,7 @@ pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>) ->
                 let in_dispatch = b.iadd(b.imul(b.load_dispatch_group_id(dim), size(b, dim)), local_id(b, dim));
                 b.iadd(input(Input::GlobalBase), b.u2u(64, in_dispatch))
             }
+            Op::EnqueuedGroupSize => input(Input::EnqueuedLocalSize),
             Op::GroupCount => input(Input::GroupCount),
             Op::GlobalSize => input(Input::GlobalSize),
             Op::GlobalOffset => input(Input::GlobalOffset),

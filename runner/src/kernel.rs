@@ -55,7 +55,6 @@ impl Kernel {
     /// The bindings fit the interface, the range fits the device's limits, and the buffers are alive.
     pub fn launch(&self, range: NdRange, bindings: &[Binding], timeout: Option<Duration>) -> Result<()> {
         let launch = Launch { interface: &self.interface, range, bindings };
-        let pipeline = self.pipelines.get(launch.spec_constants())?;
         let (group_size, groups) = (u64::from(range.group_size()), range.groups());
         let mut max_groups = groups.iter().fold(1u64, |total, &count| total.saturating_mul(count));
         let group_scratch = u64::from(self.interface.scratch_size) * group_size;
@@ -75,20 +74,22 @@ impl Kernel {
 
         let mut queue = self.device.queue()?;
         self.mailbox.with_mapping(&mut queue, status, 4, |word| word.fill(0));
-        let started = Instant::now();
-        let mut splitter = Splitter::new(groups, self.device.adapter.limits.group_count.map(u64::from));
-        while let Some((first_group, count)) =
-            splitter.next(max_groups.min(self.items_per_submit.load(Ordering::Relaxed) / group_size))
-        {
-            dispatch.first_group = first_group;
-            let (submitted, time_left) =
-                (Instant::now(), timeout.map(|timeout| timeout.saturating_sub(started.elapsed())));
-            let run = || self.dispatch(&mut queue, pipeline, &launch, &dispatch, count, time_left);
-            match (while_kernel_runs(run), timeout) {
-                (Err(Error::Timeout(_)), Some(timeout)) => return Err(Error::Timeout(timeout)),
-                (result, _) => result?,
+        let mut spent = Duration::ZERO;
+        for (origin, groups) in range.regions() {
+            let mut splitter = Splitter::new(groups, self.device.adapter.limits.group_count.map(u64::from));
+            let budget = || max_groups.min(self.items_per_submit.load(Ordering::Relaxed) / group_size);
+            while let Some((first, count)) = splitter.next(budget()) {
+                dispatch.first_group = std::array::from_fn(|dim| origin[dim] + first[dim]);
+                let pipeline = self.pipelines.get(launch.spec_constants(&dispatch))?;
+                let (submitted, time_left) = (Instant::now(), timeout.map(|timeout| timeout.saturating_sub(spent)));
+                let run = || self.dispatch(&mut queue, pipeline, &launch, &dispatch, count, time_left);
+                match (while_kernel_runs(run), timeout) {
+                    (Err(Error::Timeout(_)), Some(timeout)) => return Err(Error::Timeout(timeout)),
+                    (result, _) => result?,
+                }
+                spent += submitted.elapsed();
+                self.learn_pace(count.iter().product::<u64>() * group_size, submitted.elapsed());
             }
-            self.learn_pace(count.iter().product::<u64>() * group_size, submitted.elapsed());
         }
         let was_cut = self.mailbox.with_mapping(&mut queue, status, 4, |word| word != [0; 4]);
         if was_cut { Err(Error::LoopCap) } else { Ok(()) }

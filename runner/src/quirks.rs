@@ -14,14 +14,18 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     }
     let version = mesa_version(driver_info);
     let may_be_old = version.is_none_or(|version| version < NEW_MESA);
+    let may_be_new = version.is_none_or(|version| version > OLD_MESA);
     target.features.exact_division = true;
+    target.features.implicit_fences = version.is_some_and(|version| version <= OLD_MESA);
     target.limits = Limits { push_constant_bytes: target.limits.push_constant_bytes, ..Limits::default() };
     target.quirks = Quirks {
         loses_values_after_loops: may_be_old,
         caps_loops: may_be_old,
         folds_float_zero: may_be_old,
         miscompares_longs: may_be_old,
-        runs_inactive_uniform_loads: version.is_none_or(|version| version > OLD_MESA),
+        miscounts_subgroups: may_be_old,
+        runs_inactive_uniform_loads: may_be_new,
+        loses_short_products: may_be_new,
         abandons_barriers: true,
         misrounds_doubles: true,
     };

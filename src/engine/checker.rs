@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use vulclan_interp::{Interpreter, Options};
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::ElementType;
+use vulclan_ir::interface::{Input, KernelInterface};
+use vulclan_ir::launch::Binding;
 use vulclan_runner::DeviceLimits;
 
-use super::{Compiled, Engine, Job, Memory, interp};
+use super::interp::Reference;
+use super::{Compiled, Engine, Job, Memory};
 use crate::{Comparison, Error, ErrorKind, LaunchReport, Program, Result, Target, Tolerance};
 
 pub struct Checker {
@@ -16,8 +18,7 @@ pub struct Checker {
 
 struct Checked {
     kernel: Box<dyn Compiled>,
-    reference: Interpreter,
-    options: Options,
+    reference: Reference,
     tolerance: Tolerance,
 }
 
@@ -45,8 +46,7 @@ impl Engine for Checker {
     fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Box<dyn Compiled>> {
         Ok(Box::new(Checked {
             kernel: self.device.compile(program, kernel, target)?,
-            reference: interp::prepare(program, kernel)?,
-            options: Options { take_notes: true, timeout: None, subgroup_size: self.limits().subgroup_size },
+            reference: Reference::new(program, kernel, target, self.limits())?,
             tolerance: self.tolerance,
         }))
     }
@@ -57,14 +57,26 @@ impl Compiled for Checked {
         self.kernel.interface()
     }
 
+    fn prints(&self) -> bool {
+        self.reference.prints()
+    }
+
     fn launch(&self, job: &Job) -> Result<LaunchReport> {
-        let (expected, outcome) = interp::run_on_copies(&self.reference, job, self.options)?;
+        let (expected, outcome) = self.reference.run_on_copies(job, true)?;
         let report = self.kernel.launch(job)?;
         let mut comparison = Comparison::new(self.tolerance, outcome.diverged);
         for (((index, buffer), expected), notes) in job.buffers.iter().zip(expected).zip(&outcome.notes) {
+            let (label, declared) = match (self.interface().arguments.get(*index), &job.bindings[*index]) {
+                (Some(argument), _) => {
+                    (format!("argument {index}, {}", argument.name), argument.element_type.as_deref())
+                }
+                // Work-items print in any order.
+                (None, Binding::Hidden(Input::Printf, _)) => continue,
+                (None, _) => ("the program's variables".to_owned(), None),
+            };
             comparison.add_buffer(
-                *index,
-                &self.interface().arguments[*index],
+                &label,
+                declared.and_then(ElementType::named),
                 &buffer.to_vec()?,
                 &expected.bytes,
                 notes,

@@ -28,19 +28,31 @@ struct HostMemory {
     bytes: Mutex<Vec<u8>>,
 }
 
-pub fn prepare(program: &Program, kernel: &str) -> Result<Interpreter> {
-    Interpreter::new(program.translate(kernel)?, program.libraries())
-        .map_err(|error| Error::interp(error).in_kernel(kernel))
+/// A kernel in the interpreter, with the sub-groups of the device that it stands for.
+pub struct Reference {
+    interpreter: Interpreter,
+    subgroup_size: u32,
 }
 
-/// Runs a job on copies of its buffers, at their own addresses, and returns those.
-pub fn run_on_copies(interpreter: &Interpreter, job: &Job, options: Options) -> Result<(Vec<interp::Buffer>, Outcome)> {
-    let copy = |(_, buffer): &(usize, crate::Buffer)| {
-        Ok(interp::Buffer { address: buffer.memory.address(), bytes: buffer.to_vec()? })
-    };
-    let mut copies = job.buffers.iter().map(copy).collect::<Result<Vec<_>>>()?;
-    let outcome = interpreter.run(job.range, &job.bindings, &mut copies, Options { timeout: job.timeout, ..options });
-    Ok((copies, outcome.map_err(Error::interp)?))
+impl Reference {
+    pub fn new(program: &Program, kernel: &str, target: &Target, limits: DeviceLimits) -> Result<Reference> {
+        let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries());
+        Ok(Reference {
+            interpreter: interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?,
+            subgroup_size: if target.0.features.subgroups { limits.subgroup_size } else { 1 },
+        })
+    }
+
+    /// Runs a job on copies of its buffers, at their own addresses, and returns those.
+    pub fn run_on_copies(&self, job: &Job, take_notes: bool) -> Result<(Vec<interp::Buffer>, Outcome)> {
+        let copy = |(_, buffer): &(usize, crate::Buffer)| {
+            Ok(interp::Buffer { address: buffer.memory.address(), bytes: buffer.to_vec()? })
+        };
+        let mut copies = job.buffers.iter().map(copy).collect::<Result<Vec<_>>>()?;
+        let options = Options { take_notes, timeout: job.timeout, subgroup_size: self.subgroup_size };
+        let outcome = self.interpreter.run(job.range, &job.bindings, &mut copies, options);
+        Ok((copies, outcome.map_err(Error::interp)?))
+    }
 }
 
 impl Engine for Interp {
@@ -74,8 +86,8 @@ impl Engine for Interp {
         Ok(Arc::new(HostMemory { address, bytes: Mutex::new(vec![0; size]) }))
     }
 
-    fn compile(&self, program: &Program, kernel: &str, _: &Target) -> Result<Box<dyn Compiled>> {
-        Ok(Box::new(prepare(program, kernel)?))
+    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Box<dyn Compiled>> {
+        Ok(Box::new(Reference::new(program, kernel, target, LIMITS)?))
     }
 }
 
@@ -95,9 +107,13 @@ impl Memory for HostMemory {
     }
 }
 
-impl Compiled for Interpreter {
+impl Compiled for Reference {
     fn interface(&self) -> &KernelInterface {
-        self.interface()
+        self.interpreter.interface()
+    }
+
+    fn prints(&self) -> bool {
+        self.interpreter.prints()
     }
 
     fn launch(&self, job: &Job) -> Result<LaunchReport> {
@@ -105,9 +121,8 @@ impl Compiled for Interpreter {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         let started = Instant::now();
-        let (copies, _) =
-            run_on_copies(self, job, Options { subgroup_size: LIMITS.subgroup_size, ..Options::default() })?;
+        let (copies, _) = self.run_on_copies(job, false)?;
         job.buffers.iter().zip(copies).try_for_each(|((_, buffer), copy)| buffer.write(0, &copy.bytes))?;
-        Ok(LaunchReport { elapsed: started.elapsed(), comparison: None })
+        Ok(LaunchReport::after(started.elapsed()))
     }
 }

@@ -37,6 +37,7 @@ pub trait Memory: Send + Sync {
 
 pub trait Compiled: Send + Sync {
     fn interface(&self) -> &KernelInterface;
+    fn prints(&self) -> bool;
     fn launch(&self, job: &Job) -> Result<LaunchReport>;
 }
 
@@ -44,7 +45,7 @@ pub trait Compiled: Send + Sync {
 pub struct Job {
     pub range: NdRange,
     pub bindings: Vec<Binding>,
-    /// Each buffer once, with the first argument that points to it.
+    /// Each buffer once, with the first binding that points to it.
     pub buffers: Vec<(usize, Buffer)>,
     pub timeout: Option<Duration>,
 }

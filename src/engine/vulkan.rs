@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_runner::{self as runner, Adapter, DeviceLimits, DeviceOptions};
 
 use super::{Compiled, Engine, Job, Memory, fma_probe};
@@ -73,9 +73,13 @@ impl Compiled for runner::Kernel {
         self.interface()
     }
 
+    fn prints(&self) -> bool {
+        self.interface().has_input(Input::Printf)
+    }
+
     fn launch(&self, job: &Job) -> Result<LaunchReport> {
         let started = Instant::now();
         self.launch(job.range, &job.bindings, job.timeout).map_err(Error::runner)?;
-        Ok(LaunchReport { elapsed: started.elapsed(), comparison: None })
+        Ok(LaunchReport::after(started.elapsed()))
     }
 }

@@ -163,3 +163,57 @@ fn a_kernel_that_does_not_end_times_out() {
         finished.fails_with(2, "still running after 500ms");
     }
 }
+
+#[test]
+fn printf_formats_numbers_vectors_and_strings() {
+    let source = r#"kernel void k(global int *x) {
+        x[1] = printf("%d|%5u|%-4x|%hhd|%ld|%c|%%\n", x[0], 7, 255, 200, -1L << 40, 'z');
+        printf("%.2f|%e|%g|%v3hlf|%#v2hhx|%-6s|%.2s\n", 1.005f, 1234.5, 1e-5f, (float3)(1, 2, 3), (uchar2)(1, 171), x[0] ? "yes" : "no", "cut");
+    }"#;
+    let expected = "-3|    7|ff  |-56|-1099511627776|z|%\n\
+                    1.00|1.234500e+03|1e-05|1.000000,2.000000,3.000000|0x1,0xab|yes   |cu\nx: int[2] = -3 0\nmatch";
+    for (clang, device) in [(PRODUCERS[0], ""), (PRODUCERS[1], ""), (PRODUCERS[0], "--device interp")] {
+        let output = Folder::new()
+            .with("k.cl", source)
+            .env("VULCLAN_CLANG", clang)
+            .vulclan(&format!("run k.cl --global 1 --arg -3,9 --check {device}"));
+        assert!(output.stdout.starts_with(expected), "{output:?}");
+    }
+}
+
+#[test]
+fn printf_says_when_its_buffer_is_full() {
+    let folder =
+        Folder::new().with("k.cl", r#"kernel void k(global int *x) { atomic_min(x, printf("line %d\n", 1)); }"#);
+    let finished = folder.vulclan("run k.cl --global 65536 --arg 0");
+    assert!(finished.stderr.contains("the rest is lost") && finished.stdout.ends_with("line 1\nx: int[1] = -1\n"));
+    assert_eq!(finished.stdout.lines().count() - 1, ((1 << 20) - 8) / 40);
+}
+
+#[test]
+fn features_can_be_masked() {
+    let folder = Folder::new().with("k.cl", "kernel void k(global T *x) { x[0] *= x[1]; }");
+    folder.vulclan("compile k.cl -DT=char -o k.spv --without int8,fp16").succeeds();
+    assert!(!String::from_utf8(folder.read("k.json")).unwrap().contains("Int8"));
+    folder.vulclan("compile k.cl -DT=int -o k.spv --without int9").fails_with(2, "there is no feature `int9`");
+    folder.tool("clang-22", "--target=spirv64 -DT=double -c k.cl -o double.spv").succeeds();
+    let folder = folder.env("VULCLAN_WITHOUT", "fp64");
+    folder.vulclan("run double.spv --global 1 --arg double:1,2").fails_with(2, "kernel `k`: it needs doubles (fp64)");
+}
+
+#[test]
+fn specialization_constants_can_be_set() {
+    let module = crate::support::assemble(
+        "OpEntryPoint Kernel %k \"k\"\nOpDecorate %n SpecId 4\nOpDecorate %on SpecId 5\n%void = OpTypeVoid\n%bool = OpTypeBool\n\
+         %long = OpTypeInt 64 0\n%n = OpSpecConstant %long 3\n%on = OpSpecConstantFalse %bool\n%square = OpSpecConstantOp %long IMul %n %n\n\
+         %pointer = OpTypePointer CrossWorkgroup %long\n%k_t = OpTypeFunction %void %pointer\n%k = OpFunction %void None %k_t\n\
+         %out = OpFunctionParameter %pointer\n%entry = OpLabel\n%value = OpSelect %long %on %square %n\nOpStore %out %value\n\
+         OpReturn\nOpFunctionEnd",
+    );
+    let folder = Folder::new().with("m.spv", module);
+    let run = |flags: &str| folder.vulclan(&format!("run m.spv --global 1 --arg long:0 --print 0 {flags}"));
+    assert_eq!(run("").succeeds(), "3\n");
+    assert_eq!(run("--spec 4=long:-70000 --spec 5=uchar:1").succeeds(), "4900000000\n");
+    run("--spec 4=int:1").fails_with(2, "has 8 byte(s), not 4");
+    run("--spec 6=int:1").fails_with(2, "no specialization constant 6");
+}

@@ -187,3 +187,20 @@ fn the_formats_are_those_of_version_1() {
     );
     assert_ne!(read, Target::default());
 }
+
+#[test]
+fn the_fast_math_options_choose_faster_code() {
+    let source =
+        "kernel void k(global float *f) { float p = f[1] * f[2]; f[0] = f[3] - p; f[4] = sin(f[5]) + exp(f[6]); }";
+    let fusing = edited(&Target::default(), json!({"features": {"fused_fma": [true, true]}}));
+    let folder = Folder::new().with("k.cl", source).with("target.json", fusing.to_json());
+    let with = |option: &str| {
+        folder.vulclan(&format!("run k.cl --global 1 --arg range:7 --check --strict {option}")).succeeds();
+        folder.vulclan(&format!("compile k.cl -o k.spv --target target.json {option}")).succeeds();
+        folder.tool("spirv-dis", "k.spv").succeeds()
+    };
+    let fused = |text: &str| text.matches(" Fma ").count();
+    has(&with(""), &["! Sin ", "! Exp2 "]);
+    assert_eq!(fused(&with("-cl-mad-enable")), fused(&with("")) + 1);
+    has(&with("-cl-fast-relaxed-math"), &[" Sin ", " Exp2 ", " Fma ", "!OpBranch"]);
+}

@@ -34,8 +34,8 @@ fn staging_copies_large_buffers_and_splits_long_launches() {
 
 #[test]
 fn sub_group_scans_agree() {
-    let source = "char nir_exclusive_scan(char, int); int nir_reduce(int, int);
-        kernel void k(global int *x) { size_t i = get_global_id(0); x[i] = nir_exclusive_scan(x[i], 2) + nir_reduce(x[i], 0) * 256; }";
+    let source = "char nir_exclusive_scan(char, int, int); int nir_reduce(int, int, int);
+        kernel void k(global int *x) { size_t i = get_global_id(0); x[i] = nir_exclusive_scan(x[i], 2, 0) + nir_reduce(x[i], 0, 0) * 256; }";
     let (values, _) = run_on(&checked_device(), source, &WorkSize::new(&[64]).local(&[64]), &[-3; 64]).unwrap();
     assert_eq!(values[0] - values[1], 127 + 3);
 }

@@ -123,3 +123,20 @@ fn zeros_that_the_driver_works_out_itself_keep_special_values() {
     }";
     needs_its_cure("folds_float_zero", source, "--global 1 --arg 1,inf,3", "NaN inf NaN");
 }
+
+#[test]
+fn the_top_half_of_a_product_of_shorts_is_kept() {
+    let source = "kernel void k(global long *out) {
+        size_t i = get_global_id(0);
+        short v = out[i], u = out[i] >> 16, m = v;
+        if (u & 1) m = ((long)u * v) >> 40;
+        out[i] = m;
+    }";
+    needs_its_cure("loses_short_products", source, "--global 3 --arg 0x30007,0x3fff0,0x20007", "0 -1 7");
+}
+
+#[test]
+fn a_last_subgroup_that_is_not_full_is_counted() {
+    let source = "kernel void k(global int *out) { out[0] = get_num_sub_groups() * get_max_sub_group_size() >= 12; }";
+    needs_its_cure("miscounts_subgroups", source, "-cl-std=CL3.0 --global 12 --local 12 --arg 0", "1");
+}

@@ -3,13 +3,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::{HIDDEN_PREFIX, MEMMOVE};
+use crate::spirv::{C11_MARK, HIDDEN_PREFIX, MEMMOVE};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
 /// - It writes a contracted `a * b + c` as `fma`, which costs six times as much where the device does not fuse.
 /// - It takes the sign of a saturating conversion's source from the result's type.
 /// - It writes `vloada_half3` as `vload_half3`, which has another stride.
+/// - It makes some C11 atomics relaxed that should be sequentially consistent.
 /// - It loses the element type of a work-group copy.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
@@ -28,25 +29,30 @@ pub fn avoid_back_end_faults(text: &str) -> String {
             line.to_owned()
         }
     };
-    let is_faulty =
-        |name: &str| ["convert_", "vloada_half", "async_work_group_"].iter().any(|start| name.starts_with(start));
+    let is_faulty = |(name, parameters): (&str, &str)| {
+        parameters.contains(C11_MARK)
+            || ["convert_", "vloada_half", "async_work_group_"].iter().any(|start| name.starts_with(start))
+    };
     hide(&text.lines().map(mend).collect::<Vec<_>>().join("\n"), "declare ", is_faulty)
 }
 
-/// llvm-spirv takes a function for a built-in by its name alone, even if it is the user's own overload.
-pub fn hide_overloads(text: &str) -> String {
-    hide(text, "define ", |_| true)
+/// Keeps from llvm-spirv what it would translate wrongly:
+///
+/// - It takes a function for a built-in by its name alone, even if it is the user's own overload.
+/// - It aborts at a C11 compare-and-exchange of floats.
+pub fn avoid_translator_faults(text: &str) -> String {
+    hide(&hide(text, "define ", |_| true), "declare ", |(_, parameters)| parameters.contains(C11_MARK))
 }
 
 pub fn defines_overloads(text: &str) -> bool {
     text.lines().filter(|line| line.starts_with("define ")).filter_map(symbol).any(|symbol| symbol.starts_with("_Z"))
 }
 
-/// Renames the mangled functions of the lines that start with `keyword`, if their names pass `test`.
-fn hide(text: &str, keyword: &str, test: impl Fn(&str) -> bool) -> String {
+/// Renames the mangled functions of the lines that start with `keyword`, if their names and parameters pass `test`.
+fn hide(text: &str, keyword: &str, test: impl Fn((&str, &str)) -> bool) -> String {
     let symbols = text.lines().filter(|line| line.starts_with(keyword)).filter_map(symbol);
     let hidden: FxHashSet<&str> =
-        symbols.filter(|symbol| symbol.starts_with("_Z") && test(split_mangled(symbol).0)).collect();
+        symbols.filter(|symbol| symbol.starts_with("_Z") && test(split_mangled(symbol))).collect();
     let rename = |rest: &str| match rest.split_once('(') {
         Some((symbol, _)) if hidden.contains(symbol) => format!("{HIDDEN_PREFIX}{rest}"),
         _ => rest.to_owned(),

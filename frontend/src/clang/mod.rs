@@ -84,7 +84,7 @@ impl Clang {
                 let mut translate = Command::new(translator);
                 translate.args(["-", "-o", "-"]);
                 let assemble = clang(&["-c", "-emit-llvm", "-w", "-x", "ir", "-"]);
-                (vec![Tool::start(assemble)?, Tool::start(translate)?], llvm_text::hide_overloads)
+                (vec![Tool::start(assemble)?, Tool::start(translate)?], llvm_text::avoid_translator_faults)
             }
         };
         let (assembly, log) = front.finish(text)?;

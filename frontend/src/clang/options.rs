@@ -4,6 +4,17 @@ use vulclan_ir::target::Features;
 
 use crate::{Error, Result};
 
+/// The optional parts of OpenCL C 3.0 that every device gets.
+const LANGUAGE_FEATURES: [&str; 7] = [
+    "__opencl_c_int64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_subgroups",
+    "__opencl_c_atomic_scope_device",
+];
+
 /// Options that OpenCL defines. Nothing else reaches clang.
 #[derive(Clone, Debug, Default)]
 pub struct ClangOptions {
@@ -48,10 +59,12 @@ impl ClangOptions {
             "-Wno-unused-command-line-argument",
             "-D__OPENCL_VERSION__=300",
             "-U__IMAGE_SUPPORT__",
+            // clang has no switch for this one, and its header defines it for some versions only.
+            "-D__opencl_c_work_group_collective_functions=1",
             "-Xclang",
         ];
         let mut enabled = extensions(features);
-        enabled.extend(["__opencl_c_int64", "__opencl_c_generic_address_space"]);
+        enabled.extend(LANGUAGE_FEATURES);
         enabled.extend(features.fp64.then_some("__opencl_c_fp64"));
         let mut arguments: Vec<String> = fixed.map(String::from).into();
         arguments.push(format!("-cl-ext=-all,+{}", enabled.join(",+")));
@@ -69,6 +82,7 @@ pub fn extensions(features: &Features) -> Vec<&'static str> {
         "cl_khr_global_int32_extended_atomics",
         "cl_khr_local_int32_base_atomics",
         "cl_khr_local_int32_extended_atomics",
+        "cl_khr_subgroups",
     ];
     names.extend(features.fp64.then_some("cl_khr_fp64"));
     if features.int64_atomics {

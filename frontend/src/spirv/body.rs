@@ -152,7 +152,14 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     /// Translates an instruction that is not about control flow, and checks the type of its result.
     pub fn instruction(&mut self, inst: &Inst) -> Result<Values> {
-        let families = [Self::memory, Self::arithmetic, Self::conversion, Self::composite, Self::synchronization];
+        let families = [
+            Self::memory,
+            Self::arithmetic,
+            Self::conversion,
+            Self::composite,
+            Self::synchronization,
+            Self::collective,
+        ];
         let leaves = match inst.op {
             Op::FunctionCall => self.call(inst)?,
             Op::ExtInst => self.extended(inst)?,

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use rspirv::spirv::{Decoration, Op};
 use smallvec::smallvec;
-use vulclan_ir::{Builder, Def, Function, Global, Initializer, MemType, Relocation, Signature, Type, Value, Values};
+use vulclan_ir::interface::Input;
+use vulclan_ir::{
+    Builder, Def, Function, Global, Initializer, MemType, Relocation, Signature, Space, Type, Value, Values,
+};
 
 use super::binary::{Inst, literal};
 use super::body::Body;
@@ -63,7 +66,11 @@ impl Body<'_, '_, '_> {
     fn address_of(&mut self, variable: &Inst) -> Result<Value> {
         let id = variable.result;
         let (space, pointee) = self.t.pointee_of(id)?;
-        if space != vulclan_ir::Space::Private {
+        if let Some(&offset) = self.t.variables.and_then(|variables| variables.offsets.get(&id)) {
+            let block = self.b.load_input(Input::Variables.index());
+            return Ok(self.b.offset(self.b.int_to_ptr(Type::pointer(space), block), offset));
+        }
+        if space != Space::Private {
             let global = self.t.global(id)?;
             return Ok(self.b.func_mut().intern(Type::pointer(space), Def::Global(global)));
         }

@@ -1,10 +1,14 @@
 //! One pass over a module that records where everything is.
 
-use rspirv::spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
+use std::sync::OnceLock;
+
+use rspirv::spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use vulclan_ir::little_endian;
 
 use super::binary::{self, HEADER_WORDS, Inst};
+use super::program_variables::ProgramVariables;
 use super::{HIDDEN_PREFIX, Id, malformed, unsupported};
 use crate::{Error, Result};
 
@@ -23,6 +27,11 @@ pub struct SpirvModule {
     pub(super) exports: FxHashMap<String, Id>,
     /// The strings in which producers keep the types of kernel arguments.
     pub(super) notes: Vec<String>,
+    /// The variables in global and in constant memory.
+    pub(super) program_scope: Vec<Id>,
+    pub(super) variable_block: OnceLock<Result<Option<ProgramVariables>>>,
+    /// As `OpSource` gives it, such as 102000.
+    pub(super) language_version: u32,
 }
 
 impl SpirvModule {
@@ -73,6 +82,12 @@ impl SpirvModule {
             Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
                 self.entry_points.push((inst.string(2)?.0, inst.word(1)?));
             }
+            Op::Source => self.language_version = inst.word(1)?,
+            Op::Variable => {
+                let class = StorageClass::from_u32(inst.word(0)?);
+                let is_shared = matches!(class, Some(StorageClass::CrossWorkgroup | StorageClass::UniformConstant));
+                self.program_scope.extend(is_shared.then_some(inst.result));
+            }
             Op::String => self.notes.extend(Some(inst.string(0)?.0).filter(|text| text.starts_with("kernel_arg_"))),
             Op::Name | Op::Decorate | Op::ExecutionMode | Op::ExecutionModeId => {
                 self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
@@ -92,6 +107,36 @@ impl SpirvModule {
                 }
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives the specialization constant with this `SpecId` a value, as little-endian bytes. A boolean has one.
+    pub fn specialize(&mut self, spec_id: u32, value: &[u8]) -> Result<()> {
+        let has_id = |&id: &Id| self.decoration_value(id, Decoration::SpecId) == Some(spec_id);
+        let Some(id) = self.annotations.keys().copied().filter(has_id).min() else {
+            return Err(Error::BadOption(format!("there is no specialization constant {spec_id}")));
+        };
+        let inst = self.definition(id)?;
+        let (start, end, bits) = (inst.start, inst.end, little_endian(value));
+        let size =
+            if inst.op == Op::SpecConstant { self.definition(inst.result_type)?.word(0)? as usize / 8 } else { 1 };
+        match inst.op {
+            _ if value.len() != size => {
+                return Err(Error::BadOption(format!(
+                    "specialization constant {spec_id} has {size} byte(s), not {}",
+                    value.len()
+                )));
+            }
+            Op::SpecConstant => self.words[start + 3..end]
+                .iter_mut()
+                .zip([bits, bits >> 32])
+                .for_each(|(word, bits)| *word = bits as u32),
+            Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                let op = if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue };
+                self.words[start] = self.words[start] & !0xffff | op as u32;
+            }
+            _ => return inst.malformed("has a SpecId"),
         }
         Ok(())
     }

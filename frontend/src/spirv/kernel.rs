@@ -9,6 +9,7 @@ use super::types::TypeInfo;
 use super::{Id, SpirvModule, unsupported};
 use crate::{Error, Result};
 
+const OPENCL_C_2: u32 = 200_000;
 const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 
 impl SpirvModule {
@@ -30,6 +31,9 @@ impl Translator<'_> {
         let required_work_group_size = self.spirv.required_work_group_size(id)?;
         let mut interface =
             KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
+        interface.allows_partial_groups =
+            self.spirv.language_version >= OPENCL_C_2 && required_work_group_size.is_none();
+        interface.variables = self.variables.map(|variables| variables.initial.clone());
         let mut signature = Signature::default();
         for (index, parameter) in self.parameters(id)?.0.into_iter().enumerate() {
             let argument_name = self.spirv.name(parameter).unwrap_or_else(|| format!("arg{index}"));

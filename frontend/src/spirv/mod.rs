@@ -6,6 +6,7 @@
 mod arithmetic;
 mod binary;
 mod body;
+mod collectives;
 mod composites;
 mod constants;
 mod convert;
@@ -13,9 +14,12 @@ mod geometry;
 mod index;
 mod kernel;
 mod memory;
+mod named_atomics;
 mod named_builtins;
 mod opencl_float;
 mod opencl_std;
+mod printf;
+mod program_variables;
 mod sync;
 mod translator;
 mod types;
@@ -25,6 +29,7 @@ use vulclan_ir::Module;
 use vulclan_ir::link::{Library, LinkError, demangle};
 
 pub use index::SpirvModule;
+pub(crate) use named_atomics::C11_MARK;
 pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE};
 use translator::Translator;
 
@@ -49,6 +54,7 @@ impl SpirvModule {
     pub fn translate_kernel(&self, name: &str) -> Result<Option<Module>> {
         let Some(&(_, function)) = self.entry_points.iter().find(|entry| entry.0 == name) else { return Ok(None) };
         let mut translator = Translator::new(self);
+        translator.variables = self.program_variables()?;
         translator.kernel(name, function)?;
         translator.finish().map(Some)
     }
@@ -57,6 +63,7 @@ impl SpirvModule {
     pub fn translate_export(&self, symbol: &str) -> Result<Option<Module>> {
         let Some(&id) = self.exports.get(symbol) else { return Ok(None) };
         let mut translator = Translator::new(self);
+        translator.is_library = true;
         match self.definition(id)?.op {
             rspirv::spirv::Op::Function => _ = translator.function(id)?,
             _ => _ = translator.global(id)?,

@@ -2,13 +2,12 @@
 
 use smallvec::smallvec;
 use vulclan_ir::float::Rounding;
-use vulclan_ir::ops::{AtomicOp, Order, Scope, modes, split_mangled};
+use vulclan_ir::ops::{Scope, modes, split_mangled};
 use vulclan_ir::{ElementType, MemType, Op, Type, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
 use super::convert::Conversion;
-use super::sync::Update;
 use super::work_items::in_dimension;
 use crate::Result;
 
@@ -54,21 +53,23 @@ impl Body<'_, '_, '_> {
             return Ok(None);
         }
         if let Some(operation) = name.strip_prefix("atomic_").or(name.strip_prefix("atom_")) {
-            return self.named_atomic(operation, ends_signed(parameters), call);
+            return self.named_atomic(operation, parameters, call);
         }
         if let Some(conversion) = name.strip_prefix("convert_") {
             return self.named_conversion(conversion, ends_signed(parameters), call);
         }
         let query = match name {
-            "barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
+            "barrier" | "sub_group_barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
                 let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
-                if name == "barrier" {
-                    self.b.control_barrier(fenced, Scope::Workgroup as u32)
-                } else {
-                    self.fence(fenced)
+                let scope = if call.operands.len() > 1 { Scope::Device } else { Scope::Workgroup };
+                match name {
+                    "barrier" => self.b.control_barrier(fenced, scope as u32),
+                    "sub_group_barrier" => self.b.subgroup_barrier(fenced, scope as u32),
+                    _ => self.fence(fenced),
                 }
                 return nothing();
             }
+            "get_fence" => return one(self.by_space(call, modes::LOCAL, modes::GLOBAL)?),
             _ if name.starts_with("vloada_half") => return one(self.vector_load(call, true, true)?),
             "async_work_group_copy" | "async_work_group_strided_copy" => {
                 let Some(element) = first_pointee(parameters) else { return Ok(None) };
@@ -82,28 +83,12 @@ impl Body<'_, '_, '_> {
             "get_group_id" => Op::GroupId,
             "get_global_offset" => Op::GlobalOffset,
             "get_global_size" => Op::GlobalSize,
-            "get_local_size" | "get_enqueued_local_size" => Op::GroupSize,
+            "get_local_size" => Op::GroupSize,
+            "get_enqueued_local_size" => Op::EnqueuedGroupSize,
             "get_num_groups" => Op::GroupCount,
             _ => return Ok(None),
         };
         one(in_dimension(self.b, query, self.scalar_int(call, 0)?))
-    }
-
-    fn named_atomic(&mut self, operation: &str, signed: bool, call: &Inst) -> Result<Option<Values>> {
-        let update = match operation {
-            "inc" => Update::Step(1),
-            "dec" => Update::Step(-1),
-            "sub" => Update::Subtract,
-            "add" => Update::Plain(AtomicOp::IAdd),
-            "min" => Update::Plain(if signed { AtomicOp::IMin } else { AtomicOp::UMin }),
-            "max" => Update::Plain(if signed { AtomicOp::IMax } else { AtomicOp::UMax }),
-            "and" => Update::Plain(AtomicOp::IAnd),
-            "or" => Update::Plain(AtomicOp::IOr),
-            "xor" => Update::Plain(AtomicOp::IXor),
-            "xchg" => Update::Plain(AtomicOp::Exchange),
-            _ => return Ok(None),
-        };
-        self.atomic(update, Order::Relaxed, call).map(Some)
     }
 
     /// `name` is what follows `convert_`, such as `uchar4_sat_rte`.

@@ -73,7 +73,7 @@ impl Body<'_, '_, '_> {
             return Ok(smallvec![self.alu(op, inst)?]);
         }
         Ok(smallvec![match instruction {
-            Cl::printf => return unsupported("printf"),
+            Cl::printf => self.printf(inst)?,
             Cl::prefetch => return Ok(Values::new()),
             Cl::vloadn => self.vector_load(inst, false, false)?,
             Cl::vload_half | Cl::vload_halfn => self.vector_load(inst, true, false)?,

@@ -6,7 +6,6 @@ use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
-use super::unsupported;
 use super::work_items::dimensions;
 use crate::Result;
 
@@ -17,23 +16,30 @@ pub enum Update {
     Subtract,
     /// Adds a constant.
     Step(i32),
+    SetFlag,
+    ClearFlag,
 }
 
 impl Body<'_, '_, '_> {
     pub fn synchronization(&mut self, inst: &Inst) -> Result<Option<Values>> {
         let b = self.b;
         let update = match inst.op {
-            Spv::ControlBarrier if self.t.spirv.integer(inst.word(0)?)? == spirv::Scope::Subgroup as u64 => {
-                return unsupported("a sub-group barrier");
-            }
             Spv::ControlBarrier => {
                 let is_narrow = self.known(inst, 1)?.is_some_and(|scope| scope >= spirv::Scope::Workgroup as u32);
-                b.control_barrier(
-                    self.modes(inst, 2)?,
-                    if is_narrow { Scope::Workgroup } else { Scope::Device } as u32,
-                );
-                return nothing();
+                let scope = if is_narrow { Scope::Workgroup } else { Scope::Device };
+                let op = if self.known(inst, 0)? == Some(spirv::Scope::Subgroup as u32) {
+                    Op::SubgroupBarrier
+                } else {
+                    Op::ControlBarrier
+                };
+                return Ok(Some(b.emit(op, &[], [self.modes(inst, 2)?, scope as u32, 0], &[])));
             }
+            Spv::GenericPtrMemSemantics => {
+                let [local, global] = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY];
+                return one(self.by_space(inst, local.bits(), global.bits())?);
+            }
+            Spv::AtomicFlagTestAndSet => Update::SetFlag,
+            Spv::AtomicFlagClear => Update::ClearFlag,
             Spv::MemoryBarrier => {
                 let fenced = self.modes(inst, 1)?;
                 self.fence(fenced);
@@ -76,21 +82,41 @@ impl Body<'_, '_, '_> {
     pub fn atomic(&mut self, update: Update, order: Order, inst: &Inst) -> Result<Values> {
         let (b, pointer) = (self.b, self.pointer(inst, 0)?);
         let is_word = |ty: Type| ty.is_number() && !ty.is_vector() && ty.bits() >= 32;
-        let is_store = matches!(update, Update::Plain(AtomicOp::Store));
-        let ty = if is_store { b.ty(self.value_where(inst, 1, is_word)?) } else { self.result_where(inst, is_word)? };
+        let ty = match update {
+            Update::SetFlag | Update::ClearFlag => Type::I32,
+            Update::Plain(AtomicOp::Store) => b.ty(self.value_where(inst, 1, is_word)?),
+            _ => self.result_where(inst, is_word)?,
+        };
         let zero = b.constant(ty.as_int(), 0);
         let mut operand = |index| self.typed(inst, index, ty).map(|value| b.to_bits(value));
-        let (op, value, expected) = match update {
-            Update::Step(step) => (AtomicOp::IAdd, b.constant(ty.as_int(), step), zero),
-            Update::Subtract => (AtomicOp::IAdd, b.ineg(operand(1)?), zero),
-            Update::Plain(op @ AtomicOp::Load) => (op, zero, zero),
-            Update::Plain(op @ AtomicOp::CompareExchange) => (op, operand(1)?, operand(2)?),
-            Update::Plain(op) => (op, operand(1)?, zero),
+        let (op, operands) = match update {
+            Update::SetFlag => (AtomicOp::Exchange, [b.constant(ty, 1), zero]),
+            Update::ClearFlag => (AtomicOp::Store, [zero; 2]),
+            Update::Step(step) => (AtomicOp::IAdd, [b.constant(ty.as_int(), step), zero]),
+            Update::Subtract => (AtomicOp::IAdd, [b.ineg(operand(1)?), zero]),
+            Update::Plain(op @ AtomicOp::Load) => (op, [zero; 2]),
+            Update::Plain(op @ AtomicOp::CompareExchange) => (op, [operand(1)?, operand(2)?]),
+            Update::Plain(op) => (op, [operand(1)?, zero]),
         };
+        let old = self.atomic_on(pointer, op, operands, order);
+        let result = if matches!(update, Update::SetFlag) { b.ine(old, 0) } else { b.bitcast(ty, old) };
+        Ok((op != AtomicOp::Store).then_some(result).into_iter().collect())
+    }
+
+    pub fn atomic_on(&self, pointer: Value, op: AtomicOp, [value, expected]: [Value; 2], order: Order) -> Value {
         // clang gives OpenCL 1.x's global atomics the work-group's scope, though they act across the device.
-        let scope = if b.ty(pointer).space() == Some(Space::Local) { Scope::Workgroup } else { Scope::Device };
-        let old = b.atomic(pointer, value, expected, op as u32, scope as u32, order as u32);
-        Ok((!is_store).then(|| b.bitcast(ty, old)).into_iter().collect())
+        let scope = if self.b.ty(pointer).space() == Some(Space::Local) { Scope::Workgroup } else { Scope::Device };
+        self.b.atomic(pointer, value, expected, op as u32, scope as u32, order as u32)
+    }
+
+    /// One of two numbers, by whether the first operand points to local memory.
+    pub fn by_space(&mut self, inst: &Inst, local: u32, other: u32) -> Result<Value> {
+        let b = self.b;
+        Ok(b.bcsel(
+            b.is_in_space(b.ptr_to_int(self.pointer(inst, 0)?), Space::Local),
+            b.constant(Type::I32, local),
+            other,
+        ))
     }
 
     /// Programs use a global fence to pass results between groups, whatever scope the producer gives it.

@@ -6,6 +6,7 @@ use rspirv::spirv::{Decoration, Op};
 use rustc_hash::FxHashMap;
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
+use super::program_variables::ProgramVariables;
 use super::types::TypeInfo;
 use super::{Id, SpirvModule, malformed, unsupported};
 use crate::{Error, Result};
@@ -17,6 +18,10 @@ pub struct Translator<'m> {
     pub spirv: &'m SpirvModule,
     pub module: Module,
     pub types: FxHashMap<Id, Rc<TypeInfo>>,
+    /// The variables that lie in the program's block, and so are not the module's.
+    pub variables: Option<&'m ProgramVariables>,
+    /// A library has no block for variables that can be written to.
+    pub is_library: bool,
     functions: FxHashMap<Id, FuncId>,
     globals: FxHashMap<Id, Global>,
     pending_functions: Vec<(Id, FuncId)>,
@@ -31,6 +36,8 @@ impl<'m> Translator<'m> {
             spirv,
             module: Module::default(),
             types: FxHashMap::default(),
+            variables: None,
+            is_library: false,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
             pending_functions: Vec::new(),
@@ -118,19 +125,20 @@ impl<'m> Translator<'m> {
         let (space, pointee) = self.pointee_of(id)?;
         let initializer = inst.operands.get(1).copied();
         let name = self.spirv.name(id).filter(|_| space == Space::Local).unwrap_or_else(|| self.symbol(id));
+        let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported);
         match space {
             Space::Constant => {}
-            Space::Global if self.spirv.is_decorated(id, Decoration::Constant) => {}
+            Space::Global if self.spirv.is_decorated(id, Decoration::Constant) || !(self.is_library || imported) => {}
             // OpenCL C has no initializers here. What clang writes in their place is undefined, however it is nested.
             Space::Local if initializer.is_none_or(|id| self.spirv.integer(id).is_err()) => {}
             Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),
-            _ => return unsupported(format!("the writable program-scope variable `{name}`")),
+            _ => return unsupported(format!("linking the writable variable `{name}`")),
         }
         let align = self.spirv.alignment(id)?.max(pointee.memory.align());
         let global =
             self.module.globals.push(GlobalData { name, space, ty: pointee.memory.clone(), align, initializer: None });
         self.globals.insert(id, global);
-        if space != Space::Local && self.spirv.linkage(id).is_none_or(|(_, imported)| !imported) {
+        if space != Space::Local && !imported {
             self.pending_globals.push((global, initializer));
         }
         Ok(global)

@@ -15,7 +15,7 @@ pub fn dimensions(b: &Builder, op: Op) -> [Value; 3] {
 
 /// `op` in a dimension that may not exist, where a size is 1 and an ID is 0.
 pub fn in_dimension(b: &Builder, op: Op, dim: Value) -> Value {
-    let is_size = matches!(op, Op::GroupSize | Op::GroupCount | Op::GlobalSize);
+    let is_size = matches!(op, Op::GroupSize | Op::EnqueuedGroupSize | Op::GroupCount | Op::GlobalSize);
     b.bcsel(b.ult(dim, 3), pick(b, &dimensions(b, op), dim), is_size)
 }
 
@@ -37,7 +37,17 @@ impl Body<'_, '_, '_> {
             BuiltIn::GlobalInvocationId => vector(Op::GlobalId),
             BuiltIn::LocalInvocationId => vector(Op::LocalId),
             BuiltIn::WorkgroupId => vector(Op::GroupId),
-            BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => vector(Op::GroupSize),
+            BuiltIn::WorkgroupSize => vector(Op::GroupSize),
+            BuiltIn::EnqueuedWorkgroupSize => vector(Op::EnqueuedGroupSize),
+            BuiltIn::SubgroupLocalInvocationId => b.load_subgroup_invocation(),
+            BuiltIn::SubgroupId => b.load_subgroup_id(),
+            BuiltIn::NumSubgroups => b.load_num_subgroups(),
+            BuiltIn::SubgroupSize => b.load_subgroup_size(),
+            BuiltIn::SubgroupMaxSize => b.load_max_subgroup_size(),
+            BuiltIn::NumEnqueuedSubgroups => {
+                let [x, y, z] = dimensions(b, Op::EnqueuedGroupSize).map(|size| b.u2u(32, size));
+                b.iadd(b.udiv(b.isub(b.imul(b.imul(x, y), z), 1), b.load_max_subgroup_size()), 1)
+            }
             BuiltIn::NumWorkgroups => vector(Op::GroupCount),
             BuiltIn::GlobalSize => vector(Op::GlobalSize),
             BuiltIn::GlobalOffset => vector(Op::GlobalOffset),

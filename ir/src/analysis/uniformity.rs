@@ -57,7 +57,9 @@ impl Uniformity {
 
 fn is_per_item(func: &Function, inst: &crate::Instruction) -> bool {
     match inst.op {
-        Op::GlobalId | Op::LocalId | Op::LocalIndex | Op::SubgroupInvocation => true,
+        Op::GlobalId | Op::LocalId | Op::LocalIndex | Op::SubgroupInvocation | Op::SubgroupId | Op::SubgroupSize => {
+            true
+        }
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => true,
         Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadScratch | Op::LoadScratchWord | Op::Call => true,
         Op::Load => matches!(func.ty(inst.args[0]).space(), Some(crate::Space::Private | crate::Space::Generic)),

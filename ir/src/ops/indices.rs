@@ -42,6 +42,7 @@ index_enum!(
     /// The work-items that an atomic or a barrier orders memory with.
     Scope { Workgroup "workgroup", Device "device" }
 );
+index_enum!(Group { Subgroup "subgroup", Workgroup "workgroup" });
 index_enum!(Order { Relaxed "relaxed", Acquire "acquire", Release "release", AcquireRelease "acq_rel" });
 
 index_enum!(Reduction {
@@ -85,6 +86,7 @@ pub fn index_names(index: &str) -> Option<&'static [&'static str]> {
     match index {
         "atomic_op" => Some(AtomicOp::NAMES),
         "reduction_op" => Some(Reduction::NAMES),
+        "group" => Some(Group::NAMES),
         "scope" => Some(Scope::NAMES),
         "order" => Some(Order::NAMES),
         _ => None,

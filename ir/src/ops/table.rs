@@ -208,21 +208,30 @@ define_ops! {
         Atomic atomic(pointer: Address, value: Uint, expected: Uint; atomic_op, scope, order) -> Uint [synchronizes];
         /// Waits for the work-group, and orders the memory that `modes` names.
         ControlBarrier control_barrier(; modes, scope) -> Void [synchronizes];
+        SubgroupBarrier subgroup_barrier(; modes, scope) -> Void [synchronizes];
         MemoryBarrier memory_barrier(; modes, scope) -> Void [synchronizes];
-        /// Combine the values of a sub-group's active work-items: all of them, those up to this one, or those before.
-        Reduce reduce(value: Any; reduction_op) -> Any [synchronizes];
-        InclusiveScan inclusive_scan(value: Any; reduction_op) -> Any [synchronizes];
-        ExclusiveScan exclusive_scan(value: Any; reduction_op) -> Any [synchronizes];
+        /// Combine the values of a group's active work-items: all of them, those up to this one, or those before.
+        Reduce reduce(value: Any; reduction_op, group) -> Any [synchronizes];
+        InclusiveScan inclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
+        ExclusiveScan exclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
 
         GlobalId load_global_invocation_id(; dim) -> Uint64;
         LocalId load_local_invocation_id(; dim) -> Uint64;
         GroupId load_workgroup_id(; dim) -> Uint64;
         GroupSize load_workgroup_size(; dim) -> Uint64;
+        /// The size that the launch asked for, which a group at the edge may not have.
+        EnqueuedGroupSize load_enqueued_workgroup_size(; dim) -> Uint64;
         GroupCount load_num_workgroups(; dim) -> Uint64;
         GlobalSize load_global_size(; dim) -> Uint64;
         GlobalOffset load_base_global_invocation_id(; dim) -> Uint64;
         WorkDim load_work_dim() -> Uint32;
         LocalIndex load_local_invocation_index() -> Uint32;
+        SubgroupInvocation load_subgroup_invocation() -> Uint32;
+        SubgroupId load_subgroup_id() -> Uint32;
+        SubgroupCount load_num_subgroups() -> Uint32;
+        /// The work-items in this sub-group, which may be fewer than the most.
+        SubgroupSize load_subgroup_size() -> Uint32;
+        SubgroupMaxSize load_max_subgroup_size() -> Uint32;
 
         /// Offsets are in bytes from the start of the work-item's scratch area.
         LoadScratch load_scratch<ty>(offset: Uint64; align) -> Given [reads];
@@ -249,7 +258,6 @@ define_ops! {
         /// The work-group's place in one Vulkan dispatch, which may be part of a launch.
         DispatchGroupId load_dispatch_group_id(; dim) -> Uint32;
         DispatchGroupCount load_dispatch_group_count(; dim) -> Uint32;
-        SubgroupInvocation load_subgroup_invocation() -> Uint32;
     }
 
     variadic {

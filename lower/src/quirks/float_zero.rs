@@ -3,14 +3,9 @@
 //! The driver finds zeros of its own, by unrolling loops and by looking through selects and memory. So the only
 //! floats that it may know are constants other than zero, used directly in arithmetic with one that it does not know.
 
-use vulclan_ir::interface::Input;
 use vulclan_ir::{Builder, Function, Op, Value, Values};
 
-/// An integer or a float with the same bits, which the driver cannot know.
-fn hidden(b: &Builder, value: Value) -> Value {
-    let ty = b.ty(value);
-    b.bitcast(ty, b.ior(b.to_bits(value), b.u2u(ty.bits(), b.load_input(Input::Zero.index()))))
-}
+use super::hidden;
 
 fn is_float_constant(b: &Builder, value: Value) -> bool {
     b.ty(value).is_float() && b.as_constant(value).is_some()

@@ -6,4 +6,14 @@ pub mod double_rounding;
 pub mod float_zero;
 pub mod lane_zero;
 pub mod loop_canary;
+pub mod short_products;
 pub mod signed_compare;
+
+use vulclan_ir::interface::Input;
+use vulclan_ir::{Builder, Value};
+
+/// An integer or a float with the same bits, which the driver cannot know.
+fn hidden(b: &Builder, value: Value) -> Value {
+    let ty = b.ty(value);
+    b.bitcast(ty, b.ior(b.to_bits(value), b.u2u(ty.bits(), b.load_input(Input::Zero.index()))))
+}

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use vulclan::Program;
 
-use crate::options::{SourceArgs, read_target};
+use crate::options::{Mask, SourceArgs, read_target};
 use crate::output::{say, write_files};
 
 #[derive(clap::Args)]
@@ -26,6 +26,8 @@ pub struct Args {
     /// A file from `vulclan target`, or `default`, which is safe on every known driver
     #[arg(long, value_name = "FILE", default_value = "default")]
     target: PathBuf,
+    #[command(flatten)]
+    mask: Mask,
     /// Print the IR after a pass, or after `all`
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Program::stage_names().into_iter().chain(["all"])))]
@@ -47,7 +49,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ensure!(!replaces, "the output would replace the input {}", input.display());
     }
 
-    let target = read_target(&args.target)?;
+    let target = args.mask.apply(read_target(&args.target)?)?;
     let program = args.source.build(&target)?;
     let kernels =
         if args.kernel.is_empty() { program.kernel_names() } else { args.kernel.iter().map(String::as_str).collect() };

@@ -35,6 +35,17 @@ pub fn wrapped_lane(element: ElementType, text: &str) -> Result<u64> {
     })
 }
 
+/// The bits of one lane. An integer may be given by its signed or its unsigned value, since
+/// the sign of a type is not always known.
+pub fn lane(element: ElementType, text: &str) -> Result<u64> {
+    let fits = match element.ty.is_float() {
+        true => Format(element.ty.bits()).decode(wrapped_lane(element, text)?).is_finite() == float(text)?.is_finite(),
+        false => (-i128::from(element.ty.sign_bit())..=element.ty.mask().into()).contains(&integer(text)?),
+    };
+    ensure!(fits, "{text} does not fit a {}", element.lane());
+    wrapped_lane(element, text)
+}
+
 /// The bytes of `count` elements, with each lane from `lane`. The fourth lane of a vector of three is left zero.
 pub fn array(element: ElementType, count: usize, mut lane: impl FnMut(usize) -> u64) -> Result<Vec<u8>> {
     let size = count.checked_mul(element.stride()).filter(|&size| size <= MAX_BYTES);

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use vulclan::{BuildOptions, Device, Program, Target};
+use vulclan_ir::ElementType;
 
+use crate::numbers;
 use crate::output::note;
 
 #[derive(clap::Args)]
@@ -24,6 +26,9 @@ pub struct SourceArgs {
     /// Look in this OpenCL C or SPIR-V file for what is declared and not defined
     #[arg(long, value_name = "FILE")]
     link: Vec<PathBuf>,
+    /// Set a specialization constant of SPIR-V, as in 3=int:7; a boolean is a uchar
+    #[arg(long, value_name = "ID=TYPE:VALUE", value_parser = constant)]
+    spec: Vec<(u32, Vec<u8>)>,
 }
 
 impl SourceArgs {
@@ -38,7 +43,7 @@ impl SourceArgs {
             }
             anyhow::Ok(program)
         };
-        let mut linked = options.clone();
+        let mut linked = self.spec.iter().fold(options.clone(), |options, (id, value)| options.specialize(*id, value));
         for library in &self.link {
             linked = linked.link(&build(library, &options)?);
         }
@@ -47,15 +52,32 @@ impl SourceArgs {
 }
 
 #[derive(clap::Args)]
+pub struct Mask {
+    /// Go without features: int8, int16, fp16, fp64, int64-atomics, subgroups, memory-model, fma
+    #[arg(long, env = "VULCLAN_WITHOUT", value_name = "FEATURE,…")]
+    without: Vec<String>,
+}
+
+impl Mask {
+    pub fn apply(&self, target: Target) -> Result<Target> {
+        Ok(target.without(&self.without.join(","))?)
+    }
+}
+
+#[derive(clap::Args)]
 pub struct DeviceChoice {
     /// An index, part of a name, or `interp` [default: a GPU if there is one]
     #[arg(long, env = "VULCLAN_DEVICE")]
     device: Option<String>,
+    #[command(flatten)]
+    mask: Mask,
 }
 
 impl DeviceChoice {
     pub fn open(&self) -> Result<Device> {
-        Ok(Device::select(self.device.as_deref().unwrap_or_default())?)
+        let device = Device::select(self.device.as_deref().unwrap_or_default())?;
+        let target = self.mask.apply(device.target().clone())?;
+        Ok(device.with_target(&target))
     }
 }
 
@@ -75,7 +97,7 @@ impl DeviceArgs {
     pub fn open(&self, default_timeout: Option<Duration>) -> Result<Device> {
         let mut device = self.choice.open()?;
         if let Some(path) = &self.target {
-            let target = read_target(path)?;
+            let target = self.choice.mask.apply(read_target(path)?)?;
             warn_of_missing_cures(&target, device.target())?;
             device = device.with_target(&target);
         }
@@ -95,6 +117,14 @@ fn warn_of_missing_cures(chosen: &Target, own: &Target) -> Result<()> {
         note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
     }
     Ok(())
+}
+
+fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
+    let parts = text.split_once('=').and_then(|(id, rest)| Some((id.parse().ok()?, rest.split_once(':')?)));
+    let (id, (ty, value)) = parts.context("it must be ID=TYPE:VALUE")?;
+    let element = ElementType::named(ty).with_context(|| format!("`{ty}` is not a type"))?;
+    let bits = numbers::lane(element, value)?;
+    Ok((id, numbers::array(element, 1, |_| bits)?))
 }
 
 fn seconds(text: &str) -> Result<Duration> {

@@ -95,26 +95,13 @@ fn array(element: Option<ElementType>, index: usize, text: &str) -> Result<Array
         ["random", length] => random(length, index as u64)?,
         ["random", length, seed] => random(length, count(seed)? as u64)?,
         [list] if !matches!(list, "zeros" | "range" | "random") => {
-            let lanes = list.split(',').map(|text| lane(element, text.trim())).collect::<Result<Vec<_>>>()?;
+            let lanes = list.split(',').map(|text| numbers::lane(element, text.trim())).collect::<Result<Vec<_>>>()?;
             ensure!(lanes.len() % element.ty.lanes() == 0, "{} values are no whole number of {element}", lanes.len());
             numbers::array(element, lanes.len() / element.ty.lanes(), |index| lanes[index])?
         }
         _ => bail!("`{text}` is none of zeros:N, range:N, random:N[:SEED], @FILE and a list of values"),
     };
     Ok(Array { element, bytes, shape: None })
-}
-
-/// An integer may be given by its signed or its unsigned value, since the sign of a type is not always known.
-fn lane(element: ElementType, text: &str) -> Result<u64> {
-    let fits = match element.ty.is_float() {
-        true => {
-            Format(element.ty.bits()).decode(numbers::wrapped_lane(element, text)?).is_finite()
-                == numbers::float(text)?.is_finite()
-        }
-        false => (-i128::from(element.ty.sign_bit())..=element.ty.mask().into()).contains(&numbers::integer(text)?),
-    };
-    ensure!(fits, "{text} does not fit a {}", element.lane());
-    numbers::wrapped_lane(element, text)
 }
 
 fn from_file(element: Option<ElementType>, path: &Path) -> Result<Array> {

@@ -100,6 +100,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     size = args.local.iter().fold(size, |size, local| size.local(&local.0));
     size = args.offset.iter().fold(size, |size, offset| size.offset(&offset.0));
     let report = kernel.launch(&size, &given)?;
+    if !report.printed.is_empty() {
+        say(report.printed.strip_suffix('\n').unwrap_or(&report.printed))?;
+    }
+    if report.printed_too_much {
+        note("warning: the kernel printed more than its buffer holds, and the rest is lost");
+    }
 
     buffers.iter_mut().try_for_each(|(_, buffer, array)| buffer.read(0, &mut array.bytes))?;
     let encode = |(position, path): &(usize, PathBuf)| {

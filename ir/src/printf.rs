@@ -1,0 +1,137 @@
+//! `printf`: its format strings, the records that a kernel writes, and turning those into text.
+//!
+//! The buffer starts with the count of bytes reserved so far, in a slot of eight bytes. Each record is whole slots: its
+//! size, its format as a string, and an item for each conversion. A string is its length and then its bytes. A number
+//! is its [`number_header`] and then a slot for each lane.
+
+use fish_printf::{Arg, printf_c_locale};
+
+use crate::float::Format;
+use crate::ops::sign_extend;
+use crate::{Type, little_endian};
+
+/// OpenCL's minimum.
+pub const BUFFER_BYTES: u64 = 1 << 20;
+pub const SLOT: u64 = 8;
+/// A format can ask for gigabytes of padding.
+const MAX_DIGITS: usize = 4;
+
+pub enum Piece<'a> {
+    Text(&'a str),
+    Conversion(Conversion<'a>),
+}
+
+pub struct Conversion<'a> {
+    /// The flags, the width and the precision.
+    layout: &'a str,
+    /// The width that `hh` or `h` narrows an integer to.
+    narrowed: Option<u32>,
+    pub kind: char,
+}
+
+/// Takes a format apart, or gives the rest of it from the first conversion that OpenCL does not have.
+pub fn parse_format(mut format: &str) -> Result<Vec<Piece<'_>>, &str> {
+    let mut pieces = Vec::new();
+    while let Some((text, rest)) = format.split_once('%') {
+        pieces.push(Piece::Text(text));
+        let is_digit = |c: char| c.is_ascii_digit();
+        let after_width = rest.trim_start_matches(['-', '+', ' ', '#', '0']).trim_start_matches(is_digit);
+        let after_layout =
+            after_width.strip_prefix('.').map_or(after_width, |digits| digits.trim_start_matches(is_digit));
+        let after_lanes =
+            after_layout.strip_prefix('v').map_or(after_layout, |lanes| lanes.trim_start_matches(is_digit));
+        let after_length = after_lanes.trim_start_matches(['h', 'l']);
+        let layout = &rest[..rest.len() - after_layout.len()];
+        let narrowed = match &after_lanes[..after_lanes.len() - after_length.len()] {
+            "hh" => Some(8),
+            "h" => Some(16),
+            _ => None,
+        };
+        let is_modest = layout.split(|c| !is_digit(c)).all(|digits| digits.len() <= MAX_DIGITS);
+        pieces.push(match after_length.chars().next() {
+            Some('%') => Piece::Text("%"),
+            Some(kind) if is_modest && "diouxXfFeEgGaAcsp".contains(kind) => {
+                Piece::Conversion(Conversion { layout, narrowed, kind })
+            }
+            _ => return Err(&format[text.len()..]),
+        });
+        format = &after_length[1..];
+    }
+    pieces.push(Piece::Text(format));
+    Ok(pieces)
+}
+
+pub fn number_header(ty: Type) -> u64 {
+    u64::from(ty.bits()) << 8 | u64::from(ty.lanes)
+}
+
+/// The text of a buffer's records, and whether there were more than fitted.
+pub fn render(buffer: &[u8]) -> (String, bool) {
+    let mut reader = Reader(buffer);
+    let reserved = reader.slot().unwrap_or(0) as usize;
+    let is_cut = reserved > reader.0.len();
+    let (mut reader, mut text) = (Reader(&reader.0[..reserved.min(reader.0.len())]), String::new());
+    while let Some(record) = reader.slot().and_then(|size| reader.bytes(size.checked_sub(SLOT)?)) {
+        Reader(record).render_record(&mut text);
+    }
+    (text, is_cut)
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn bytes(&mut self, count: u64) -> Option<&'a [u8]> {
+        let slots = self.0.split_off(..usize::try_from(count.checked_next_multiple_of(SLOT)?).ok()?)?;
+        Some(&slots[..count as usize])
+    }
+
+    fn slot(&mut self) -> Option<u64> {
+        self.bytes(SLOT).map(little_endian)
+    }
+
+    fn string(&mut self) -> Option<String> {
+        self.slot().and_then(|length| self.bytes(length)).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+
+    /// Stops where the record makes no sense, since a faulty kernel may have written over it.
+    fn render_record(&mut self, text: &mut String) -> Option<()> {
+        for piece in parse_format(&self.string()?).ok()? {
+            match piece {
+                Piece::Text(literal) => *text += literal,
+                Piece::Conversion(conversion @ Conversion { kind: 's', .. }) => {
+                    conversion.write(text, Arg::String(self.string()?))?
+                }
+                Piece::Conversion(conversion) => {
+                    let header = self.slot()?;
+                    let bits = Some((header >> 8) as u32).filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
+                    for lane in 0..header as u8 {
+                        text.extend((lane > 0).then_some(','));
+                        conversion.write(text, conversion.number(self.slot()?, bits))?;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+impl Conversion<'_> {
+    pub fn takes_float(&self) -> bool {
+        "fFeEgGaA".contains(self.kind)
+    }
+
+    fn number(&self, lane: u64, bits: u32) -> Arg<'static> {
+        let width = self.narrowed.unwrap_or(bits);
+        match self.kind {
+            _ if self.takes_float() => Arg::Float(Format(bits).decode(lane)),
+            'd' | 'i' => Arg::SInt(sign_extend(lane, width), 64),
+            'c' => Arg::String(char::from(lane as u8).into()),
+            _ => Arg::UInt(lane & Type::int(width).mask()),
+        }
+    }
+
+    fn write(&self, text: &mut String, argument: Arg) -> Option<()> {
+        let kind = if self.kind == 'c' { 's' } else { self.kind };
+        printf_c_locale(text, format!("%{}{kind}", self.layout).as_str(), &mut [argument]).ok().map(drop)
+    }
+}
