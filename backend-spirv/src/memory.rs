@@ -148,7 +148,7 @@ impl Emitter<'_> {
         let (ordered, scope) = (inst.indices[0], Scope::from_index(inst.indices[1]));
         let waiting = match inst.op {
             Op::ControlBarrier => spirv::Scope::Workgroup,
-            Op::SubgroupBarrier => spirv::Scope::Subgroup,
+            Op::SubgroupBarrier if !self.w.has_lockstep_subgroups => spirv::Scope::Subgroup,
             _ => return self.fence(ordered),
         };
         let fenced = if inst.op == Op::ControlBarrier && scope == Scope::Workgroup { 0 } else { ordered };

@@ -29,6 +29,7 @@ impl Target {
             fused_fma: both(own.fused_fma, has.fused_fma),
             exact_division: own.exact_division && has.exact_division,
             implicit_fences: has.implicit_fences,
+            lockstep_subgroups: has.lockstep_subgroups,
         };
         self.limits.push_constant_bytes = self.limits.push_constant_bytes.min(device.limits.push_constant_bytes);
         self
@@ -60,6 +61,8 @@ pub struct Features {
     pub exact_division: bool,
     /// Memory is ordered without fences, and the driver would take one for a barrier.
     pub implicit_fences: bool,
+    /// A sub-group needs no barrier of its own, and the driver would take one for a work-group's.
+    pub lockstep_subgroups: bool,
 }
 
 impl Default for Features {
@@ -77,6 +80,7 @@ impl Default for Features {
             fused_fma: [false; 2],
             exact_division: false,
             implicit_fences: false,
+            lockstep_subgroups: false,
         }
     }
 }

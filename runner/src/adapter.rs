@@ -130,6 +130,7 @@ impl Adapter {
             fused_fma: [false; 2],
             exact_division: false,
             implicit_fences: false,
+            lockstep_subgroups: false,
         };
         let push_constant_bytes = limits.max_push_constants_size.min(256);
         let limits = Limits { push_constant_bytes, function_scratch_bytes: 16 << 10, nesting_depth: None };

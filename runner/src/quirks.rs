@@ -16,6 +16,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     let may_be_old = version.is_none_or(|version| version < NEW_MESA);
     let may_be_new = version.is_none_or(|version| version > OLD_MESA);
     target.features.exact_division = true;
+    target.features.lockstep_subgroups = true;
     target.features.implicit_fences = version.is_some_and(|version| version <= OLD_MESA);
     target.limits = Limits { push_constant_bytes: target.limits.push_constant_bytes, ..Limits::default() };
     target.quirks = Quirks {
