@@ -71,11 +71,15 @@ fn arithmetic_with_zero_keeps_special_values() {
 
 #[test]
 fn doubles_round_ties_to_even() {
-    let source = "kernel void k(global double *out) { out[0] = rint(out[0]); out[1] = rint(out[1]); out[2] = trunc(out[2]); out[3] = trunc(out[3]); }";
+    // Mesa 26.2 is wrong only for values that differ by lane.
+    let source = "kernel void k(global double *out) {
+        int i = get_global_id(0);
+        out[i] = i < 2 ? rint(out[i]) : trunc(out[i]);
+    }";
     needs_its_cure(
         "misrounds_doubles",
         source,
-        "--global 1 --arg 1.5,-2.5,-0.3,33554432.75",
+        "--global 4 --arg 1.5,-2.5,-0.3,33554432.75",
         "2.0 -2.0 -0.0 33554432.0",
     );
 }
