@@ -21,13 +21,13 @@
 use std::collections::BTreeMap;
 
 use vulclan_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, Node};
-use vulclan_ir::interface::Input;
 use vulclan_ir::ops::Effect;
 use vulclan_ir::{
     Block, BlockData, Builder, Edge, Flow, Function, MemType, Merge, Op, SecondaryMap, Terminator, Type, Value,
 };
 
 use crate::memory::promote::promote_variables;
+use crate::quirks::opaque_zero;
 use crate::{Error, Result};
 
 /// How deeply selections nest within one loop's body, and within the function, before the rest is laid out flat.
@@ -287,7 +287,7 @@ impl Emitter<'_, '_> {
         let flag = (self.policy.flag_loops && !self.exits_at_plain_header(id)).then(|| new_variable(b, Type::BOOL));
         if let Some(flag) = flag {
             // A driver that knew the flag's first value would move the test to the bottom.
-            b.store(flag, b.ieq(b.u2u(32, b.load_input(Input::Zero.index())), 0), 1, 0);
+            b.store(flag, b.ieq(opaque_zero(b, 32), 0), 1, 0);
         }
         b.terminate(Terminator::jump(header));
         b.switch_to(header);

@@ -1,9 +1,10 @@
 //! Makes load addresses look different in each lane, for a driver that runs a load with a uniform address even when no
 //! lane is active, and so reads through null pointers and past the ends of arrays.
 
-use vulclan_ir::interface::Input;
 use vulclan_ir::ops::AtomicOp;
 use vulclan_ir::{Builder, Function, Instruction, Op};
+
+use super::opaque_zero;
 
 pub fn vary_load_addresses(func: &mut Function) -> bool {
     let is_load = |inst: &Instruction| {
@@ -15,7 +16,7 @@ pub fn vary_load_addresses(func: &mut Function) -> bool {
     }
     // It must be made where all lanes are active: under `if (lane == 0)` the driver would know it.
     let zero = Builder::at_start(func, Function::ENTRY, |b| {
-        b.u2u(64, b.iand(b.load_subgroup_invocation(), b.u2u(32, b.load_input(Input::Zero.index()))))
+        b.u2u(64, b.iand(b.load_subgroup_invocation(), opaque_zero(b, 32)))
     });
     func.rewrite(|b, inst| {
         (is_load(inst) && b.block() != Function::ENTRY).then(|| {

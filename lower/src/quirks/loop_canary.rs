@@ -10,13 +10,15 @@ use vulclan_ir::{Function, Type, Values};
 
 use crate::util::edit::append_epilogue;
 
+use super::opaque_zero;
+
 pub fn add_loop_canary(func: &mut Function) -> bool {
     if !Cfg::new(func).has_cycle() {
         return false;
     }
     append_epilogue(func, |b| {
         // The driver must not be able to work out the count, nor to conclude it from the exit's condition.
-        let zero = b.u2u(32, b.load_input(Input::Zero.index()));
+        let zero = opaque_zero(b, 32);
         let passes = b.while_loop(zero, |passes| b.ult(passes, b.iadd(zero, 2)), |passes| b.iadd(passes, 1));
         let report = || {
             let (status, one) = (b.load_input(Input::Status.index()), b.constant(Type::I32, 1));

@@ -12,8 +12,13 @@ pub mod signed_compare;
 use vulclan_ir::interface::Input;
 use vulclan_ir::{Builder, Value};
 
+/// A zero that the driver cannot know when it compiles.
+pub(crate) fn opaque_zero(b: &Builder, bits: u32) -> Value {
+    b.u2u(bits, b.load_input(Input::Zero.index()))
+}
+
 /// An integer or a float with the same bits, which the driver cannot know.
 fn hidden(b: &Builder, value: Value) -> Value {
     let ty = b.ty(value);
-    b.bitcast(ty, b.ior(b.to_bits(value), b.u2u(ty.bits(), b.load_input(Input::Zero.index()))))
+    b.bitcast(ty, b.ior(b.to_bits(value), opaque_zero(b, ty.bits())))
 }
