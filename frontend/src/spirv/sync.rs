@@ -121,8 +121,7 @@ impl Body<'_, '_, '_> {
 
     /// Programs use a global fence to pass results between groups, whatever scope the producer gives it.
     pub fn fence(&self, fenced: u32) {
-        let scope = if fenced & modes::GLOBAL == 0 { Scope::Workgroup } else { Scope::Device };
-        self.b.memory_barrier(fenced, scope as u32);
+        self.b.memory_barrier(fenced, Scope::Device as u32);
     }
 
     /// An operand's value, if it is a constant.
