@@ -1,7 +1,10 @@
 //! Global memory.
 
 use std::fmt;
+use std::ptr::NonNull;
 use std::sync::Arc;
+
+use vulclan_runner::CopyRange;
 
 use crate::engine::Memory;
 use crate::{Device, Error, ErrorKind, Result};
@@ -12,12 +15,14 @@ pub struct Buffer {
     pub(crate) memory: Arc<dyn Memory>,
     /// The [`crate::engine::Engine::id`] of its device.
     pub(crate) owner: usize,
+    /// Where in the memory it starts.
+    start: usize,
     size: usize,
 }
 
 impl Buffer {
     pub(crate) fn allocate(device: &Device, size: usize) -> Result<Buffer> {
-        Ok(Buffer { memory: device.engine.allocate(size)?, owner: device.engine.id(), size })
+        Ok(Buffer { memory: device.engine.allocate(size)?, owner: device.engine.id(), start: 0, size })
     }
 
     pub(crate) fn zeroed(device: &Device, size: usize) -> Result<Buffer> {
@@ -35,13 +40,17 @@ impl Buffer {
     /// Copies `data` into the buffer, starting `offset` bytes in.
     pub fn write<T: bytemuck::NoUninit>(&self, offset: usize, data: &[T]) -> Result<()> {
         self.check_range(offset, size_of_val(data))?;
-        self.memory.write(offset, bytemuck::cast_slice(data))
+        self.memory.write(self.start + offset, bytemuck::cast_slice(data))
     }
 
     /// Fills `data` from the buffer, starting `offset` bytes in.
     pub fn read<T: bytemuck::Pod>(&self, offset: usize, data: &mut [T]) -> Result<()> {
         self.check_range(offset, size_of_val(data))?;
-        if size_of_val(data) == 0 { Ok(()) } else { self.memory.read(offset, bytemuck::cast_slice_mut(data)) }
+        if size_of_val(data) == 0 {
+            Ok(())
+        } else {
+            self.memory.read(self.start + offset, bytemuck::cast_slice_mut(data))
+        }
     }
 
     /// The whole buffer, which must be a whole number of `T`.
@@ -53,6 +62,39 @@ impl Buffer {
         }
         let mut data = vec![T::zeroed(); self.size / size_of::<T>()];
         self.read(0, &mut data).map(|()| data)
+    }
+
+    /// Part of the same memory.
+    #[doc(hidden)]
+    pub fn part(&self, offset: usize, size: usize) -> Result<Buffer> {
+        self.check_range(offset, size).map(|()| Buffer { start: self.start + offset, size, ..self.clone() })
+    }
+
+    pub(crate) fn whole(&self) -> Buffer {
+        Buffer { start: 0, size: self.memory.size(), ..self.clone() }
+    }
+
+    /// Where kernels find it.
+    #[doc(hidden)]
+    pub fn address(&self) -> u64 {
+        self.memory.address() + self.start as u64
+    }
+
+    /// Where the host finds it, if it can reach the device's memory.
+    #[doc(hidden)]
+    pub fn host_pointer(&self) -> Option<NonNull<u8>> {
+        NonNull::new(self.memory.host_pointer()?.as_ptr().wrapping_add(self.start))
+    }
+
+    /// Copies on the device, whose buffer `target` is too. What is read must not overlap what is written.
+    #[doc(hidden)]
+    pub fn copy_to(&self, target: &Buffer, ranges: &[CopyRange]) -> Result<()> {
+        let in_memory = |&CopyRange { from, to, size }: &CopyRange| {
+            self.check_range(from as usize, size as usize).and(target.check_range(to as usize, size as usize))?;
+            Ok(CopyRange { from: from + self.start as u64, to: to + target.start as u64, size })
+        };
+        let ranges = ranges.iter().filter(|range| range.size > 0).map(in_memory).collect::<Result<Vec<_>>>()?;
+        if ranges.is_empty() { Ok(()) } else { self.memory.copy_to(&*target.memory, &ranges) }
     }
 
     fn check_range(&self, offset: usize, size: usize) -> Result<()> {

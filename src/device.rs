@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use vulclan_runner::{Adapter, DeviceKind};
 
-use crate::engine::{Checker, Engine, Interp, Vulkan};
+use crate::engine::{Checker, Engine, Interp, Properties, Vulkan};
 use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
 
 const INTERPRETER: &str = "interp";
@@ -126,7 +126,12 @@ impl Device {
 
     /// The device's name.
     pub fn name(&self) -> &str {
-        self.engine.name()
+        &self.properties().name
+    }
+
+    #[doc(hidden)]
+    pub fn properties(&self) -> &Properties {
+        self.engine.properties()
     }
 
     /// What code for this device is made for.
@@ -136,7 +141,7 @@ impl Device {
 
     /// The most work-items that a group may have.
     pub fn max_work_group_size(&self) -> u64 {
-        self.engine.limits().group_size.into()
+        self.properties().limits.group_size.into()
     }
 
     /// Compiles OpenCL C for this device.

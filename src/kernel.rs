@@ -1,103 +1,22 @@
-//! A compiled kernel: its parameters, and launching it.
+//! A compiled kernel, and launching it.
 
 use std::fmt;
-use std::time::Duration;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use vulclan_ir::interface::{Argument, ArgumentKind, Input};
+use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
 use vulclan_ir::printf;
 
-use crate::engine::{Compiled, Job};
-use crate::{Buffer, Comparison, Device, Error, ErrorKind, Program, Result, WorkSize};
-
-/// What a parameter takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ParameterKind {
-    /// A pointer to global or constant memory: [`Arg::buffer`] or [`Arg::null`].
-    Buffer,
-    /// A pointer to local memory: [`Arg::local`].
-    Local,
-    /// A scalar, a vector or a struct: [`Arg::value`] or [`Arg::bytes`].
-    Value,
-}
-
-/// One parameter of a kernel.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Parameter {
-    /// The name in the source, or `argN` if the module has none.
-    pub name: String,
-    /// What it takes.
-    pub kind: ParameterKind,
-    /// The bytes of a value.
-    pub size: usize,
-    /// The scalar or vector type of the value, or of what it points to, such as `float4`, if that is known.
-    pub element_type: Option<String>,
-    /// Whether it points to constant or `const` memory.
-    pub is_read_only: bool,
-}
-
-impl Parameter {
-    fn new(argument: &Argument) -> Parameter {
-        Parameter {
-            name: argument.name.clone(),
-            kind: match argument.kind {
-                ArgumentKind::Global | ArgumentKind::Constant => ParameterKind::Buffer,
-                ArgumentKind::Local => ParameterKind::Local,
-                ArgumentKind::Value | ArgumentKind::Struct => ParameterKind::Value,
-            },
-            size: argument.size as usize,
-            element_type: argument.element_type.clone(),
-            is_read_only: argument.kind == ArgumentKind::Constant
-                || argument.qualifiers.iter().any(|word| word == "const"),
-        }
-    }
-}
-
-/// One argument of a launch.
-#[derive(Clone, Debug)]
-pub struct Arg(Given);
-
-#[derive(Clone, Debug)]
-enum Given {
-    Bytes(Vec<u8>),
-    Buffer(Option<Buffer>),
-    Local(usize),
-}
-
-impl Arg {
-    /// A scalar, a vector as an array, or a `#[repr(C)]` struct. A vector of three has the size of four.
-    pub fn value<T: bytemuck::NoUninit>(value: T) -> Arg {
-        Arg::bytes(bytemuck::bytes_of(&value))
-    }
-
-    /// A value as its bytes.
-    pub fn bytes(bytes: &[u8]) -> Arg {
-        Arg(Given::Bytes(bytes.to_vec()))
-    }
-
-    /// A pointer to the start of a buffer.
-    pub fn buffer(buffer: &Buffer) -> Arg {
-        Arg(Given::Buffer(Some(buffer.clone())))
-    }
-
-    /// A null pointer to global or constant memory.
-    pub fn null() -> Arg {
-        Arg(Given::Buffer(None))
-    }
-
-    /// `size` bytes of local memory.
-    pub fn local(size: usize) -> Arg {
-        Arg(Given::Local(size))
-    }
-}
+use crate::engine::{Compiled, Job, Object};
+use crate::{Arg, Buffer, Comparison, Device, Error, ErrorKind, Parameter, Program, Result, WorkSize};
 
 /// What a launch found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LaunchReport {
-    /// From the start of the launch until its results were ready. It leaves out the interpreter's time in a check.
+    /// How long the kernel ran. It leaves out the interpreter's time in a check.
     pub elapsed: Duration,
     /// How the results compare with the interpreter's, on a checked device.
     pub comparison: Option<Comparison>,
@@ -105,20 +24,29 @@ pub struct LaunchReport {
     pub printed: String,
     /// Whether it printed more than the 1 MiB buffer holds, so that the rest is lost.
     pub printed_too_much: bool,
+    #[doc(hidden)]
+    pub started: Instant,
 }
 
 impl LaunchReport {
-    pub(crate) fn after(elapsed: Duration) -> LaunchReport {
-        LaunchReport { elapsed, comparison: None, printed: String::new(), printed_too_much: false }
+    pub(crate) fn of(time: Range<Instant>) -> LaunchReport {
+        let (started, elapsed) = (time.start, time.end - time.start);
+        LaunchReport { started, elapsed, comparison: None, printed: String::new(), printed_too_much: false }
     }
 }
 
 /// A kernel that is ready to run on one device.
 pub struct Kernel {
     device: Device,
-    compiled: Box<dyn Compiled>,
+    compiled: Arc<dyn Compiled>,
     parameters: Vec<Parameter>,
     variables: Option<Buffer>,
+    prints: bool,
+}
+
+/// A launch that has been checked against its kernel and its device, and can run later.
+pub struct PreparedLaunch {
+    job: Job,
     prints: bool,
 }
 
@@ -138,7 +66,7 @@ impl Kernel {
 
     /// The kernel's name.
     pub fn name(&self) -> &str {
-        &self.compiled.interface().name
+        &self.interface().name
     }
 
     /// The parameters, in order.
@@ -148,72 +76,80 @@ impl Kernel {
 
     /// Runs the kernel and waits for it.
     pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<LaunchReport> {
-        self.prepare(size, args).and_then(|job| self.run(job)).map_err(|error| error.in_kernel(self.name()))
+        self.device.run(vec![self.prepare(size, args, &[])?], false).remove(0)
     }
 
-    fn run(&self, mut job: Job) -> Result<LaunchReport> {
-        let printed = self.prints.then(|| self.device.buffer(printf::BUFFER_BYTES as usize)).transpose()?;
-        for (input, buffer) in [(Input::Variables, &self.variables), (Input::Printf, &printed)] {
-            if let Some(buffer) = buffer {
-                job.buffers.push((job.bindings.len(), buffer.clone()));
-                job.bindings.push(Binding::Hidden(input, buffer.memory.address()));
-            }
-        }
-        let mut report = self.compiled.launch(&job)?;
-        if let Some(buffer) = printed {
-            (report.printed, report.printed_too_much) = printf::render(&buffer.to_vec()?);
-        }
-        Ok(report)
+    #[doc(hidden)]
+    pub fn interface(&self) -> &KernelInterface {
+        self.compiled.interface()
     }
 
-    fn prepare(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
-        let interface = self.compiled.interface();
+    /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.
+    #[doc(hidden)]
+    pub fn prepare(&self, size: &WorkSize, args: &[Arg], reachable: &[Buffer]) -> Result<PreparedLaunch> {
+        let mut job = self.job(size, args).map_err(|error| error.in_kernel(self.name()))?;
+        job.objects.extend(reachable.iter().map(|buffer| (None, Object::Buffer(buffer.whole()))));
+        self.variables.iter().for_each(|variables| job.add_hidden(Input::Variables, variables));
+        Ok(PreparedLaunch { job, prints: self.prints })
+    }
+
+    fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
+        let (interface, limits) = (self.interface(), self.device.properties().limits);
         let range = size.resolve(interface, self.device.max_work_group_size())?;
         if args.len() != self.parameters.len() {
             let problem = format!("it takes {} argument(s), not {}", self.parameters.len(), args.len());
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
-        let mut job = Job { range, bindings: Vec::new(), buffers: Vec::new(), timeout: self.device.timeout };
+        let (bindings, objects) = Default::default();
+        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout: self.device.timeout };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
-            let binding = self.bind(parameter, arg).map_err(|problem| {
+            let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))
             })?;
-            if let Given::Buffer(Some(buffer)) = &arg.0
-                && !job.bindings.contains(&binding)
-            {
-                job.buffers.push((index, buffer.clone()));
-            }
+            job.objects.extend(object.map(|object| (Some(index), object)));
             job.bindings.push(binding);
         }
         let needed = Launch { interface, range, bindings: &job.bindings }.local_layout().1;
-        let limit = self.device.engine.limits().local_memory_bytes;
-        if needed > limit.into() {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("it needs {needed} bytes of local memory, and the device has {limit}"),
-            ));
+        if needed > limits.local_memory_bytes.into() {
+            let limit = limits.local_memory_bytes;
+            let problem = format!("it needs {needed} bytes of local memory, and the device has {limit}");
+            return Err(Error::new(ErrorKind::Limit, problem));
         }
         Ok(job)
     }
+}
 
-    fn bind(&self, parameter: &Parameter, arg: &Arg) -> std::result::Result<Binding, String> {
-        match (parameter.kind, &arg.0) {
-            (ParameterKind::Buffer, Given::Buffer(None)) => Ok(Binding::Address(0)),
-            (ParameterKind::Buffer, Given::Buffer(Some(buffer))) if buffer.owner == self.device.engine.id() => {
-                Ok(Binding::Address(buffer.memory.address()))
+impl Job {
+    fn add_hidden(&mut self, input: Input, buffer: &Buffer) {
+        self.objects.push((Some(self.bindings.len()), Object::Buffer(buffer.clone())));
+        self.bindings.push(Binding::Hidden(input, buffer.address()));
+    }
+}
+
+impl Device {
+    /// Runs launches of this device's kernels in order, with few submits. `profile` asks for the device's own times.
+    #[doc(hidden)]
+    pub fn run(&self, launches: Vec<PreparedLaunch>, profile: bool) -> Vec<Result<LaunchReport>> {
+        let (count, mut jobs, mut printed) = (launches.len(), Vec::new(), Vec::new());
+        for PreparedLaunch { mut job, prints } in launches {
+            match prints.then(|| self.buffer(printf::BUFFER_BYTES as usize)).transpose() {
+                Ok(buffer) => printed.push_mut(buffer).iter().for_each(|buffer| job.add_hidden(Input::Printf, buffer)),
+                Err(error) => return vec![Err(error); count],
             }
-            (ParameterKind::Buffer, Given::Buffer(_)) => Err("is a buffer of another device".into()),
-            (ParameterKind::Buffer, _) => Err("must be a buffer".into()),
-            (ParameterKind::Local, &Given::Local(size @ 1..)) => Ok(Binding::Local(size as u64)),
-            (ParameterKind::Local, _) => Err("must be a size of local memory, above 0".into()),
-            (ParameterKind::Value, Given::Bytes(bytes)) if bytes.len() == parameter.size => {
-                Ok(Binding::Bytes(bytes.clone()))
-            }
-            (ParameterKind::Value, Given::Bytes(bytes)) => {
-                Err(format!("has {} bytes, not {}", parameter.size, bytes.len()))
-            }
-            (ParameterKind::Value, _) => Err("must be a value".into()),
+            jobs.push(job);
         }
+        let with_output = |mut report: LaunchReport, printed: Option<Buffer>| {
+            if let Some(buffer) = printed {
+                (report.printed, report.printed_too_much) = printf::render(&buffer.to_vec()?);
+            }
+            Ok(report)
+        };
+        let reports = self.engine.run(&jobs, profile).into_iter().zip(printed).zip(&jobs);
+        let finish = |((report, printed), job): ((Result<_>, _), &Job)| {
+            let report = report.and_then(|report| with_output(report, printed));
+            report.map_err(|error| error.in_kernel(&job.kernel.interface().name))
+        };
+        reports.map(finish).collect()
     }
 }
 

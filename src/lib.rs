@@ -16,15 +16,19 @@
 //! A kernel is native code with no bounds checks, as in any OpenCL driver. On a CPU device such as lavapipe, one that
 //! strays out of its buffers can corrupt the process. The interpreter reports such a kernel instead, and a checked
 //! device does not launch it.
+//!
+//! Items that this documentation leaves out are for vulclan's own command and driver, and may change in any release.
 
 #![warn(missing_docs)]
 
+mod argument;
 mod buffer;
 mod compare;
 mod compile;
 mod device;
 mod engine;
 mod error;
+mod image;
 mod kernel;
 mod options;
 mod program;
@@ -32,16 +36,19 @@ mod target;
 mod tools;
 mod work_size;
 
+pub use argument::{Arg, Parameter, ParameterKind};
 pub use buffer::Buffer;
 pub use compare::{Comparison, Tolerance};
 pub use compile::ShaderModule;
 pub use device::{Device, DeviceInfo};
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::{Arg, Kernel, LaunchReport, Parameter, ParameterKind};
+pub use image::Image;
+pub use kernel::{Kernel, LaunchReport};
 pub use options::BuildOptions;
 pub use program::Program;
 pub use target::Target;
 pub use tools::Tools;
+pub use vulclan_ir::image::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
 pub use work_size::WorkSize;
 
 #[cfg(doctest)]

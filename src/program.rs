@@ -96,7 +96,7 @@ impl Program {
             return Ok(block.clone());
         }
         let block = Buffer::allocate(device, initial.words.len() * 4)?;
-        block.write(0, &initial.bytes_at(block.memory.address()))?;
+        block.write(0, &initial.bytes_at(block.address()))?;
         Ok(blocks.push_mut(block).clone())
     }
 

@@ -45,7 +45,7 @@ impl Target {
     }
 
     /// This target without some features, given with commas between: `int8`, `int16`, `fp16`, `fp64`, `int64-atomics`,
-    /// `subgroups`, `memory-model` and `fma`. That tries the code for a weaker device on a stronger one.
+    /// `images`, `subgroups`, `memory-model` and `fma`. That tries the code for a weaker device on a stronger one.
     pub fn without(mut self, features: &str) -> Result<Target> {
         let has = &mut self.0.features;
         for name in features.split(',').map(str::trim) {
@@ -56,11 +56,12 @@ impl Target {
                 "int16" => has.int16 = false,
                 "fp64" => has.fp64 = false,
                 "int64-atomics" => has.int64_atomics = false,
+                "images" => has.images = false,
                 "subgroups" => has.subgroups = false,
                 "memory-model" => has.vulkan_memory_model = false,
                 "fma" => has.fused_fma = [false; 2],
                 _ => {
-                    let known = "int8, int16, fp16, fp64, int64-atomics, subgroups, memory-model and fma";
+                    let known = "int8, int16, fp16, fp64, int64-atomics, images, subgroups, memory-model and fma";
                     return Err(Error::new(
                         ErrorKind::InvalidInput,
                         format!("there is no feature `{name}`; there are {known}"),

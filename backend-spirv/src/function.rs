@@ -24,12 +24,17 @@ pub enum Resource {
     /// With words of this type.
     LocalMemory(Type),
     Input(BuiltIn),
+    Image {
+        binding: u32,
+        ty: Word,
+        is_written: bool,
+    },
 }
 
 pub struct Emitter<'a> {
     pub w: &'a mut Writer,
     pub func: &'a Function,
-    interface: &'a KernelInterface,
+    pub interface: &'a KernelInterface,
     values: SecondaryMap<Value, Word>,
     labels: SecondaryMap<Block, Word>,
     resources: FxHashMap<Resource, Word>,
@@ -174,11 +179,14 @@ impl Emitter<'_> {
                 (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))
             }
             Resource::Input(_) => (StorageClass::Input, word),
+            Resource::Image { ty, .. } => (StorageClass::UniformConstant, ty),
         };
         let pointer = w.pointer(class, ty);
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);
-        if let Resource::Input(builtin) = resource {
-            w.decorate(variable, Decoration::BuiltIn, [builtin.into()]);
+        match resource {
+            Resource::Input(builtin) => w.decorate(variable, Decoration::BuiltIn, [builtin.into()]),
+            Resource::Image { binding, is_written, .. } => self.decorate_image(variable, binding, is_written),
+            _ => {}
         }
         self.resources.insert(resource, variable);
         variable

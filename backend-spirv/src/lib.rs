@@ -4,6 +4,7 @@
 
 mod alu;
 mod function;
+mod images;
 mod memory;
 mod writer;
 

@@ -33,6 +33,7 @@ impl Emitter<'_> {
                 self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]]))
             }
             Op::GlobalAtomic | Op::SharedAtomic => self.atomic(inst)?,
+            Op::TexelFetch | Op::TexelStore => self.texel_access(inst)?,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
             Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => self.barrier(inst),
             _ => {

@@ -21,6 +21,13 @@ impl Machine<'_> {
             Step::Atomic { place, op, ty, value, expected, old } => {
                 lanes.try_for_each(|lane| self.atomic(place, op, ty, [value, expected, old], lane))
             }
+            Step::ImageRead { ref access, sampler } => {
+                lanes.try_for_each(|lane| self.image_read(access, sampler, lane))
+            }
+            Step::ImageWrite(ref access) => lanes.try_for_each(|lane| self.image_write(access, lane)),
+            Step::ImageQuery { image, property, to } => {
+                lanes.try_for_each(|lane| self.image_query(image, property, to, lane))
+            }
             _ => unreachable!("the step stays in registers"),
         }
     }
@@ -74,7 +81,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn write(&mut self, span: Span, bits: u64, note: Note) {
+    pub fn write(&mut self, span: Span, bits: u64, note: Note) {
         let object = &mut self.memory.objects[span.object];
         object.write(span.start, span.size, bits);
         if self.tracker.is_some() {

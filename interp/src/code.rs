@@ -4,7 +4,7 @@
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
 use smallvec::SmallVec;
-use vulclan_ir::ops::{AtomicOp, Group, Reduction, Widths};
+use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Reduction, Widths};
 use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 pub type Slot = usize;
@@ -89,12 +89,37 @@ pub enum Step {
         from: Slot,
         to: Slot,
     },
+    ImageRead {
+        access: Box<ImageAccess>,
+        sampler: Option<Slot>,
+    },
+    ImageWrite(Box<ImageAccess>),
+    ImageQuery {
+        image: Slot,
+        property: ImageProperty,
+        to: Slot,
+    },
     /// Reads something about the launch or the work-item.
     Query {
         op: Op,
         index: u32,
         to: Slot,
     },
+}
+
+#[derive(Clone, Copy)]
+pub enum ImageSource {
+    Handle(Slot),
+    /// By its binding, once images are lowered.
+    Descriptor(usize),
+}
+
+pub struct ImageAccess {
+    pub source: ImageSource,
+    pub coordinates: Slots,
+    pub float_coordinates: bool,
+    pub color: Slots,
+    pub float_color: bool,
 }
 
 /// An address, as `base + scale * slot`.

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
-use vulclan_ir::ops::{AtomicOp, Group, Reduction, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Reduction, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{
     Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value, Variable,
 };
 
 use crate::Error;
-use crate::code::{Code, Exit, Jump, Place, Segment, SegmentId, Slot, Slots, Step};
+use crate::code::{Code, Exit, ImageAccess, ImageSource, Jump, Place, Segment, SegmentId, Slot, Slots, Step};
 
 /// `functions` has callees first and the kernel last.
 pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
@@ -251,6 +251,14 @@ impl Decoder<'_> {
                 }
                 self.step(Step::Scan { op, group, reduction, ty, from: sources[0][0], to: to[0] });
             }
+            Op::ImageRead | Op::TexelFetch => {
+                let access = image_access(inst, sources, types, (&to, ty));
+                self.step(Step::ImageRead { access, sampler: (op == Op::ImageRead).then(|| sources[1][0]) });
+            }
+            Op::ImageQuery => {
+                let property = ImageProperty::from_index(inst.indices[0]);
+                self.step(Step::ImageQuery { image: sources[0][0], property, to: to[0] });
+            }
             _ => self.step(Step::Query { op, index: inst.indices[0], to: to[0] }),
         }
         to
@@ -261,6 +269,11 @@ impl Decoder<'_> {
             Op::ControlBarrier => self.end_segment(Exit::Barrier),
             // Every access takes effect at once here, and a sub-group runs in lockstep.
             Op::MemoryBarrier | Op::SubgroupBarrier => {}
+            Op::ImageWrite | Op::TexelStore => {
+                let color = sources.len() - 1;
+                let access = image_access(inst, &sources[..color], &types[..color], (&sources[color], types[color]));
+                self.step(Step::ImageWrite(access));
+            }
             Op::Copy => {
                 let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source], Type::I8));
                 self.step(Step::Copy { to, from, bytes: sources[2][0] });
@@ -273,6 +286,18 @@ impl Decoder<'_> {
             }),
         }
     }
+}
+
+/// The coordinates are the last of `sources`.
+fn image_access(inst: &Instruction, sources: &[Slots], types: &[Type], color: (&Slots, Type)) -> Box<ImageAccess> {
+    let descriptor = inst.index("binding").map(|binding| ImageSource::Descriptor(binding as usize));
+    Box::new(ImageAccess {
+        source: descriptor.unwrap_or(ImageSource::Handle(sources[0][0])),
+        coordinates: sources[sources.len() - 1].clone(),
+        float_coordinates: types[sources.len() - 1].is_float(),
+        color: color.0.clone(),
+        float_color: color.1.is_float(),
+    })
 }
 
 fn place(op: Op, address: &Slots, moved: Type) -> Place {

@@ -8,6 +8,7 @@
 mod access;
 mod code;
 mod decode;
+mod images;
 mod machine;
 mod memory;
 mod notes;

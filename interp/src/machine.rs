@@ -21,7 +21,7 @@ const SEGMENTS_BETWEEN_CLOCK_CHECKS: u64 = 1024;
 
 pub struct Machine<'a> {
     code: &'a Code,
-    launch: Launch<'a>,
+    pub launch: Launch<'a>,
     dispatch: Dispatch,
     pub memory: Memory,
     /// The work-items in a group.

@@ -119,6 +119,7 @@ impl Layout {
         let name = || format!("argument {index} (`{}`)", argument.name);
         Ok(match &launch.bindings[index] {
             Binding::Address(address) | Binding::Hidden(_, address) => vec![*address, self.memory.locate(*address)],
+            Binding::Image(..) => vec![index as u64],
             Binding::Local(size) => {
                 self.add(format!("the local memory of {}", name()), *size, 1, Sharing::Group)?.into()
             }
@@ -144,8 +145,15 @@ pub fn machine<'a>(
     let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, next_offset: 1 << 32 };
     layout.reserve((code.slot_count * width * 8) as u64)?;
     for buffer in buffers {
-        let user = launch.bindings.iter().position(|binding| *binding == Binding::Address(buffer.address));
-        let name = user.map_or("the program's variables".into(), |index| {
+        let user = launch.bindings.iter().position(|binding| match *binding {
+            Binding::Address(address) | Binding::Image(address, _) => {
+                address.wrapping_sub(buffer.address) < buffer.bytes.len().max(1) as u64
+            }
+            _ => false,
+        });
+        let is_variables = launch.bindings.contains(&Binding::Hidden(Input::Variables, buffer.address));
+        let unnamed = if is_variables { "the program's variables" } else { "shared virtual memory" };
+        let name = user.map_or(unnamed.into(), |index| {
             format!("buffer `{}` (argument {index})", launch.interface.arguments[index].name)
         });
         let object = layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 1);

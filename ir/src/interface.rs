@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::{ImageKind, ImageLayout};
 use crate::{Space, Type};
 
 /// The IDs of the specialization constants.
@@ -22,6 +23,9 @@ pub struct KernelInterface {
     pub name: String,
     pub arguments: Vec<Argument>,
     pub inputs: Vec<PlacedInput>,
+    /// The bindings of descriptor set 0, in order.
+    #[serde(default)]
+    pub descriptors: Vec<Descriptor>,
     /// The size of the block of arguments and inputs.
     pub block_size: u32,
     pub push_constant_size: u32,
@@ -52,6 +56,23 @@ pub struct Argument {
     /// The OpenCL C scalar or vector type of the value, or of what it points to, if that is known.
     pub element_type: Option<String>,
     pub qualifiers: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageParameter>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageParameter {
+    pub kind: ImageKind,
+    /// Whether it is `write_only`, and not `read_only`.
+    pub is_written: bool,
+}
+
+/// A view of an image argument. A kernel that chooses by the format has one of each sort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Descriptor {
+    pub argument: u32,
+    /// Whether the view has floats, and not unsigned integers.
+    pub is_float: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +87,10 @@ pub enum ArgumentKind {
     Value,
     /// A struct's bytes. The kernel function takes a constant pointer to them.
     Struct,
+    /// [`ImageLayout::argument`]. The pixels come through descriptors.
+    Image,
+    /// The bits of a sampler literal, as 64.
+    Sampler,
 }
 
 impl KernelInterface {
@@ -73,20 +98,27 @@ impl KernelInterface {
     pub fn push_argument(&mut self, name: String, kind: ArgumentKind, size: u32, align: u32) -> &mut Argument {
         let offset = self.block_size.next_multiple_of(align);
         self.block_size = offset + size;
-        let (type_name, element_type, qualifiers) = Default::default();
-        self.arguments.push_mut(Argument { name, kind, offset, size, type_name, element_type, qualifiers })
+        let (type_name, element_type, qualifiers, image) = Default::default();
+        self.arguments.push_mut(Argument { name, kind, offset, size, type_name, element_type, qualifiers, image })
     }
 
-    /// Adds the argument for a parameter that is a number or points to a buffer.
+    /// Adds the argument for a parameter that is a number or a sampler, or points to a buffer.
     pub fn push_parameter(&mut self, name: String, ty: Type) -> Option<&mut Argument> {
         let kind = match ty.space() {
             Some(Space::Global) => ArgumentKind::Global,
             Some(Space::Constant) => ArgumentKind::Constant,
             Some(Space::Local) => ArgumentKind::Local,
+            None if ty == Type::SAMPLER => ArgumentKind::Sampler,
             None if ty.is_number() => ArgumentKind::Value,
             _ => return None,
         };
         Some(self.push_argument(name, kind, ty.padded_bytes() as u32, ty.padded_bytes() as u32))
+    }
+
+    pub fn push_image(&mut self, name: String, image: ImageParameter) -> &mut Argument {
+        let argument = self.push_argument(name, ArgumentKind::Image, ImageLayout::ARGUMENT_BYTES, 8);
+        argument.image = Some(image);
+        argument
     }
 
     pub fn has_input(&self, input: Input) -> bool {

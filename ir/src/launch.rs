@@ -1,6 +1,7 @@
 //! One launch of a kernel as plain data, and the block and the constants that follow from it. The runner and the
 //! interpreter both read a launch through this, so they cannot disagree on the interface.
 
+use crate::image::ImageLayout;
 use crate::interface::{Input, KernelInterface, spec};
 
 /// The work-items of a launch. Unused dimensions have size 1.
@@ -47,12 +48,14 @@ impl NdRange {
 /// What one argument is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Binding {
-    /// A scalar, a vector or a struct.
+    /// A scalar, a vector, a struct or a sampler.
     Bytes(Vec<u8>),
     /// The address of a buffer, or 0.
     Address(u64),
     /// This many bytes of local memory.
     Local(u64),
+    /// An image, with the address at which the interpreter finds its pixels.
+    Image(u64, ImageLayout),
     /// The address of a buffer that the caller provides for a hidden input. These come after the arguments.
     Hidden(Input, u64),
 }
@@ -137,6 +140,7 @@ impl Launch<'_> {
             match binding {
                 Binding::Bytes(bytes) => put(argument.offset, bytes),
                 Binding::Address(address) | Binding::Hidden(_, address) => put(argument.offset, &address.to_le_bytes()),
+                Binding::Image(_, layout) => put(argument.offset, &layout.argument()),
                 Binding::Local(_) => put(argument.offset, &local_start.to_le_bytes()),
             }
         }

@@ -7,6 +7,7 @@ mod builder;
 mod element;
 pub mod float;
 mod function;
+pub mod image;
 pub mod interface;
 pub mod launch;
 pub mod link;

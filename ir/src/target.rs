@@ -21,6 +21,7 @@ impl Target {
             int16: own.int16 && has.int16,
             fp64: own.fp64 && has.fp64,
             int64_atomics: own.int64_atomics && has.int64_atomics,
+            images: own.images && has.images,
             subgroups: own.subgroups && has.subgroups,
             vulkan_memory_model: own.vulkan_memory_model && has.vulkan_memory_model,
             round_to_even: both(own.round_to_even, has.round_to_even),
@@ -46,6 +47,8 @@ pub struct Features {
     pub fp64: bool,
     /// 64-bit atomics on global and on local memory.
     pub int64_atomics: bool,
+    /// Images, which can be written to in a format that the code does not name.
+    pub images: bool,
     /// Reductions and scans across a sub-group. Without them, each work-item is a sub-group.
     pub subgroups: bool,
     pub vulkan_memory_model: bool,
@@ -72,6 +75,7 @@ impl Default for Features {
             int16: true,
             fp64: true,
             int64_atomics: true,
+            images: true,
             subgroups: true,
             vulkan_memory_model: true,
             round_to_even: [true; 2],

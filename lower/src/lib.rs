@@ -8,6 +8,7 @@ pub mod arguments;
 pub mod barrier_loops;
 pub mod builtin_calls;
 pub mod collectives;
+pub mod images;
 pub mod inline;
 pub mod inputs;
 pub mod link;

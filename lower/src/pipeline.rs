@@ -2,11 +2,10 @@
 
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::link::{Library, Linker};
-use vulclan_ir::{
-    FuncId, Function, Globals, Instruction, Kernel, Module, Op, Scalar, Space, Target, Type, text, verify,
-};
+use vulclan_ir::{FuncId, Function, Globals, Instruction, Kernel, Module, Op, Space, Target, Type, text, verify};
 
 use crate::collectives::{Subgroups, lower_subgroups, lower_workgroup_collectives};
+use crate::images::lower_images;
 use crate::memory::accesses::lower_accesses;
 use crate::memory::copies::lower_copies;
 use crate::memory::generic::{dispatch_generic_accesses, infer_address_spaces};
@@ -56,6 +55,8 @@ const PASSES: &[Pass] = &[
     ("inline", |c| c.inline()),
     // Promoting first shows which variables a copy is between, and so what types to move.
     ("copies", |c| c.optimize().and_then(|()| c.each_with_globals(lower_copies))),
+    // Promoting has shown which argument each image is.
+    ("images", |c| c.images()),
     ("vectors", |c| c.each(lower_vectors)),
     // libclc has no halves, and computing them as singles rounds correctly.
     ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
@@ -190,6 +191,11 @@ impl Context<'_, '_> {
         Ok(())
     }
 
+    fn images(&mut self) -> Result<()> {
+        lower_images(&mut self.module.functions[self.kernel], &mut self.interface);
+        Ok(())
+    }
+
     fn inline_maths(&mut self) -> Result<()> {
         if self.module.functions.len() == 1 {
             return Ok(());
@@ -204,7 +210,7 @@ impl Context<'_, '_> {
         let (func, features) = (&self.module.functions[self.kernel], &self.target.features);
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
         let is_wide_atomic = |inst: &Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
-        let missing = if uses_type(|ty| matches!(ty.scalar, Scalar::Image | Scalar::Sampler)) {
+        let missing = if !features.images && self.interface.arguments.iter().any(|argument| argument.image.is_some()) {
             "images"
         } else if !features.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
             "doubles (fp64)"

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use vulclan_ir::Target;
+use vulclan_ir::image::ImageFormat;
 use vulclan_ir::target::{Features, Limits, Quirks};
 
 use crate::instance::Instance;
 use crate::quirks::apply_known_behaviour;
+use crate::{Buffer, Clock, formats};
 
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,8 +26,16 @@ pub struct DeviceLimits {
     pub group_size: u32,
     pub group_count: [u32; 3],
     pub local_memory_bytes: u32,
+    /// The largest buffer.
     pub allocation_bytes: u64,
+    pub memory_bytes: u64,
     pub subgroup_size: u32,
+    /// Along any side of an image of one, two and three dimensions.
+    pub image_size: [u32; 3],
+    pub image_layers: u32,
+    pub buffer_image_pixels: u32,
+    /// How many images a kernel may read, and write.
+    pub image_arguments: [u32; 2],
 }
 
 #[derive(Clone)]
@@ -33,11 +43,15 @@ pub struct Adapter {
     pub name: String,
     pub driver: String,
     pub kind: DeviceKind,
+    pub vendor_id: u32,
     /// What the device lacks of the things that every kernel needs.
     pub lacks: Option<&'static str>,
     /// Whether `Fma` is fused is not known until it has been tried.
     pub target: Target,
     pub limits: DeviceLimits,
+    pub image_formats: Vec<ImageFormat>,
+    /// Absent if the queue has no timestamps.
+    pub clock: Option<Clock>,
     pub(crate) instance: Arc<Instance>,
     pub(crate) raw: vk::PhysicalDevice,
     pub(crate) queue_family: u32,
@@ -58,6 +72,8 @@ impl Adapter {
             )
         };
         let queue_family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let valid_bits = queue_family.map_or(0, |family| families[family].timestamp_valid_bits.min(64));
+        let clock = Clock { nanoseconds_per_tick: properties.limits.timestamp_period, valid_bits };
         let mut adapter = Adapter {
             name: text(properties.device_name_as_c_str()),
             driver: String::new(),
@@ -67,7 +83,10 @@ impl Adapter {
                 vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
                 _ => DeviceKind::Other,
             },
+            vendor_id: properties.vendor_id,
             lacks: None,
+            image_formats: Vec::new(),
+            clock: (valid_bits > 0).then_some(clock),
             target: Target::default(),
             limits: DeviceLimits::default(),
             instance: instance.clone(),
@@ -101,11 +120,28 @@ impl Adapter {
             .find_map(|(present, name)| (present == vk::FALSE).then_some(name));
         let driver_info = text(of_12.driver_info_as_c_str());
         self.driver = format!("{} {driver_info}", text(of_12.driver_name_as_c_str()));
+        // SAFETY: the handle came from this instance.
+        let memory = unsafe { self.instance.raw.get_physical_device_memory_properties(self.raw) };
+        let heaps = memory.memory_heaps_as_slice().iter();
+        let own_heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let memory_bytes = own_heaps.map(|heap| heap.size).max().unwrap_or(0);
+        // SAFETY: the handle came from this instance, and the formats are those of Vulkan 1.0.
+        self.image_formats = formats::offered(|format| unsafe {
+            self.instance.raw.get_physical_device_format_properties(self.raw, format)
+        });
         self.limits = DeviceLimits {
             group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            allocation_bytes: of_11.max_memory_allocation_size,
+            allocation_bytes: of_11.max_memory_allocation_size.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            memory_bytes,
+            image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],
+            image_layers: limits.max_image_array_layers,
+            buffer_image_pixels: limits.max_texel_buffer_elements,
+            image_arguments: [
+                limits.max_per_stage_descriptor_sampled_images,
+                limits.max_per_stage_descriptor_storage_images,
+            ],
             subgroup_size: of_11.subgroup_size,
         };
 
@@ -120,6 +156,7 @@ impl Adapter {
             int16: all(&[has.shader_int16, has_11.storage_buffer16_bit_access]),
             fp64: all(&[has.shader_float64]),
             int64_atomics: all(&[has_12.shader_buffer_int64_atomics, has_12.shader_shared_int64_atomics]),
+            images: all(&[has.shader_storage_image_write_without_format]),
             subgroups: all(&[has_12.shader_subgroup_extended_types])
                 && of_11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC),
             vulkan_memory_model: all(&[has_12.vulkan_memory_model]),

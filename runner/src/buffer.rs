@@ -1,24 +1,32 @@
 //! Buffers with device addresses, and copies between them and the host.
 
+use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use gpu_allocator::vulkan::Allocation;
 
-use crate::device::{Queue, lock};
+use crate::device::lock;
+use crate::queue::Queue;
 use crate::{Device, Error, Result, failed};
 
-/// Enough for any OpenCL type.
-const ALIGNMENT: u64 = 256;
 /// Working programs do read, and even write, a little past the end.
 const PADDING: u64 = 1024;
 /// A large copy goes through a staging buffer of this size, piece by piece.
 const STAGING_BYTES: usize = 16 << 20;
 
+/// One range of a copy between buffers.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyRange {
+    pub from: u64,
+    pub to: u64,
+    pub size: u64,
+}
+
 pub struct Buffer {
     device: Arc<Device>,
-    raw: vk::Buffer,
+    pub(crate) raw: vk::Buffer,
     allocation: Mutex<Allocation>,
     /// Where the caller's bytes start in the Vulkan buffer, so that their address is aligned.
     start: u64,
@@ -28,6 +36,11 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// Enough for any OpenCL type, and for any view of texels.
+    pub const ALIGNMENT: u64 = 256;
+    /// What a buffer takes beyond its size.
+    pub(crate) const OVERHEAD: u64 = Self::ALIGNMENT + PADDING;
+
     /// A buffer in the memory that kernels reach fastest. Its content is undefined.
     pub fn new(device: &Arc<Device>, size: u64) -> Result<Buffer> {
         Buffer::allocate(device, size, if device.stages { MemoryLocation::GpuOnly } else { MemoryLocation::CpuToGpu })
@@ -39,13 +52,14 @@ impl Buffer {
     }
 
     fn allocate(device: &Arc<Device>, size: u64, location: MemoryLocation) -> Result<Buffer> {
-        let limit = device.adapter.limits.allocation_bytes.saturating_sub(ALIGNMENT + PADDING);
+        let limit = device.adapter.limits.allocation_bytes;
         if size > limit {
             return Err(Error::Allocation { size, problem: format!("its largest buffer has {limit} bytes") });
         }
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(size + ALIGNMENT + PADDING).usage(usage);
+        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let info = vk::BufferCreateInfo::default().size(size + Self::OVERHEAD).usage(usage);
         // SAFETY: the size is not zero and is within the limit.
         let raw = unsafe { device.raw.create_buffer(&info, None) }.map_err(failed("vkCreateBuffer"))?;
         let is_mapped = location != MemoryLocation::GpuOnly;
@@ -53,12 +67,8 @@ impl Buffer {
             Buffer { device: device.clone(), raw, allocation: Mutex::default(), start: 0, address: 0, size, is_mapped };
         // SAFETY: the buffer was just made on this device.
         let requirements = unsafe { device.raw.get_buffer_memory_requirements(raw) };
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let request = AllocationCreateDesc { name: "buffer", requirements, location, linear: true, allocation_scheme };
-        let allocation = device
-            .allocator()
-            .allocate(&request)
-            .map_err(|error| Error::Allocation { size, problem: error.to_string() })?;
+        let alignment = requirements.alignment.max(Self::ALIGNMENT);
+        let allocation = device.allocate(vk::MemoryRequirements { alignment, ..requirements }, location, true)?;
         // SAFETY: the allocation meets the buffer's requirements, and lives as long as the buffer.
         let base = unsafe {
             let bound = device.raw.bind_buffer_memory(raw, allocation.memory(), allocation.offset());
@@ -66,7 +76,7 @@ impl Buffer {
             bound.map_err(failed("vkBindBufferMemory"))?;
             device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
         };
-        buffer.address = base.next_multiple_of(ALIGNMENT);
+        buffer.address = base.next_multiple_of(Self::ALIGNMENT);
         buffer.start = buffer.address - base;
         Ok(buffer)
     }
@@ -79,38 +89,49 @@ impl Buffer {
         self.size
     }
 
+    /// Where the host finds the bytes, if it can reach them.
+    pub fn host_pointer(&self) -> Option<NonNull<u8>> {
+        let start = lock(&self.allocation).mapped_ptr().filter(|_| self.is_mapped)?;
+        NonNull::new(start.as_ptr().cast::<u8>().wrapping_add(self.start as usize))
+    }
+
     /// The range must be inside the buffer.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.check_range(offset, bytes.len());
         let mut queue = self.device.queue()?;
         let Some(staging) = self.staging(bytes.len())? else {
-            self.with_mapping(&mut queue, offset, bytes.len(), |mapped| mapped.copy_from_slice(bytes));
+            self.with_mapping(&queue, offset, bytes.len(), |mapped| mapped.copy_from_slice(bytes));
             return Ok(());
         };
-        for (piece, at) in bytes.chunks(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
-            staging.with_mapping(&mut queue, 0, piece.len(), |mapped| mapped.copy_from_slice(piece));
-            staging.copy_to(&mut queue, 0, self, at, piece.len())?;
+        for (piece, to) in bytes.chunks(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
+            staging.with_mapping(&queue, 0, piece.len(), |mapped| mapped.copy_from_slice(piece));
+            staging.copy_on(&mut queue, self, &[CopyRange { from: 0, to, size: piece.len() as u64 }])?;
         }
         Ok(())
     }
 
     /// The range must be inside the buffer.
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.check_range(offset, bytes.len());
         let mut queue = self.device.queue()?;
         let Some(staging) = self.staging(bytes.len())? else {
-            self.with_mapping(&mut queue, offset, bytes.len(), |mapped| bytes.copy_from_slice(mapped));
+            self.with_mapping(&queue, offset, bytes.len(), |mapped| bytes.copy_from_slice(mapped));
             return Ok(());
         };
-        for (piece, at) in bytes.chunks_mut(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
-            self.copy_to(&mut queue, at, &staging, 0, piece.len())?;
-            staging.with_mapping(&mut queue, 0, piece.len(), |mapped| piece.copy_from_slice(mapped));
+        for (piece, from) in bytes.chunks_mut(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
+            self.copy_on(&mut queue, &staging, &[CopyRange { from, to: 0, size: piece.len() as u64 }])?;
+            staging.with_mapping(&queue, 0, piece.len(), |mapped| piece.copy_from_slice(mapped));
         }
         Ok(())
     }
 
-    fn check_range(&self, offset: u64, size: usize) {
-        assert!(offset <= self.size && size as u64 <= self.size - offset, "the caller keeps copies inside the buffer");
+    /// The ranges must be inside the buffers and not empty, and what is read must not overlap what is written.
+    pub fn copy_to(&self, target: &Buffer, ranges: &[CopyRange]) -> Result<()> {
+        self.copy_on(&mut self.device.queue()?, target, ranges)
+    }
+
+    /// Where a range starts in the Vulkan buffer.
+    pub(crate) fn place(&self, offset: u64, size: u64) -> u64 {
+        assert!(offset <= self.size && size <= self.size - offset, "the caller keeps ranges inside the buffer");
+        self.start + offset
     }
 
     fn staging(&self, size: usize) -> Result<Option<Buffer>> {
@@ -120,22 +141,25 @@ impl Buffer {
     /// Holding the queue shows that no kernel is using the bytes. gpu-allocator maps coherent memory only.
     pub(crate) fn with_mapping<T>(
         &self,
-        _idle: &mut Queue,
+        _idle: &Queue,
         offset: u64,
         size: usize,
         access: impl FnOnce(&mut [u8]) -> T,
     ) -> T {
         let mut allocation = lock(&self.allocation);
         let mapped = allocation.mapped_slice_mut().expect("the buffer was allocated for the host");
-        access(&mut mapped[(self.start + offset) as usize..][..size])
+        access(&mut mapped[self.place(offset, size as u64) as usize..][..size])
     }
 
-    fn copy_to(&self, queue: &mut Queue, from: u64, target: &Buffer, to: u64, size: usize) -> Result<()> {
-        let region = vk::BufferCopy { src_offset: self.start + from, dst_offset: target.start + to, size: size as u64 };
-        self.device.submit(queue, None, |commands| {
-            // SAFETY: the buffers differ, the region is inside both, and both outlive the submit.
-            unsafe { self.device.raw.cmd_copy_buffer(commands, self.raw, target.raw, &[region]) }
-        })
+    fn copy_on(&self, queue: &mut Queue, target: &Buffer, ranges: &[CopyRange]) -> Result<()> {
+        let region = |&CopyRange { from, to, size }: &CopyRange| vk::BufferCopy {
+            src_offset: self.place(from, size),
+            dst_offset: target.place(to, size),
+            size,
+        };
+        let regions: Vec<_> = ranges.iter().map(region).collect();
+        // SAFETY: the regions are inside the buffers and do not overlap, and both buffers outlive the submit.
+        queue.run(|commands| unsafe { self.device.raw.cmd_copy_buffer(commands, self.raw, target.raw, &regions) })
     }
 }
 
@@ -144,8 +168,7 @@ impl Drop for Buffer {
         if !self.device.is_abandoned() {
             // SAFETY: every submit that used the buffer has finished.
             unsafe { self.device.raw.destroy_buffer(self.raw, None) };
-            // This only fails for an allocation that is not the allocator's.
-            _ = self.device.allocator().free(std::mem::take(&mut *lock(&self.allocation)));
+            self.device.free(std::mem::take(&mut *lock(&self.allocation)));
         }
     }
 }

@@ -1,14 +1,14 @@
-//! A logical device with its one queue. Commands are recorded, submitted and waited for under one lock.
+//! A logical device, with its allocator.
 
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use ash::vk;
-use gpu_allocator::AllocationSizes;
-use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
+use gpu_allocator::{AllocationSizes, MemoryLocation};
 
+use crate::queue::{Handles, Queue};
 use crate::{Adapter, DeviceKind, Error, Result, failed};
 
 const MEMORY_BLOCK_BYTES: u64 = 32 << 20;
@@ -27,17 +27,9 @@ pub struct Device {
     /// A long submit may be killed.
     pub(crate) has_watchdog: bool,
     allocator: ManuallyDrop<Mutex<Allocator>>,
-    queue: Mutex<Queue>,
+    queue: Mutex<Handles>,
     /// Work may still be running, so nothing that it could use may be freed or touched.
     abandoned: AtomicBool,
-}
-
-#[derive(Default)]
-pub(crate) struct Queue {
-    raw: vk::Queue,
-    pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
-    fence: vk::Fence,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -72,22 +64,8 @@ impl Device {
             queue: Mutex::default(),
             abandoned: AtomicBool::new(false),
         };
-        device.create_queue()?;
+        lock(&device.queue).create(&device.raw, device.adapter.queue_family)?;
         Ok(Arc::new(device))
-    }
-
-    fn create_queue(&self) -> Result<()> {
-        let (mut queue, family) = (lock(&self.queue), self.adapter.queue_family);
-        // SAFETY: the device was created with one queue of this family. What is made here is destroyed on drop.
-        unsafe {
-            queue.raw = self.raw.get_device_queue(family, 0);
-            let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
-            queue.pool = self.raw.create_command_pool(&info, None).map_err(failed("vkCreateCommandPool"))?;
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(queue.pool).command_buffer_count(1);
-            queue.commands = self.raw.allocate_command_buffers(&info).map_err(failed("vkAllocateCommandBuffers"))?[0];
-            queue.fence = self.raw.create_fence(&Default::default(), None).map_err(failed("vkCreateFence"))?;
-        }
-        Ok(())
     }
 
     /// Whether a timeout or a loss has made the device unusable.
@@ -95,60 +73,44 @@ impl Device {
         self.abandoned.load(Ordering::Acquire)
     }
 
-    pub(crate) fn allocator(&self) -> MutexGuard<'_, Allocator> {
-        lock(&self.allocator)
+    pub(crate) fn abandon(&self) {
+        self.abandoned.store(true, Ordering::Release);
     }
 
-    /// While the guard is held, the device is idle except during [`Device::submit`].
-    pub(crate) fn queue(&self) -> Result<MutexGuard<'_, Queue>> {
-        let queue = lock(&self.queue);
-        if self.is_abandoned() { Err(Error::Lost) } else { Ok(queue) }
-    }
-
-    /// Runs what `record` records, after all earlier work, and makes its writes visible to the host.
-    pub(crate) fn submit(
+    pub(crate) fn allocate(
         &self,
-        queue: &mut Queue,
-        timeout: Option<Duration>,
-        record: impl FnOnce(vk::CommandBuffer),
-    ) -> Result<()> {
-        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let (raw, commands) = (&self.raw, queue.commands);
-        let (working, writes) =
-            (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
-        let after_writes = |access| [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(access)];
-        // SAFETY: the caller holds the queue's lock, and the last submit has finished, or the device would be abandoned.
-        let finished = unsafe {
-            raw.reset_command_pool(queue.pool, Default::default()).map_err(failed("vkResetCommandPool"))?;
-            raw.reset_fences(&[queue.fence]).map_err(failed("vkResetFences"))?;
-            let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-            raw.begin_command_buffer(commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
-            let any_access = after_writes(writes | Access::SHADER_READ | Access::TRANSFER_READ);
-            raw.cmd_pipeline_barrier(commands, working, working, Default::default(), &any_access, &[], &[]);
-            record(commands);
-            let host_access = after_writes(Access::HOST_READ | Access::HOST_WRITE);
-            raw.cmd_pipeline_barrier(commands, working, Stage::HOST, Default::default(), &host_access, &[], &[]);
-            raw.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
-            self.adapter.instance.check()?;
-            let nanoseconds = timeout.and_then(|timeout| timeout.as_nanos().try_into().ok()).unwrap_or(u64::MAX);
-            raw.queue_submit(queue.raw, &[vk::SubmitInfo::default().command_buffers(&[commands])], queue.fence)
-                .and_then(|()| raw.wait_for_fences(&[queue.fence], true, nanoseconds))
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Allocation> {
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        let refused = |error: gpu_allocator::AllocationError| Error::Allocation {
+            size: requirements.size,
+            problem: error.to_string(),
         };
-        finished.map_err(|result| {
-            self.abandoned.store(true, Ordering::Release);
-            timeout
-                .filter(|_| result == vk::Result::TIMEOUT)
-                .map_or_else(|| failed("vkQueueSubmit")(result), Error::Timeout)
-        })?;
-        self.adapter.instance.check()
+        lock(&self.allocator).allocate(&request).map_err(refused)
+    }
+
+    pub(crate) fn free(&self, allocation: Allocation) {
+        // This only fails for an allocation that is not the allocator's.
+        _ = lock(&self.allocator).free(allocation);
+    }
+
+    pub(crate) fn queue(&self) -> Result<Queue<'_>> {
+        let handles = lock(&self.queue);
+        if self.is_abandoned() { Err(Error::Lost) } else { Ok(Queue::new(self, handles)) }
     }
 }
 
 /// Enables the features that the adapter's target has, and no others.
 fn create_device(adapter: &Adapter) -> Result<ash::Device> {
     let has = &adapter.target.features;
-    let features =
-        vk::PhysicalDeviceFeatures::default().shader_int64(true).shader_int16(has.int16).shader_float64(has.fp64);
+    let features = vk::PhysicalDeviceFeatures::default()
+        .shader_int64(true)
+        .shader_int16(has.int16)
+        .shader_float64(has.fp64)
+        .shader_storage_image_write_without_format(has.images);
     let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
     let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
         .buffer_device_address(true)
@@ -182,8 +144,7 @@ impl Drop for Device {
         // allocator is not used again.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);
-            self.raw.destroy_fence(queue.fence, None);
-            self.raw.destroy_command_pool(queue.pool, None);
+            queue.destroy(&self.raw);
             self.raw.destroy_device(None);
         }
     }

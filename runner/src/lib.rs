@@ -5,27 +5,37 @@
 #![allow(unsafe_code)]
 
 mod adapter;
+mod batch;
 mod buffer;
 mod crash;
+mod descriptors;
 mod device;
+mod formats;
+mod image;
 mod instance;
 mod kernel;
 mod pipeline;
+mod queue;
 mod quirks;
 mod split;
+mod timestamps;
 
 use std::time::Duration;
 
 use ash::vk;
 
 pub use adapter::{Adapter, DeviceKind, DeviceLimits};
-pub use buffer::Buffer;
+pub use batch::{BatchOptions, Launch};
+pub use buffer::{Buffer, CopyRange};
 pub use crash::explain_crashes;
+pub use descriptors::Pixels;
 pub use device::{Device, DeviceOptions};
+pub use image::Image;
 pub use instance::adapters;
 pub use kernel::Kernel;
+pub use timestamps::Clock;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Unavailable(String),

@@ -1,22 +1,29 @@
 //! The interpreter as an engine.
 
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
+use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
-use vulclan_runner::DeviceLimits;
+use vulclan_runner::{CopyRange, DeviceKind, DeviceLimits};
 
-use super::{Compiled, Engine, Job, Memory};
-use crate::{Error, ErrorKind, LaunchReport, Program, Result, Target};
+use super::{Compiled, Engine, Job, Memory, Object, Properties, Texture, own};
+use crate::{Error, ErrorKind, ImageFormat, LaunchReport, Program, Result, Target};
 
 const LIMITS: DeviceLimits = DeviceLimits {
     group_size: 1024,
     group_count: [u32::MAX; 3],
     local_memory_bytes: 1 << 20,
     allocation_bytes: 4 << 30,
+    memory_bytes: 4 << 30,
     subgroup_size: 8,
+    image_size: [16384, 16384, 2048],
+    image_layers: 2048,
+    buffer_image_pixels: 1 << 27,
+    image_arguments: [128, 64],
 };
 /// The alignment of buffers, and the least room between them.
 const SPACING: u64 = 4096;
@@ -43,16 +50,31 @@ impl Reference {
         })
     }
 
-    /// Runs a job on copies of its buffers, at their own addresses, and returns those.
-    pub fn run_on_copies(&self, job: &Job, take_notes: bool) -> Result<(Vec<interp::Buffer>, Outcome)> {
-        let copy = |(_, buffer): &(usize, crate::Buffer)| {
-            Ok(interp::Buffer { address: buffer.memory.address(), bytes: buffer.to_vec()? })
-        };
-        let mut copies = job.buffers.iter().map(copy).collect::<Result<Vec<_>>>()?;
+    /// Runs a job on copies of its objects, and leaves its results there.
+    pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], take_notes: bool) -> Result<Outcome> {
         let options = Options { take_notes, timeout: job.timeout, subgroup_size: self.subgroup_size };
-        let outcome = self.interpreter.run(job.range, &job.bindings, &mut copies, options);
-        Ok((copies, outcome.map_err(Error::interp)?))
+        self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
     }
+}
+
+/// Each of a job's objects once, at its own address.
+pub fn copies_of(job: &Job) -> Result<Vec<interp::Buffer>> {
+    let copy = |(_, object): &(_, Object)| Ok(interp::Buffer { address: object.address(), bytes: object.to_vec()? });
+    job.distinct_objects().map(copy).collect()
+}
+
+fn launch(job: &Job) -> Result<LaunchReport> {
+    // Launches that share a buffer would otherwise write stale copies over each other's results.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let (started, mut copies) = (Instant::now(), copies_of(job)?);
+    own::<Reference>(&*job.kernel).run(job, &mut copies, false)?;
+    for ((_, object), copy) in job.distinct_objects().zip(copies) {
+        if let Object::Buffer(buffer) = object {
+            buffer.write(0, &copy.bytes)?;
+        }
+    }
+    Ok(LaunchReport::of(started..Instant::now()))
 }
 
 impl Engine for Interp {
@@ -60,17 +82,24 @@ impl Engine for Interp {
         0
     }
 
-    fn name(&self) -> &str {
-        "interp"
+    fn properties(&self) -> &Properties {
+        static PROPERTIES: LazyLock<Properties> = LazyLock::new(|| Properties {
+            name: "interp".into(),
+            driver: "the reference interpreter".into(),
+            kind: DeviceKind::Cpu,
+            vendor_id: 0,
+            limits: LIMITS,
+            image_formats: ImageFormat::all().collect(),
+            keeps_denormals: [true; 2],
+            timer_resolution: Duration::from_nanos(1),
+            shares_addresses: false,
+        });
+        &PROPERTIES
     }
 
     fn target(&self) -> &Target {
         static TARGET: LazyLock<Target> = LazyLock::new(Target::default);
         &TARGET
-    }
-
-    fn limits(&self) -> DeviceLimits {
-        LIMITS
     }
 
     fn allocate(&self, size: usize) -> Result<Arc<dyn Memory>> {
@@ -86,8 +115,22 @@ impl Engine for Interp {
         Ok(Arc::new(HostMemory { address, bytes: Mutex::new(vec![0; size]) }))
     }
 
-    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Box<dyn Compiled>> {
-        Ok(Box::new(Reference::new(program, kernel, target, LIMITS)?))
+    fn texture(&self, _: ImageLayout) -> Result<Option<Arc<dyn Texture>>> {
+        Ok(None)
+    }
+
+    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>> {
+        Ok(Arc::new(Reference::new(program, kernel, target, LIMITS)?))
+    }
+
+    fn run(&self, jobs: &[Job], _: bool) -> Vec<Result<LaunchReport>> {
+        jobs.iter().map(launch).collect()
+    }
+}
+
+impl HostMemory {
+    fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.bytes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -96,14 +139,30 @@ impl Memory for HostMemory {
         self.address
     }
 
+    fn size(&self) -> usize {
+        self.bytes().len()
+    }
+
+    fn host_pointer(&self) -> Option<NonNull<u8>> {
+        None
+    }
+
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        bytes.copy_from_slice(&self.bytes.lock().unwrap_or_else(PoisonError::into_inner)[offset..][..bytes.len()]);
+        bytes.copy_from_slice(&self.bytes()[offset..][..bytes.len()]);
         Ok(())
     }
 
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.bytes.lock().unwrap_or_else(PoisonError::into_inner)[offset..][..bytes.len()].copy_from_slice(bytes);
+        self.bytes()[offset..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
+    }
+
+    fn copy_to(&self, target: &dyn Memory, ranges: &[CopyRange]) -> Result<()> {
+        ranges.iter().try_for_each(|range| {
+            // The target may be this memory, so its lock is let go first.
+            let bytes = self.bytes()[range.from as usize..][..range.size as usize].to_vec();
+            target.write(range.to as usize, &bytes)
+        })
     }
 }
 
@@ -114,15 +173,5 @@ impl Compiled for Reference {
 
     fn prints(&self) -> bool {
         self.interpreter.prints()
-    }
-
-    fn launch(&self, job: &Job) -> Result<LaunchReport> {
-        // Launches that share a buffer would otherwise write stale copies over each other's results.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        let started = Instant::now();
-        let (copies, _) = self.run_on_copies(job, false)?;
-        job.buffers.iter().zip(copies).try_for_each(|((_, buffer), copy)| buffer.write(0, &copy.bytes))?;
-        Ok(LaunchReport::after(started.elapsed()))
     }
 }

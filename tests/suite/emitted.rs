@@ -165,10 +165,11 @@ fn a_weak_target_gets_no_capability_that_it_lacks() {
 fn the_formats_are_those_of_version_1() {
     let source = "constant int table[2] = {7, 9}; constant int *constant pointers[2] = {table + 1, table}; typedef struct { char c; double d; } pair;
         __attribute__((reqd_work_group_size(4, 2, 1)))
-        kernel void k(global const float4 *restrict in, global uint *out, local int *l, uchar u, pair p, constant int *c) {
+        kernel void k(global const float4 *restrict in, global uint *out, local int *l, uchar u, pair p, constant int *c,
+                      read_only image1d_t image, sampler_t s) {
             local int own[3];
             own[u] = l[0];
-            out[get_global_id(1)] = in->x + p.d + own[1] + *pointers[*c];
+            out[get_global_id(1)] = in->x + p.d + own[1] + *pointers[*c] + read_imageui(image, s, 0).x;
         }";
     let program = Program::from_source(source, &BuildOptions::new(), &Target::default()).unwrap();
     let described: Value =

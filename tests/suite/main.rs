@@ -5,6 +5,7 @@ mod cases;
 mod check;
 mod command;
 mod emitted;
+mod images;
 mod library;
 mod ops;
 mod piglit;

@@ -23,8 +23,6 @@ enum Right {
 const EXCEPTIONS: &[(&str, Right)] = &[
     ("amdgcn-callee-saved-registers", Right::Skip("gfx")),
     ("call-clobbers-amdgcn", Right::Skip("gfx")),
-    ("image-", Right::Skip("images")),
-    ("sampler", Right::Skip("images")),
     ("program-tester-check-local-size-test-should-skip", Right::Skip("past the device's limit")),
     ("amdgcn-f32-inline-immediates", Right::Denormals),
     ("amdgcn-f64-inline-immediates", Right::Denormals),

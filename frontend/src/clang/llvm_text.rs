@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::{C11_MARK, HIDDEN_PREFIX, MEMMOVE};
+use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_INITIALIZER};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
@@ -11,6 +11,7 @@ use crate::spirv::{C11_MARK, HIDDEN_PREFIX, MEMMOVE};
 /// - It takes the sign of a saturating conversion's source from the result's type.
 /// - It writes `vloada_half3` as `vload_half3`, which has another stride.
 /// - It makes some C11 atomics relaxed that should be sequentially consistent.
+/// - It gives an image's channel type without the offset of OpenCL C's constants.
 /// - It loses the element type of a work-group copy.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
@@ -30,8 +31,8 @@ pub fn avoid_back_end_faults(text: &str) -> String {
         }
     };
     let is_faulty = |(name, parameters): (&str, &str)| {
-        parameters.contains(C11_MARK)
-            || ["convert_", "vloada_half", "async_work_group_"].iter().any(|start| name.starts_with(start))
+        let mut starts = ["convert_", "vloada_half", "async_work_group_"].into_iter().chain(IMAGE_FUNCTIONS);
+        parameters.contains(C11_MARK) || starts.any(|start| name.starts_with(start))
     };
     hide(&text.lines().map(mend).collect::<Vec<_>>().join("\n"), "declare ", is_faulty)
 }
@@ -39,9 +40,15 @@ pub fn avoid_back_end_faults(text: &str) -> String {
 /// Keeps from llvm-spirv what it would translate wrongly:
 ///
 /// - It takes a function for a built-in by its name alone, even if it is the user's own overload.
-/// - It aborts at a C11 compare-and-exchange of floats.
+/// - It aborts at a C11 compare-and-exchange of floats, and where a sampler is kept in a variable.
 pub fn avoid_translator_faults(text: &str) -> String {
-    hide(&hide(text, "define ", |_| true), "declare ", |(_, parameters)| parameters.contains(C11_MARK))
+    let is_faulty = |(name, parameters): (&str, &str)| {
+        parameters.contains(C11_MARK) || IMAGE_FUNCTIONS.iter().any(|start| name.starts_with(start))
+    };
+    let text = text.replace(&format!("@{SAMPLER_INITIALIZER}("), &format!("@{HIDDEN_PREFIX}{SAMPLER_INITIALIZER}("));
+    // It knows a sampler argument by this note, and then gives it another type than its variable has.
+    let text = text.replace("!\"sampler_t\"", "!\"sampler\"");
+    hide(&hide(&text, "define ", |_| true), "declare ", is_faulty)
 }
 
 pub fn defines_overloads(text: &str) -> bool {

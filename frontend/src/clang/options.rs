@@ -58,7 +58,7 @@ impl ClangOptions {
             "-Wno-error=int-conversion",
             "-Wno-unused-command-line-argument",
             "-D__OPENCL_VERSION__=300",
-            "-U__IMAGE_SUPPORT__",
+            if features.images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" },
             // clang has no switch for this one, and its header defines it for some versions only.
             "-D__opencl_c_work_group_collective_functions=1",
             "-Xclang",
@@ -66,6 +66,7 @@ impl ClangOptions {
         let mut enabled = extensions(features);
         enabled.extend(LANGUAGE_FEATURES);
         enabled.extend(features.fp64.then_some("__opencl_c_fp64"));
+        enabled.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| features.images));
         let mut arguments: Vec<String> = fixed.map(String::from).into();
         arguments.push(format!("-cl-ext=-all,+{}", enabled.join(",+")));
         arguments.extend(self.words.iter().cloned());
@@ -84,6 +85,7 @@ pub fn extensions(features: &Features) -> Vec<&'static str> {
         "cl_khr_local_int32_extended_atomics",
         "cl_khr_subgroups",
     ];
+    names.extend(features.images.then_some("cl_khr_3d_image_writes"));
     names.extend(features.fp64.then_some("cl_khr_fp64"));
     if features.int64_atomics {
         names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);

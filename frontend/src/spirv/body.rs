@@ -159,6 +159,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             Self::composite,
             Self::synchronization,
             Self::collective,
+            Self::image_instruction,
         ];
         let leaves = match inst.op {
             Op::FunctionCall => self.call(inst)?,

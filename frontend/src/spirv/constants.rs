@@ -41,7 +41,7 @@ impl Body<'_, '_, '_> {
                 _ => return inst.malformed("has an unknown operation"),
             },
             Op::Variable => smallvec![self.address_of(&inst)?],
-            Op::ConstantSampler => return unsupported("a sampler"),
+            Op::ConstantSampler => smallvec![self.constant_sampler(&inst)?],
             _ => return inst.malformed("is used as a value before it is defined"),
         };
         self.constant_depth -= 1;

@@ -141,8 +141,9 @@ impl SpirvModule {
         Ok(())
     }
 
+    /// These come before the producer's own.
     pub(crate) fn add_notes(&mut self, notes: Vec<String>) {
-        self.notes.extend(notes);
+        self.notes.splice(..0, notes);
     }
 
     pub(super) fn inst_at(&self, start: usize) -> Result<Inst<'_>> {

@@ -51,6 +51,7 @@ impl Translator<'_> {
                     let (size, align) = (copied.memory.size() as u32, copied.memory.align() as u32);
                     interface.push_argument(argument_name, ArgumentKind::Struct, size, align)
                 }
+                None if ty == Type::IMAGE => interface.push_image(argument_name, self.spirv.image_type_of(parameter)?),
                 None => match interface.push_parameter(argument_name.clone(), ty) {
                     Some(argument) => argument,
                     None => return unsupported(format!("the kernel argument `{argument_name}`, of type {ty},")),

@@ -11,6 +11,7 @@ mod composites;
 mod constants;
 mod convert;
 mod geometry;
+mod images;
 mod index;
 mod kernel;
 mod memory;
@@ -28,6 +29,7 @@ mod work_items;
 use vulclan_ir::Module;
 use vulclan_ir::link::{Library, LinkError, demangle};
 
+pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
 pub(crate) use named_atomics::C11_MARK;
 pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE};

@@ -8,6 +8,7 @@ use vulclan_ir::{ElementType, MemType, Op, Type, Values};
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
 use super::convert::Conversion;
+use super::images::SAMPLER_INITIALIZER;
 use super::work_items::in_dimension;
 use crate::Result;
 
@@ -48,6 +49,9 @@ impl Body<'_, '_, '_> {
         }
         if name.starts_with(MEMMOVE) {
             return self.overlapping_copy(call).map(|()| Some(Values::new()));
+        }
+        if name == SAMPLER_INITIALIZER || parameters.contains("ocl_image") {
+            return self.named_image_function(name, call);
         }
         if parameters.is_empty() {
             return Ok(None);

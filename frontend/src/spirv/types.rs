@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use vulclan_ir::{MemType, Scalar, Space, Type};
+use vulclan_ir::{MemType, Space, Type};
 
 use super::translator::Translator;
 use super::{Id, malformed, unsupported};
@@ -184,10 +184,10 @@ impl Translator<'_> {
             Op::TypeVoid | Op::TypeOpaque => TypeInfo::structure(Vec::new(), false),
             // Copies finish at the barrier that waits for them, so an event needs no content.
             Op::TypeEvent => TypeInfo::value(Type::I64),
-            Op::TypeImage => TypeInfo::value(Type::of(Scalar::Image)),
-            Op::TypeSampler => TypeInfo::value(Type::of(Scalar::Sampler)),
+            Op::TypeImage => TypeInfo::value(Type::IMAGE),
+            Op::TypeSampler => TypeInfo::value(Type::SAMPLER),
             Op::TypeSampledImage => {
-                let members = [Scalar::Image, Scalar::Sampler].map(|scalar| Rc::new(TypeInfo::value(Type::of(scalar))));
+                let members = [Type::IMAGE, Type::SAMPLER].map(|ty| Rc::new(TypeInfo::value(ty)));
                 TypeInfo::structure(members.into(), false)
             }
             op => return unsupported(format!("Op{op:?} as the type of a value")),

@@ -26,6 +26,10 @@ pub enum Class {
     Uint64,
     /// A pointer of any space, whatever the other operands are.
     Address,
+    Image,
+    Sampler,
+    /// A scalar or a vector of 32-bit numbers, whatever the other operands are.
+    Words,
     /// A result of any integer width, which the instruction states.
     ToInt,
     /// A result of any float width, which the instruction states.
@@ -48,6 +52,8 @@ impl Class {
             Class::Bool => Some(Type::BOOL),
             Class::Int32 | Class::Uint32 => Some(Type::I32),
             Class::Uint64 => Some(Type::I64),
+            Class::Image => Some(Type::IMAGE),
+            Class::Sampler => Some(Type::SAMPLER),
             _ => None,
         }
     }
@@ -60,6 +66,8 @@ impl Class {
             Class::Pointer | Class::Address => matches!(ty.scalar, Scalar::Pointer(_)),
             Class::Any | Class::Given => true,
             Class::Bool | Class::Int32 | Class::Uint32 | Class::Uint64 => self.fixed() == Some(ty.lane()),
+            Class::Image | Class::Sampler => self.fixed() == Some(ty),
+            Class::Words => ty.is_number() && ty.bits() == 32,
             Class::Void => false,
         }
     }

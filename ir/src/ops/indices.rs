@@ -1,6 +1,7 @@
 //! What the constant indices of intrinsics mean.
 
 use crate::float::Format;
+use crate::image::ImageKind;
 use crate::interface::{Input, spec};
 use crate::{Op, Type};
 
@@ -43,6 +44,10 @@ index_enum!(
     Scope { Workgroup "workgroup", Device "device" }
 );
 index_enum!(Group { Subgroup "subgroup", Workgroup "workgroup" });
+index_enum!(
+    /// The sizes are those along each coordinate, so the layers of an array follow its dimensions.
+    ImageProperty { SizeX "size_x", SizeY "size_y", SizeZ "size_z", Order "order", Type "type" }
+);
 index_enum!(Order { Relaxed "relaxed", Acquire "acquire", Release "release", AcquireRelease "acq_rel" });
 
 index_enum!(Reduction {
@@ -88,6 +93,8 @@ pub fn index_names(index: &str) -> Option<&'static [&'static str]> {
         "reduction_op" => Some(Reduction::NAMES),
         "group" => Some(Group::NAMES),
         "scope" => Some(Scope::NAMES),
+        "image_kind" => Some(ImageKind::NAMES),
+        "image_property" => Some(ImageProperty::NAMES),
         "order" => Some(Order::NAMES),
         _ => None,
     }

@@ -9,7 +9,7 @@ mod table;
 mod typing;
 
 pub use classes::{Class, sign_extend};
-pub use indices::{AtomicOp, Group, Order, Reduction, Scope, access, index_names, modes};
+pub use indices::{AtomicOp, Group, ImageProperty, Order, Reduction, Scope, access, index_names, modes};
 pub use lookup::{BuiltinCall, builtin_name, resolve_builtin, split_mangled};
 pub use table::Op;
 pub use typing::check_types;

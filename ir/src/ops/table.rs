@@ -215,6 +215,11 @@ define_ops! {
         InclusiveScan inclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
         ExclusiveScan exclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
 
+        /// There is a lane of `place` for each of the kind's coordinates. A colour has four.
+        ImageRead image_read<ty>(image: Image, sampler: Sampler, place: Words; image_kind) -> Given [reads];
+        ImageWrite image_write(image: Image, place: Words, color: Words; image_kind) -> Void [writes];
+        ImageQuery image_query(image: Image; image_property) -> Uint32;
+
         GlobalId load_global_invocation_id(; dim) -> Uint64;
         LocalId load_local_invocation_id(; dim) -> Uint64;
         GroupId load_workgroup_id(; dim) -> Uint64;
@@ -248,6 +253,10 @@ define_ops! {
         StoreGlobal store_global(address: Uint64, value: Any; align, access) -> Void [writes];
         GlobalAtomic global_atomic(address: Uint64, value: Uint, expected: Uint; atomic_op, scope, order)
             -> Uint [synchronizes];
+
+        /// Images through descriptors, in the format that the device sees. `place` is inside the image.
+        TexelFetch texel_fetch<ty>(place: Words; binding) -> Given [reads];
+        TexelStore texel_store(place: Words, texel: Words; binding) -> Void [writes];
 
         /// Eight bytes of the argument block. Each load costs lavapipe more than taking one apart does.
         LoadArgument load_argument(; slot) -> Uint64;

@@ -3,6 +3,7 @@
 use super::indices::is_valid_index;
 use super::{Class, Op, Reduction};
 use crate::Type;
+use crate::image::ImageKind;
 
 /// Checks one instruction other than a call, and says what is wrong with it.
 pub fn check_types(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> Result<(), String> {
@@ -26,7 +27,7 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
     let unsized_type = operands().find(|(class, _)| class.is_unsized()).map(|(_, ty)| ty);
     let lanes = if info.is_alu { sources[0].lanes } else { 1 };
     let fits_class = |(class, ty): (&Class, &Type)| {
-        let any_shape = !info.is_alu && matches!(class, Class::Any | Class::Given);
+        let any_shape = !info.is_alu && matches!(class, Class::Any | Class::Given | Class::Words);
         ty.is_valid()
             && class.accepts(*ty)
             && (any_shape || ty.lanes == lanes)
@@ -50,6 +51,17 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
             }
             (Op::StoreScratch, &[_, value], _) => indices[1] >> value.lanes == 0,
             (Op::LoadGlobal, _, &[value]) | (Op::StoreGlobal, &[_, value], _) => value.is_number(),
+            (Op::ImageRead, &[.., place], &[color]) | (Op::ImageWrite, &[_, place, color], _) => {
+                let fits_kind = place.lanes() == ImageKind::ALL[indices[0] as usize].coordinates();
+                fits_kind && is_color(color) && (op == Op::ImageRead || place.is_int())
+            }
+            (Op::TexelFetch, &[place], &[color]) | (Op::TexelStore, &[place, color], _) => {
+                place.is_int() && place.lanes <= 3 && is_color(color)
+            }
             _ => true,
         }
+}
+
+fn is_color(ty: Type) -> bool {
+    Class::Words.accepts(ty) && ty.lanes == 4
 }

@@ -20,6 +20,16 @@ pub fn print_target(args: &TargetArgs) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn abilities(device: &Device) -> String {
+    let doubles = match (device.target().extensions().contains(&"cl_khr_fp64"), device.properties().keeps_denormals[1])
+    {
+        (false, _) => "no doubles",
+        (true, true) => "doubles with denormals",
+        (true, false) => "doubles, whose denormals are flushed to zero",
+    };
+    format!("{doubles}; {} image formats; groups of {}", device.image_formats().len(), device.max_work_group_size())
+}
+
 /// Something missing is part of the answer, and not a failure.
 pub fn list() -> Result<ExitCode> {
     say("Devices")?;
@@ -34,6 +44,11 @@ pub fn list() -> Result<ExitCode> {
                     None => String::new(),
                 };
                 say(format_args!("  {index:<8}{} [{kind}; {}{state}]", device.name, device.driver))?;
+                if device.lacks.is_none() {
+                    let report = Device::select(&index.to_string())
+                        .map_or_else(|error| error.to_string(), |device| abilities(&device));
+                    say(format_args!("          {report}"))?;
+                }
             }
         }
     }

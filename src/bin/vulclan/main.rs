@@ -3,6 +3,7 @@
 mod case;
 mod compile;
 mod devices;
+mod memory;
 mod numbers;
 mod options;
 mod output;

@@ -53,7 +53,7 @@ impl SourceArgs {
 
 #[derive(clap::Args)]
 pub struct Mask {
-    /// Go without features: int8, int16, fp16, fp64, int64-atomics, subgroups, memory-model, fma
+    /// Go without features: int8, int16, fp16, fp64, int64-atomics, images, subgroups, memory-model, fma
     #[arg(long, env = "VULCLAN_WITHOUT", value_name = "FEATURE,…")]
     without: Vec<String>,
 }

@@ -1,9 +1,12 @@
 //! The value of an `arg_in` or an `arg_out`, and comparing a buffer with one.
 
 use anyhow::{Context, Result, bail, ensure};
+use vulclan::Sampler;
 use vulclan_ir::ElementType;
 use vulclan_ir::float::Format;
 
+use super::images;
+use crate::memory::Shape;
 use crate::numbers;
 
 #[derive(Clone)]
@@ -18,8 +21,8 @@ pub enum Content {
     Buffer(Expected),
     /// Local memory of this size, or a null pointer.
     Null(usize),
-    /// An image or a sampler.
-    Opaque,
+    Image(Shape, Expected),
+    Sampler(Sampler),
 }
 
 #[derive(Clone)]
@@ -36,14 +39,15 @@ enum Tolerance {
 }
 
 impl Data {
-    /// Reads `INDEX TYPE VALUES`, or `INDEX buffer TYPE[N] VALUES [tolerance N [ulp]]`.
+    /// Reads `INDEX TYPE VALUES`, `INDEX buffer TYPE[N] VALUES [tolerance N [ulp]]`, an image or a sampler.
     pub fn parse(text: &str, is_output: bool) -> Result<Data> {
         let words: Vec<&str> = text.split_whitespace().collect();
         let index = words.first().and_then(|word| word.parse().ok()).context("an argument starts with its index")?;
         let content = match words[1..] {
-            ["image" | "sampler", ..] => Content::Opaque,
+            ["image", ty, ref rest @ ..] => image(ty, rest, index, is_output)?,
             ["buffer", ty, ref rest @ ..] => buffer(ty, rest, index, is_output)?,
-            [_, ..] if is_output => bail!("only a buffer can be an output"),
+            [_, ..] if is_output => bail!("only a buffer or an image can be an output"),
+            ["sampler", ref rest @ ..] => Content::Sampler(images::sampler(rest)?),
             [ty, ref values @ ..] => Content::Value(fill(element_type(ty)?, 1, values, index)?),
             [] => bail!("argument {index} has no type"),
         };
@@ -60,6 +64,22 @@ fn buffer(ty: &str, words: &[&str], index: usize, is_output: bool) -> Result<Con
         ty.strip_suffix(']').and_then(|ty| ty.split_once('[')).with_context(|| format!("`{ty}` is not TYPE[COUNT]"))?;
     let (element, count) =
         (element_type(name)?, count.parse().ok().with_context(|| format!("`{count}` is not a count"))?);
+    array(element, count, words, index, is_output)
+}
+
+/// The values are those of the stored channels.
+fn image(ty: &str, words: &[&str], index: usize, is_output: bool) -> Result<Content> {
+    let (shape, values) = images::shape(words)?;
+    let (element, format) = (element_type(ty)?, shape.format);
+    let (count, stored) = (shape.pixels(), format.element());
+    ensure!(element.ty == stored.ty, "a pixel of {format} is a {stored}, not a {element}");
+    match array(element, count, &values, index, is_output)? {
+        Content::Buffer(pixels) => Ok(Content::Image(shape, pixels)),
+        _ => bail!("an image cannot be NULL"),
+    }
+}
+
+fn array(element: ElementType, count: usize, words: &[&str], index: usize, is_output: bool) -> Result<Content> {
     let (values, tolerance) = match *words {
         [ref values @ .., "tolerance", amount] => (values, Tolerance::Absolute(numbers::float(amount)?)),
         [ref values @ .., "tolerance", amount, "ulp"] => (values, Tolerance::Ulp(numbers::float(amount)? as u64)),

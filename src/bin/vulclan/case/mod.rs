@@ -1,6 +1,7 @@
 //! Case files in the format of piglit's `cl-program-tester`: a program, launches of it, and the values to expect.
 
 mod data;
+mod images;
 mod parse;
 mod requirements;
 mod run;

@@ -105,7 +105,7 @@ fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
-fn boolean(text: &str) -> Result<bool> {
+pub fn boolean(text: &str) -> Result<bool> {
     match text {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),

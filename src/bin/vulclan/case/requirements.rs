@@ -29,7 +29,7 @@ impl Requirements {
         if let Some(missing) = self.extensions.iter().find(|name| !offered.contains(&name.as_str())) {
             return Err(format!("it requires the extension {missing}"));
         }
-        if self.images {
+        if self.images && device.image_formats().is_empty() {
             return Err("it requires images".into());
         }
         let accepted = self.min_version.unwrap_or(0)..=self.max_version.filter(|&max| max != 0).unwrap_or(u32::MAX);

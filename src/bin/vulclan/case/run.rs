@@ -5,11 +5,12 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Arg, Buffer, BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
+use vulclan::{Arg, BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
 
 use super::data::{Content, Data};
 use super::parse::parse;
 use super::{Case, Source, Test};
+use crate::memory::Memory;
 
 const SHOWN_DIFFERENCES: usize = 4;
 
@@ -102,7 +103,7 @@ fn run_test(test: &Test, kernel: &Kernel, device: &Device) -> Result<()> {
         let (arg, buffer) = bind(parameter, input, output, device)
             .with_context(|| format!("argument {index} (`{}`)", parameter.name))?;
         args.push(arg);
-        if let (Some(Content::Buffer(expected)), Some(buffer)) = (output, buffer) {
+        if let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) = (output, buffer) {
             outputs.push((index, expected, buffer));
         }
     }
@@ -126,9 +127,14 @@ fn bind(
     input: Option<&Content>,
     output: Option<&Content>,
     device: &Device,
-) -> Result<(Arg, Option<Buffer>)> {
+) -> Result<(Arg, Option<Memory>)> {
     let buffer = match (input, output) {
-        (Some(Content::Opaque), _) | (_, Some(Content::Opaque)) => bail!("images and samplers are not supported"),
+        (Some(&Content::Sampler(sampler)), None) => return Ok((Arg::sampler(sampler), None)),
+        (Some(Content::Image(shape, pixels)), None) => shape.create(device, Some(&pixels.bytes))?,
+        (None, Some(Content::Image(shape, _))) => shape.create(device, None)?,
+        (Some(Content::Image(shape, pixels)), Some(Content::Image(output, _))) if shape == output => {
+            shape.create(device, Some(&pixels.bytes))?
+        }
         (Some(Content::Value(bytes)), None) => return Ok((Arg::bytes(bytes), None)),
         (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => {
             return Ok((Arg::local(size), None));
@@ -137,12 +143,16 @@ fn bind(
         (Some(Content::Buffer(input)), Some(Content::Buffer(output))) if input.bytes.len() != output.bytes.len() => {
             bail!("its arg_in has {} bytes, and its arg_out {}", input.bytes.len(), output.bytes.len())
         }
-        (Some(Content::Buffer(input)), _) => device.buffer_from(&input.bytes)?,
-        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => device.buffer(output.bytes.len())?,
+        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => {
+            Memory::Buffer(device.buffer_from(&input.bytes)?)
+        }
+        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => {
+            Memory::Buffer(device.buffer(output.bytes.len())?)
+        }
         (None, None) => bail!("the test gives it no value"),
-        _ => bail!("its arg_in is a value, and its arg_out a buffer"),
+        _ => bail!("its arg_in and its arg_out are not of one kind"),
     };
-    Ok((Arg::buffer(&buffer), Some(buffer)))
+    Ok((buffer.arg(), Some(buffer)))
 }
 
 fn work_size(test: &Test) -> Result<WorkSize> {

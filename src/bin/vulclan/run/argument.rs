@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Arg, Parameter, ParameterKind};
+use vulclan::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler};
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type};
 
 use super::npy;
+use crate::memory::Shape;
 use crate::numbers;
 
 pub const ARGUMENT_HELP: &str = "\
@@ -19,6 +20,10 @@ Forms of --arg:
   @FILE              a .npy file, or any other as raw bytes (also for a struct)
   local:BYTES        local memory
   null               a null pointer
+  image:64x48:rgba:unorm_int8[:FORM]
+                     an image, with pixels in any form above but with no N
+  sampler:linear,clamp,normalized
+                     a sampler; what is left out is nearest, none, in pixels
 Put a type in front, as in float4:zeros:16, where the kernel's own is not known.";
 
 const BYTE: ElementType = ElementType { ty: Type::I8, signed: false };
@@ -34,6 +39,7 @@ pub struct Array {
 pub enum Value {
     Plain(Arg),
     Buffer(Array),
+    Image(Shape, Array),
 }
 
 /// `index` seeds random values that have no seed of their own, so that two arguments differ.
@@ -51,6 +57,8 @@ pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
         }
         ParameterKind::Buffer if text == "null" => Ok(Value::Plain(Arg::null())),
         ParameterKind::Buffer => array(element, index, text).map(Value::Buffer),
+        ParameterKind::Image(kind) => image(kind, index, text),
+        ParameterKind::Sampler => sampler(text).map(|sampler| Value::Plain(Arg::sampler(sampler))),
         _ => {
             if let (Some(declared), Some(given)) = (declared, element) {
                 ensure!(given.ty == declared.ty, "it is a {declared}, not a {given}");
@@ -66,6 +74,41 @@ pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
             Ok(Value::Plain(Arg::bytes(&array(element, index, text)?.bytes)))
         }
     }
+}
+
+fn image(kind: ImageKind, index: usize, text: &str) -> Result<Value> {
+    let ["image", size, order, channel_type, ref content @ ..] = text.splitn(5, ':').collect::<Vec<_>>()[..] else {
+        bail!("an image is given as image:SIZE:ORDER:TYPE[:FORM]");
+    };
+    let size = size.split('x').map(|size| size.parse().ok().with_context(|| format!("`{size}` is not a size")));
+    let format = ImageFormat::named(order, channel_type);
+    let format = format.with_context(|| format!("there is no image format `{order} {channel_type}`"))?;
+    let shape = Shape { kind, size: size.collect::<Result<_>>()?, format };
+    let content = content.first().copied().unwrap_or("zeros");
+    let (form, seed) = content.split_at(content.find(':').unwrap_or(content.len()));
+    let is_generated = matches!(form, "zeros" | "range" | "random");
+    let content = if is_generated { format!("{form}:{}{seed}", shape.pixels()) } else { content.to_owned() };
+    let mut pixels = array(Some(format.element()), index, &content)?;
+    let channels = Some(u64::from(format.element().ty.lanes)).filter(|&channels| channels > 1);
+    pixels.shape = Some(shape.size.iter().rev().map(|&size| size.into()).chain(channels).collect());
+    Ok(Value::Image(shape, pixels))
+}
+
+fn sampler(text: &str) -> Result<Sampler> {
+    let modes = text.strip_prefix("sampler").context("a sampler is given as sampler[:MODE,…]")?;
+    let mut sampler = Sampler::default();
+    for mode in modes.split([':', ',']).filter(|mode| !mode.is_empty()) {
+        match mode {
+            "normalized" => sampler.normalized = true,
+            "nearest" => sampler.filter = Filter::Nearest,
+            "linear" => sampler.filter = Filter::Linear,
+            _ => {
+                let known = "normalized, nearest, linear, none, clamp, clamp_to_edge, repeat and mirrored_repeat";
+                sampler.addressing = Addressing::named(mode).with_context(|| format!("`{mode}` is none of {known}"))?;
+            }
+        }
+    }
+    Ok(sampler)
 }
 
 fn count(text: &str) -> Result<usize> {

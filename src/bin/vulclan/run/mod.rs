@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Arg, Buffer, Device, Kernel, ParameterKind, Tolerance, WorkSize};
+use vulclan::{Device, Kernel, ParameterKind, Tolerance, WorkSize};
 
 pub use argument::ARGUMENT_HELP;
 use argument::{Array, Value};
 
+use crate::memory::Memory;
 use crate::numbers;
 use crate::options::{DeviceArgs, SourceArgs};
 use crate::output::{note, say, write_files};
@@ -80,13 +81,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let (mut given, mut buffers) = (Vec::new(), Vec::new());
     for (index, value) in read_arguments(&kernel, &args.arg)?.into_iter().enumerate() {
-        given.push(match value {
-            Value::Plain(arg) => arg,
-            Value::Buffer(array) => {
-                let buffer = device.buffer_from(&array.bytes)?;
-                Arg::buffer(&buffers.push_mut((index, buffer, array)).1)
+        let (memory, array) = match value {
+            Value::Plain(arg) => {
+                given.push(arg);
+                continue;
             }
-        });
+            Value::Buffer(array) => (device.buffer_from(&array.bytes).map(Memory::Buffer), array),
+            Value::Image(shape, array) => (shape.create(&device, Some(&array.bytes)), array),
+        };
+        let memory = memory.with_context(|| format!("argument {index} (`{}`)", kernel.parameters()[index].name))?;
+        given.push(memory.arg());
+        buffers.push((index, memory, array));
     }
     let find = |name: &str| find_buffer(&kernel, &buffers, name);
     let saved = args.out.iter().map(|out| {
@@ -107,7 +112,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         note("warning: the kernel printed more than its buffer holds, and the rest is lost");
     }
 
-    buffers.iter_mut().try_for_each(|(_, buffer, array)| buffer.read(0, &mut array.bytes))?;
+    buffers.iter_mut().try_for_each(|(_, buffer, array)| buffer.to_vec().map(|bytes| array.bytes = bytes))?;
     let encode = |(position, path): &(usize, PathBuf)| {
         let array = &buffers[*position].2;
         if npy::is_named(path) { npy::encode(array) } else { Ok(array.bytes.clone()) }
@@ -137,6 +142,8 @@ fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
         let (space, star) = match parameter.kind {
             ParameterKind::Buffer => ("", "*"),
             ParameterKind::Local => ("local ", "*"),
+            ParameterKind::Image(_) => ("image ", ""),
+            ParameterKind::Sampler => ("sampler ", ""),
             _ => ("", ""),
         };
         format!(
@@ -161,7 +168,7 @@ fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
 }
 
 /// The place in `buffers` of the argument with this name or index.
-fn find_buffer(kernel: &Kernel, buffers: &[(usize, Buffer, Array)], name: &str) -> Result<usize> {
+fn find_buffer(kernel: &Kernel, buffers: &[(usize, Memory, Array)], name: &str) -> Result<usize> {
     let position =
         buffers.iter().position(|&(index, ..)| kernel.parameters()[index].name == name || name.parse() == Ok(index));
     position.with_context(|| format!("kernel `{}` was given no buffer `{name}`", kernel.name()))

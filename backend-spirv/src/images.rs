@@ -1,0 +1,60 @@
+//! Texel fetches and stores, and the variables of their descriptors.
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Spv, Word};
+use vulclan_ir::image::ImageKind;
+use vulclan_ir::interface::ImageParameter;
+use vulclan_ir::{Instruction, Type};
+
+use crate::function::{Emitter, Resource};
+use crate::writer::ids;
+
+impl Emitter<'_> {
+    pub fn texel_access(&mut self, inst: &Instruction) -> Option<()> {
+        let binding = inst.indices[0];
+        let descriptor = *self.interface.descriptors.get(binding as usize)?;
+        let image = self.interface.arguments.get(descriptor.argument as usize)?.image?;
+        let ty = self.image_type(image, descriptor.is_float);
+        let variable = self.resource(Resource::Image { binding, ty, is_written: image.is_written });
+        let mut operands = ids(&[self.temporary(Spv::Load, ty, ids(&[variable]))]);
+        operands.extend(self.operands(&inst.args));
+        match inst.results.first() {
+            Some(&texel) => {
+                if image.kind != ImageKind::Image1dBuffer {
+                    operands.extend([ImageOperands::LOD.into(), Operand::IdRef(self.w.word(0))]);
+                }
+                self.define(texel, Spv::ImageFetch, operands);
+            }
+            None => self.write(Spv::ImageWrite, None, operands),
+        }
+        Some(())
+    }
+
+    pub fn decorate_image(&mut self, variable: Word, binding: u32, is_written: bool) {
+        self.w.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
+        self.w.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding)]);
+        if is_written {
+            self.w.decorate(variable, Decoration::NonReadable, []);
+        }
+    }
+
+    fn image_type(&mut self, ImageParameter { kind, is_written }: ImageParameter, is_float: bool) -> Word {
+        let (dim, capabilities) = match kind.dimensions() {
+            _ if kind == ImageKind::Image1dBuffer => {
+                (Dim::DimBuffer, Some([Capability::SampledBuffer, Capability::ImageBuffer]))
+            }
+            1 => (Dim::Dim1D, Some([Capability::Sampled1D, Capability::Image1D])),
+            2 => (Dim::Dim2D, None),
+            _ => (Dim::Dim3D, None),
+        };
+        capabilities.into_iter().for_each(|pair| self.w.require(pair[usize::from(is_written)], None));
+        if is_written {
+            self.w.require(Capability::StorageImageWriteWithoutFormat, Some("shaderStorageImageWriteWithoutFormat"));
+        }
+        let lane = Operand::IdRef(self.w.ty(if is_float { Type::F32 } else { Type::I32 }));
+        let (depth, multisampled, sampled) = (0, 0, if is_written { 2 } else { 1 });
+        let flags = [depth, kind.is_array().into(), multisampled, sampled].map(Operand::LiteralBit32);
+        let operands = [&[lane, dim.into()], &flags[..], &[ImageFormat::Unknown.into()]].concat();
+        self.w.intern(Spv::TypeImage, None, operands)
+    }
+}

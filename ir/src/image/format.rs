@@ -1,0 +1,215 @@
+//! Pixel formats, and OpenCL's conversions between a stored channel and a kernel's value ("Conversion Rules" in the
+//! OpenCL C specification).
+
+use std::fmt;
+
+use crate::float::Format;
+use crate::ops::sign_extend;
+use crate::{ElementType, Type};
+
+/// The channels of a pixel, in the order of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ChannelOrder {
+    /// `CL_R`.
+    R = 0x10b0,
+    /// `CL_RG`.
+    Rg = 0x10b2,
+    /// `CL_RGBA`.
+    Rgba = 0x10b5,
+    /// `CL_BGRA`, for channels of eight bits.
+    Bgra = 0x10b6,
+}
+
+/// How a channel is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ChannelType {
+    /// `CL_SNORM_INT8`.
+    SnormInt8 = 0x10d0,
+    /// `CL_SNORM_INT16`.
+    SnormInt16 = 0x10d1,
+    /// `CL_UNORM_INT8`.
+    UnormInt8 = 0x10d2,
+    /// `CL_UNORM_INT16`.
+    UnormInt16 = 0x10d3,
+    /// `CL_SIGNED_INT8`.
+    SignedInt8 = 0x10d7,
+    /// `CL_SIGNED_INT16`.
+    SignedInt16 = 0x10d8,
+    /// `CL_SIGNED_INT32`.
+    SignedInt32 = 0x10d9,
+    /// `CL_UNSIGNED_INT8`.
+    UnsignedInt8 = 0x10da,
+    /// `CL_UNSIGNED_INT16`.
+    UnsignedInt16 = 0x10db,
+    /// `CL_UNSIGNED_INT32`.
+    UnsignedInt32 = 0x10dc,
+    /// `CL_HALF_FLOAT`.
+    HalfFloat = 0x10dd,
+    /// `CL_FLOAT`.
+    Float = 0x10de,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Snorm,
+    Unorm,
+    Signed,
+    Unsigned,
+    Float,
+}
+
+const ORDERS: [(ChannelOrder, &str); 4] =
+    [(ChannelOrder::R, "R"), (ChannelOrder::Rg, "RG"), (ChannelOrder::Rgba, "RGBA"), (ChannelOrder::Bgra, "BGRA")];
+
+const TYPES: [(ChannelType, &str, Encoding, u32); 12] = [
+    (ChannelType::SnormInt8, "SNORM_INT8", Encoding::Snorm, 8),
+    (ChannelType::SnormInt16, "SNORM_INT16", Encoding::Snorm, 16),
+    (ChannelType::UnormInt8, "UNORM_INT8", Encoding::Unorm, 8),
+    (ChannelType::UnormInt16, "UNORM_INT16", Encoding::Unorm, 16),
+    (ChannelType::SignedInt8, "SIGNED_INT8", Encoding::Signed, 8),
+    (ChannelType::SignedInt16, "SIGNED_INT16", Encoding::Signed, 16),
+    (ChannelType::SignedInt32, "SIGNED_INT32", Encoding::Signed, 32),
+    (ChannelType::UnsignedInt8, "UNSIGNED_INT8", Encoding::Unsigned, 8),
+    (ChannelType::UnsignedInt16, "UNSIGNED_INT16", Encoding::Unsigned, 16),
+    (ChannelType::UnsignedInt32, "UNSIGNED_INT32", Encoding::Unsigned, 32),
+    (ChannelType::HalfFloat, "HALF_FLOAT", Encoding::Float, 16),
+    (ChannelType::Float, "FLOAT", Encoding::Float, 32),
+];
+
+#[doc(hidden)]
+impl ChannelOrder {
+    /// Which of red, green, blue and alpha each stored channel is.
+    pub fn components(self) -> &'static [usize] {
+        match self {
+            ChannelOrder::R => &[0],
+            ChannelOrder::Rg => &[0, 1],
+            ChannelOrder::Rgba => &[0, 1, 2, 3],
+            ChannelOrder::Bgra => &[2, 1, 0, 3],
+        }
+    }
+}
+
+#[doc(hidden)]
+impl ChannelType {
+    fn row(self) -> (ChannelType, &'static str, Encoding, u32) {
+        TYPES.into_iter().find(|row| row.0 == self).expect("every type has a row")
+    }
+
+    pub fn encoding(self) -> Encoding {
+        self.row().2
+    }
+
+    pub fn bits(self) -> u32 {
+        self.row().3
+    }
+
+    /// Whether a kernel sees floats, and not integers.
+    pub fn is_float(self) -> bool {
+        !matches!(self.encoding(), Encoding::Signed | Encoding::Unsigned)
+    }
+
+    /// The stored integer that stands for 1.0, if the type is normalized.
+    pub fn scale(self) -> Option<f32> {
+        let mask = Type::int(self.bits()).mask();
+        match self.encoding() {
+            Encoding::Snorm => Some((mask >> 1) as f32),
+            Encoding::Unorm => Some(mask as f32),
+            _ => None,
+        }
+    }
+
+    /// The bits of the `float`, `int` or `uint` that a kernel reads from a stored channel.
+    pub fn decode(self, stored: u64) -> u32 {
+        let signed = sign_extend(stored, self.bits());
+        match (self.encoding(), self.scale()) {
+            (Encoding::Snorm, Some(scale)) => (signed as f32 / scale).max(-1.0).to_bits(),
+            (_, Some(scale)) => (stored as f32 / scale).to_bits(),
+            (Encoding::Signed, _) => signed as u32,
+            (Encoding::Float, _) if self.bits() == 16 => (Format(16).decode(stored) as f32).to_bits(),
+            _ => stored as u32,
+        }
+    }
+
+    /// What is stored for the bits of a kernel's value.
+    pub fn encode(self, value: u32) -> u64 {
+        let (float, mask) = (f32::from_bits(value), Type::int(self.bits()).mask());
+        let max = (mask >> 1) as i64;
+        mask & match (self.encoding(), self.scale()) {
+            // A cast makes a NaN 0.
+            (Encoding::Snorm, Some(scale)) => (float.clamp(-1.0, 1.0) * scale).round_ties_even() as i64 as u64,
+            (_, Some(scale)) => (float.clamp(0.0, 1.0) * scale).round_ties_even() as u64,
+            (Encoding::Signed, _) => i64::from(value as i32).clamp(-max - 1, max) as u64,
+            (Encoding::Float, _) if self.bits() == 16 => Format(16).encode(float.into()),
+            _ => mask.min(value.into()),
+        }
+    }
+}
+
+/// How a pixel is stored. It displays by OpenCL's names, as in `RGBA UNORM_INT8`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageFormat {
+    /// The channels.
+    pub order: ChannelOrder,
+    /// The type of each.
+    pub channel_type: ChannelType,
+}
+
+impl ImageFormat {
+    /// The size of a pixel.
+    pub fn pixel_bytes(self) -> usize {
+        self.order.components().len() * self.channel_type.bits() as usize / 8
+    }
+}
+
+#[doc(hidden)]
+impl ImageFormat {
+    /// The pairs that OpenCL allows.
+    pub fn all() -> impl Iterator<Item = ImageFormat> {
+        let with_order = |(order, _)| TYPES.map(|(channel_type, ..)| ImageFormat { order, channel_type });
+        let formats = ORDERS.into_iter().flat_map(with_order);
+        formats.filter(|format| format.order != ChannelOrder::Bgra || format.channel_type.bits() == 8)
+    }
+
+    /// By OpenCL's names in any case, with no `CL_`.
+    pub fn named(order: &str, channel_type: &str) -> Option<ImageFormat> {
+        ImageFormat::all().find(|format| format.to_string().eq_ignore_ascii_case(&format!("{order} {channel_type}")))
+    }
+
+    /// The format of the Vulkan image with the same bytes. Kernels swap the channels of BGRA, which Vulkan need not
+    /// write to, and extend signs, which SPIR-V before 1.4 does not tell.
+    pub fn on_device(self) -> ImageFormat {
+        let order = if self.order == ChannelOrder::Bgra { ChannelOrder::Rgba } else { self.order };
+        let channel_type = match self.channel_type {
+            ChannelType::SignedInt8 => ChannelType::UnsignedInt8,
+            ChannelType::SignedInt16 => ChannelType::UnsignedInt16,
+            ChannelType::SignedInt32 => ChannelType::UnsignedInt32,
+            other => other,
+        };
+        ImageFormat { order, channel_type }
+    }
+
+    /// A stored pixel as a vector of numbers.
+    pub fn element(self) -> ElementType {
+        let (encoding, bits) = (self.channel_type.encoding(), self.channel_type.bits());
+        let lane = if encoding == Encoding::Float { Type::float(bits) } else { Type::int(bits) };
+        let signed = !matches!(encoding, Encoding::Unorm | Encoding::Unsigned);
+        ElementType { ty: lane.with_lanes(self.order.components().len()), signed }
+    }
+
+    /// The stored bytes for a kernel's red, green, blue and alpha.
+    pub fn encode(self, color: [u32; 4]) -> Vec<u8> {
+        let size = self.channel_type.bits() as usize / 8;
+        let channel =
+            |&component: &usize| self.channel_type.encode(color[component]).to_le_bytes().into_iter().take(size);
+        self.order.components().iter().flat_map(channel).collect()
+    }
+}
+
+impl fmt::Display for ImageFormat {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let order = ORDERS.into_iter().find(|row| row.0 == self.order).expect("every order has a row").1;
+        write!(f, "{order} {}", self.channel_type.row().1)
+    }
+}

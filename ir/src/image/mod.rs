@@ -1,0 +1,111 @@
+//! Images and samplers as plain data. The library exports some of these types, so their visible items are public API.
+
+mod format;
+mod sampler;
+
+use serde::{Deserialize, Serialize};
+
+pub use format::{ChannelOrder, ChannelType, Encoding, ImageFormat};
+pub use sampler::{Addressing, Filter, Sampler, sampler_bits};
+
+/// Which of OpenCL's image types an image has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ImageKind {
+    /// `image1d_t`.
+    #[serde(rename = "1d")]
+    Image1d,
+    /// `image1d_buffer_t`.
+    #[serde(rename = "1d_buffer")]
+    Image1dBuffer,
+    /// `image1d_array_t`.
+    #[serde(rename = "1d_array")]
+    Image1dArray,
+    /// `image2d_t`.
+    #[serde(rename = "2d")]
+    Image2d,
+    /// `image2d_array_t`.
+    #[serde(rename = "2d_array")]
+    Image2dArray,
+    /// `image3d_t`.
+    #[serde(rename = "3d")]
+    Image3d,
+}
+
+#[doc(hidden)]
+impl ImageKind {
+    pub const ALL: [ImageKind; 6] =
+        [Self::Image1d, Self::Image1dBuffer, Self::Image1dArray, Self::Image2d, Self::Image2dArray, Self::Image3d];
+    pub const NAMES: &[&str] = &["1d", "1d_buffer", "1d_array", "2d", "2d_array", "3d"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// The coordinates that a sampler acts on.
+    pub fn dimensions(self) -> usize {
+        [1, 1, 1, 2, 2, 3][self as usize]
+    }
+
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::Image1dArray | Self::Image2dArray)
+    }
+
+    /// The dimensions, and then the layer of an array.
+    pub fn coordinates(self) -> usize {
+        self.dimensions() + usize::from(self.is_array())
+    }
+}
+
+/// All that a kernel can know of an image but its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageLayout {
+    pub kind: ImageKind,
+    pub format: ImageFormat,
+    /// Along each coordinate, and 1 after those.
+    pub size: [u32; 3],
+}
+
+impl ImageLayout {
+    /// The room that an image takes among the arguments.
+    pub const ARGUMENT_BYTES: u32 = 16;
+
+    /// The three sizes, then the channel order and the channel type in 16 bits each.
+    pub fn argument(&self) -> Vec<u8> {
+        let format = self.format.order as u32 | (self.format.channel_type as u32) << 16;
+        self.size.into_iter().chain([format]).flat_map(u32::to_le_bytes).collect()
+    }
+
+    pub fn whole(&self) -> Region {
+        Region { origin: [0; 3], size: self.size }
+    }
+
+    pub fn bytes_of(&self, region: Region) -> usize {
+        region.size.iter().fold(self.format.pixel_bytes(), |bytes, &size| bytes.saturating_mul(size as usize))
+    }
+
+    pub fn contains(&self, region: Region) -> bool {
+        (0..3).all(|axis| u64::from(region.origin[axis]) + u64::from(region.size[axis]) <= self.size[axis].into())
+    }
+
+    /// Where a pixel starts if the rows and the layers follow each other with no gap.
+    pub fn offset_of(&self, [x, y, z]: [u32; 3]) -> usize {
+        ((z as usize * self.size[1] as usize + y as usize) * self.size[0] as usize + x as usize)
+            * self.format.pixel_bytes()
+    }
+}
+
+/// A box of pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub origin: [u32; 3],
+    pub size: [u32; 3],
+}
+
+impl Region {
+    /// The first pixel of each row.
+    pub fn rows(self) -> impl Iterator<Item = [u32; 3]> {
+        let along = move |axis: usize| self.origin[axis]..self.origin[axis] + self.size[axis];
+        along(2).flat_map(move |z| along(1).map(move |y| [self.origin[0], y, z]))
+    }
+}

@@ -1,0 +1,77 @@
+//! Samplers. In the IR and among a kernel's arguments, one is the bits of an OpenCL C sampler literal.
+
+/// The fields of a sampler literal.
+pub mod sampler_bits {
+    pub const NORMALIZED: u32 = 1;
+    pub const ADDRESSING: u32 = 0xe;
+    pub const NEAREST: u32 = 0x10;
+    pub const LINEAR: u32 = 0x20;
+}
+
+/// What a coordinate outside the image reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Addressing {
+    /// The kernel promises that there is none.
+    #[default]
+    None = 0,
+    /// The nearest pixel.
+    ClampToEdge = 2,
+    /// Zeros, with an alpha of 1 if the image has none.
+    Clamp = 4,
+    /// The image again. It needs normalized coordinates.
+    Repeat = 6,
+    /// The image again, every other time mirrored. It needs normalized coordinates.
+    MirroredRepeat = 8,
+}
+
+#[doc(hidden)]
+impl Addressing {
+    /// In the order of SPIR-V and of the OpenCL API.
+    pub const ALL: [Addressing; 5] = [Self::None, Self::ClampToEdge, Self::Clamp, Self::Repeat, Self::MirroredRepeat];
+
+    /// By OpenCL's name in any case, with no `CL_ADDRESS_`.
+    pub fn named(name: &str) -> Option<Addressing> {
+        let names = ["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"];
+        names.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|position| Self::ALL[position])
+    }
+}
+
+/// What a coordinate between pixels reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Filter {
+    /// The pixel that it is in.
+    #[default]
+    Nearest,
+    /// A weighted mean of the pixels around it.
+    Linear,
+}
+
+/// How a kernel reads an image at a coordinate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sampler {
+    /// Whether coordinates run from 0 to 1, and not over the pixels.
+    pub normalized: bool,
+    /// What lies outside the image.
+    pub addressing: Addressing,
+    /// What lies between its pixels.
+    pub filter: Filter,
+}
+
+#[doc(hidden)]
+impl Sampler {
+    pub fn bits(self) -> u32 {
+        let filter = if self.filter == Filter::Linear { sampler_bits::LINEAR } else { sampler_bits::NEAREST };
+        u32::from(self.normalized) | self.addressing as u32 | filter
+    }
+
+    pub fn from_bits(bits: u32) -> Sampler {
+        let addressing = Addressing::ALL.into_iter().find(|&mode| mode as u32 == bits & sampler_bits::ADDRESSING);
+        Sampler {
+            normalized: bits & sampler_bits::NORMALIZED != 0,
+            addressing: addressing.unwrap_or_default(),
+            filter: if bits & sampler_bits::LINEAR == 0 { Filter::Nearest } else { Filter::Linear },
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Turns OpenCL's image ops into fetches and stores of single texels, through descriptors.
+//!
+//! Addressing and filtering are computed in the kernel. Vulkan's own samplers cannot serve: they filter with as few as
+//! four bits of weight, need not filter 32-bit floats, and take unnormalized coordinates only on plain 1D and 2D images.
+//!
+//! The format is known only at run time. An integer image is unsigned on the device and BGRA is RGBA, so the rest of
+//! the conversion is done here too.
+
+mod sampling;
+mod texels;
+
+use vulclan_ir::image::ImageKind;
+use vulclan_ir::interface::{ArgumentKind, Descriptor, ImageParameter, KernelInterface};
+use vulclan_ir::ops::ImageProperty;
+use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value, Values};
+
+use crate::util::edit::replace_at_entry;
+use texels::Image;
+
+/// `func` is the kernel, with no calls left. Afterwards no value is an image or a sampler.
+pub fn lower_images(func: &mut Function, interface: &mut KernelInterface) {
+    let is_opaque = |ty: Type| ty == Type::IMAGE || ty == Type::SAMPLER;
+    if !func.values().any(|value| is_opaque(func.ty(value))) {
+        return;
+    }
+    let plain = |ty: Type| if is_opaque(ty) { Type::I64 } else { ty };
+    func.map_types(plain);
+    func.signature.params.iter_mut().for_each(|ty| *ty = plain(*ty));
+
+    // An image becomes the index of its argument.
+    let params = func.params().to_vec();
+    let is_image = |index: usize| interface.arguments[index].kind == ArgumentKind::Image;
+    let indices: Vec<usize> = (0..params.len()).filter(|&index| is_image(index)).collect();
+    let mut next = indices.iter();
+    replace_at_entry(func, &indices.iter().map(|&index| params[index]).collect::<Values>(), |b, _| {
+        b.constant(Type::I64, *next.next().expect("there is an index for each value") as u64)
+    });
+
+    func.rewrite(|b, inst| {
+        let wanted = match inst.op {
+            Op::ImageQuery => None,
+            Op::ImageRead | Op::ImageWrite => Some(ImageParameter {
+                kind: ImageKind::ALL[inst.indices[0] as usize],
+                is_written: inst.op == Op::ImageWrite,
+            }),
+            _ => return None,
+        };
+        let known = b.as_constant(inst.args[0]);
+        let mut candidates = indices.clone();
+        candidates.retain(|&index| {
+            known.is_none_or(|known| known == index as u64)
+                && wanted.is_none_or(|wanted| interface.arguments[index].image == Some(wanted))
+        });
+        Some(on_any_of(b, inst, &candidates, interface))
+    });
+}
+
+/// OpenCL C cannot choose between images, but an optimiser can merge two calls that differ in no other way.
+fn on_any_of(b: &Builder, inst: &Instruction, arguments: &[usize], interface: &mut KernelInterface) -> Values {
+    let types = b.func().types(&inst.results);
+    let Some((&last, others)) = arguments.split_last() else {
+        return types.iter().map(|&ty| b.constant(ty, 0)).collect();
+    };
+    if others.is_empty() {
+        return on_argument(b, inst, last, interface).into_iter().collect();
+    }
+    let join = b.add_block(&types);
+    for &argument in arguments {
+        let next = (argument != last).then(|| {
+            let [this, next] = [(); 2].map(|()| b.add_block(&[]));
+            b.terminate(Terminator::branch(b.ieq(inst.args[0], argument as u64), this, next));
+            b.switch_to(this);
+            next
+        });
+        let result = on_argument(b, inst, argument, interface);
+        b.terminate(Terminator::jump(Edge::new(join, result.as_slice())));
+        b.switch_to(next.unwrap_or(join));
+    }
+    b.params(join)
+}
+
+fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut KernelInterface) -> Option<Value> {
+    let slot = interface.arguments[argument].offset / 8;
+    let field = |slot: u32, shift: u32| b.u2u(32, b.ushr(b.load_argument(slot), shift));
+    let size = [field(slot, 0), field(slot, 32), field(slot + 1, 0)];
+    let (order, channel_type) = (b.iand(field(slot + 1, 32), 0xffff), field(slot + 1, 48));
+    if inst.op == Op::ImageQuery {
+        return Some(match ImageProperty::from_index(inst.indices[0]) {
+            ImageProperty::Order => order,
+            ImageProperty::Type => channel_type,
+            axis => size[axis as usize],
+        });
+    }
+
+    let is_float = b.ty(inst.results.first().copied().unwrap_or(inst.args[2])).is_float();
+    let descriptor = Descriptor { argument: argument as u32, is_float };
+    let binding = interface.descriptors.iter().position(|&known| known == descriptor).unwrap_or_else(|| {
+        interface.descriptors.push(descriptor);
+        interface.descriptors.len() - 1
+    });
+    let kind = ImageKind::ALL[inst.indices[0] as usize];
+    let image = Image { b, kind, binding: binding as u32, is_float, size, order, channel_type };
+    if inst.op == Op::ImageWrite {
+        image.write(&b.lanes(inst.args[1]), inst.args[2]);
+        return None;
+    }
+    Some(image.convert_read(sampling::sample(&image, b.u2u(32, inst.args[1]), &b.lanes(inst.args[2]))))
+}

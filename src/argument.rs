@@ -1,0 +1,155 @@
+//! A kernel's parameters, and the arguments that fit them.
+
+use vulclan_ir::interface::{Argument, ArgumentKind};
+use vulclan_ir::launch::Binding;
+
+use crate::engine::Object;
+use crate::image::Storage;
+use crate::{Buffer, Device, Image, ImageKind, Sampler};
+
+/// What a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// A pointer to global or constant memory: [`Arg::buffer`] or [`Arg::null`].
+    Buffer,
+    /// A pointer to local memory: [`Arg::local`].
+    Local,
+    /// A scalar, a vector or a struct: [`Arg::value`] or [`Arg::bytes`].
+    Value,
+    /// [`Arg::image`], with an image of this kind.
+    Image(ImageKind),
+    /// [`Arg::sampler`].
+    Sampler,
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// The name in the source, or `argN` if the module has none.
+    pub name: String,
+    /// What it takes.
+    pub kind: ParameterKind,
+    /// The bytes of a value.
+    pub size: usize,
+    /// The scalar or vector type of the value, or of what it points to, such as `float4`, if that is known.
+    pub element_type: Option<String>,
+    /// Whether it points to constant or `const` memory, or is an image that is only read.
+    pub is_read_only: bool,
+}
+
+impl Parameter {
+    pub(crate) fn new(argument: &Argument) -> Parameter {
+        Parameter {
+            name: argument.name.clone(),
+            kind: match (argument.kind, argument.image) {
+                (_, Some(image)) => ParameterKind::Image(image.kind),
+                (ArgumentKind::Global | ArgumentKind::Constant, _) => ParameterKind::Buffer,
+                (ArgumentKind::Local, _) => ParameterKind::Local,
+                (ArgumentKind::Sampler, _) => ParameterKind::Sampler,
+                _ => ParameterKind::Value,
+            },
+            size: argument.size as usize,
+            element_type: argument.element_type.clone(),
+            is_read_only: argument.kind == ArgumentKind::Constant
+                || argument.image.is_some_and(|image| !image.is_written)
+                || argument.qualifiers.iter().any(|word| word == "const"),
+        }
+    }
+}
+
+/// One argument of a launch.
+#[derive(Clone, Debug)]
+pub struct Arg(Given);
+
+#[derive(Clone, Debug)]
+enum Given {
+    Bytes(Vec<u8>),
+    Buffer(Option<Buffer>),
+    Local(usize),
+    Image(Image),
+    Sampler(Sampler),
+}
+
+impl Arg {
+    /// A scalar, a vector as an array, or a `#[repr(C)]` struct. A vector of three has the size of four.
+    pub fn value<T: bytemuck::NoUninit>(value: T) -> Arg {
+        Arg::bytes(bytemuck::bytes_of(&value))
+    }
+
+    /// A value as its bytes.
+    pub fn bytes(bytes: &[u8]) -> Arg {
+        Arg(Given::Bytes(bytes.to_vec()))
+    }
+
+    /// A pointer to the start of a buffer.
+    pub fn buffer(buffer: &Buffer) -> Arg {
+        Arg(Given::Buffer(Some(buffer.clone())))
+    }
+
+    /// A null pointer to global or constant memory.
+    pub fn null() -> Arg {
+        Arg(Given::Buffer(None))
+    }
+
+    /// `size` bytes of local memory.
+    pub fn local(size: usize) -> Arg {
+        Arg(Given::Local(size))
+    }
+
+    /// An image, to read or to write.
+    pub fn image(image: &Image) -> Arg {
+        Arg(Given::Image(image.clone()))
+    }
+
+    /// A sampler.
+    pub fn sampler(sampler: Sampler) -> Arg {
+        Arg(Given::Sampler(sampler))
+    }
+
+    /// The binding for the parameter at `index`, with the memory that it reaches; or what is wrong with the argument.
+    pub(crate) fn bind(
+        &self,
+        parameter: &Parameter,
+        index: usize,
+        device: &Device,
+    ) -> Result<(Binding, Option<Object>), String> {
+        let plain = |binding| Ok((binding, None));
+        match (parameter.kind, &self.0) {
+            (ParameterKind::Buffer, Given::Buffer(None)) => plain(Binding::Address(0)),
+            (ParameterKind::Buffer, Given::Buffer(Some(buffer))) if buffer.owner == device.engine.id() => {
+                Ok((Binding::Address(buffer.address()), Some(Object::Buffer(buffer.whole()))))
+            }
+            (ParameterKind::Buffer, Given::Buffer(_)) => Err("is a buffer of another device".into()),
+            (ParameterKind::Buffer, _) => Err("must be a buffer".into()),
+            (ParameterKind::Local, &Given::Local(size @ 1..)) => plain(Binding::Local(size as u64)),
+            (ParameterKind::Local, _) => Err("must be a size of local memory, above 0".into()),
+            (ParameterKind::Value, Given::Bytes(bytes)) if bytes.len() == parameter.size => {
+                plain(Binding::Bytes(bytes.clone()))
+            }
+            (ParameterKind::Value, Given::Bytes(bytes)) => {
+                Err(format!("has {} bytes, not {}", parameter.size, bytes.len()))
+            }
+            (ParameterKind::Value, _) => Err("must be a value".into()),
+            (ParameterKind::Image(_), Given::Image(image)) if image.owner() != device.engine.id() => {
+                Err("is an image of another device".into())
+            }
+            (ParameterKind::Image(kind), Given::Image(image)) if image.kind() == kind => {
+                let (address, object) = match &image.storage {
+                    Storage::Linear(buffer) => (buffer.address(), Object::Buffer(buffer.whole())),
+                    Storage::Texture(_) => {
+                        let address = Object::texture_address(index);
+                        (address, Object::Texture(address, image.clone()))
+                    }
+                };
+                Ok((Binding::Image(address, image.layout), Some(object)))
+            }
+            (ParameterKind::Image(kind), _) => Err(format!("must be a {} image", kind.name())),
+            (ParameterKind::Sampler, Given::Sampler(sampler)) => {
+                plain(Binding::Bytes(u64::from(sampler.bits()).to_le_bytes().into()))
+            }
+            (ParameterKind::Sampler, _) => Err("must be a sampler".into()),
+        }
+    }
+}

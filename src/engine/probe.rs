@@ -1,0 +1,73 @@
+//! Finds out by trying what Vulkan leaves open and has no query for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use vulclan_ir::float::Format;
+use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::launch::{Binding, NdRange};
+use vulclan_ir::{Builder, Function, Kernel, Module, Signature, Terminator, Type};
+use vulclan_runner as runner;
+
+use super::vulkan::load;
+use crate::{Error, Result, ShaderModule, Target};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// The 64-bit slots for each float width.
+const SLOTS: usize = 3;
+
+/// A pair is for singles and for doubles.
+pub struct Findings {
+    pub fused_fma: [bool; 2],
+    pub keeps_denormals: [bool; 2],
+    pub shares_addresses: bool,
+}
+
+pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
+    let formats = &[Format(32), Format(64)][..1 + usize::from(target.0.features.fp64)];
+    // (1 + e)^2 - (1 + 2e) is e^2, which is lost if the product is rounded first.
+    let epsilon = |format: Format| format.ulp(1.0);
+    let operands = |&format: &Format| {
+        [1.0 + epsilon(format), -1.0 - 2.0 * epsilon(format), format.smallest_normal() / 4.0].map(|x| format.encode(x))
+    };
+    let mut words: Vec<u64> = formats.iter().flat_map(operands).collect();
+
+    let kernel = load(device, ShaderModule::emit(vec![probe(formats)], target)?)?;
+    let buffer = runner::Buffer::new(device, size_of_val(&words[..]) as u64).map_err(Error::runner)?;
+    let mut run = || {
+        buffer.write(0, bytemuck::cast_slice(&words))?;
+        kernel.launch(NdRange::linear(1, 1), &[Binding::Address(buffer.address())], Some(TIMEOUT))?;
+        buffer.read(0, bytemuck::cast_slice_mut(&mut words))
+    };
+    run().map_err(Error::runner)?;
+    let gave = |slot: usize, wanted: &dyn Fn(Format) -> f64| {
+        let is_right = |index: usize, format: Format| format.decode(words[index * SLOTS + slot]) == wanted(format);
+        [0, 1].map(|index| formats.get(index).is_some_and(|&format| is_right(index, format)))
+    };
+    Ok(Findings {
+        fused_fma: gave(0, &|format| epsilon(format).powi(2)),
+        keeps_denormals: gave(2, &|format| format.smallest_normal() / 2.0),
+        shares_addresses: buffer.host_pointer().is_some_and(|pointer| pointer.addr().get() as u64 == buffer.address()),
+    })
+}
+
+/// Lowered IR that makes `fma(x, x, y)`, `y` and `z + z` of each width's `x`, `y` and `z`.
+fn probe(formats: &[Format]) -> Module {
+    let mut func = Function::new("probe", Signature::default());
+    let b = Builder::at_end(&mut func, Function::ENTRY);
+    let buffer = b.load_push_constant(0);
+    for (index, format) in formats.iter().enumerate() {
+        let slots = [0, 1, 2].map(|slot| b.offset(buffer, (index * SLOTS + slot) as u64 * 8));
+        let [x, y, z] = slots.map(|slot| b.load_global(Type::float(format.0), slot, 8, 0));
+        b.store_global(slots[0], b.ffma(x, x, y), 8, 0);
+        b.store_global(slots[2], b.fadd(z, z), 8, 0);
+    }
+    b.terminate(Terminator::ret(&[]));
+
+    let mut interface =
+        KernelInterface { name: func.name.clone(), push_constant_size: 8, ..KernelInterface::default() };
+    interface.push_parameter("operands".into(), Type::pointer(vulclan_ir::Space::Global));
+    let mut module = Module::default();
+    module.kernel = Some(Kernel { function: module.functions.push(func), interface });
+    module
+}
