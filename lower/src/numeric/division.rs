@@ -4,7 +4,7 @@
 //! precision than singles ("Precision and Operation of SPIR-V Instructions"). The output uses the same ops, so this
 //! runs once.
 
-use vulclan_ir::float::Format;
+use vulclan_ir::float::{Format, Rounding};
 use vulclan_ir::{Builder, Function, Op, Type, Value};
 
 use super::soft_float::Unpacked;
@@ -50,8 +50,7 @@ fn is_ordinary(b: &Builder, x: Value) -> Value {
     b.iand(b.fneu(x, 0.0), b.flt(b.fabs(x), f64::INFINITY))
 }
 
-/// Newton's steps bring the reciprocal to full precision, and exact residuals then settle the last bit. A denormal
-/// quotient is rounded twice.
+/// Newton's steps bring the reciprocal to full precision, and exact residuals then settle the last bit.
 fn divide_exactly(b: &Builder, x: Value, y: Value) -> Value {
     let ((top, top_exponent), (bottom, bottom_exponent)) = (split(b, x), split(b, y));
     let step = |guess, _| b.fmad(guess, b.fmad(b.fneg(bottom), guess, 1.0), guess);
@@ -62,13 +61,17 @@ fn divide_exactly(b: &Builder, x: Value, y: Value) -> Value {
     let (left, bits) = (residual(close), b.to_bits(close));
     let neighbour = b.bitcast(b.ty(x), b.bcsel(b.flt(left, 0.0), b.isub(bits, 1), b.iadd(bits, 1)));
     let between = b.fmul(bottom, b.fabs(b.fsub(neighbour, close)));
-    let quotient = b.bcsel(b.flt(between, b.fmul(b.fabs(left), 2.0)), neighbour, close);
+    let moves = b.flt(between, b.fmul(b.fabs(left), 2.0));
+    let left = b.bcsel(moves, b.fsub(left, b.fcopysign(between, left)), left);
 
-    let reach = 2 * (Format(b.ty(x).bits()).bias() - 1);
-    let exponent = b.imin(b.imax(b.isub(top_exponent, bottom_exponent), -reach), reach);
-    let half = b.ishr(exponent, 1);
-    let magnitude = scaled(b, scaled(b, quotient, half), b.isub(exponent, half));
-    let signed = b.fcopysign(magnitude, b.bitcast(b.ty(x), b.ixor(b.to_bits(x), b.to_bits(y))));
+    // A denormal quotient is rounded again, so a spare bit says on which side the exact one lies.
+    let format = Format(b.ty(x).bits());
+    let parts = Unpacked::from_bits(b, format, b.to_bits(b.bcsel(moves, neighbour, close)));
+    let side = b.isub(b.b2i(format.0, b.flt(0.0, left)), b.b2i(format.0, b.flt(left, 0.0)));
+    let scale = b.iadd(b.isub(top_exponent, bottom_exponent), b.isub(parts.exponent, format.0 - 2));
+    let negative = b.ilt(b.ixor(b.to_bits(x), b.to_bits(y)), 0);
+    let quotient = Unpacked::normalize(b, negative, b.iadd(b.ushr(parts.significand, 1), side), scale);
+    let signed = b.bitcast(b.ty(x), quotient.round(b, format, Rounding::NearestEven));
     b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), signed, b.fdiv(x, y))
 }
 
@@ -85,6 +88,7 @@ fn exact_root(b: &Builder, x: Value) -> Value {
     let (left, limit) = (residual(close), b.fmul(close, ulp));
     let lower = b.bcsel(b.fge(b.fneg(limit), left), b.fsub(close, ulp), close);
     let root = b.bcsel(b.flt(limit, left), b.fadd(close, ulp), lower);
-    let special = b.bcsel(b.flt(x, 0.0), f64::NAN, x);
+    // A denormal that the device takes for zero must not come through as it is.
+    let special = b.bcsel(b.flt(x, 0.0), f64::NAN, b.fadd(x, x));
     b.bcsel(b.iand(is_ordinary(b, x), b.flt(0.0, x)), scaled(b, root, b.ishr(exponent, 1)), special)
 }

@@ -24,7 +24,10 @@ pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
                 b.bitcast(ty, soft_float::on_bits(b, inst.op, Format(ty.bits()), b.to_bits(x), b.to_bits(y)))
             }
             (Op::FSat, &[x]) => b.bcsel(b.flt(0.0, x), b.fmin(x, 1.0), 0.0),
-            (Op::FSign, &[x]) => b.bcsel(b.flt(0.0, b.fabs(x)), b.fcopysign(1.0, x), b.bcsel(b.is_nan(x), 0.0, x)),
+            (Op::FSign, &[x]) => {
+                let size = b.bcsel(b.feq(x, 0.0), 0.0, b.constant(ty, 1.0));
+                b.bcsel(b.is_nan(x), 0.0, b.fcopysign(size, x))
+            }
             (Op::FRound, &[x]) => {
                 let whole = b.ftrunc(x);
                 b.bcsel(b.fge(b.fabs(b.fsub(x, whole)), 0.5), b.fadd(whole, b.fcopysign(1.0, x)), whole)

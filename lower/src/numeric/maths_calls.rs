@@ -39,7 +39,6 @@ fn call(b: &Builder, module: &mut Module, op: Op, inst: &Instruction) -> Value {
         Op::FrexpSig | Op::FrexpExp => Some("frexp"),
         // `lgamma` itself only comes back to this op.
         Op::Lgamma => Some("lgamma_r"),
-        Op::RemquoQuotient => Some("remquo"),
         _ => None,
     };
     let integer = two_results.map(|_| b.func_mut().add_variable("integer", MemType::Value(Type::I32), 4));
