@@ -21,7 +21,9 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub(crate) fn allocate(device: &Device, size: usize) -> Result<Buffer> {
+    /// Its content is undefined.
+    #[doc(hidden)]
+    pub fn allocate(device: &Device, size: usize) -> Result<Buffer> {
         Ok(Buffer { memory: device.engine.allocate(size)?, owner: device.engine.id(), start: 0, size })
     }
 

@@ -19,7 +19,7 @@ const FRONT_END: &str = "frontend";
 pub struct ShaderModule {
     pub(crate) words: Vec<u32>,
     pub(crate) kernels: Vec<KernelInterface>,
-    requirements: Vec<&'static str>,
+    pub(crate) requirements: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -83,15 +83,15 @@ impl Program {
             if kernels[..index].contains(name) {
                 continue;
             }
-            let mut module = self.translate(name)?;
+            let (mut module, unit) = (self.translate(name)?, self.unit_of(name)?.1);
             let mut observe = |stage: &str, module: &Module| observe(name, stage, &|| text::print(module));
             observe(FRONT_END, &module);
             let options = pipeline::Options {
                 target: &target.0,
                 libraries: &self.libraries(),
                 maths: &Libclc,
-                optimize: !self.has_option("-cl-opt-disable"),
-                exact_singles: self.has_option("-cl-fp32-correctly-rounded-divide-sqrt"),
+                optimize: !unit.options.has("-cl-opt-disable"),
+                exact_singles: unit.options.has("-cl-fp32-correctly-rounded-divide-sqrt"),
                 verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
             };
             pipeline::lower(&mut module, &options, &mut observe)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use vulclan_runner::{Adapter, DeviceKind};
 
-use crate::engine::{Checker, Engine, Interp, Properties, Vulkan};
+use crate::engine::{Checker, Engine, Interp, OnFinding, Properties, Vulkan};
 use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
 
 const INTERPRETER: &str = "interp";
@@ -44,9 +44,17 @@ fn adapters() -> Result<Vec<Adapter>> {
     vulclan_runner::adapters(setting("VULCLAN_VALIDATE")).map_err(Error::runner)
 }
 
-/// The first usable one of the best kind, or else one whose refusal will say what is missing.
+fn variable(name: &str) -> String {
+    std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The least is a usable one of the best kind, or else one whose refusal will say what is missing.
+fn preference(adapter: &Adapter) -> (bool, DeviceKind) {
+    (adapter.lacks.is_some(), adapter.kind)
+}
+
 fn best<'a>(adapters: impl Iterator<Item = &'a Adapter>) -> Option<&'a Adapter> {
-    adapters.min_by_key(|adapter| (adapter.lacks.is_some(), adapter.kind))
+    adapters.min_by_key(|adapter| preference(adapter))
 }
 
 impl Device {
@@ -67,9 +75,31 @@ impl Device {
     /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device. It goes
     /// without the features that `VULCLAN_WITHOUT` names.
     pub fn open() -> Result<Device> {
-        let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-        let device = Device::select(&variable("VULCLAN_DEVICE"))?;
-        Ok(Device { target: device.target.without(&variable("VULCLAN_WITHOUT"))?, ..device })
+        Device::select(&variable("VULCLAN_DEVICE"))?.masked()
+    }
+
+    /// Like [`Device::open`], with the other usable devices after it unless `VULCLAN_DEVICE` is set.
+    #[doc(hidden)]
+    pub fn open_all() -> Result<Vec<Device>> {
+        if !variable("VULCLAN_DEVICE").is_empty() {
+            return Ok(vec![Device::open()?]);
+        }
+        let mut adapters = adapters()?;
+        adapters.sort_by_key(preference);
+        let opened: Vec<_> = adapters.iter().map(|adapter| Device::on(adapter)?.masked()).collect();
+        if opened.iter().any(Result::is_ok) {
+            Ok(opened.into_iter().flatten().collect())
+        } else {
+            opened.into_iter().collect()
+        }
+    }
+
+    fn masked(self) -> Result<Device> {
+        Ok(Device { target: self.target.without(&variable("VULCLAN_WITHOUT"))?, ..self })
+    }
+
+    fn on(adapter: &Adapter) -> Result<Device> {
+        Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
     }
 
     /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`.
@@ -95,7 +125,7 @@ impl Device {
                 format!("there is no device `{selector}`; there are {known}and {INTERPRETER}"),
             ));
         };
-        Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
+        Device::on(adapter)
     }
 
     /// The reference interpreter. It checks every memory access, and needs no driver.
@@ -110,7 +140,12 @@ impl Device {
     /// The same device, with every launch run by the interpreter too. A difference is an error of kind
     /// [`ErrorKind::Mismatch`]. The interpreter goes first, so a kernel that it faults never reaches the device.
     pub fn checked(self, tolerance: Tolerance) -> Device {
-        Device { engine: Arc::new(Checker { device: self.engine, tolerance }), ..self }
+        self.checked_with(tolerance, OnFinding::Fail)
+    }
+
+    #[doc(hidden)]
+    pub fn checked_with(self, tolerance: Tolerance, on_finding: OnFinding) -> Device {
+        Device { engine: Arc::new(Checker { device: self.engine, tolerance, on_finding }), ..self }
     }
 
     /// The same device, with a limit on the time of each launch. A Vulkan device is unusable once it is passed.

@@ -55,7 +55,9 @@ impl Device {
         Ok(Image { device: self.clone(), layout, storage: Storage::Linear(buffer.clone()) })
     }
 
-    fn image_layout(&self, kind: ImageKind, size: &[u32], format: ImageFormat) -> Result<ImageLayout> {
+    /// Fails if the device cannot have such an image.
+    #[doc(hidden)]
+    pub fn image_layout(&self, kind: ImageKind, size: &[u32], format: ImageFormat) -> Result<ImageLayout> {
         if !self.image_formats().contains(&format) {
             let lacking = if self.image_formats().is_empty() { String::new() } else { format!(" of {format}") };
             return Err(Error::new(ErrorKind::Unsupported, format!("the device has no images{lacking}")));
@@ -114,7 +116,7 @@ impl Image {
     /// A new buffer with the pixels of a region.
     #[doc(hidden)]
     pub fn copy_of(&self, region: Region) -> Result<Buffer> {
-        let packed = Buffer::allocate(&self.device, self.checked_size(region)?)?;
+        let packed = Buffer::allocate(&self.device, self.bytes_of(region)?)?;
         match &self.storage {
             Storage::Linear(pixels) => pixels.copy_to(&packed, &self.rows(region))?,
             Storage::Texture(texture) => texture.copy_to(region, &*packed.memory)?,
@@ -125,7 +127,7 @@ impl Image {
     /// The reverse of [`Image::copy_of`]. `packed` is a whole buffer of the same device.
     #[doc(hidden)]
     pub fn copy_from(&self, region: Region, packed: &Buffer) -> Result<()> {
-        let size = self.checked_size(region)?;
+        let size = self.bytes_of(region)?;
         if packed.size() != size {
             return invalid(format!("the pixels take {size} bytes, not {}", packed.size()));
         }
@@ -142,7 +144,9 @@ impl Image {
         self.device.engine.id()
     }
 
-    fn checked_size(&self, region: Region) -> Result<usize> {
+    /// Fails unless the region is inside the image, and has pixels.
+    #[doc(hidden)]
+    pub fn bytes_of(&self, region: Region) -> Result<usize> {
         match self.layout.bytes_of(region) {
             size if size > 0 && self.layout.contains(region) => Ok(size),
             _ => invalid("the region is empty, or not inside the image".into()),

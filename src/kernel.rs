@@ -45,6 +45,7 @@ pub struct Kernel {
 }
 
 /// A launch that has been checked against its kernel and its device, and can run later.
+#[doc(hidden)]
 pub struct PreparedLaunch {
     job: Job,
     prints: bool,
@@ -54,7 +55,8 @@ impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
         let compiled = device.engine.compile(program, name, &device.target)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
-        let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
+        let variables =
+            compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, name, initial));
         Ok(Kernel {
             device: device.clone(),
             variables: variables.transpose()?,

@@ -22,18 +22,24 @@
 #![warn(missing_docs)]
 
 mod argument;
+mod binary;
 mod buffer;
+mod cache;
 mod compare;
 mod compile;
+mod container;
 mod device;
 mod engine;
 mod error;
 mod image;
+#[doc(hidden)]
+pub mod internal;
 mod kernel;
 mod options;
 mod program;
 mod target;
 mod tools;
+mod unit;
 mod work_size;
 
 pub use argument::{Arg, Parameter, ParameterKind};

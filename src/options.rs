@@ -1,7 +1,11 @@
 //! How a program is built.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use vulclan_frontend::ClangOptions;
+
+use crate::cache::Cache;
 use crate::{Error, ErrorKind, Program, Result};
 
 /// OpenCL's build options, and the libraries to link.
@@ -10,6 +14,7 @@ pub struct BuildOptions {
     pub(crate) words: Vec<String>,
     pub(crate) libraries: Vec<Program>,
     pub(crate) constants: Vec<(u32, Vec<u8>)>,
+    pub(crate) cache: Option<Arc<Cache>>,
 }
 
 impl BuildOptions {
@@ -22,7 +27,7 @@ impl BuildOptions {
     pub fn parse(text: &str) -> Result<BuildOptions> {
         let unclosed =
             || Error::new(ErrorKind::InvalidInput, format!("the build options have an unclosed quote: {text}"));
-        Ok(BuildOptions { words: shlex::split(text).ok_or_else(unclosed)?, ..BuildOptions::default() })
+        Ok(BuildOptions { words: split(text).ok_or_else(unclosed)?, ..BuildOptions::default() })
     }
 
     /// Adds one option, such as `-cl-std=CL3.0`. A later option wins over an earlier one.
@@ -51,5 +56,67 @@ impl BuildOptions {
     pub fn link(mut self, library: &Program) -> BuildOptions {
         self.libraries.push(library.clone());
         self
+    }
+
+    #[doc(hidden)]
+    pub fn cached(self, cache: Option<Arc<Cache>>) -> BuildOptions {
+        BuildOptions { cache, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// Fails if an option is not one of OpenCL's.
+    #[doc(hidden)]
+    pub fn for_clang(&self) -> Result<ClangOptions> {
+        ClangOptions::parse(&self.words).map_err(Error::frontend)
+    }
+}
+
+/// Double quotes group, and are dropped. So do single ones around a whole word or a folder; in a macro's value they
+/// make a character. A backslash keeps a quote, a space or another backslash. Nothing else is special, as `#` and `;`
+/// would be to a shell.
+fn split(text: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let groups =
+            character == '"' || character == '\'' && word.as_deref().is_none_or(|word| matches!(word, "-I" | "-D"));
+        match quote {
+            Some(open) if character == open => quote = None,
+            None if character.is_whitespace() => words.extend(word.take()),
+            None if groups => (quote, _) = (Some(character), word.get_or_insert_default()),
+            _ => {
+                let kept = characters.next_if(|next| character == '\\' && matches!(next, '"' | '\'' | ' ' | '\\'));
+                word.get_or_insert_default().push(kept.unwrap_or(character));
+            }
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn options_split_as_programs_mean_them() {
+        let text = r#" -I"a path" -I 'b c' -D S(x)=#x -DT=a;b  -DC='x' "-DQ=\"q r\"" -D'U=1 2' -Ia\ b -DN='\n' "#;
+        let words = [
+            "-Ia path",
+            "-I",
+            "b c",
+            "-D",
+            "S(x)=#x",
+            "-DT=a;b",
+            "-DC='x'",
+            "-DQ=\"q r\"",
+            "-DU=1 2",
+            "-Ia b",
+            r"-DN='\n'",
+        ];
+        assert_eq!(super::split(text).unwrap(), words);
+        assert_eq!(super::split("-I\"open"), None);
     }
 }

@@ -1,48 +1,60 @@
 //! Programs: Kernel SPIR-V, from clang or from a file, with the libraries that it links to.
 
 use std::fmt;
-use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, SpirvModule};
+use vulclan_frontend::{Clang, Input, Libclc, SpirvModule};
 use vulclan_ir::Module;
-use vulclan_ir::interface::ModuleData;
-use vulclan_ir::link::Library;
-use vulclan_lower::relax;
+use vulclan_ir::interface::{KernelInterface, ModuleData};
+use vulclan_ir::link::{Library, Linker};
 
-use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, Target};
+use crate::binary::{self, Stage};
+use crate::cache::{Cache, Digest, digest};
+use crate::unit::Unit;
+use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target};
 
 /// A set of kernels. Each is only compiled when it is asked for. Cloning is cheap.
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
 struct Inner {
-    spirv: SpirvModule,
+    units: Vec<Arc<Unit>>,
     libraries: Vec<Program>,
-    options: ClangOptions,
-    log: String,
-    /// The program-scope variables on each device that has run a kernel.
-    variables: Mutex<Vec<Buffer>>,
+    cache: Option<Arc<Cache>>,
+    digest: OnceLock<Digest>,
+    /// The program-scope variables of each unit, on each device that has run one of its kernels.
+    variables: Mutex<Vec<(usize, Buffer)>>,
 }
 
 impl Program {
     /// Compiles OpenCL C. The target decides which extensions the source sees.
     pub fn from_source(source: &str, options: &BuildOptions, target: &Target) -> Result<Program> {
-        Program::from_clang(Input::Text(source.as_bytes()), options, target)
+        Program::from_source_bytes(source.as_bytes(), options, target)
+    }
+
+    /// For a source that need not be UTF-8.
+    #[doc(hidden)]
+    pub fn from_source_bytes(source: &[u8], options: &BuildOptions, target: &Target) -> Result<Program> {
+        Program::from_clang(Input::Text(source), options, target)
     }
 
     /// Reads 64-bit Kernel SPIR-V.
     pub fn from_spirv(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
-        Program::new(options, |_| Ok((SpirvModule::parse(bytes)?, String::new())))
+        let spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
+        Program::specialized(Unit { spirv, options: options.for_clang()?, log: String::new(), source: None }, options)
     }
 
-    /// Reads a file of Kernel SPIR-V, or compiles one of OpenCL C.
+    /// Reads a file of Kernel SPIR-V or a program binary of the OpenCL driver, or compiles one of OpenCL C.
     pub fn from_file(path: impl AsRef<Path>, options: &BuildOptions, target: &Target) -> Result<Program> {
         let path = path.as_ref();
         let bytes = std::fs::read(path)
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot read {}: {error}", path.display())))?;
+        let in_file = |error: Error| Error::new(error.kind(), format!("{}: {error}", path.display()));
+        if binary::has_magic_number(&bytes) {
+            return Program::from_binary(&bytes, options).map(|(program, _)| program).map_err(in_file);
+        }
         if SpirvModule::has_magic_number(&bytes) || path.extension().is_some_and(|extension| extension == "spv") {
-            let in_file = |error: Error| Error::new(error.kind(), format!("{}: {error}", path.display()));
             return Program::from_spirv(&bytes, options).map_err(in_file);
         }
         // A pipe cannot be read a second time.
@@ -50,35 +62,46 @@ impl Program {
     }
 
     fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
-        Program::new(options, |options| {
-            Clang::find()?.compile(input, options, &target.0.features).map(|compiled| (compiled.module, compiled.log))
-        })
+        let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
+        let compile = |list: Option<&Path>| {
+            let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;
+            Ok(Unit { spirv: compiled.module, options: parsed.clone(), log: compiled.log, source: None })
+        };
+        let list = options.cache.as_ref().and_then(|cache| Some((cache, tempfile::NamedTempFile::new().ok()?)));
+        let unit = match (input, list) {
+            (Input::Text(source), Some((cache, list))) => cache.unit(source, &clang, &parsed, target, || {
+                let unit = compile(Some(list.path()))?;
+                let listed = std::fs::read(list.path()).map_err(|error| Error::new(ErrorKind::Io, error))?;
+                Ok((unit, String::from_utf8_lossy(&listed).lines().map(PathBuf::from).collect()))
+            }),
+            _ => compile(None),
+        };
+        let source = if let Input::Text(source) = input { Some(source.to_vec()) } else { None };
+        Program::specialized(Unit { source, options: parsed, ..unit? }, options)
     }
 
-    fn new(
-        options: &BuildOptions,
-        produce: impl FnOnce(&ClangOptions) -> std::result::Result<(SpirvModule, String), vulclan_frontend::Error>,
-    ) -> Result<Program> {
-        let parsed = ClangOptions::parse(&options.words).map_err(Error::frontend)?;
-        let (mut spirv, log) = produce(&parsed).map_err(Error::frontend)?;
-        options.constants.iter().try_for_each(|(id, value)| spirv.specialize(*id, value)).map_err(Error::frontend)?;
-        Ok(Program(Arc::new(Inner {
-            spirv,
-            libraries: options.libraries.clone(),
-            options: parsed,
-            log,
-            variables: Mutex::default(),
-        })))
+    fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {
+        options
+            .constants
+            .iter()
+            .try_for_each(|(id, value)| unit.spirv.specialize(*id, value))
+            .map_err(Error::frontend)?;
+        Ok(Program::of(vec![Arc::new(unit)], options))
+    }
+
+    pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
+        let (libraries, cache) = (options.libraries.clone(), options.cache.clone());
+        Program(Arc::new(Inner { units, libraries, cache, digest: OnceLock::new(), variables: Mutex::default() }))
     }
 
     /// The kernels, in the order of the source.
     pub fn kernel_names(&self) -> Vec<&str> {
-        self.0.spirv.kernel_names().collect()
+        self.0.units.iter().flat_map(|unit| unit.spirv.kernel_names()).collect()
     }
 
     /// The compiler's warnings.
     pub fn build_log(&self) -> &str {
-        &self.0.log
+        self.0.units.first().map_or("", |unit| &unit.log)
     }
 
     /// Compiles one kernel for a device.
@@ -86,58 +109,113 @@ impl Program {
         Kernel::new(self, name, device)
     }
 
-    pub(crate) fn has_option(&self, option: &str) -> bool {
-        self.0.options.has(option)
+    pub(crate) fn units(&self) -> &[Arc<Unit>] {
+        &self.0.units
     }
 
-    pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
-        let mut blocks = self.0.variables.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
+    /// The unit that has a kernel, and its place.
+    pub(crate) fn unit_of(&self, kernel: &str) -> Result<(usize, &Unit)> {
+        let mut units = self.0.units.iter().map(|unit| &**unit).enumerate();
+        units.find(|(_, unit)| unit.spirv.kernel_names().any(|name| name == kernel)).ok_or_else(|| {
+            let names = self.kernel_names();
+            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            Error::new(ErrorKind::InvalidInput, format!("there is no kernel `{kernel}`; the program has {known}"))
+        })
+    }
+
+    pub(crate) fn variables_on(&self, device: &Device, kernel: &str, initial: &ModuleData) -> Result<Buffer> {
+        let (unit, mut blocks) =
+            (self.unit_of(kernel)?.0, self.0.variables.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some((_, block)) = blocks.iter().find(|(of, block)| *of == unit && block.owner == device.engine.id()) {
             return Ok(block.clone());
         }
         let block = Buffer::allocate(device, initial.words.len() * 4)?;
         block.write(0, &initial.bytes_at(block.address()))?;
-        Ok(blocks.push_mut(block).clone())
+        blocks.push((unit, block.clone()));
+        Ok(block)
     }
 
-    /// One kernel's IR, as the front end makes it and the options bend it.
-    pub(crate) fn translate(&self, name: &str) -> Result<Module> {
-        let module = self.0.spirv.translate_kernel(name).map_err(|error| Error::frontend(error).in_kernel(name))?;
-        let mut module = module.ok_or_else(|| {
-            let names = self.kernel_names();
-            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            Error::new(ErrorKind::InvalidInput, format!("there is no kernel `{name}`; the program has {known}"))
-        })?;
-        let is_relaxed = self.has_option("-cl-fast-relaxed-math") || self.has_option("-cl-unsafe-math-optimizations");
-        for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
-            if is_relaxed {
-                relax::use_approximations(func);
-            }
-            if is_relaxed || self.has_option("-cl-mad-enable") {
-                relax::fuse_multiply_adds(func);
-            }
+    pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
+        self.unit_of(kernel)?.1.translate(kernel)
+    }
+
+    /// A module to load, from the cache if there is one.
+    pub(crate) fn compile_one(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
+        let compile = || self.compile(&[kernel], target);
+        let Some(cache) = &self.0.cache else { return compile() };
+        let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
+        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, compile)
+    }
+
+    fn with_libraries(&self) -> Vec<&Program> {
+        let mut programs = vec![self];
+        let mut next = 0;
+        while let Some(program) = programs.get(next) {
+            let is_new = |library: &&Program| !programs.iter().any(|seen| Arc::ptr_eq(&seen.0, &library.0));
+            let new: Vec<_> = program.0.libraries.iter().filter(is_new).collect();
+            programs.extend(new);
+            next += 1;
         }
-        if let Some(kernel) = &mut module.kernel {
-            kernel.interface.allows_partial_groups &= !self.has_option("-cl-uniform-work-group-size");
-        }
-        Ok(module)
+        programs
     }
 
     /// Where definitions are looked for. The program itself is among them, since a library may call back into it.
     pub(crate) fn libraries(&self) -> Vec<&dyn Library> {
-        let mut programs = vec![self];
-        let mut next = 0;
-        while let Some(program) = programs.get(next) {
-            let new: Vec<_> = program
-                .0
-                .libraries
-                .iter()
-                .filter(|library| !programs.iter().any(|seen| Arc::ptr_eq(&seen.0, &library.0)))
-                .collect();
-            programs.extend(new);
-            next += 1;
+        let units = self.with_libraries().into_iter().flat_map(Program::units);
+        units.map(|unit| &unit.spirv as &dyn Library).chain([&Libclc as &dyn Library]).collect()
+    }
+}
+
+#[doc(hidden)]
+impl Program {
+    /// One program with the kernels and the definitions of all. Of `options`, only the libraries and the cache count.
+    pub fn joined(programs: &[Program], options: &BuildOptions) -> Program {
+        Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
+    }
+
+    /// Fails if two kernels have one name, or if one uses what nothing defines. It is quick where all is well.
+    pub fn check_links(&self) -> Result<()> {
+        let mut names = self.kernel_names();
+        names.sort_unstable();
+        if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::new(ErrorKind::InvalidInput, format!("kernel `{}` is defined twice", pair[0])));
         }
-        programs.into_iter().map(|program| &program.0.spirv as &dyn Library).chain([&Libclc as &dyn Library]).collect()
+        let units = || self.with_libraries().into_iter().flat_map(Program::units);
+        let is_missing = |symbol: &str| !units().any(|unit| unit.spirv.exports(symbol));
+        if !units().any(|unit| unit.spirv.own_imports().any(is_missing)) {
+            return Ok(());
+        }
+        names.into_iter().try_for_each(|name| {
+            let mut module = self.translate(name)?;
+            let Some(kernel) = module.kernel.take() else { return Ok(()) };
+            let linked = Linker::new(self.libraries()).link(&mut module, kernel.function);
+            linked.map(drop).map_err(|error| Error::lower(error.into()).in_kernel(name))
+        })
+    }
+
+    /// A kernel's arguments and its required size, without compiling it.
+    pub fn declaration(&self, kernel: &str) -> Result<KernelInterface> {
+        self.unit_of(kernel)?.1.spirv.declaration(kernel).map_err(|error| Error::frontend(error).in_kernel(kernel))
+    }
+
+    /// As `CL_KERNEL_ATTRIBUTES` gives them.
+    pub fn attributes(&self, kernel: &str) -> &str {
+        self.unit_of(kernel).ok().and_then(|(_, unit)| unit.spirv.note("kernel_attributes", kernel)).unwrap_or_default()
+    }
+
+    /// The text and the options, if the program is one source that was given as text.
+    pub fn source(&self) -> Option<(&[u8], &[String])> {
+        let [unit] = self.units() else { return None };
+        Some((unit.source.as_deref()?, unit.options.words()))
+    }
+
+    pub fn variable_bytes(&self) -> usize {
+        self.0.units.iter().map(|unit| unit.spirv.variable_bytes()).sum()
+    }
+
+    /// The size of a specialization constant, if there is one with this ID.
+    pub fn constant_size(&self, spec_id: u32) -> Option<usize> {
+        self.0.units.iter().find_map(|unit| unit.spirv.constant_size(spec_id))
     }
 }
 

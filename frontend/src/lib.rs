@@ -6,7 +6,7 @@ mod clang;
 mod libclc;
 mod spirv;
 
-pub use clang::{Clang, ClangOptions, Compiled, Input, extensions};
+pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
 pub use libclc::Libclc;
 pub use spirv::SpirvModule;
 

@@ -15,7 +15,7 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_runner::{CopyRange, DeviceKind, DeviceLimits};
 
-pub use checker::Checker;
+pub use checker::{Checker, Finding, OnFinding, Snapshot};
 pub use interp::Interp;
 pub use vulkan::Vulkan;
 
@@ -23,6 +23,7 @@ use crate::{Buffer, Image, ImageFormat, LaunchReport, Program, Result, Target};
 
 /// What is known of a device, besides its target.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Properties {
     pub name: String,
     pub driver: String,

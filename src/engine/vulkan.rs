@@ -102,7 +102,7 @@ impl Engine for Vulkan {
     }
 
     fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>> {
-        let module = program.compile(&[kernel], target)?;
+        let module = program.compile_one(kernel, target)?;
         self.check_descriptors(&module.kernels[0])?;
         Ok(Arc::new(load(&self.device, module)?))
     }

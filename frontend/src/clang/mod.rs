@@ -2,6 +2,7 @@
 //!
 //! It asks for unoptimised code: at `-O2` both producers fail on some kernels, and write invalid SPIR-V for more.
 
+mod attributes;
 mod find;
 mod llvm_text;
 mod options;
@@ -12,7 +13,7 @@ use std::process::{Child, Command, Stdio};
 
 use vulclan_ir::target::Features;
 
-pub use options::{ClangOptions, extensions};
+pub use options::{ClangOptions, extensions, language_features};
 
 use crate::{Error, Result, SpirvModule};
 
@@ -37,8 +38,18 @@ pub struct Compiled {
 }
 
 impl Clang {
-    pub fn compile(&self, input: Input, options: &ClangOptions, features: &Features) -> Result<Compiled> {
+    /// The paths of the headers that the source includes are added to the file `include_list`, one a line.
+    pub fn compile(
+        &self,
+        input: Input,
+        options: &ClangOptions,
+        features: &Features,
+        include_list: Option<&Path>,
+    ) -> Result<Compiled> {
         let mut arguments = options.arguments(features);
+        if let Some(list) = include_list {
+            arguments.extend(["-Xclang", "-header-include-file", "-Xclang", &list.to_string_lossy()].map(String::from));
+        }
         let quick = self.run(input, &arguments);
         match &quick {
             Ok((_, true)) | Err(Error::Compiler(_)) => {}
@@ -93,7 +104,7 @@ impl Clang {
             .into_iter()
             .try_fold(mend(&assembly).into_bytes(), |input, tool| Result::Ok(tool.finish(&input)?.0))?;
         let mut module = SpirvModule::parse(&spirv)?;
-        module.add_notes(llvm_text::argument_notes(&assembly));
+        module.set_notes([llvm_text::argument_notes(&assembly), attributes::attribute_notes(&assembly)].concat());
         Ok((Compiled { module, log }, llvm_text::defines_overloads(&assembly)))
     }
 }

@@ -4,21 +4,41 @@ use vulclan_ir::target::Features;
 
 use crate::{Error, Result};
 
-/// The optional parts of OpenCL C 3.0 that every device gets.
-const LANGUAGE_FEATURES: [&str; 7] = [
-    "__opencl_c_int64",
-    "__opencl_c_generic_address_space",
-    "__opencl_c_program_scope_global_variables",
-    "__opencl_c_atomic_order_acq_rel",
-    "__opencl_c_atomic_order_seq_cst",
-    "__opencl_c_subgroups",
-    "__opencl_c_atomic_scope_device",
+/// The options that start with `-cl-`, apart from the language version.
+const SWITCHES: [&str; 12] = [
+    "denorms-are-zero",
+    "fast-relaxed-math",
+    "finite-math-only",
+    "fp32-correctly-rounded-divide-sqrt",
+    "kernel-arg-info",
+    "mad-enable",
+    "no-signed-zeros",
+    "opt-disable",
+    "single-precision-constant",
+    "strict-aliasing",
+    "uniform-work-group-size",
+    "unsafe-math-optimizations",
 ];
+const VERSIONS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 /// Options that OpenCL defines. Nothing else reaches clang.
 #[derive(Clone, Debug, Default)]
 pub struct ClangOptions {
     words: Vec<String>,
+}
+
+fn is_passed_on(word: &str) -> bool {
+    match word.strip_prefix("-cl-") {
+        Some(switch) => {
+            SWITCHES.contains(&switch)
+                || switch.strip_prefix("std=").is_some_and(|version| VERSIONS.contains(&&*version.to_uppercase()))
+        }
+        // With a comma, `-W` hands options to another tool.
+        None => {
+            ["-D", "-I", "-U"].iter().any(|start| word.starts_with(start))
+                || word.starts_with("-W") && !word.contains(',')
+        }
+    }
 }
 
 impl ClangOptions {
@@ -31,14 +51,19 @@ impl ClangOptions {
                     Some(value) => format!("{word}{value}"),
                     None => return Err(Error::BadOption(format!("the option {word} needs a value"))),
                 },
-                // Debug information crashes both producers on some kernels, and nothing here reads it.
-                "-g" => continue,
-                "-w" | "-Werror" => word.clone(),
-                _ if ["-D", "-I", "-U", "-cl-"].iter().any(|prefix| word.starts_with(prefix)) => word.clone(),
+                // Debug information crashes both producers on some kernels, and nothing here reads it. Programs write
+                // the levels for other compilers. clang lacks the last two, which only grant a liberty.
+                "-g" | "-O0" | "-O1" | "-O2" | "-O3" | "-cl-no-subgroup-ifp" | "-cl-no-signed-zeroes" => continue,
+                "-w" => word.clone(),
+                _ if is_passed_on(word) => word.clone(),
                 _ => return Err(Error::BadOption(format!("`{word}` is not an OpenCL build option"))),
             });
         }
         Ok(ClangOptions { words: parsed })
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
     }
 
     pub fn has(&self, option: &str) -> bool {
@@ -59,19 +84,40 @@ impl ClangOptions {
             "-Wno-unused-command-line-argument",
             "-D__OPENCL_VERSION__=300",
             if features.images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" },
-            // clang has no switch for this one, and its header defines it for some versions only.
-            "-D__opencl_c_work_group_collective_functions=1",
+            // With these, clang's header announces extensions of its own choice.
+            "-U__SPIR__",
+            "-U__SPIRV__",
             "-Xclang",
         ];
-        let mut enabled = extensions(features);
-        enabled.extend(LANGUAGE_FEATURES);
-        enabled.extend(features.fp64.then_some("__opencl_c_fp64"));
-        enabled.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| features.images));
         let mut arguments: Vec<String> = fixed.map(String::from).into();
-        arguments.push(format!("-cl-ext=-all,+{}", enabled.join(",+")));
+        arguments
+            .push(format!("-cl-ext=-all,+{}", [extensions(features), language_features(features)].concat().join(",+")));
+        // Older clangs have no switch for some of the features.
+        let version = self.words.iter().rev().find_map(|word| word.strip_prefix("-cl-std="));
+        if version.is_some_and(|version| !version.contains("1.")) {
+            arguments.extend(language_features(features).iter().map(|feature| format!("-D{feature}=1")));
+        }
         arguments.extend(self.words.iter().cloned());
         arguments
     }
+}
+
+/// The optional parts of OpenCL C 3.0 that kernels may use on a device with these features.
+pub fn language_features(features: &Features) -> Vec<&'static str> {
+    let mut names = vec![
+        "__opencl_c_int64",
+        "__opencl_c_generic_address_space",
+        "__opencl_c_program_scope_global_variables",
+        "__opencl_c_atomic_order_acq_rel",
+        "__opencl_c_atomic_order_seq_cst",
+        "__opencl_c_atomic_scope_device",
+        "__opencl_c_atomic_scope_all_devices",
+        "__opencl_c_subgroups",
+        "__opencl_c_work_group_collective_functions",
+    ];
+    names.extend(features.fp64.then_some("__opencl_c_fp64"));
+    names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| features.images));
+    names
 }
 
 /// The OpenCL extensions that kernels may use on a device with these features.

@@ -25,6 +25,7 @@ pub struct SpirvModule {
     annotations: FxHashMap<Id, SmallVec<[u32; 2]>>,
     pub(super) entry_points: Vec<(String, Id)>,
     pub(super) exports: FxHashMap<String, Id>,
+    imports: Vec<String>,
     /// The strings in which producers keep the types of kernel arguments.
     pub(super) notes: Vec<String>,
     /// The variables in global and in constant memory.
@@ -93,7 +94,9 @@ impl SpirvModule {
                 self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
                 if inst.op == Op::Decorate && inst.word(1)? == Decoration::LinkageAttributes as u32 {
                     let (name, rest) = inst.string(2)?;
-                    if rest.word(0)? != LinkageType::Import as u32 {
+                    if rest.word(0)? == LinkageType::Import as u32 {
+                        self.imports.push(name);
+                    } else {
                         self.exports.insert(unhidden(&name), inst.word(0)?);
                     }
                 }
@@ -111,16 +114,27 @@ impl SpirvModule {
         Ok(())
     }
 
-    /// Gives the specialization constant with this `SpecId` a value, as little-endian bytes. A boolean has one.
-    pub fn specialize(&mut self, spec_id: u32, value: &[u8]) -> Result<()> {
+    /// The specialization constant with this `SpecId`, and its size in bytes. A boolean has one.
+    fn find_constant(&self, spec_id: u32) -> Result<(Inst<'_>, usize)> {
         let has_id = |&id: &Id| self.decoration_value(id, Decoration::SpecId) == Some(spec_id);
         let Some(id) = self.annotations.keys().copied().filter(has_id).min() else {
             return Err(Error::BadOption(format!("there is no specialization constant {spec_id}")));
         };
         let inst = self.definition(id)?;
+        Ok((
+            inst,
+            if inst.op == Op::SpecConstant { self.definition(inst.result_type)?.word(0)? as usize / 8 } else { 1 },
+        ))
+    }
+
+    pub fn constant_size(&self, spec_id: u32) -> Option<usize> {
+        self.find_constant(spec_id).ok().map(|(_, size)| size)
+    }
+
+    /// Gives a specialization constant a value, as little-endian bytes.
+    pub fn specialize(&mut self, spec_id: u32, value: &[u8]) -> Result<()> {
+        let (inst, size) = self.find_constant(spec_id)?;
         let (start, end, bits) = (inst.start, inst.end, little_endian(value));
-        let size =
-            if inst.op == Op::SpecConstant { self.definition(inst.result_type)?.word(0)? as usize / 8 } else { 1 };
         match inst.op {
             _ if value.len() != size => {
                 return Err(Error::BadOption(format!(
@@ -141,9 +155,34 @@ impl SpirvModule {
         Ok(())
     }
 
-    /// These come before the producer's own.
-    pub(crate) fn add_notes(&mut self, notes: Vec<String>) {
-        self.notes.splice(..0, notes);
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub fn set_notes(&mut self, notes: Vec<String>) {
+        self.notes = notes;
+    }
+
+    /// What the producer noted of a kernel under `key`.
+    pub fn note(&self, key: &str, kernel: &str) -> Option<&str> {
+        let prefix = format!("{key}.{kernel}.");
+        self.notes.iter().find_map(|note| note.strip_prefix(&prefix))
+    }
+
+    pub fn exports(&self, symbol: &str) -> bool {
+        self.exports.contains_key(symbol)
+    }
+
+    /// The imports whose names no built-in function or variable could have.
+    pub fn own_imports(&self) -> impl Iterator<Item = &str> {
+        let is_reserved = |name: &str| {
+            name.starts_with("_Z") || name.starts_with("__") || name.starts_with("nir_") || name.contains('.')
+        };
+        self.imports.iter().map(String::as_str).filter(move |name| !is_reserved(name))
     }
 
     pub(super) fn inst_at(&self, start: usize) -> Result<Inst<'_>> {

@@ -17,10 +17,17 @@ impl SpirvModule {
         self.decorations(parameter, Decoration::FuncParamAttr).any(|inst| inst.operands == [attribute as u32])
     }
 
-    /// What the producer noted of one argument under `key`.
-    fn argument_note(&self, key: &str, kernel: &str, index: usize) -> Option<&str> {
-        let prefix = format!("{key}.{kernel}.");
-        self.notes.iter().find_map(|note| note.strip_prefix(&prefix))?.split(',').nth(index)
+    /// The interface of a kernel that exists, as far as its declaration gives it.
+    pub fn declaration(&self, name: &str) -> Result<KernelInterface> {
+        let Some(&(_, id)) = self.entry_points.iter().find(|entry| entry.0 == name) else {
+            return Err(Error::BadOption(format!("there is no kernel `{name}`")));
+        };
+        Translator::new(self).declare_kernel(name, id).map(|(interface, _)| interface)
+    }
+
+    /// The room that the program-scope variables take.
+    pub fn variable_bytes(&self) -> usize {
+        self.program_variables().ok().flatten().map_or(0, |variables| variables.initial.words.len() * 4)
     }
 }
 
@@ -28,6 +35,16 @@ impl Translator<'_> {
     /// The kernel function has one parameter for each argument. Other kernels may call the same SPIR-V function, and
     /// get a translation of their own.
     pub fn kernel(&mut self, name: &str, id: Id) -> Result<()> {
+        let (interface, signature) = self.declare_kernel(name, id)?;
+        let mut func = Function::new(name, signature);
+        let function = self.module.functions.push(Function::default());
+        self.translate_body(id, &mut func, true)?;
+        self.module.functions[function] = func;
+        self.module.kernel = Some(Kernel { function, interface });
+        Ok(())
+    }
+
+    fn declare_kernel(&mut self, name: &str, id: Id) -> Result<(KernelInterface, Signature)> {
         let required_work_group_size = self.spirv.required_work_group_size(id)?;
         let mut interface =
             KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
@@ -57,15 +74,10 @@ impl Translator<'_> {
                     None => return unsupported(format!("the kernel argument `{argument_name}`, of type {ty},")),
                 },
             };
-            self.describe(argument, parameter, |key| self.spirv.argument_note(key, name, index), &info);
+            self.describe(argument, parameter, |key| self.spirv.note(key, name)?.split(',').nth(index), &info);
             signature.params.push(ty);
         }
-        let mut func = Function::new(name, signature);
-        let function = self.module.functions.push(Function::default());
-        self.translate_body(id, &mut func, true)?;
-        self.module.functions[function] = func;
-        self.module.kernel = Some(Kernel { function, interface });
-        Ok(())
+        Ok((interface, signature))
     }
 
     fn describe<'n>(

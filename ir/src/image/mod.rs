@@ -51,6 +51,11 @@ impl ImageKind {
         matches!(self, Self::Image1dArray | Self::Image2dArray)
     }
 
+    /// What OpenCL calls the size along each coordinate.
+    pub fn size_names(self) -> impl Iterator<Item = &'static str> {
+        ["width", "height", "depth"].into_iter().take(self.dimensions()).chain(self.is_array().then_some("array_size"))
+    }
+
     /// The dimensions, and then the layer of an array.
     pub fn coordinates(self) -> usize {
         self.dimensions() + usize::from(self.is_array())

@@ -30,10 +30,14 @@ impl Addressing {
     /// In the order of SPIR-V and of the OpenCL API.
     pub const ALL: [Addressing; 5] = [Self::None, Self::ClampToEdge, Self::Clamp, Self::Repeat, Self::MirroredRepeat];
 
-    /// By OpenCL's name in any case, with no `CL_ADDRESS_`.
+    /// OpenCL's, with no `CL_ADDRESS_`.
+    pub fn name(self) -> &'static str {
+        ["NONE", "CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"][self as usize / 2]
+    }
+
+    /// In any case.
     pub fn named(name: &str) -> Option<Addressing> {
-        let names = ["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"];
-        names.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|position| Self::ALL[position])
+        Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name))
     }
 }
 

@@ -3,6 +3,7 @@
 mod case;
 mod compile;
 mod devices;
+mod exec;
 mod memory;
 mod numbers;
 mod options;
@@ -42,6 +43,8 @@ enum Command {
     Run(run::Args),
     /// Run case files in piglit's format against their expected values
     Test(test::Args),
+    /// Run an OpenCL program on vulclan's driver, with no installation
+    Exec(exec::Args),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Command::Compile(args) => compile::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind);
@@ -67,6 +71,10 @@ fn main() -> ExitCode {
 /// OpenCL's options have one dash and a long name, which clap would read as a run of short ones.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    // What follows `exec` is another program's.
+    if arguments.get(1).is_some_and(|command| command == "exec") {
+        return arguments;
+    }
     for index in 1..arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()) {
         let is_opencl = |word: &&str| word.starts_with("-cl-") || matches!(*word, "-w" | "-Werror");
         if let Some(option) =

@@ -70,10 +70,15 @@ pub struct DeviceChoice {
     #[arg(long, env = "VULCLAN_DEVICE")]
     device: Option<String>,
     #[command(flatten)]
-    mask: Mask,
+    pub mask: Mask,
 }
 
 impl DeviceChoice {
+    /// The same choice, for the library in another process.
+    pub fn as_environment(&self) -> [(&str, String); 2] {
+        [("VULCLAN_DEVICE", self.device.clone().unwrap_or_default()), ("VULCLAN_WITHOUT", self.mask.without.join(","))]
+    }
+
     pub fn open(&self) -> Result<Device> {
         let device = Device::select(self.device.as_deref().unwrap_or_default())?;
         let target = self.mask.apply(device.target().clone())?;

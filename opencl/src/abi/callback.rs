@@ -1,0 +1,62 @@
+//! A program's callbacks. OpenCL has it promise that each may be called from any thread, with its own data.
+
+use std::ffi::{CString, c_char, c_void};
+
+use opencl_sys::{cl_int, cl_uint};
+
+use super::pointers::Address;
+use super::shell::FromC;
+
+type Pointer = *mut c_void;
+
+macro_rules! callback {
+    ($(#[$doc:meta])* $name:ident($($parameter:ty),*)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        pub struct $name(unsafe extern "C" fn($($parameter),*));
+
+        impl FromC<Option<unsafe extern "C" fn($($parameter),*)>> for Option<$name> {
+            unsafe fn from_c(function: Option<unsafe extern "C" fn($($parameter),*)>) -> Self {
+                function.map($name)
+            }
+        }
+    };
+}
+
+callback!(
+    /// For the end of a build, or of an object.
+    ObjectCallback(Pointer, Pointer)
+);
+callback!(EventCallback(Pointer, cl_int, Pointer));
+callback!(ErrorCallback(*const c_char, *const c_void, usize, Pointer));
+callback!(FreeCallback(Pointer, cl_uint, *mut Pointer, Pointer));
+
+impl ObjectCallback {
+    pub fn call(self, object: Address, data: Address) {
+        // SAFETY: by the program's promise.
+        unsafe { self.0(object.to_c(), data.to_c()) }
+    }
+}
+
+impl EventCallback {
+    pub fn call(self, event: Address, status: cl_int, data: Address) {
+        // SAFETY: by the program's promise.
+        unsafe { self.0(event.to_c(), status, data.to_c()) }
+    }
+}
+
+impl ErrorCallback {
+    pub fn call(self, message: &str, data: Address) {
+        let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
+        // SAFETY: by the program's promise, and the message outlives the call.
+        unsafe { self.0(message.as_ptr(), std::ptr::null(), 0, data.to_c()) }
+    }
+}
+
+impl FreeCallback {
+    pub fn call(self, queue: Address, pointers: &[Address], data: Address) {
+        let mut pointers: Vec<Pointer> = pointers.iter().map(|pointer| pointer.to_c()).collect();
+        // SAFETY: by the program's promise, and the list outlives the call.
+        unsafe { self.0(queue.to_c(), pointers.len() as cl_uint, pointers.as_mut_ptr(), data.to_c()) }
+    }
+}

@@ -1,0 +1,53 @@
+//! Creating buffers and sub-buffers.
+
+use std::sync::Mutex;
+
+use vulclan::Buffer;
+
+use super::device_info::BASE_ALIGNMENT;
+use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
+use super::prelude::*;
+use crate::core::{Content, Context, Memory};
+
+pub fn create(context: Handle<Context>, flags: u64, size: usize, host: HostPointer) -> Created {
+    create_with_properties(context, In::NULL, flags, size, host)
+}
+
+pub fn create_with_properties(
+    context: Handle<Context>,
+    properties: In<u64>,
+    flags: u64,
+    size: usize,
+    host: HostPointer,
+) -> Created {
+    let (context, properties) = (context.get()?, read_properties(properties)?);
+    require_valid_flags(flags)?;
+    require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_BUFFER_SIZE)?;
+    require_host_pointer(flags, &host)?;
+    let (device, uses_host) = (&context.device.inner, flags & CL_MEM_USE_HOST_PTR != 0);
+    let buffer = match context.shared_from(host.address()).filter(|_| uses_host) {
+        Some(shared) => Ok(shared.part(0, size).or(Err(CL_INVALID_BUFFER_SIZE))?),
+        None if host.is_null() => Buffer::allocate(device, size),
+        None => host.read(size, |bytes| device.buffer_from(bytes)),
+    };
+    let content = Content::Buffer(buffer.map_err(|error| context.allocation_failure(&error))?);
+    let host = if uses_host { host } else { HostPointer::NULL };
+    Ok(Object::new(Memory { context, flags, properties, content, parent: None, host, mappings: Mutex::default() })
+        .retain())
+}
+
+pub fn create_part(parent: Handle<Memory>, flags: u64, create_type: u32, region: In<[usize; 2]>) -> Created {
+    let parent = parent.get()?;
+    let buffer = parent.buffer()?;
+    require(parent.parent.is_none(), CL_INVALID_MEM_OBJECT)?;
+    let flags = inherit_flags(flags, &parent)?;
+    let [origin, size] =
+        region.get().filter(|_| create_type == CL_BUFFER_CREATE_TYPE_REGION).ok_or(CL_INVALID_VALUE)?;
+    require(size > 0, CL_INVALID_BUFFER_SIZE)?;
+    let content = Content::Buffer(buffer.part(origin, size).or(Err(CL_INVALID_VALUE))?);
+    require(origin.is_multiple_of(BASE_ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
+    let (context, host, properties, mappings) =
+        (parent.context.clone(), parent.host.add(origin), Vec::new(), Mutex::default());
+    Ok(Object::new(Memory { context, flags, properties, content, parent: Some((parent, origin)), host, mappings })
+        .retain())
+}

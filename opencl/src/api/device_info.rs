@@ -1,0 +1,177 @@
+//! What a device says of itself.
+
+use vulclan::internal::{DeviceKind, features, language_features};
+
+use super::info::version;
+use super::platform;
+use super::prelude::*;
+use crate::core::{Device, Platform};
+
+/// Sub-buffers start at multiples of this, which suits any view of texels.
+pub const BASE_ALIGNMENT: usize = 256;
+pub const QUEUE_FLAGS: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+/// OpenCL ties this extension to a promise of forward progress, which Vulkan does not make. OpenCL C 3.0 has the same
+/// functions as a feature.
+pub const WITHHELD_EXTENSION: &str = "cl_khr_subgroups";
+const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
+/// Core Vulkan does not tell. Programs size their launches by it, and this many fills most GPUs.
+const GPU_COMPUTE_UNITS: u32 = 32;
+
+pub fn info(device: Handle<Device>, name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+    let device = device.get()?;
+    let answer =
+        [identity, language, arithmetic, limits, images, absent].iter().find_map(|family| family(&device, name));
+    answer.ok_or(CL_INVALID_VALUE)?.give(room, value, size)
+}
+
+fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
+    let properties = device.inner.properties();
+    Some(match name {
+        CL_DEVICE_TYPE => Info::ulong(device.device_type),
+        CL_DEVICE_NAME => Info::text(&properties.name),
+        // Programs take a vendor's name or ID to mean its own compiler, with its inline assembly and its options.
+        CL_DEVICE_VENDOR => Info::text(platform::NAME),
+        CL_DEVICE_VENDOR_ID => Info::uint(0),
+        CL_DEVICE_PLATFORM => Info::object(Platform::of(device)),
+        CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
+        CL_DEVICE_VERSION => Info::text(format!("{} on {}", platform::VERSION, properties.driver)),
+        CL_DEVICE_NUMERIC_VERSION => Info::uint(version(3, 0)),
+        CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
+        // The form that OpenCL gives for a device that has passed none.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text("v0000-01-01-00"),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Info::bool(true),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Info::bool(true),
+        CL_DEVICE_ADDRESS_BITS => Info::uint(64),
+        CL_DEVICE_REFERENCE_COUNT => Info::uint(1),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => Info::bool(properties.kind != DeviceKind::DiscreteGpu),
+        CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(QUEUE_FLAGS),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::size(properties.timer_resolution.as_nanos().max(1) as usize),
+        CL_DEVICE_SVM_CAPABILITIES => Info::ulong(if device.has_svm() { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 }),
+        _ => return None,
+    })
+}
+
+fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
+    let target = device.inner.target();
+    let extensions =
+        || target.extensions().into_iter().filter(|&name| name != WITHHELD_EXTENSION).chain(platform::EXTENSIONS);
+    let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST;
+    let scopes = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+    Some(match name {
+        CL_DEVICE_EXTENSIONS => Info::text(extensions().collect::<Vec<_>>().join(" ")),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| (name, version(1, 0)))),
+        CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 vulclan"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            Info::versioned([(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", version(major, minor))))
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            Info::versioned(language_features(target).into_iter().map(|name| (name, version(3, 0))))
+        }
+        CL_DEVICE_IL_VERSION => {
+            Info::text(SPIRV_MINORS.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
+        }
+        CL_DEVICE_ILS_WITH_VERSION => Info::versioned(SPIRV_MINORS.map(|minor| ("SPIR-V", version(1, minor)))),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES | CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => Info::ulong(orders | scopes),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Info::bool(true),
+        _ => return None,
+    })
+}
+
+fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
+    let has_doubles = features(device.inner.target()).fp64;
+    let basics = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    let denormals = if device.inner.properties().keeps_denormals[1] { CL_FP_DENORM } else { 0 };
+    Some(match name {
+        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(basics),
+        CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(basics | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(if has_doubles { basics | denormals } else { 0 }),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            Info::uint(has_doubles.into())
+        }
+        // Arithmetic on vectors is done lane by lane.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => Info::uint(1),
+        _ => return None,
+    })
+}
+
+fn limits(device: &Ref<Device>, name: u32) -> Option<Info> {
+    let (kind, limits) = (device.inner.properties().kind, device.inner.properties().limits);
+    let group_size = limits.group_size as usize;
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS if kind == DeviceKind::Cpu => {
+            Info::uint(std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32))
+        }
+        CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(GPU_COMPUTE_UNITS),
+        // Vulkan does not tell, and programs divide by it.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::uint(1000),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group_size),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group_size; 3]),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(limits.subgroup_size as usize),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::uint(group_size.div_ceil(device.sub_group_size()) as u32),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.memory_bytes),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(device.max_allocation()),
+        // Constant memory is global memory, and programs that are told so put everything in it.
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::ulong(device.max_allocation().min(64 << 20)),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => Info::size(1 << 20),
+        CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(64),
+        CL_DEVICE_MAX_PARAMETER_SIZE => Info::size(4096),
+        CL_DEVICE_LOCAL_MEM_TYPE => Info::uint(if kind == DeviceKind::Cpu { CL_GLOBAL } else { CL_LOCAL }),
+        CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(limits.local_memory_bytes.into()),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(BASE_ALIGNMENT as u32 * 8),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(128),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::uint(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Info::ulong(1 << 20),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => Info::size(vulclan_ir::printf::BUFFER_BYTES as usize),
+        _ => return None,
+    })
+}
+
+fn images(device: &Ref<Device>, name: u32) -> Option<Info> {
+    let limits = device.inner.properties().limits;
+    let offered = |limit: u32| if device.has_images() { limit } else { 0 };
+    let size = |limit| Info::size(offered(limit) as usize);
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => Info::bool(device.has_images()),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(offered(limits.image_arguments[0].min(128))),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(offered(limits.image_arguments[1].min(64))),
+        CL_DEVICE_MAX_SAMPLERS => Info::uint(offered(32)),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
+            size(limits.image_size[0].min(limits.image_size[1]))
+        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => size(limits.image_size[2]),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(limits.buffer_image_pixels),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(limits.image_layers),
+        _ => return None,
+    })
+}
+
+/// The answers that OpenCL prescribes for what a device does not have.
+fn absent(_: &Ref<Device>, name: u32) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_PIPE_SUPPORT
+        | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE..=CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => Info::size(0),
+        CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::versioned([]),
+        _ => return None,
+    })
+}

@@ -1,0 +1,213 @@
+//! Creating images, and their queries.
+
+use std::sync::Mutex;
+
+use vulclan::{ErrorKind, Image, ImageFormat, ImageKind};
+
+use super::image_transfer::{host_box, write_pixels};
+use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
+use super::prelude::*;
+use crate::core::transfer::Pitches;
+use crate::core::{Content, Context, Memory};
+
+const TYPES: [(cl_mem_object_type, ImageKind); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, ImageKind::Image1d),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::Image1dBuffer),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::Image1dArray),
+    (CL_MEM_OBJECT_IMAGE2D, ImageKind::Image2d),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::Image2dArray),
+    (CL_MEM_OBJECT_IMAGE3D, ImageKind::Image3d),
+];
+
+/// The order and the type of the channels.
+type Format = [u32; 2];
+
+pub(super) fn type_of(kind: ImageKind) -> cl_mem_object_type {
+    TYPES.into_iter().find(|known| known.1 == kind).expect("every kind has a type").0
+}
+
+fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
+    TYPES.into_iter().find(|known| known.0 == image_type).map(|known| known.1)
+}
+
+fn codes(format: &ImageFormat) -> Format {
+    [format.order as u32, format.channel_type as u32]
+}
+
+fn read_format(context: &Context, format: In<Format>) -> Result<ImageFormat> {
+    let [order, channel_type] = format.get().ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
+    let is_defined =
+        (CL_R..=CL_ABGR).contains(&order) && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel_type);
+    let offered = context.device.inner.image_formats().iter().find(|format| codes(format) == [order, channel_type]);
+    offered.copied().ok_or(if is_defined { CL_IMAGE_FORMAT_NOT_SUPPORTED } else { CL_INVALID_IMAGE_FORMAT_DESCRIPTOR })
+}
+
+pub fn create(
+    context: Handle<Context>,
+    flags: u64,
+    format: In<Format>,
+    description: In<cl_image_desc>,
+    host: HostPointer,
+) -> Created {
+    create_with_properties(context, In::NULL, flags, format, description, host)
+}
+
+pub fn create_with_properties(
+    context: Handle<Context>,
+    properties: In<u64>,
+    flags: u64,
+    format: In<Format>,
+    description: In<cl_image_desc>,
+    host: HostPointer,
+) -> Created {
+    new(context.get()?, read_properties(properties)?, flags, format, description.get(), host)
+}
+
+pub fn create_2d(
+    context: Handle<Context>,
+    flags: u64,
+    format: In<Format>,
+    width: usize,
+    height: usize,
+    row: usize,
+    host: HostPointer,
+) -> Created {
+    create_as_in_1_1(context, flags, format, CL_MEM_OBJECT_IMAGE2D, [width, height, 1], Pitches { row, slice: 0 }, host)
+}
+
+pub fn create_3d(
+    context: Handle<Context>,
+    flags: u64,
+    format: In<Format>,
+    width: usize,
+    height: usize,
+    depth: usize,
+    row: usize,
+    slice: usize,
+    host: HostPointer,
+) -> Created {
+    create_as_in_1_1(
+        context,
+        flags,
+        format,
+        CL_MEM_OBJECT_IMAGE3D,
+        [width, height, depth],
+        Pitches { row, slice },
+        host,
+    )
+}
+
+fn create_as_in_1_1(
+    context: Handle<Context>,
+    flags: u64,
+    format: In<Format>,
+    image_type: u32,
+    [image_width, image_height, image_depth]: [usize; 3],
+    pitches: Pitches,
+    host: HostPointer,
+) -> Created {
+    let description = cl_image_desc {
+        image_type,
+        image_width,
+        image_height,
+        image_depth,
+        image_array_size: 0,
+        image_row_pitch: pitches.row,
+        image_slice_pitch: pitches.slice,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: std::ptr::null_mut(),
+    };
+    let renamed = |code| if code == CL_INVALID_IMAGE_DESCRIPTOR { CL_INVALID_IMAGE_SIZE } else { code };
+    new(context.get()?, Vec::new(), flags, format, Some(description), host).map_err(renamed)
+}
+
+fn new(
+    context: Ref<Context>,
+    properties: Vec<u64>,
+    mut flags: u64,
+    format: In<Format>,
+    description: Option<cl_image_desc>,
+    mut host: HostPointer,
+) -> Created {
+    require(context.device.has_images(), CL_INVALID_OPERATION).and(require_valid_flags(flags))?;
+    let format = read_format(&context, format)?;
+    let description = description.filter(|given| given.num_mip_levels == 0 && given.num_samples == 0);
+    let (given, kind) =
+        description.and_then(|given| Some((given, kind_of(given.image_type)?))).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+    let dimensions = [given.image_width, given.image_height, given.image_depth].into_iter().take(kind.dimensions());
+    let size = dimensions
+        .chain(kind.is_array().then_some(given.image_array_size))
+        .map(|size| u32::try_from(size).unwrap_or(u32::MAX));
+    let (size, device) = (size.collect::<Vec<u32>>(), &context.device.inner);
+    let refused = |error: vulclan::Error| match error.kind() {
+        ErrorKind::InvalidArgument => CL_INVALID_IMAGE_DESCRIPTOR,
+        _ => CL_INVALID_IMAGE_SIZE,
+    };
+    let layout = device.image_layout(kind, &size, format).map_err(refused)?;
+    require_host_pointer(flags, &host)?;
+    let pitches = Pitches { row: given.image_row_pitch, slice: given.image_slice_pitch };
+    let has_slices = kind.is_array() || kind == ImageKind::Image3d;
+    let pitches = Pitches { slice: if has_slices { pitches.slice } else { 0 }, ..pitches };
+    let is_allowed = !host.is_null() || pitches == Pitches::default() || kind == ImageKind::Image1dBuffer;
+    let (from, pitches) =
+        host_box(kind, format, layout.size, pitches).filter(|_| is_allowed).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+
+    let parent = Handle::<Memory>::of(Address(given.buffer.addr()));
+    let (image, parent) = match kind {
+        ImageKind::Image1dBuffer => {
+            let parent = parent.get().ok().filter(|parent| parent.context.address() == context.address());
+            let parent = parent.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+            let pixels = parent.buffer().ok().and_then(|buffer| buffer.part(0, from.end()).ok());
+            (flags, host) = (inherit_flags(flags, &parent)?, parent.host.clone());
+            (device.buffer_image(&pixels.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?, format), Some((parent, 0)))
+        }
+        ImageKind::Image2d if !parent.is_null() => return Err(CL_INVALID_OPERATION),
+        _ if !parent.is_null() => return Err(CL_INVALID_IMAGE_DESCRIPTOR),
+        _ if host.is_null() => (device.image(kind, &size, format), None),
+        _ => {
+            let filled = |image: Image| write_pixels(device, &image, layout.whole(), &host, from).map(|()| image);
+            (device.image(kind, &size, format).and_then(filled), None)
+        }
+    };
+    let content = Content::Image(image.map_err(|error| context.allocation_failure(&error))?, pitches);
+    let host = if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { HostPointer::NULL };
+    Ok(Object::new(Memory { context, flags, properties, content, parent, host, mappings: Mutex::default() }).retain())
+}
+
+pub fn formats(
+    context: Handle<Context>,
+    flags: u64,
+    image_type: u32,
+    room: u32,
+    formats: Out<Format>,
+    count: Out<u32>,
+) -> Result {
+    let context = context.get()?;
+    require_valid_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+    require(kind_of(image_type).is_some() && (formats.is_null() || room > 0), CL_INVALID_VALUE)?;
+    let offered = context.device.inner.image_formats().iter().filter(|_| flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
+    let offered: Vec<Format> = offered.map(codes).collect();
+    formats.set_all(&offered[..offered.len().min(room as usize)]);
+    count.set(offered.len() as u32);
+    Ok(())
+}
+
+pub fn info(memory: Handle<Memory>, name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+    let memory = memory.get()?;
+    let Content::Image(image, pitches) = &memory.content else { return Err(CL_INVALID_MEM_OBJECT) };
+    let (dimensions, layers) = image.size().split_at(image.kind().dimensions());
+    let size_or_zero = |size: Option<&u32>| Info::size(size.map_or(0, |&size| size as usize));
+    let info = match name {
+        CL_IMAGE_FORMAT => Info::list(&codes(&image.format())),
+        CL_IMAGE_ELEMENT_SIZE => Info::size(image.format().pixel_bytes()),
+        CL_IMAGE_ROW_PITCH => Info::size(pitches.row),
+        CL_IMAGE_SLICE_PITCH => Info::size(pitches.slice),
+        CL_IMAGE_WIDTH..=CL_IMAGE_DEPTH => size_or_zero(dimensions.get((name - CL_IMAGE_WIDTH) as usize)),
+        CL_IMAGE_ARRAY_SIZE => size_or_zero(layers.first()),
+        CL_IMAGE_BUFFER => memory.parent.as_ref().map_or(Info::size(0), |parent| Info::object(&parent.0)),
+        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Info::uint(0),
+        _ => return Err(CL_INVALID_VALUE),
+    };
+    info.give(room, value, size)
+}

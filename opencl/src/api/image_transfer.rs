@@ -1,0 +1,196 @@
+//! Reading, writing, copying and filling images. The pixels pass through a buffer on the device.
+
+use vulclan::{Buffer, Device, Image, ImageFormat, ImageKind};
+use vulclan_ir::image::Region;
+
+use super::buffer_transfer::part_of;
+use super::prelude::*;
+use crate::core::transfer::{self, Layout, Pitches};
+use crate::core::{Memory, Queue, Work};
+
+pub(super) type Triple = In<[usize; 3]>;
+
+/// Where `size` pixels lie in host memory with these pitches, and the pitches with each 0 made the least. An image
+/// with no slices has a slice pitch of 0.
+pub(super) fn host_box(
+    kind: ImageKind,
+    format: ImageFormat,
+    size: [u32; 3],
+    given: Pitches,
+) -> Option<(Layout, Pitches)> {
+    let size = [size[0] as usize * format.pixel_bytes(), size[1] as usize, size[2] as usize];
+    let at_least =
+        |given: usize, least: usize| if given == 0 { Some(least) } else { (given >= least).then_some(given) };
+    let row = at_least(given.row, size[0])?;
+    let (slice, pitches) = match kind {
+        // Its layers are the rows of the box.
+        ImageKind::Image1dArray => at_least(given.slice, row).map(|slice| (slice, Pitches { row: slice, slice: 0 }))?,
+        ImageKind::Image2dArray | ImageKind::Image3d => {
+            at_least(given.slice, row.checked_mul(size[1])?).map(|slice| (slice, Pitches { row, slice }))?
+        }
+        _ => (0, Pitches { row, slice: 0 }),
+    };
+    Some((Layout::at([0; 3], size, pitches)?, Pitches { row, slice }))
+}
+
+pub(super) fn region_of(memory: &Memory, origin: Triple, size: Triple) -> Result<(Image, Region)> {
+    let image = memory.image()?;
+    let narrow =
+        |triple: Triple| triple.get().map(|triple| triple.map(|value| u32::try_from(value).unwrap_or(u32::MAX)));
+    let region = narrow(origin).zip(narrow(size)).map(|(origin, size)| Region { origin, size });
+    Ok((image.clone(), region.filter(|&region| image.bytes_of(region).is_ok()).ok_or(CL_INVALID_VALUE)?))
+}
+
+pub(super) fn read_pixels(image: &Image, region: Region, host: &HostPointer, to: Layout) -> vulclan::Result<()> {
+    transfer::to_host(&image.copy_of(region)?, host, to)
+}
+
+pub(super) fn write_pixels(
+    device: &Device,
+    image: &Image,
+    region: Region,
+    host: &HostPointer,
+    from: Layout,
+) -> vulclan::Result<()> {
+    image.copy_from(region, &transfer::from_host(device, host, from)?)
+}
+
+fn in_host(image: &Image, region: Region, row: usize, slice: usize, host: &HostPointer) -> Result<Layout> {
+    let found = host_box(image.kind(), image.format(), region.size, Pitches { row, slice });
+    found.filter(|_| !host.is_null()).map(|(layout, _)| layout).ok_or(CL_INVALID_VALUE)
+}
+
+pub fn read(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    blocks: bool,
+    origin: Triple,
+    size: Triple,
+    row: usize,
+    slice: usize,
+    host: HostPointer,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let memory = enqueue.memory(memory)?;
+    let (image, region) = region_of(&memory, origin, size)?;
+    let to = in_host(&image, region, row, slice, &host)?;
+    memory.require_host_access(true, false)?;
+    enqueue.submit_and_wait_if(
+        blocks,
+        CL_COMMAND_READ_IMAGE,
+        Work::host(move || read_pixels(&image, region, &host, to)),
+    )
+}
+
+pub fn write(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    blocks: bool,
+    origin: Triple,
+    size: Triple,
+    row: usize,
+    slice: usize,
+    host: HostPointer,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let (memory, device) = (enqueue.memory(memory)?, enqueue.device());
+    let (image, region) = region_of(&memory, origin, size)?;
+    let from = in_host(&image, region, row, slice, &host)?;
+    memory.require_host_access(false, true)?;
+    let work = Work::host(move || write_pixels(&device, &image, region, &host, from));
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_WRITE_IMAGE, work)
+}
+
+pub fn fill(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    color: In<[u32; 4]>,
+    origin: Triple,
+    size: Triple,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let ((image, region), device) = (region_of(&*enqueue.memory(memory)?, origin, size)?, enqueue.device());
+    let pixel = image.format().encode(color.get().ok_or(CL_INVALID_VALUE)?);
+    let work = Work::host(move || {
+        let packed = Buffer::allocate(&device, image.bytes_of(region)?)?;
+        transfer::fill(&packed, &pixel).and_then(|()| image.copy_from(region, &packed))
+    });
+    enqueue.submit(CL_COMMAND_FILL_IMAGE, work)
+}
+
+pub fn copy(
+    queue: Handle<Queue>,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    source_origin: Triple,
+    target_origin: Triple,
+    size: Triple,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
+    require(source.image()?.format() == target.image()?.format(), CL_IMAGE_FORMAT_MISMATCH)?;
+    let is_within_one = source.address() == target.address();
+    let ((source, from), (target, to)) =
+        (region_of(&source, source_origin, size)?, region_of(&target, target_origin, size)?);
+    let overlaps = (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
+    require(!(is_within_one && overlaps), CL_MEM_COPY_OVERLAP)?;
+    enqueue.submit(CL_COMMAND_COPY_IMAGE, Work::host(move || target.copy_from(to, &source.copy_of(from)?)))
+}
+
+/// The part of a buffer that a region is copied to or from, and that as a box.
+fn counterpart(memory: &Memory, offset: usize, image: &Image, region: Region) -> Result<(Buffer, Layout)> {
+    let size = image.bytes_of(region).or(Err(CL_INVALID_VALUE))?;
+    Ok((part_of(memory, offset, size)?, Layout::packed([size, 1, 1])))
+}
+
+pub fn copy_to_buffer(
+    queue: Handle<Queue>,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    origin: Triple,
+    size: Triple,
+    offset: usize,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let (image, region) = region_of(&*enqueue.memory(source)?, origin, size)?;
+    let (buffer, whole) = counterpart(&*enqueue.memory(target)?, offset, &image, region)?;
+    enqueue.submit(
+        CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+        Work::host(move || transfer::copy(&image.copy_of(region)?, whole, &buffer, whole)),
+    )
+}
+
+pub fn copy_from_buffer(
+    queue: Handle<Queue>,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    offset: usize,
+    origin: Triple,
+    size: Triple,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    let ((image, region), device) = (region_of(&*enqueue.memory(target)?, origin, size)?, enqueue.device());
+    let (buffer, whole) = counterpart(&*enqueue.memory(source)?, offset, &image, region)?;
+    enqueue.submit(
+        CL_COMMAND_COPY_BUFFER_TO_IMAGE,
+        Work::host(move || image.copy_from(region, &transfer::packed(&device, &buffer, whole)?)),
+    )
+}

@@ -1,0 +1,124 @@
+//! Creating kernels, and setting their arguments.
+
+use std::sync::Arc;
+
+use vulclan::Arg;
+use vulclan_ir::interface::{self, ArgumentKind};
+
+use super::prelude::*;
+use crate::core::{Argument, Content, Kernel, Memory, Program, Sampler, lock};
+
+pub fn create(program: Handle<Program>, name: In<u8>) -> Created {
+    let program = program.get()?;
+    let (built, name) = (program.executable()?, name.string().ok_or(CL_INVALID_VALUE)?);
+    require(built.program.kernel_names().contains(&name.as_str()), CL_INVALID_KERNEL_NAME)?;
+    Ok(Object::new(Kernel::new(&program, &built, &name)?).retain())
+}
+
+pub fn create_all(program: Handle<Program>, room: u32, kernels: Out<*mut std::ffi::c_void>, count: Out<u32>) -> Result {
+    let program = program.get()?;
+    let built = program.executable()?;
+    let names = built.program.kernel_names();
+    if !kernels.is_null() {
+        require(room as usize >= names.len(), CL_INVALID_VALUE)?;
+        let created = names.iter().map(|name| Kernel::new(&program, &built, name)).collect::<Result<Vec<_>>>()?;
+        kernels.set_all(&created.into_iter().map(|kernel| Object::new(kernel).retain()).collect::<Vec<_>>());
+    }
+    count.set(names.len() as u32);
+    Ok(())
+}
+
+pub fn clone(kernel: Handle<Kernel>) -> Created {
+    let kernel = kernel.get()?;
+    let copy = Kernel::new(&kernel.program, &kernel.built, &kernel.declaration().name)?;
+    lock(&copy.arguments).clone_from(&lock(&kernel.arguments));
+    lock(&copy.reachable).clone_from(&lock(&kernel.reachable));
+    Ok(Object::new(copy).retain())
+}
+
+pub(super) fn parameter(kernel: &Kernel, index: u32) -> Result<&interface::Argument> {
+    kernel.declaration().arguments.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)
+}
+
+pub fn set_argument(kernel: Handle<Kernel>, index: u32, size: usize, value: In<u8>) -> Result {
+    let kernel = kernel.get()?;
+    let parameter = parameter(&kernel, index)?;
+    let require_size = |wanted: usize| require(size == wanted, CL_INVALID_ARG_SIZE);
+    let argument = match parameter.kind {
+        ArgumentKind::Local => {
+            require(value.is_null(), CL_INVALID_ARG_VALUE)?;
+            Argument::Local(size)
+        }
+        ArgumentKind::Value | ArgumentKind::Struct => {
+            require_size(parameter.size as usize)?;
+            Argument::Plain(Arg::bytes(&value.list(size).ok_or(CL_INVALID_ARG_VALUE)?))
+        }
+        ArgumentKind::Sampler => {
+            require_size(size_of::<cl_sampler>())?;
+            Argument::Plain(Arg::sampler(value.cast::<Handle<Sampler>>().get().ok_or(CL_INVALID_SAMPLER)?.get()?.inner))
+        }
+        ArgumentKind::Global | ArgumentKind::Constant | ArgumentKind::Image => {
+            require_size(size_of::<cl_mem>())?;
+            match value.cast::<Handle<Memory>>().get() {
+                None if parameter.image.is_some() => return Err(CL_INVALID_ARG_VALUE),
+                Some(memory) if !memory.is_null() || parameter.image.is_some() => {
+                    memory_argument(&kernel, parameter, &memory.get()?)?
+                }
+                _ => Argument::Plain(Arg::null()),
+            }
+        }
+    };
+    lock(&kernel.arguments)[index as usize] = Some(argument);
+    Ok(())
+}
+
+fn memory_argument(kernel: &Kernel, parameter: &interface::Argument, memory: &Ref<Memory>) -> Result<Argument> {
+    require(Arc::ptr_eq(&memory.context, &kernel.program.context), CL_INVALID_MEM_OBJECT)?;
+    match (&memory.content, parameter.image) {
+        (Content::Buffer(_), None) => {}
+        (Content::Image(image, _), Some(wanted)) => {
+            let refused = if wanted.is_written { CL_MEM_READ_ONLY } else { CL_MEM_WRITE_ONLY };
+            require(image.kind() == wanted.kind && memory.flags & refused == 0, CL_INVALID_ARG_VALUE)?;
+        }
+        _ => return Err(CL_INVALID_MEM_OBJECT),
+    }
+    Ok(Argument::Memory(Arc::downgrade(memory)))
+}
+
+fn with_svm(kernel: Handle<Kernel>) -> Result<Ref<Kernel>> {
+    let kernel = kernel.get()?;
+    require(kernel.program.context.device.has_svm(), CL_INVALID_OPERATION).and(Ok(kernel))
+}
+
+pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) -> Result {
+    let kernel = with_svm(kernel)?;
+    require(
+        matches!(parameter(&kernel, index)?.kind, ArgumentKind::Global | ArgumentKind::Constant),
+        CL_INVALID_ARG_VALUE,
+    )?;
+    let arg = match kernel.program.context.shared_from(pointer) {
+        Some(rest) => Arg::buffer(&rest),
+        None => require(pointer == Address::NULL, CL_INVALID_ARG_VALUE).map(|()| Arg::null())?,
+    };
+    lock(&kernel.arguments)[index as usize] = Some(Argument::Plain(arg));
+    Ok(())
+}
+
+pub fn set_exec_info(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> Result {
+    let kernel = with_svm(kernel)?;
+    match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<Address>()) => {
+            let pointers = value.cast::<Address>().list(size / size_of::<Address>()).or((size == 0).then(Vec::new));
+            let shared = pointers
+                .ok_or(CL_INVALID_VALUE)?
+                .into_iter()
+                .filter_map(|pointer| kernel.program.context.shared_from(pointer));
+            *lock(&kernel.reachable) = shared.collect();
+            Ok(())
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
+            require(value.cast::<cl_bool>().get().ok_or(CL_INVALID_VALUE)? == CL_FALSE, CL_INVALID_OPERATION)
+        }
+        _ => Err(CL_INVALID_VALUE),
+    }
+}

@@ -1,0 +1,151 @@
+//! Coarse-grained shared virtual memory, on a device whose buffers the host finds at the same addresses. So mapping
+//! only waits, and the host itself copies and fills.
+
+use vulclan::Buffer;
+
+use super::buffer_transfer::read_pattern;
+use super::map::read_flags;
+use super::memory::require_migration_flags;
+use super::prelude::*;
+use crate::abi::callback::FreeCallback;
+use crate::core::{Context, Queue, Work, lock};
+
+pub fn allocate(context: Handle<Context>, flags: u64, size: usize, alignment: u32) -> Created {
+    let context = context.get()?;
+    require(context.device.has_svm(), CL_INVALID_OPERATION)?;
+    require(matches!(flags, 0 | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY), CL_INVALID_VALUE)?;
+    require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_VALUE)?;
+    require(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE)?;
+    let alignment = alignment.max(1) as usize;
+    let slack = if alignment > super::device_info::BASE_ALIGNMENT { alignment } else { 0 };
+    let aligned = |whole: Buffer| whole.part((whole.address() as usize).wrapping_neg() % alignment, size);
+    let buffer = Buffer::allocate(&context.device.inner, size + slack).and_then(aligned);
+    let buffer = buffer.map_err(|error| context.allocation_failure(&error))?;
+    let address = HostPointer::of(&buffer).ok_or(CL_INVALID_OPERATION)?.address();
+    lock(&context.shared).insert(address.0, buffer);
+    Ok(address.to_c())
+}
+
+pub fn free(context: Handle<Context>, pointer: Address) -> Result {
+    context.get().map(|context| release(&context, pointer))
+}
+
+fn release(context: &Context, pointer: Address) {
+    lock(&context.shared).remove(&pointer.0);
+}
+
+fn start(queue: Handle<Queue>, count: u32, waits: Waits, event: EventOut) -> Result<Enqueue> {
+    let enqueue = Enqueue::new(queue, count, waits, event)?;
+    require(enqueue.queue.context.device.has_svm(), CL_INVALID_OPERATION).and(Ok(enqueue))
+}
+
+/// A range that starts in an allocation must end in it too. Any other is the program's own memory.
+fn range(enqueue: &Enqueue, pointer: HostPointer, size: usize) -> Result<HostPointer> {
+    match enqueue.queue.context.shared_from(pointer.address()).filter(|rest| rest.size() > 0) {
+        Some(rest) => HostPointer::of(&rest).filter(|_| size <= rest.size()).ok_or(CL_INVALID_VALUE),
+        None => require(!pointer.is_null(), CL_INVALID_VALUE).and(Ok(pointer)),
+    }
+}
+
+pub fn enqueue_free(
+    queue: Handle<Queue>,
+    pointers: u32,
+    list: In<Address>,
+    callback: Option<FreeCallback>,
+    data: Address,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let (enqueue, pointers) = (start(queue, count, waits, event)?, list.counted(pointers)?);
+    let queue = enqueue.queue.clone();
+    let work = Work::host(move || {
+        match callback {
+            Some(callback) => callback.call(queue.address(), &pointers, data),
+            None => pointers.into_iter().for_each(|pointer| release(&queue.context, pointer)),
+        }
+        Ok(())
+    });
+    enqueue.submit(CL_COMMAND_SVM_FREE, work)
+}
+
+pub fn copy(
+    queue: Handle<Queue>,
+    blocks: bool,
+    target: HostPointer,
+    source: HostPointer,
+    size: usize,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let enqueue = start(queue, count, waits, event)?;
+    if size == 0 {
+        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, Work::Nothing);
+    }
+    let (target, source) = (range(&enqueue, target, size)?, range(&enqueue, source, size)?);
+    require(target.address().0.abs_diff(source.address().0) >= size, CL_MEM_COPY_OVERLAP)?;
+    let work = Work::host(move || source.read(size, |from| target.write(size, |to| Ok(to.copy_from_slice(from)))));
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, work)
+}
+
+pub fn fill(
+    queue: Handle<Queue>,
+    target: HostPointer,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let enqueue = start(queue, count, waits, event)?;
+    let pattern = read_pattern(pattern, pattern_size, target.address().0, size)?;
+    if size == 0 {
+        return enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::Nothing);
+    }
+    let target = range(&enqueue, target, size)?;
+    let fill =
+        move |bytes: &mut [u8]| bytes.chunks_mut(pattern.len()).for_each(|place| place.copy_from_slice(&pattern));
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::host(move || Ok(target.write(size, fill))))
+}
+
+pub fn map(
+    queue: Handle<Queue>,
+    blocks: bool,
+    flags: u64,
+    pointer: HostPointer,
+    size: usize,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let enqueue = start(queue, count, waits, event)?;
+    require(size > 0, CL_INVALID_VALUE).and(read_flags(flags)).and(range(&enqueue, pointer, size))?;
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Work::Nothing)
+}
+
+pub fn unmap(queue: Handle<Queue>, pointer: Address, count: u32, waits: Waits, event: EventOut) -> Result {
+    let enqueue = start(queue, count, waits, event)?;
+    require(pointer != Address::NULL, CL_INVALID_VALUE)?;
+    enqueue.submit(CL_COMMAND_SVM_UNMAP, Work::Nothing)
+}
+
+pub fn migrate(
+    queue: Handle<Queue>,
+    pointers: u32,
+    list: In<Address>,
+    sizes: In<usize>,
+    flags: u64,
+    count: u32,
+    waits: Waits,
+    event: EventOut,
+) -> Result {
+    let enqueue = start(queue, count, waits, event)?;
+    require(pointers > 0, CL_INVALID_VALUE).and(require_migration_flags(flags))?;
+    let sizes = sizes.list(pointers as usize).unwrap_or_else(|| vec![0; pointers as usize]);
+    let is_shared =
+        |(pointer, size)| enqueue.queue.context.shared_from(pointer).is_some_and(|rest| size <= rest.size());
+    require(list.counted(pointers)?.into_iter().zip(sizes).all(is_shared), CL_INVALID_VALUE)?;
+    enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Work::Nothing)
+}

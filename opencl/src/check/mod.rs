@@ -1,0 +1,36 @@
+//! Tells the user of a launch that the interpreter does not agree with.
+
+mod case;
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use vulclan::ErrorKind;
+use vulclan::internal::Finding;
+
+use crate::core::lock;
+use crate::settings;
+use crate::status::warn;
+
+/// Only the first finding for each kernel is shown, since a program may launch it a million times.
+pub fn report(finding: &Finding) {
+    static REPORTED: Mutex<BTreeSet<(String, bool)>> = Mutex::new(BTreeSet::new());
+    let name = &finding.launch.interface.name;
+    let is_wrong = matches!(finding.error.kind(), ErrorKind::Mismatch | ErrorKind::KernelFault);
+    if !lock(&REPORTED).insert((name.clone(), is_wrong)) {
+        return;
+    }
+    if !is_wrong {
+        return warn(format_args!("kernel `{name}` was not checked: {}", finding.error));
+    }
+    warn(format_args!("check failed: kernel `{name}`: {}", finding.error));
+    if let Some(path) = settings::verdict_file() {
+        _ = std::fs::write(path, name);
+    }
+    if let Some(folder) = settings::case_folder() {
+        match case::save(finding, &folder) {
+            Ok(path) => warn(format_args!("the launch is saved as {}", path.display())),
+            Err(error) => warn(format_args!("cannot save the launch in {}: {error}", folder.display())),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Programs, and the states of their builds.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use opencl_sys::*;
+use rustc_hash::FxHashMap;
+use vulclan::internal::Stage;
+use vulclan_ir::interface::KernelInterface;
+
+use super::{Context, lock};
+use crate::abi::object::{Kind, Ref};
+use crate::status::{Result, require};
+
+pub struct Program {
+    pub context: Ref<Context>,
+    pub origin: Origin,
+    /// For SPIR-V, by their IDs.
+    pub constants: Mutex<Vec<(u32, Vec<u8>)>>,
+    pub build: Mutex<Build>,
+}
+
+pub enum Origin {
+    Source(Vec<u8>),
+    Il(Vec<u8>, vulclan::Program),
+    Binary(vulclan::Program, Stage),
+    Link,
+}
+
+pub struct Build {
+    pub status: cl_build_status,
+    pub options: String,
+    pub log: String,
+    pub built: Option<Arc<Built>>,
+}
+
+/// The result of a build. Each kernel object holds a reference, which stands in the way of another build.
+pub struct Built {
+    pub program: vulclan::Program,
+    pub stage: Stage,
+    kernels: Mutex<FxHashMap<String, Arc<Declared>>>,
+    /// One more for each kernel object.
+    pub attachments: Arc<()>,
+}
+
+/// What the objects for one kernel share.
+pub struct Declared {
+    pub interface: KernelInterface,
+    pub compiled: OnceLock<vulclan::Result<vulclan::Kernel>>,
+}
+
+impl Kind for Program {
+    const INVALID: cl_int = CL_INVALID_PROGRAM;
+}
+
+impl Built {
+    pub fn new(program: vulclan::Program, stage: Stage) -> Built {
+        Built { program, stage, kernels: Mutex::default(), attachments: Arc::default() }
+    }
+
+    pub fn declare(&self, name: &str) -> vulclan::Result<Arc<Declared>> {
+        let mut kernels = lock(&self.kernels);
+        if let Some(known) = kernels.get(name) {
+            return Ok(known.clone());
+        }
+        let declared = Arc::new(Declared { interface: self.program.declaration(name)?, compiled: OnceLock::new() });
+        Ok(kernels.entry(name.to_owned()).or_insert(declared).clone())
+    }
+}
+
+impl Program {
+    pub fn new(context: Ref<Context>, origin: Origin) -> Program {
+        let built = match &origin {
+            Origin::Binary(program, stage) => Some(Arc::new(Built::new(program.clone(), *stage))),
+            _ => None,
+        };
+        let build = Build { status: CL_BUILD_NONE, options: String::new(), log: String::new(), built };
+        Program { context, origin, constants: Mutex::default(), build: Mutex::new(build) }
+    }
+
+    pub fn built(&self) -> Option<Arc<Built>> {
+        lock(&self.build).built.clone()
+    }
+
+    pub fn executable(&self) -> Result<Arc<Built>> {
+        let build = lock(&self.build);
+        let is_ready = |built: &Arc<Built>| built.stage == Stage::Executable && build.status == CL_BUILD_SUCCESS;
+        build.built.clone().filter(is_ready).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+    }
+
+    /// Takes the result of `work` as the program's new state. A failure comes with its log, and so does a success.
+    pub fn rebuild(&self, options: String, work: impl FnOnce() -> (Result<Built>, String)) -> Result<Result> {
+        let mut build = lock(&self.build);
+        let has_kernels = build.built.as_ref().is_some_and(|built| Arc::strong_count(&built.attachments) > 1);
+        require(build.status != CL_BUILD_IN_PROGRESS && !has_kernels, CL_INVALID_OPERATION)?;
+        *build = Build { status: CL_BUILD_IN_PROGRESS, options, log: String::new(), built: None };
+        drop(build);
+
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let (built, log) = outcome.unwrap_or((Err(CL_OUT_OF_HOST_MEMORY), "this is a bug in vulclan".into()));
+        let mut build = lock(&self.build);
+        build.status = if built.is_ok() { CL_BUILD_SUCCESS } else { CL_BUILD_ERROR };
+        build.log = log;
+        Ok(built.map(|built| build.built = Some(Arc::new(built))))
+    }
+}

@@ -1,0 +1,61 @@
+//! `vulclan exec`.
+
+use std::ffi::OsString;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use vulclan::Target;
+
+use crate::options::DeviceChoice;
+
+const DRIVER: &str = "libvulclan_opencl.so";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    device: DeviceChoice,
+    /// Run every launch on the interpreter too, and report where the results differ
+    #[arg(long)]
+    check: bool,
+    /// Save a launch that fails the check as a case file in this folder
+    #[arg(long, value_name = "FOLDER", requires = "check")]
+    save_cases: Option<PathBuf>,
+    /// The program, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+/// Beside the command, as cargo leaves it, or in `lib` as it is installed.
+fn find_driver() -> Result<PathBuf> {
+    let command = std::env::current_exe().context("cannot find the command's own folder")?;
+    let places = [DRIVER.to_owned(), format!("../lib/{DRIVER}")].map(|name| command.with_file_name("").join(name));
+    let found = places.iter().find(|path| path.is_file()).cloned();
+    found.with_context(|| format!("the OpenCL driver is not at {}; `cargo build` makes it", places[0].display()))
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let (driver, mut command) = (find_driver()?, Command::new(&args.command[0]));
+    // ocl-icd loads only what the first names, and Khronos's loader what the second does.
+    command.args(&args.command[1..]).env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+    args.device.mask.apply(Target::default())?;
+    command.envs(args.device.as_environment());
+    let cannot_run = || format!("cannot run {}", args.command[0].display());
+    if !args.check {
+        return Err(command.exec()).with_context(cannot_run);
+    }
+
+    let verdict = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    command.env("VULCLAN_CHECK", "1").env("VULCLAN_INTERNAL_VERDICT", verdict.path());
+    // The program may change its folder.
+    command
+        .envs(args.save_cases.as_ref().map(std::path::absolute).transpose()?.map(|path| ("VULCLAN_SAVE_CASES", path)));
+    let status = command.status().with_context(cannot_run)?;
+    Ok(ExitCode::from(match (status.code(), status.signal()) {
+        (Some(0), _) if verdict.as_file().metadata()?.len() > 0 => crate::WRONG_RESULT,
+        (Some(code), _) => code as u8,
+        // As a shell gives it.
+        (None, signal) => 128 + signal.unwrap_or(0) as u8,
+    }))
+}

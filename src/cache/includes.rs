@@ -1,0 +1,61 @@
+//! What a compile read besides its source, so that a later one can tell without clang whether it would read the same.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use vulclan_frontend::ClangOptions;
+
+use super::{Digest, digest};
+
+/// These add to the folders that clang searches.
+pub const SEARCH_VARIABLES: [&str; 2] = ["CPATH", "C_INCLUDE_PATH"];
+/// With these, a source depends on more than the files that it includes.
+const UNREPEATABLE: [&str; 4] = ["__has_include", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+
+/// Each path as clang would open it, with the digest of its content, or nothing if there is no such file.
+#[derive(Serialize, Deserialize)]
+pub struct Includes(Vec<(PathBuf, Option<Digest>)>);
+
+fn is_repeatable(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text);
+    !UNREPEATABLE.iter().any(|word| text.contains(word))
+}
+
+fn content_of(path: &Path) -> Option<Digest> {
+    std::fs::read(path).ok().map(|bytes| digest([bytes]))
+}
+
+impl Includes {
+    /// Gives nothing if the compile that began at `started` might not give the same again.
+    pub fn record(
+        source: &[u8],
+        options: &ClangOptions,
+        included: &[PathBuf],
+        started: SystemTime,
+    ) -> Option<Includes> {
+        let was_settled = |path: &PathBuf| {
+            let modified = std::fs::metadata(path).and_then(|metadata| metadata.modified());
+            modified.is_ok_and(|modified| modified < started)
+                && std::fs::read(path).is_ok_and(|text| is_repeatable(&text))
+        };
+        // A new file of the same name in any other folder that is searched might be found first.
+        let named = options.words().iter().filter_map(|word| word.strip_prefix("-I")).chain(["."]).map(PathBuf::from);
+        let listed = SEARCH_VARIABLES.into_iter().filter_map(std::env::var_os).collect::<Vec<_>>();
+        let beside = included.iter().filter_map(|path| path.parent()).map(Path::to_owned);
+        let folders: BTreeSet<PathBuf> =
+            named.chain(listed.iter().flat_map(std::env::split_paths)).chain(beside).collect();
+        let names = included.iter().flat_map(|path| folders.iter().filter_map(|folder| path.strip_prefix(folder).ok()));
+        let rivals = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+        let paths: BTreeSet<PathBuf> = included.iter().cloned().chain(rivals).collect();
+        let files = paths.into_iter().map(|path| path.to_str().is_some().then(|| (path.clone(), content_of(&path))));
+        let files = files.collect::<Option<_>>()?;
+        // Checked last, so that a file cannot change unseen between clang's reading and ours.
+        (is_repeatable(source) && included.iter().all(was_settled)).then_some(Includes(files))
+    }
+
+    pub fn are_unchanged(&self) -> bool {
+        self.0.iter().all(|(path, content)| content_of(path) == *content)
+    }
+}

@@ -1,0 +1,17 @@
+//! What vulclan's own command and OpenCL driver need besides the public API. None of it is stable.
+
+pub use vulclan_runner::{CopyRange, DeviceKind};
+
+pub use crate::binary::Stage;
+pub use crate::cache::Cache;
+pub use crate::engine::{Finding, OnFinding, Properties, Snapshot};
+pub use crate::kernel::PreparedLaunch;
+
+/// The optional parts of OpenCL C 3.0 that kernels may use.
+pub fn language_features(target: &crate::Target) -> Vec<&'static str> {
+    vulclan_frontend::language_features(&target.0.features)
+}
+
+pub fn features(target: &crate::Target) -> &vulclan_ir::target::Features {
+    &target.0.features
+}

@@ -1,0 +1,63 @@
+//! One compiled source or SPIR-V module with its options, and its stored form.
+
+use serde::{Deserialize, Serialize};
+use vulclan_frontend::{ClangOptions, SpirvModule};
+use vulclan_ir::Module;
+use vulclan_lower::relax;
+
+use crate::{Error, Result};
+
+pub(crate) struct Unit {
+    pub spirv: SpirvModule,
+    pub options: ClangOptions,
+    pub log: String,
+    pub source: Option<Vec<u8>>,
+}
+
+/// What is stored of a unit beside its SPIR-V. It is part of the format of program binaries.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredUnit {
+    options: Vec<String>,
+    notes: Vec<String>,
+    log: String,
+}
+
+impl Unit {
+    pub fn store(&self) -> (StoredUnit, Vec<u8>) {
+        // Macros and folders have done their work, and may be private.
+        let options = self.options.words().iter().filter(|word| word.starts_with("-cl-")).cloned().collect();
+        let bytes = self.spirv.words().iter().flat_map(|word| word.to_le_bytes()).collect();
+        (StoredUnit { options, notes: self.spirv.notes().to_vec(), log: self.log.clone() }, bytes)
+    }
+
+    pub fn restore(stored: StoredUnit, bytes: &[u8]) -> Result<Unit> {
+        let mut spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
+        spirv.set_notes(stored.notes);
+        Ok(Unit {
+            spirv,
+            options: ClangOptions::parse(&stored.options).map_err(Error::frontend)?,
+            log: stored.log,
+            source: None,
+        })
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
+    pub fn translate(&self, name: &str) -> Result<Module> {
+        let module = self.spirv.translate_kernel(name).map_err(|error| Error::frontend(error).in_kernel(name))?;
+        let mut module = module.expect("the unit was chosen for having the kernel");
+        let has = |option| self.options.has(option);
+        let is_relaxed = has("-cl-fast-relaxed-math") || has("-cl-unsafe-math-optimizations");
+        for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
+            if is_relaxed {
+                relax::use_approximations(func);
+            }
+            if is_relaxed || has("-cl-mad-enable") {
+                relax::fuse_multiply_adds(func);
+            }
+        }
+        if let Some(kernel) = &mut module.kernel {
+            kernel.interface.allows_partial_groups &= !has("-cl-uniform-work-group-size");
+        }
+        Ok(module)
+    }
+}
