@@ -6,42 +6,110 @@
 //! ```text
 //! while (…) { if (mine) continue; barrier(); }    becomes    for (;;) { while (… && mine) {}; …; barrier(); }
 //! ```
+//!
+//! Where the ways join again before the end of the pass, as at the step of a `for`, the outer header chooses where to
+//! enter the inner loop.
 
-use vulclan_ir::analysis::{Cfg, LoopForest, Node};
-use vulclan_ir::{Block, Edge, Function, Op, SecondaryMap, Terminator};
+use vulclan_ir::analysis::{Cfg, LoopForest, LoopId, Node, Uniformity};
+use vulclan_ir::{Block, Builder, Edge, Flow, Function, Op, SecondaryMap, Terminator, Type, Value, Values};
+
+use crate::memory::promote::promote_variables;
+use crate::structurize::carry_undominated_values;
 
 pub fn nest_barrier_free_cycles(func: &mut Function) -> bool {
+    let mut changed = false;
+    while let Some(edges) = next_to_nest(func) {
+        lead_through_header(func, &edges);
+        carry_undominated_values(func);
+        promote_variables(func);
+        changed = true;
+    }
+    changed
+}
+
+/// The edges into the barrier-free cycles of some loop that has barriers too.
+fn next_to_nest(func: &Function) -> Option<Vec<(Block, usize)>> {
+    let has = |block: Block, ops: &[Op]| func.body(block).any(|inst| ops.contains(&inst.op));
     let cfg = Cfg::new(func);
+    let barriers: Vec<Block> = cfg.order.iter().copied().filter(|&block| has(block, &[Op::ControlBarrier])).collect();
     // The structurizer reports loops that nest too deeply.
-    let Ok(forest) = LoopForest::new(func, &cfg) else { return false };
-    let mut outer_headers = SecondaryMap::<Block, Option<Block>>::new();
-    let mut redirected = Vec::<(Block, usize)>::new();
-    for (id, data) in &forest.loops {
-        let [header] = data.entries[..] else { continue };
-        let is_inside = |block: Block| forest.enclosing(block).any(|enclosing| enclosing == id);
-        let mut pending = forest.blocks(Node::Loop(id));
-        pending.retain(|&block| func.body(block).any(|inst| inst.op == Op::ControlBarrier));
-        if pending.is_empty() {
-            continue;
-        }
-        let mut follows_barrier = SecondaryMap::<Block, bool>::new();
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut follows_barrier[block], true) {
-                pending.extend(func[block].terminator.successors().filter(|&next| next != header && is_inside(next)));
+    let forest = barriers.first().and_then(|_| LoopForest::new(func, &cfg).ok())?;
+    let mut uniformity = None;
+    forest.loops.keys().find_map(|id| {
+        let waiting: Vec<Node> = barriers.iter().filter_map(|&block| forest.node_in(id, block)).collect();
+        let [header] = forest.loops[id].entries[..] else { return None };
+        let cycles = (!waiting.is_empty()).then(|| free_cycles(func, &cfg, &forest, id, &waiting))?;
+        let members = || cfg.order.iter().copied().filter(|&block| cycles[block]);
+        let edges: Vec<(Block, usize)> =
+            members().flat_map(|block| cfg.incoming[block].iter().copied()).filter(|edge| !cycles[edge.0]).collect();
+        if edges.iter().any(|&(from, edge)| func[from].terminator.edges[edge].target != header) {
+            // A loop with several entries is slower, and a sub-group's work-items may not run its blocks together.
+            let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(func, &cfg));
+            let may_diverge = |&block: &Block| forest.node_in(id, block).is_some() && uniformity.is_divergent(block);
+            let together = [Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan, Op::SubgroupBarrier];
+            if !barriers.iter().any(may_diverge) || members().any(|block| has(block, &together)) {
+                return None;
             }
         }
-        let is_outer = |from: Block| follows_barrier[from] || !is_inside(from);
-        if !cfg.predecessors(header).all(is_outer) {
-            redirected.extend(cfg.incoming[header].iter().filter(|&&(from, _)| is_outer(from)));
+        cycles[header].then_some(edges)
+    })
+}
+
+/// The blocks on the ways from a loop's header back to it that pass none of the `waiting` nodes.
+fn free_cycles(
+    func: &Function,
+    cfg: &Cfg,
+    forest: &LoopForest,
+    id: LoopId,
+    waiting: &[Node],
+) -> SecondaryMap<Block, bool> {
+    let header = forest.loops[id].entries[0];
+    let reached = |neighbours: &dyn Fn(Block) -> Vec<Block>, allowed: &dyn Fn(Block) -> bool| {
+        let (mut seen, mut pending) = (SecondaryMap::<Block, bool>::new(), vec![header]);
+        while let Some(block) = pending.pop().filter(|_| allowed(header)) {
+            pending.extend(
+                neighbours(block)
+                    .into_iter()
+                    .filter(|&next| allowed(next) && !std::mem::replace(&mut seen[next], true)),
+            );
         }
+        seen
+    };
+    let is_free = |block| forest.node_in(id, block).is_some_and(|node| !waiting.contains(&node));
+    let onward = reached(&|block| func[block].terminator.successors().collect(), &is_free);
+    reached(&|block| cfg.predecessors(block).collect(), &|block| onward[block])
+}
+
+/// Points `edges` at one new block, which passes each on to where it led.
+fn lead_through_header(func: &mut Function, edges: &[(Block, usize)]) {
+    let mut targets: Vec<Block> = edges.iter().map(|&(from, edge)| func[from].terminator.edges[edge].target).collect();
+    targets.sort();
+    targets.dedup();
+    let outer = func.add_block(&[Type::I32]);
+    let mut onward = Terminator { flow: Flow::Jump, ..Terminator::default() };
+    for &target in &targets {
+        let args = func.types(&func[target].params).into_iter().map(|ty| func.add_param(outer, ty)).collect();
+        onward.edges.push(Edge { target, args });
     }
-    for &(from, edge) in &redirected {
-        let header = func[from].terminator.edges[edge].target;
-        func[from].terminator.edges[edge].target = *outer_headers[header].get_or_insert_with(|| {
-            let outer = func.add_block(&func.types(&func[header].params));
-            func[outer].terminator = Terminator::jump(Edge::new(header, &func[outer].params));
-            outer
-        });
+    if targets.len() > 1 {
+        onward.flow = Flow::Switch((1..targets.len()).map(|way| (way as u64, way)).collect());
+        onward.args.push(func[outer].params[0]);
     }
-    !redirected.is_empty()
+    for &(from, edge) in edges {
+        let old = func[from].terminator.edges[edge].clone();
+        let way = targets.iter().take_while(|&&target| target != old.target).count();
+        let mut args = Values::from_slice(&[func.constant(Type::I32, way as u64)]);
+        for other in &onward.edges {
+            match other.target == old.target {
+                true => args.extend_from_slice(&old.args),
+                false => args.extend(func.types(&other.args).into_iter().map(|ty| zero(func, ty))),
+            }
+        }
+        func[from].terminator.edges[edge] = Edge { target: outer, args };
+    }
+    func[outer].terminator = onward;
+}
+
+fn zero(func: &mut Function, ty: Type) -> Value {
+    Builder::at_start(func, Function::ENTRY, |b| b.constant(ty, 0))
 }

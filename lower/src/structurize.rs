@@ -339,12 +339,13 @@ fn new_variable(b: &Builder, ty: Type) -> Value {
 
 /// A guard can stand between a definition and its use, so that the one no longer dominates the other. Such values go
 /// through variables.
-fn carry_undominated_values(func: &mut Function) {
+pub(crate) fn carry_undominated_values(func: &mut Function) {
     let cfg = Cfg::new(func);
     let dominators = Dominators::new(&cfg);
     let mut home = SecondaryMap::<Value, Option<Block>>::new();
     for &block in &cfg.order {
         func.body(block).flat_map(|inst| &inst.results).for_each(|&result| home[result] = Some(block));
+        func[block].params.iter().for_each(|&param| home[param] = Some(block));
     }
     let mut carriers = BTreeMap::<Value, Value>::new();
     for &block in &cfg.order {

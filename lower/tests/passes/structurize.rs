@@ -1,5 +1,7 @@
 use vulclan_ir::analysis::{Cfg, Dominators};
-use vulclan_ir::{Flow, Function, Merge, Module, Op};
+use vulclan_ir::ops::{Scope, modes};
+use vulclan_ir::{Builder, Flow, Function, Merge, Module, Op};
+use vulclan_lower::barrier_loops::nest_barrier_free_cycles;
 use vulclan_lower::structurize::{Policy, structurize};
 
 use crate::support::{count, function, kernel, preserves};
@@ -59,6 +61,23 @@ fn any_graph_is_structured_with_no_code_duplicated() {
         assert_structured(function(&mut module));
         assert_eq!(count(&module, Op::IMul), multiplies);
     }
+}
+
+#[test]
+fn nesting_the_cycles_that_pass_no_barrier_keeps_the_result() {
+    let mut changed = 0;
+    for seed in 0..400 {
+        let (mut module, mut rng) = (random_graph(seed), fastrand::Rng::with_seed(seed));
+        let func = function(&mut module);
+        for block in func.reachable_blocks().into_iter().filter(|_| rng.u32(..5) == 0) {
+            Builder::at_end(func, block).control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+        }
+        // A work-item that is alone may pass any barriers.
+        preserves(&mut module, 1, &[seed as u32], |module| {
+            changed += u32::from(nest_barrier_free_cycles(function(module)))
+        });
+    }
+    assert!(changed > 40, "{changed}");
 }
 
 #[test]
