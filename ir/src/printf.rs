@@ -15,6 +15,7 @@ pub const BUFFER_BYTES: u64 = 1 << 20;
 pub const SLOT: u64 = 8;
 /// A format can ask for gigabytes of padding.
 const MAX_DIGITS: usize = 4;
+const FLAGS: [char; 5] = ['-', '+', ' ', '#', '0'];
 
 pub enum Piece<'a> {
     Text(&'a str),
@@ -35,7 +36,7 @@ pub fn parse_format(mut format: &str) -> Result<Vec<Piece<'_>>, &str> {
     while let Some((text, rest)) = format.split_once('%') {
         pieces.push(Piece::Text(text));
         let is_digit = |c: char| c.is_ascii_digit();
-        let after_width = rest.trim_start_matches(['-', '+', ' ', '#', '0']).trim_start_matches(is_digit);
+        let after_width = rest.trim_start_matches(FLAGS).trim_start_matches(is_digit);
         let after_layout =
             after_width.strip_prefix('.').map_or(after_width, |digits| digits.trim_start_matches(is_digit));
         let after_lanes =
@@ -70,11 +71,12 @@ pub fn render(buffer: &[u8]) -> (String, bool) {
     let mut reader = Reader(buffer);
     let reserved = reader.slot().unwrap_or(0) as usize;
     let is_cut = reserved > reader.0.len();
-    let (mut reader, mut text) = (Reader(&reader.0[..reserved.min(reader.0.len())]), String::new());
+    let (mut reader, mut text) = (Reader(&reader.0[..reserved.min(reader.0.len())]), Vec::new());
     while let Some(record) = reader.slot().and_then(|size| reader.bytes(size.checked_sub(SLOT)?)) {
         Reader(record).render_record(&mut text);
     }
-    (text, is_cut)
+    // Widths count bytes, and `%c` may print a character byte by byte. So only the whole is text.
+    (String::from_utf8_lossy(&text).into_owned(), is_cut)
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -89,24 +91,24 @@ impl<'a> Reader<'a> {
         self.bytes(SLOT).map(little_endian)
     }
 
-    fn string(&mut self) -> Option<String> {
-        self.slot().and_then(|length| self.bytes(length)).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    fn string(&mut self) -> Option<&'a [u8]> {
+        self.slot().and_then(|length| self.bytes(length))
     }
 
     /// Stops where the record makes no sense, since a faulty kernel may have written over it.
-    fn render_record(&mut self, text: &mut String) -> Option<()> {
-        for piece in parse_format(&self.string()?).ok()? {
+    fn render_record(&mut self, text: &mut Vec<u8>) -> Option<()> {
+        for piece in parse_format(str::from_utf8(self.string()?).ok()?).ok()? {
             match piece {
-                Piece::Text(literal) => *text += literal,
+                Piece::Text(literal) => text.extend(literal.bytes()),
                 Piece::Conversion(conversion @ Conversion { kind: 's', .. }) => {
-                    conversion.write(text, Arg::String(self.string()?))?
+                    conversion.write_bytes(text, self.string()?)
                 }
                 Piece::Conversion(conversion) => {
                     let header = self.slot()?;
                     let bits = Some((header >> 8) as u32).filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
                     for lane in 0..header as u8 {
-                        text.extend((lane > 0).then_some(','));
-                        conversion.write(text, conversion.number(self.slot()?, bits))?;
+                        text.extend((lane > 0).then_some(b','));
+                        conversion.write_number(text, self.slot()?, bits)?;
                     }
                 }
             }
@@ -120,18 +122,28 @@ impl Conversion<'_> {
         "fFeEgGaA".contains(self.kind)
     }
 
-    fn number(&self, lane: u64, bits: u32) -> Arg<'static> {
+    fn write_number(&self, text: &mut Vec<u8>, lane: u64, bits: u32) -> Option<()> {
         let width = self.narrowed.unwrap_or(bits);
-        match self.kind {
+        let argument = match self.kind {
             _ if self.takes_float() => Arg::Float(Format(bits).decode(lane)),
             'd' | 'i' => Arg::SInt(sign_extend(lane, width), 64),
-            'c' => Arg::String(char::from(lane as u8).into()),
+            'c' => {
+                self.write_bytes(text, &[lane as u8]);
+                return Some(());
+            }
             _ => Arg::UInt(lane & Type::int(width).mask()),
-        }
+        };
+        let mut digits = String::new();
+        printf_c_locale(&mut digits, format!("%{}{}", self.layout, self.kind).as_str(), &mut [argument]).ok()?;
+        text.extend(digits.bytes());
+        Some(())
     }
 
-    fn write(&self, text: &mut String, argument: Arg) -> Option<()> {
-        let kind = if self.kind == 'c' { 's' } else { self.kind };
-        printf_c_locale(text, format!("%{}{kind}", self.layout).as_str(), &mut [argument]).ok().map(drop)
+    fn write_bytes(&self, text: &mut Vec<u8>, bytes: &[u8]) {
+        let mut sizes = self.layout.trim_start_matches(FLAGS).split('.').map(|size| size.parse().unwrap_or(0));
+        let (width, precision): (usize, _) = (sizes.next().unwrap_or(0), sizes.next().filter(|_| self.kind == 's'));
+        let bytes = &bytes[..bytes.len().min(precision.unwrap_or(usize::MAX))];
+        let padding = vec![b' '; width.saturating_sub(bytes.len())];
+        text.extend(if self.layout.contains('-') { [bytes, &padding] } else { [&padding, bytes] }.concat());
     }
 }
