@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_INITIALIZER};
+use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_INITIALIZER, STAND_IN};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
@@ -13,6 +13,7 @@ use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_IN
 /// - It makes some C11 atomics relaxed that should be sequentially consistent.
 /// - It gives an image's channel type without the offset of OpenCL C's constants.
 /// - It loses the element type of a work-group copy.
+/// - It scales the offset of an address in an initializer by the size of the variable or of its elements.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
     let mend = |line: &str| {
@@ -34,7 +35,11 @@ pub fn avoid_back_end_faults(text: &str) -> String {
         let mut starts = ["convert_", "vloada_half", "async_work_group_"].into_iter().chain(IMAGE_FUNCTIONS);
         parameters.contains(C11_MARK) || starts.any(|start| name.starts_with(start))
     };
-    hide(&text.lines().map(mend).collect::<Vec<_>>().join("\n"), "declare ", is_faulty)
+    hide(
+        &break_cycles(&name_inner_addresses(text)).lines().map(mend).collect::<Vec<_>>().join("\n"),
+        "declare ",
+        is_faulty,
+    )
 }
 
 /// Keeps from llvm-spirv what it would translate wrongly:
@@ -45,10 +50,97 @@ pub fn avoid_translator_faults(text: &str) -> String {
     let is_faulty = |(name, parameters): (&str, &str)| {
         parameters.contains(C11_MARK) || IMAGE_FUNCTIONS.iter().any(|start| name.starts_with(start))
     };
-    let text = text.replace(&format!("@{SAMPLER_INITIALIZER}("), &format!("@{HIDDEN_PREFIX}{SAMPLER_INITIALIZER}("));
+    let text = break_cycles(text)
+        .replace(&format!("@{SAMPLER_INITIALIZER}("), &format!("@{HIDDEN_PREFIX}{SAMPLER_INITIALIZER}("));
     // It knows a sampler argument by this note, and then gives it another type than its variable has.
     let text = text.replace("!\"sampler_t\"", "!\"sampler\"");
     hide(&hide(&text, "define ", |_| true), "declare ", is_faulty)
+}
+
+/// Makes each address in an initializer that is some bytes into a variable a declaration that stands in for it.
+fn name_inner_addresses(text: &str) -> String {
+    let (mut lines, mut declared) = (Vec::new(), FxHashSet::default());
+    for line in text.lines() {
+        let (mut done, mut rest) = (String::new(), line);
+        let mut quotes = 0;
+        while let Some((before, after)) = rest.split_once("getelementptr ").filter(|_| line.starts_with('@')) {
+            done += before;
+            quotes += before.matches('"').count();
+            let parts = || {
+                let (space, after) = after.split_once('(')?.1.strip_prefix("i8, ptr ")?.split_once(" @")?;
+                let (name, after) = after.split_once(", i64 ")?;
+                let (offset, after) = after.split_once(')')?;
+                let is_in_string = quotes % 2 == 1;
+                (!is_in_string && !space.contains(' ') && !name.contains('"')).then_some((space, name, offset, after))
+            };
+            let Some((space, name, offset, after)) = parts() else {
+                (done, rest) = (done + "getelementptr ", after);
+                continue;
+            };
+            let symbol = format!("@{HIDDEN_PREFIX}{STAND_IN}{offset}.{name}");
+            lines.extend(declared.insert(symbol.clone()).then(|| format!("{symbol} = external {space} global i8")));
+            (done, rest) = (done + &symbol, after);
+        }
+        lines.push(done + rest);
+    }
+    lines.join("\n")
+}
+
+/// Both producers recurse without end where initializers point to each other, as a ring's do. So those point to
+/// declarations that stand in for the variables.
+fn break_cycles(text: &str) -> String {
+    let definition = |line| str::strip_prefix(line, '@')?.split_once(" = ");
+    let variables: FxHashMap<&str, &str> = text.lines().filter_map(definition).collect();
+    let mut targets = FxHashMap::<&str, Vec<&str>>::default();
+    for (&name, &rest) in &variables {
+        replace_symbols(rest, |target| {
+            targets.entry(name).or_default().push(target);
+            None
+        });
+    }
+    let leads_to = |from: &str, to: &str| {
+        let (mut pending, mut seen) = (vec![from], FxHashSet::default());
+        while let Some(name) = pending.pop().filter(|_| !seen.contains(to)) {
+            pending.extend(targets.get(name).filter(|_| seen.insert(name)).into_iter().flatten());
+        }
+        seen.contains(to)
+    };
+    let mend = |line| {
+        let Some((name, rest)) = definition(line) else { return line.to_owned() };
+        let is_in_cycle = targets.get(name).into_iter().flatten().any(|target| leads_to(target, name));
+        let Some(declaration) = declaration(rest).filter(|_| is_in_cycle) else { return line.to_owned() };
+        // The second zero keeps these apart from inner addresses, which have another type.
+        let stand_in = |name: &str| format!("{HIDDEN_PREFIX}{STAND_IN}00.{name}");
+        let rest = replace_symbols(rest, |target| leads_to(target, name).then(|| stand_in(target)));
+        format!("@{} = external {declaration}\n@{name} = {rest}", stand_in(name))
+    };
+    text.lines().map(mend).collect::<Vec<_>>().join("\n")
+}
+
+/// Gives `replace` each `@name` outside the strings of a line.
+fn replace_symbols<'t>(line: &'t str, mut replace: impl FnMut(&'t str) -> Option<String>) -> String {
+    let mut in_code = |(index, part): (usize, &'t str)| {
+        let mut pieces = part.split('@').filter(|_| index % 2 == 0);
+        let Some(first) = pieces.next() else { return part.to_owned() };
+        pieces.fold(first.to_owned(), |done, piece| {
+            let (name, rest) = piece.split_at(piece.find([' ', ',', ')', ']', '>']).unwrap_or(piece.len()));
+            done + "@" + replace(name).as_deref().unwrap_or(name) + rest
+        })
+    };
+    line.split('"').enumerate().map(&mut in_code).collect::<Vec<_>>().join("\"")
+}
+
+/// The space and the type in a variable's definition, as in `addrspace(1) global [2 x i8]`.
+fn declaration(definition: &str) -> Option<String> {
+    let mut depth = 0;
+    let ends_word = |c| {
+        depth += i32::from("[{<(".contains(c)) - i32::from("]}>)".contains(c));
+        c == ' ' && depth == 0
+    };
+    let is_space = |word: &&str| word.starts_with("addrspace(");
+    let mut words = definition.split(ends_word).skip_while(|word| !is_space(word));
+    let start = [words.next()?, words.next()?, words.next()?];
+    Some(start.into_iter().chain(words.take_while(is_space)).collect::<Vec<_>>().join(" "))
 }
 
 pub fn defines_overloads(text: &str) -> bool {

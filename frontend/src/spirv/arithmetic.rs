@@ -91,6 +91,12 @@ impl Body<'_, '_, '_> {
             let [x, y] = [x, y].map(|value| if b.ty(value).is_int() && bits > 1 { b.u2u(bits, value) } else { value });
             return one(b.iand(x, y));
         }
+        if inst.op == Spv::IEqual && self.t.type_of(inst.word(0)?)?.as_value().is_some_and(Type::is_float) {
+            // clang 22 tests like this whether a compare-and-exchange of floats took place.
+            let ty = b.ty(self.value(inst, 0)?);
+            let [x, y] = self.all_typed(inst, ty)?.map(|value| b.to_bits(value));
+            return one(b.ieq(x, y));
+        }
         if let Some(op) = same_op(inst.op) {
             return one(self.alu(op, inst)?);
         }

@@ -18,8 +18,6 @@ pub struct Body<'a, 'm, 'f> {
     pub b: &'a Builder<'f>,
     /// The leaves of each ID that has been translated.
     pub values: FxHashMap<Id, Values>,
-    /// How many constants are being translated, one inside the other.
-    pub constant_depth: usize,
     blocks: FxHashMap<Id, (Block, Vec<Inst<'m>>)>,
     pending: Vec<Id>,
 }
@@ -45,14 +43,7 @@ impl<'m> Translator<'m> {
 
 impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     pub fn new(t: &'a mut Translator<'m>, b: &'a Builder<'f>) -> Self {
-        Body {
-            t,
-            b,
-            values: FxHashMap::default(),
-            constant_depth: 0,
-            blocks: FxHashMap::default(),
-            pending: Vec::new(),
-        }
+        Body { t, b, values: FxHashMap::default(), blocks: FxHashMap::default(), pending: Vec::new() }
     }
 
     fn parameter(&mut self, id: Id, incoming: &mut impl Iterator<Item = Value>, is_kernel: bool) -> Result<Values> {
@@ -84,6 +75,9 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     /// An operand that is a scalar, a vector or a pointer.
     pub fn value(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+        if let Some(bits) = self.t.type_of(inst.word(index)?)?.odd_bits {
+            return self.odd_operand(inst, index, bits);
+        }
         match self.leaves(inst.word(index)?)?[..] {
             [value] => Ok(value),
             _ => inst.malformed("has an array or a struct as an operand"),
@@ -159,9 +153,12 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             Self::composite,
             Self::synchronization,
             Self::collective,
+            Self::non_uniform,
+            Self::bit_field,
             Self::image_instruction,
         ];
         let leaves = match inst.op {
+            _ if let Some(leaves) = self.odd_integer(inst)? => leaves,
             Op::FunctionCall => self.call(inst)?,
             Op::ExtInst => self.extended(inst)?,
             op => match families.iter().find_map(|family| family(self, inst).transpose()) {
@@ -215,9 +212,12 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     }
 
     fn switch(&mut self, inst: &Inst, label: Id) -> Result<Terminator> {
-        let selector = self.scalar_int(inst, 0)?;
-        let ty = self.b.ty(selector);
-        let literal_words = ty.bits().div_ceil(32) as usize;
+        let integer = self.integer(inst, 0)?;
+        let selector = match integer.extended(self.b, false)[..] {
+            [selector] if !self.b.ty(selector).is_vector() => selector,
+            _ => return unsupported("a switch on more than 64 bits, or on a vector"),
+        };
+        let (literal_words, mask) = (integer.bits.div_ceil(32) as usize, u64::MAX >> (64 - integer.bits));
         let mut edges = smallvec![self.edge(label, inst.word(1)?)?];
         let mut edge_to = FxHashMap::from_iter([(inst.word(1)?, 0)]);
         let mut cases = Vec::new();
@@ -228,7 +228,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             if edge == next {
                 smallvec::SmallVec::push(&mut edges, self.edge(label, target)?);
             }
-            cases.push((literal(&case[..literal_words]) & ty.mask(), edge));
+            cases.push((literal(&case[..literal_words]) & mask, edge));
         }
         Ok(Terminator { flow: Flow::Switch(cases), args: smallvec![selector], edges, merge: None })
     }

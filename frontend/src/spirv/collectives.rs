@@ -2,12 +2,30 @@
 
 use rspirv::spirv::{self, GroupOperation, Op as Spv};
 use vulclan_ir::ops::{Group, Reduction};
-use vulclan_ir::{Op, Type, Value, Values};
+use vulclan_ir::{Builder, Op, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, one};
 use super::unsupported;
 use crate::Result;
+
+/// A reduction or a scan of each lane of `value`, which may be boolean.
+pub fn combine(b: &Builder, op: Op, reduction: Reduction, group: Group, value: Value) -> Value {
+    if b.ty(value).is_bool() {
+        return b.ine(combine(b, op, reduction, group, b.b2i(32, value)), 0);
+    }
+    let lane = |lane| b.emit(op, &[lane], [reduction as u32, group as u32, 0], &[b.ty(lane)])[0];
+    b.vec(&b.lanes(value).into_iter().map(lane).collect::<Values>())
+}
+
+pub fn scan_op(operation: u32) -> Result<Op> {
+    match GroupOperation::from_u32(operation) {
+        Some(GroupOperation::Reduce) => Ok(Op::Reduce),
+        Some(GroupOperation::InclusiveScan) => Ok(Op::InclusiveScan),
+        Some(GroupOperation::ExclusiveScan) => Ok(Op::ExclusiveScan),
+        _ => unsupported(format!("the group operation {operation} in this place")),
+    }
+}
 
 impl Body<'_, '_, '_> {
     pub fn collective(&mut self, inst: &Inst) -> Result<Option<Values>> {
@@ -24,18 +42,15 @@ impl Body<'_, '_, '_> {
             Spv::GroupAny | Spv::GroupBroadcast => Reduction::IOr,
             _ => return Ok(None),
         };
-        let group = match spirv::Scope::from_u32(self.t.spirv.integer(inst.word(0)?)? as u32) {
+        let group = match spirv::Scope::from_u32(self.t.constant_integer(inst.word(0)?)? as u32) {
             Some(spirv::Scope::Subgroup) => Group::Subgroup,
             Some(spirv::Scope::Workgroup) => Group::Workgroup,
             _ => return inst.malformed("is for neither a sub-group nor a work-group"),
         };
         let b = self.b;
-        let combine = |op: Op, value: Value| {
-            let lane = |lane| b.emit(op, &[lane], [reduction as u32, group as u32, 0], &[b.ty(lane)])[0];
-            b.vec(&b.lanes(value).into_iter().map(lane).collect::<Values>())
-        };
+        let combine = |op, value| combine(b, op, reduction, group, value);
         one(match inst.op {
-            Spv::GroupAll | Spv::GroupAny => b.ine(combine(Op::Reduce, b.b2i(32, self.typed(inst, 1, Type::BOOL)?)), 0),
+            Spv::GroupAll | Spv::GroupAny => combine(Op::Reduce, self.typed(inst, 1, Type::BOOL)?),
             Spv::GroupBroadcast => {
                 let (value, source) =
                     (self.value_where(inst, 1, Type::is_number)?, self.value_where(inst, 2, Type::is_int)?);
@@ -53,15 +68,7 @@ impl Body<'_, '_, '_> {
                 );
                 b.bitcast(b.ty(value), combine(Op::Reduce, b.bcsel(is_source, b.to_bits(value), 0)))
             }
-            _ => {
-                let op = match GroupOperation::from_u32(inst.word(1)?) {
-                    Some(GroupOperation::Reduce) => Op::Reduce,
-                    Some(GroupOperation::InclusiveScan) => Op::InclusiveScan,
-                    Some(GroupOperation::ExclusiveScan) => Op::ExclusiveScan,
-                    _ => return unsupported("a clustered group operation"),
-                };
-                combine(op, self.value_where(inst, 2, Type::is_number)?)
-            }
+            _ => combine(scan_op(inst.word(1)?)?, self.value_where(inst, 2, Type::is_number)?),
         })
     }
 }

@@ -26,7 +26,7 @@ impl Body<'_, '_, '_> {
     pub fn composite(&mut self, inst: &Inst) -> Result<Option<Values>> {
         let b = self.b;
         match inst.op {
-            Op::CopyObject | Op::ExpectKHR => self.leaves(inst.word(0)?).map(Some),
+            Op::CopyObject | Op::CopyLogical | Op::ExpectKHR => self.leaves(inst.word(0)?).map(Some),
             Op::CompositeConstruct | Op::SampledImage => self.construct(inst).map(Some),
             Op::CompositeExtract => {
                 let leaves = self.leaves(inst.word(0)?)?;

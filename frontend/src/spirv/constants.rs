@@ -5,12 +5,11 @@ use std::rc::Rc;
 use rspirv::spirv::{Decoration, Op};
 use smallvec::smallvec;
 use vulclan_ir::interface::Input;
-use vulclan_ir::{
-    Builder, Def, Function, Global, Initializer, MemType, Relocation, Signature, Space, Type, Value, Values,
-};
+use vulclan_ir::{Builder, Def, Function, Initializer, MemType, Relocation, Signature, Space, Type, Value, Values};
 
 use super::binary::{Inst, literal};
 use super::body::Body;
+use super::folding::{Folded, Folder};
 use super::translator::Translator;
 use super::types::Shape;
 use super::{Id, malformed, unsupported};
@@ -20,40 +19,53 @@ impl Body<'_, '_, '_> {
     /// A value that no instruction of a block defines. It is built again at each use.
     pub fn constant_or_variable(&mut self, id: Id) -> Result<Values> {
         let inst = self.t.spirv.definition(id)?;
-        self.constant_depth += 1;
-        if self.constant_depth > MemType::MAX_DEPTH {
+        if self.t.constant_depth >= MemType::MAX_DEPTH && inst.op != Op::Constant {
             return Err(Error::Limit(format!("constants nest more than {} deep", MemType::MAX_DEPTH)));
         }
-        let leaves = match inst.op {
+        self.t.constant_depth += 1;
+        let leaves = self.constant(&inst);
+        self.t.constant_depth -= 1;
+        self.checked(&inst, leaves?)
+    }
+
+    fn constant(&mut self, inst: &Inst) -> Result<Values> {
+        Ok(match inst.op {
+            Op::Constant | Op::SpecConstant if self.t.type_info(inst.result_type)?.odd_bits > Some(64) => {
+                let limbs = 0..self.t.type_info(inst.result_type)?.leaf_count as usize;
+                limbs.map(|limb| self.b.constant(Type::I64, literal(inst.words_from(2 * limb)))).collect()
+            }
             Op::Constant | Op::SpecConstant => {
-                let ty = self.result_where(&inst, |ty| ty.is_number() && !ty.is_vector())?;
+                let ty = self.result_where(inst, |ty| ty.is_number() && !ty.is_vector())?;
                 smallvec![self.b.constant(ty, literal(inst.operands))]
             }
             Op::ConstantTrue | Op::SpecConstantTrue => smallvec![self.b.constant(Type::BOOL, true)],
             // Any value will do for an undefined one, and zero is the same everywhere.
             Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull | Op::Undef => self.zeros(inst.result_type)?,
-            Op::ConstantComposite | Op::SpecConstantComposite => self.construct(&inst)?,
-            Op::SpecConstantOp if self.is_byte_offset(&inst)? => {
-                smallvec![self.b.ptr_add(self.pointer(&inst, 1)?, self.scalar_int(&inst, 3)?)]
+            Op::ConstantComposite | Op::SpecConstantComposite => self.construct(inst)?,
+            Op::SpecConstantOp if self.is_byte_offset(inst)? => {
+                smallvec![self.b.ptr_add(self.pointer(inst, 1)?, self.scalar_int(inst, 3)?)]
             }
             Op::SpecConstantOp => match Op::from_u32(inst.word(0)?) {
                 Some(op) if op != Op::FunctionCall => self.instruction(&Inst { op, ..inst.skip(1) })?,
                 _ => return inst.malformed("has an unknown operation"),
             },
-            Op::Variable => smallvec![self.address_of(&inst)?],
-            Op::ConstantSampler => smallvec![self.constant_sampler(&inst)?],
+            // clang 22 leaves this part of an initializer in a function.
+            Op::ConvertPtrToU if self.t.spirv.definition(inst.word(0)?)?.op == Op::Variable => {
+                self.instruction(inst)?
+            }
+            Op::Variable => smallvec![self.address_of(inst)?],
+            Op::ConstantSampler => smallvec![self.constant_sampler(inst)?],
             _ => return inst.malformed("is used as a value before it is defined"),
-        };
-        self.constant_depth -= 1;
-        self.checked(&inst, leaves)
+        })
     }
 
     /// clang 22 writes "`n` bytes into this variable" as the indices `0, n`, whatever the variable's type is. Where
-    /// such a chain is valid, it indexes bytes, and so means the same.
+    /// such a chain is valid, it indexes bytes, and so means the same. No valid one has the type of its base.
     fn is_byte_offset(&mut self, inst: &Inst) -> Result<bool> {
-        let &[op, _, first, second] = inst.operands else { return Ok(false) };
+        let &[op, base, first, second] = inst.operands else { return Ok(false) };
         Ok(matches!(Op::from_u32(op), Some(Op::PtrAccessChain | Op::InBoundsPtrAccessChain))
-            && self.t.pointee_of(inst.result)?.1.as_value() == Some(Type::I8)
+            && (self.t.pointee_of(inst.result)?.1.as_value() == Some(Type::I8)
+                || self.t.spirv.definition(base)?.result_type == inst.result_type)
             && self.t.spirv.integer(first).is_ok_and(|index| index == 0)
             && self.t.type_of(second)?.as_value() == Some(Type::I64))
     }
@@ -65,6 +77,10 @@ impl Body<'_, '_, '_> {
 
     fn address_of(&mut self, variable: &Inst) -> Result<Value> {
         let id = variable.result;
+        if let Some((real, offset)) = self.t.spirv.stood_for(id) {
+            let address = self.pointer(&Inst { operands: &[real], ..*variable }, 0)?;
+            return Ok(self.b.offset(address, offset));
+        }
         let (space, pointee) = self.t.pointee_of(id)?;
         if let Some(&offset) = self.t.variables.and_then(|variables| variables.offsets.get(&id)) {
             let block = self.b.load_input(Input::Variables.index());
@@ -84,7 +100,13 @@ impl Body<'_, '_, '_> {
         Ok(address)
     }
 
-    fn write_constant(&mut self, id: Id, offset: u64, initializer: &mut Initializer) -> Result<()> {
+    fn write_constant(
+        &mut self,
+        id: Id,
+        offset: u64,
+        initializer: &mut Initializer,
+        folder: &mut Folder,
+    ) -> Result<()> {
         let inst = self.t.spirv.definition(id)?;
         let info = self.t.type_info(inst.result_type)?;
         self.t.spend(1)?;
@@ -98,15 +120,15 @@ impl Body<'_, '_, '_> {
                     if !Rc::ptr_eq(part.ty, &found) && part.ty.memory != found.memory && !self.is_null(member)? {
                         return inst.malformed("has a member of the wrong type");
                     }
-                    self.write_constant(member, offset + part.offset, initializer)?;
+                    self.write_constant(member, offset + part.offset, initializer, folder)?;
                 }
             }
             _ => {
                 for (leaf, (leaf_offset, ty)) in self.leaves(id)?.into_iter().zip(info.leaves()?) {
-                    for (index, lane) in self.b.lanes(leaf).into_iter().enumerate() {
-                        let Some(folded) = fold(&self.b.func(), lane) else {
-                            return inst.malformed("is not a constant");
-                        };
+                    let Some(lanes) = folder.lanes(&self.b.func(), leaf) else {
+                        return inst.malformed("is not a constant");
+                    };
+                    for (index, folded) in lanes.into_iter().enumerate() {
                         write_scalar(initializer, offset + leaf_offset + index as u64 * ty.lane_bytes(), ty, folded)?;
                     }
                 }
@@ -117,6 +139,25 @@ impl Body<'_, '_, '_> {
 }
 
 impl Translator<'_> {
+    /// The value of an integer constant, which specialization constants may compute.
+    pub fn constant_integer(&mut self, id: Id) -> Result<u64> {
+        if self.spirv.definition(id)?.op != Op::SpecConstantOp {
+            return self.spirv.integer(id);
+        }
+        let mut scratch = Function::new("", Signature::default());
+        let b = Builder::at_end(&mut scratch, Function::ENTRY);
+        let mut body = Body::new(self, &b);
+        let inst = Inst { operands: &[id], ..body.t.spirv.definition(id)? };
+        // This counts the depth before it reads the type, which may be an array of this very length.
+        let leaves = body.constant_or_variable(id)?;
+        body.values.insert(id, leaves);
+        let value = body.integer(&inst, 0)?.resized(&b, 64, false).limbs[0];
+        match Folder::default().lanes(&b.func(), value).as_deref() {
+            Some(&[(bits, None)]) => Ok(bits),
+            _ => inst.malformed("is used as a constant integer"),
+        }
+    }
+
     /// The bytes of a variable of `size` bytes that starts as `constant`, or as zeros.
     pub fn initializer(&mut self, constant: Option<Id>, size: u64) -> Result<Initializer> {
         let mut initializer = Initializer::default();
@@ -125,14 +166,16 @@ impl Translator<'_> {
                 return malformed(format!("the initializer %{id} is larger than its variable"));
             }
             let mut scratch = Function::new("", Signature::default());
-            Body::new(self, &Builder::at_end(&mut scratch, Function::ENTRY)).write_constant(id, 0, &mut initializer)?;
+            Body::new(self, &Builder::at_end(&mut scratch, Function::ENTRY)).write_constant(
+                id,
+                0,
+                &mut initializer,
+                &mut Folder::default(),
+            )?;
         }
         Ok(initializer)
     }
 }
-
-/// Bits, which are counted from the address of a variable if there is one.
-type Folded = (u64, Option<Global>);
 
 fn write_scalar(initializer: &mut Initializer, offset: u64, ty: Type, (bits, base): Folded) -> Result<()> {
     let (start, size) = (offset as usize, ty.lane_bytes() as usize);
@@ -145,26 +188,4 @@ fn write_scalar(initializer: &mut Initializer, offset: u64, ty: Type, (bits, bas
         }
     }
     Ok(())
-}
-
-/// Evaluates a scalar that `OpSpecConstantOp` may have made.
-fn fold(func: &Function, value: Value) -> Option<Folded> {
-    use vulclan_ir::Op::{Bitcast, IAdd, IntToPtr, PtrAdd, PtrCast, PtrToInt};
-    let inst = match func.def(value) {
-        Def::Constant(bits) => return Some((bits, None)),
-        Def::Global(global) => return Some((0, Some(global))),
-        _ => func.producer(value).filter(|_| !func.ty(value).is_vector())?,
-    };
-    let sources = inst.args.iter().map(|&arg| fold(func, arg)).collect::<Option<Vec<_>>>()?;
-    match (inst.op, &sources[..]) {
-        (Bitcast | PtrCast | PtrToInt | IntToPtr, &[source]) => Some(source),
-        (PtrAdd, &[(a, base), (b, None)]) | (IAdd, &[(a, base @ Some(_)), (b, None)]) => {
-            Some((a.wrapping_add(b), base))
-        }
-        (op, _) if op.info().is_alu && sources.iter().all(|source| source.1.is_none()) => {
-            let bits: Vec<u64> = sources.iter().map(|source| source.0).collect();
-            Some((op.evaluate_one(op.widths(&func.types(&inst.args), func.ty(value)), &bits), None))
-        }
-        _ => None,
-    }
 }

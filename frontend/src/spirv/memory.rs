@@ -13,13 +13,13 @@ use crate::Result;
 
 /// One set of memory operands.
 #[derive(Clone, Copy)]
-struct Access {
+pub struct Access {
     align: Option<u32>,
-    flags: u32,
+    pub flags: u32,
 }
 
 /// Reads the memory operands that start at `index`, and returns where the next set would start.
-fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
+pub fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
     let mask = MemoryAccess::from_bits_retain(inst.operands.get(index).copied().unwrap_or(0));
     let align = if mask.contains(MemoryAccess::ALIGNED) { Some(inst.word(index + 1)?) } else { None };
     if align.is_some_and(|align| align != 0 && !align.is_power_of_two()) {
@@ -30,7 +30,7 @@ fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
 }
 
 impl Access {
-    fn align_of(self, ty: &TypeInfo) -> u32 {
+    pub fn align_of(self, ty: &TypeInfo) -> u32 {
         self.align.unwrap_or(ty.memory.align() as u32)
     }
 }
@@ -68,6 +68,10 @@ impl Body<'_, '_, '_> {
             }
             Op::AccessChain | Op::InBoundsAccessChain => one(self.access_chain(inst, false)?),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => one(self.access_chain(inst, true)?),
+            Op::SizeOf => {
+                let size = self.t.pointee_of(inst.word(0)?)?.1.memory.size();
+                one(b.constant(self.result_where(inst, Type::is_int)?, size))
+            }
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
                 let (x, y) = (b.ptr_to_int(self.pointer(inst, 0)?), b.ptr_to_int(self.pointer(inst, 1)?));
                 one(match inst.op {

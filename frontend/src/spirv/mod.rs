@@ -5,18 +5,24 @@
 
 mod arithmetic;
 mod binary;
+mod bit_fields;
 mod body;
 mod collectives;
 mod composites;
 mod constants;
 mod convert;
+mod folding;
 mod geometry;
 mod images;
 mod index;
 mod kernel;
+mod limbs;
+mod llvm_intrinsics;
 mod memory;
 mod named_atomics;
 mod named_builtins;
+mod non_uniform;
+mod odd_integers;
 mod opencl_float;
 mod opencl_std;
 mod printf;
@@ -33,6 +39,7 @@ pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
 pub(crate) use named_atomics::C11_MARK;
 pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE};
+pub(crate) use program_variables::STAND_IN;
 use translator::Translator;
 
 use crate::{Error, Result};

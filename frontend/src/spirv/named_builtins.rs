@@ -42,6 +42,9 @@ fn first_pointee(parameters: &str) -> Option<Type> {
 impl Body<'_, '_, '_> {
     /// Translates a call whose operands are its arguments, if `symbol` is a built-in.
     pub fn named_builtin(&mut self, symbol: &str, call: &Inst) -> Result<Option<Values>> {
+        if let Some(name) = symbol.strip_prefix("llvm.") {
+            return self.llvm_intrinsic(name, call);
+        }
         let (name, parameters) = split_mangled(symbol);
         // These three take any pointer, so their names are not mangled.
         if matches!(name, "__to_global" | "__to_local" | "__to_private") {

@@ -13,12 +13,23 @@ use super::translator::Translator;
 use super::{Id, SpirvModule, unsupported};
 use crate::{Error, Result};
 
+/// A declaration named this, a number, a dot and a name stands for that many bytes into the module's own variable.
+pub const STAND_IN: &str = "at.";
+
 pub struct ProgramVariables {
     pub offsets: FxHashMap<Id, u64>,
     pub initial: ModuleData,
 }
 
 impl SpirvModule {
+    /// The variable and the offset that `id` stands for, if it is a stand-in.
+    pub(super) fn stood_for(&self, id: Id) -> Option<(Id, u64)> {
+        let symbol = self.linkage(id)?.0;
+        let (offset, name) = symbol.strip_prefix(STAND_IN)?.split_once('.')?;
+        let variable = self.program_scope.iter().find(|&&other| self.name(other).as_deref() == Some(name))?;
+        Some((*variable, offset.parse::<i64>().ok()? as u64))
+    }
+
     /// Absent if no variable can be written to.
     pub(super) fn program_variables(&self) -> Result<Option<&ProgramVariables>> {
         self.variable_block.get_or_init(|| lay_out(self)).as_ref().map(Option::as_ref).map_err(Error::clone)

@@ -6,6 +6,7 @@ use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
+use super::types::Shape;
 use super::work_items::dimensions;
 use crate::Result;
 
@@ -46,8 +47,11 @@ impl Body<'_, '_, '_> {
                 return nothing();
             }
             Spv::GroupAsyncCopy => {
-                let (element, stride) = (self.t.pointee_of(inst.word(1)?)?.1, self.scalar_int(inst, 4)?);
-                return one(self.group_copy(&inst.skip(1), &element.memory, stride)?);
+                let (element, stride) = (self.copied_element(inst, 1)?, self.scalar_int(inst, 4)?);
+                if element != self.copied_element(inst, 2)? {
+                    return inst.malformed("copies between different types, so the size of an element is not known");
+                }
+                return one(self.group_copy(&inst.skip(1), &element, stride)?);
             }
             Spv::GroupWaitEvents => {
                 b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
@@ -126,6 +130,9 @@ impl Body<'_, '_, '_> {
 
     /// An operand's value, if it is a constant.
     pub fn known(&mut self, inst: &Inst, index: usize) -> Result<Option<u32>> {
+        if self.t.spirv.definition(inst.word(index)?)?.op == Spv::SpecConstantOp {
+            return Ok(Some(self.t.constant_integer(inst.word(index)?)? as u32));
+        }
         Ok(self.b.as_constant(self.scalar_int(inst, index)?).map(|bits| bits as u32))
     }
 
@@ -151,6 +158,15 @@ impl Body<'_, '_, '_> {
             [false, true] => Order::Release,
             [true, true] => Order::AcquireRelease,
         })
+    }
+
+    /// What a work-group copy's pointer points to. clang 22 passes an array in place of its first element.
+    fn copied_element(&mut self, inst: &Inst, index: usize) -> Result<MemType> {
+        let mut pointee = self.t.pointee_of(inst.word(index)?)?.1;
+        while let Shape::Array { element, .. } = &pointee.shape {
+            pointee = element.clone();
+        }
+        Ok(pointee.memory.clone())
     }
 
     /// The operands are the two pointers and the count. The work-items share the elements out among themselves, and

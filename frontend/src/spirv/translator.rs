@@ -22,6 +22,8 @@ pub struct Translator<'m> {
     pub variables: Option<&'m ProgramVariables>,
     /// A library has no block for variables that can be written to.
     pub is_library: bool,
+    /// How many constants are being translated, one inside the other.
+    pub constant_depth: usize,
     functions: FxHashMap<Id, FuncId>,
     globals: FxHashMap<Id, Global>,
     pending_functions: Vec<(Id, FuncId)>,
@@ -38,6 +40,7 @@ impl<'m> Translator<'m> {
             types: FxHashMap::default(),
             variables: None,
             is_library: false,
+            constant_depth: 0,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
             pending_functions: Vec::new(),

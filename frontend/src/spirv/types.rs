@@ -8,12 +8,15 @@ use std::rc::Rc;
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use vulclan_ir::{MemType, Space, Type};
 
+use super::limbs::limbs_for;
 use super::translator::Translator;
 use super::{Id, malformed, unsupported};
 use crate::{Error, Result};
 
 /// The most leaves that a value may have. Variables are not limited by this.
 const MAX_LEAVES: u64 = 1 << 14;
+/// The size of the largest vector, which the optimiser may treat as one integer.
+const MAX_INTEGER_BITS: u32 = 1024;
 
 pub enum Shape {
     Value(Type),
@@ -34,6 +37,8 @@ pub struct TypeInfo {
     pub shape: Shape,
     pub memory: MemType,
     pub leaf_count: u64,
+    /// The width of an integer, or of a vector's, that the IR lacks. The shape is then that of its limbs.
+    pub odd_bits: Option<u32>,
     depth: usize,
 }
 
@@ -46,13 +51,21 @@ pub struct Part<'t> {
 
 impl TypeInfo {
     fn value(ty: Type) -> TypeInfo {
-        TypeInfo { shape: Shape::Value(ty), memory: MemType::Value(ty), leaf_count: 1, depth: 1 }
+        TypeInfo { shape: Shape::Value(ty), memory: MemType::Value(ty), leaf_count: 1, odd_bits: None, depth: 1 }
+    }
+
+    fn integer(bits: u32) -> TypeInfo {
+        let (width, count) = limbs_for(bits);
+        let limb = || TypeInfo::value(Type::int(width));
+        let carrier = if count == 1 { limb() } else { TypeInfo::structure(vec![Rc::new(limb()); count], false) };
+        TypeInfo { odd_bits: (bits != width).then_some(bits), ..carrier }
     }
 
     fn structure(members: Vec<Rc<TypeInfo>>, packed: bool) -> TypeInfo {
         TypeInfo {
             memory: MemType::structure(members.iter().map(|member| member.memory.clone()), packed),
             leaf_count: members.iter().map(|member| member.leaf_count).sum(),
+            odd_bits: None,
             depth: 1 + members.iter().map(|member| member.depth).max().unwrap_or(0),
             shape: Shape::Struct(members),
         }
@@ -147,7 +160,7 @@ impl Translator<'_> {
         Ok(match inst.op {
             Op::TypeBool => TypeInfo::value(Type::BOOL),
             Op::TypeInt => match inst.word(0)? {
-                bits @ (8 | 16 | 32 | 64) => TypeInfo::value(Type::int(bits)),
+                bits @ 1..=MAX_INTEGER_BITS => TypeInfo::integer(bits),
                 bits => return unsupported(format!("a {bits}-bit integer type")),
             },
             Op::TypeFloat => match inst.operands {
@@ -156,7 +169,10 @@ impl Translator<'_> {
             },
             Op::TypeVector => match (self.nested_type(inst.word(0)?, depth)?.as_value(), inst.word(1)? as usize) {
                 (Some(lane), lanes @ 1..=Type::MAX_LANES) if !lane.is_vector() && lane.with_lanes(2).is_valid() => {
-                    TypeInfo::value(lane.with_lanes(lanes))
+                    TypeInfo {
+                        odd_bits: self.nested_type(inst.word(0)?, depth)?.odd_bits,
+                        ..TypeInfo::value(lane.with_lanes(lanes))
+                    }
                 }
                 _ => return unsupported(format!("the vector type %{id}")),
             },
@@ -168,10 +184,16 @@ impl Translator<'_> {
                 }
             }
             Op::TypeArray => {
-                let (element, length) = (self.nested_type(inst.word(0)?, depth)?, self.spirv.integer(inst.word(1)?)?);
+                let element = self.nested_type(inst.word(0)?, depth)?;
+                // A length has a type too, so the two kinds of nesting share one limit.
+                self.constant_depth += depth;
+                let length = self.constant_integer(inst.word(1)?);
+                self.constant_depth -= depth;
+                let length = length?;
                 TypeInfo {
                     memory: MemType::array(element.memory.clone(), length),
                     leaf_count: element.leaf_count.saturating_mul(length),
+                    odd_bits: None,
                     depth: element.depth + 1,
                     shape: Shape::Array { element, length },
                 }

@@ -5,6 +5,7 @@ use vulclan_ir::{Builder, Op, Type, Value};
 
 use super::body::Body;
 use super::composites::pick;
+use super::non_uniform::subgroup_mask;
 use super::{Id, malformed, unsupported};
 use crate::Result;
 
@@ -58,6 +59,7 @@ impl Body<'_, '_, '_> {
                     .map(|dim| b.isub(b.load_global_invocation_id(dim), b.load_base_global_invocation_id(dim)));
                 b.iadd(b.imul(b.iadd(b.imul(z, b.load_global_size(1)), y), b.load_global_size(0)), x)
             }
+            other if let Some(mask) = subgroup_mask(b, other) => mask,
             other => return unsupported(format!("the built-in variable {other:?}")),
         };
         match self.t.pointee_of(id)?.1.as_value() {

@@ -1,0 +1,53 @@
+//! The instructions that work on fields of an integer: insertion, extraction and dot products.
+
+use rspirv::spirv::Op as Spv;
+use vulclan_ir::{Type, Value, Values};
+
+use super::binary::Inst;
+use super::body::{Body, one};
+use super::limbs::Integer;
+use crate::Result;
+
+impl Body<'_, '_, '_> {
+    pub fn bit_field(&mut self, inst: &Inst) -> Result<Option<Values>> {
+        let b = self.b;
+        let first_count = match inst.op {
+            Spv::BitFieldInsert => 2,
+            Spv::BitFieldSExtract | Spv::BitFieldUExtract => 1,
+            Spv::SDot | Spv::SDotAccSat => return self.integer_dot(inst, [true, true]),
+            Spv::SUDot | Spv::SUDotAccSat => return self.integer_dot(inst, [true, false]),
+            Spv::UDot | Spv::UDotAccSat => return self.integer_dot(inst, [false, false]),
+            _ => return Ok(None),
+        };
+        let ty = self.result_where(inst, Type::is_int)?;
+        let mut count_at = |index| Result::<Value>::Ok(b.splat(b.u2u(32, self.scalar_int(inst, index)?), ty.lanes()));
+        let (offset, count) = (count_at(first_count)?, count_at(first_count + 1)?);
+        let (base, spare) = (self.typed(inst, 0, ty)?, b.isub(ty.bits(), count));
+        let (changed, unchanged) = if inst.op == Spv::BitFieldInsert {
+            let mask = b.ishl(b.ushr(b.constant(ty, ty.mask()), spare), offset);
+            (b.bitfield_select(mask, b.ishl(self.typed(inst, 1, ty)?, offset), base), base)
+        } else {
+            let at_top = b.ishl(base, b.isub(spare, offset));
+            let field = if inst.op == Spv::BitFieldSExtract { b.ishr(at_top, spare) } else { b.ushr(at_top, spare) };
+            (field, b.constant(ty, 0))
+        };
+        // An empty field would need a shift by the whole width.
+        one(b.bcsel(b.ieq(count, 0), unchanged, changed))
+    }
+
+    fn integer_dot(&mut self, inst: &Inst, signed: [bool; 2]) -> Result<Option<Values>> {
+        let (b, ty) = (self.b, self.result_where(inst, |ty| ty.is_int() && !ty.is_vector())?);
+        let given = b.ty(self.value_where(inst, 0, |ty| ty == Type::I32 || (ty.is_int() && ty.is_vector()))?);
+        let vector = if given.is_vector() { given } else { Type::I8.with_lanes(4) };
+        let [x, y] = self.all_typed(inst, given)?.map(|operand| Integer::of(b, b.bitcast(vector, operand)));
+        let products = x.resized(b, ty.bits(), signed[0]).mul(b, &y.resized(b, ty.bits(), signed[1]));
+        let lanes = b.lanes(products.limbs[0]);
+        let sum = lanes[1..].iter().fold(lanes[0], |sum, &lane| b.iadd(sum, lane));
+        // Only the last addition saturates. SPIR-V leaves an earlier overflow undefined.
+        one(match inst.op {
+            Spv::SDotAccSat | Spv::SUDotAccSat => b.iadd_sat(sum, self.typed(inst, 2, ty)?),
+            Spv::UDotAccSat => b.uadd_sat(sum, self.typed(inst, 2, ty)?),
+            _ => sum,
+        })
+    }
+}
