@@ -142,3 +142,17 @@ pub fn assemble(body: &str) -> Vec<u8> {
     folder.tool("spirv-as", "m.spvasm -o m.spv").succeeds();
     folder.read("m.spv")
 }
+
+/// Whether the suites run whole, and not just their quick slices.
+pub fn is_full_run() -> bool {
+    std::env::var_os("VULCLAN_TEST_FULL").is_some_and(|value| value == "1")
+}
+
+/// What `vulclan test` says of each file.
+pub fn reports(folder: &Folder, arguments: &str) -> Vec<String> {
+    let finished = folder.vulclan(&format!("test {arguments}"));
+    assert!(matches!(finished.code, Some(0 | 1)), "{finished:#?}");
+    let output = finished.stdout.replace("\n ", "\0");
+    let (reports, _summary) = output.trim_end().rsplit_once('\n').expect("the run finished");
+    reports.lines().map(|report| report.replace('\0', "\n ")).collect()
+}
