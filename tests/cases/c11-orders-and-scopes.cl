@@ -81,7 +81,7 @@ kernel void updates(global atomic_int *data)
     barrier(CLK_LOCAL_MEM_FENCE);
     ORDERS(data, memory_scope_work_group)
     ORDERS(data, memory_scope_device)
-    ORDERS(data, (memory_scope)__OPENCL_MEMORY_SCOPE_ALL_SVM_DEVICES)
+    ORDERS(data, memory_scope_all_svm_devices)
     ORDERS(&shared, memory_scope_work_group)
     ORDERS(&shared, memory_scope_device)
     count(data + 2, get_local_id(0) & 1 ? memory_order_relaxed : memory_order_seq_cst, memory_scope_device);

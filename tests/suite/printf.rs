@@ -105,6 +105,14 @@ fn every_length_and_vector_size_arrives() {
     calls.agree(&[(PRODUCERS[0], ""), (PRODUCERS[1], "--without int8,int16"), (PRODUCERS[1], "--device interp")]);
 }
 
+/// clang 22's back end stops at this, unless the call is hidden from it.
+#[test]
+fn a_kernel_prints_whatever_follows_it() {
+    let source =
+        r#"kernel void k(void) { printf("first\n"); } kernel void other(global int *g, local int *l) { *g = *l; }"#;
+    assert_eq!(Folder::new().with("k.cl", source).vulclan("run k.cl --kernel k --global 1").succeeds(), "first\n");
+}
+
 #[test]
 fn each_work_item_prints_whole_lines() {
     let source = r#"kernel void k(void) {

@@ -34,7 +34,7 @@ const SOURCE: &str = r#"
         s[id] += (short)(work_group_reduce_add((int)l[1]) + sub_group_scan_inclusive_max((int)c[0]));
         h[id] *= h[0];
         f[id] = fma(f[0], f[1], f[2]) + exp(f[3]) + (long)f[4];
-        printf("%hhd %f", c[0], f[0]);
+        printf("%hhd %v2hlf", c[0], vload2(0, f));
     }
     kernel void reals(global double *d) { d[0] *= d[1]; }
     kernel void counts(global long *n) { atom_inc(n); }

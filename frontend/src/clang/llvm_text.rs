@@ -1,9 +1,11 @@
 //! Reads and mends the LLVM assembly that passes between clang's front end and the producer of SPIR-V.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_INITIALIZER, STAND_IN};
+use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, PRINTF, SAMPLER_INITIALIZER, STAND_IN};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
@@ -12,10 +14,12 @@ use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, SAMPLER_IN
 /// - It writes `vloada_half3` as `vload_half3`, which has another stride.
 /// - It makes some C11 atomics relaxed that should be sequentially consistent.
 /// - It gives an image's channel type without the offset of OpenCL C's constants.
+/// - It stops at some calls of `printf` in a module of several functions, over the address space of the format.
 /// - It loses the element type of a work-group copy.
 /// - It scales the offset of an address in an initializer by the size of the variable or of its elements.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
+    let mut declarations = BTreeSet::new();
     let mend = |line: &str| {
         let Some(at) = line.find('@').filter(|&at| line[..at].contains("call ") || line.starts_with("declare ")) else {
             return line.to_owned();
@@ -25,6 +29,9 @@ pub fn avoid_back_end_faults(text: &str) -> String {
             format!("{before}nir_fmad__{rest}")
         } else if let Some(rest) = symbol.strip_prefix("llvm.memmove.") {
             format!("{before}{HIDDEN_PREFIX}{MEMMOVE}{}", rest.replace(" immarg", ""))
+        } else if let Some((call, declaration)) = fixed_printf(before, symbol) {
+            declarations.insert(declaration);
+            call
         } else if symbol.starts_with("llvm.memcpy.") {
             before.to_owned() + &with_least_alignment(symbol)
         } else {
@@ -35,11 +42,26 @@ pub fn avoid_back_end_faults(text: &str) -> String {
         let mut starts = ["convert_", "vloada_half", "async_work_group_"].into_iter().chain(IMAGE_FUNCTIONS);
         parameters.contains(C11_MARK) || starts.any(|start| name.starts_with(start))
     };
-    hide(
-        &break_cycles(&name_inner_addresses(text)).lines().map(mend).collect::<Vec<_>>().join("\n"),
-        "declare ",
-        is_faulty,
-    )
+    let mended = break_cycles(&name_inner_addresses(text)).lines().map(mend).collect::<Vec<_>>().join("\n");
+    hide(&(mended + &String::from_iter(declarations)), "declare ", is_faulty)
+}
+
+/// A call of `printf` as one of a function with just those parameters, and that function's declaration.
+fn fixed_printf(before: &str, symbol: &str) -> Option<(String, String)> {
+    let (arguments, start) = (symbol.strip_prefix("printf(")?, before.split_once("i32 (")?.0);
+    let mut depth = 0;
+    let ends_argument = |c| {
+        depth += nesting(c);
+        c == ',' && depth == 0
+    };
+    let types = arguments.split(ends_argument).map(|argument| Some(argument.split_once(" noundef ")?.0));
+    let types = types.collect::<Option<Vec<_>>>()?.join(",");
+    let name = format!("@{HIDDEN_PREFIX}{PRINTF}{}", types.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    Some((format!("{start}i32 {name}({arguments}"), format!("\ndeclare spir_func i32 {name}({types})")))
+}
+
+fn nesting(c: char) -> i32 {
+    i32::from("[{<(".contains(c)) - i32::from("]}>)".contains(c))
 }
 
 /// Keeps from llvm-spirv what it would translate wrongly:
@@ -134,7 +156,7 @@ fn replace_symbols<'t>(line: &'t str, mut replace: impl FnMut(&'t str) -> Option
 fn declaration(definition: &str) -> Option<String> {
     let mut depth = 0;
     let ends_word = |c| {
-        depth += i32::from("[{<(".contains(c)) - i32::from("]}>)".contains(c));
+        depth += nesting(c);
         c == ' ' && depth == 0
     };
     let is_space = |word: &&str| word.starts_with("addrspace(");

@@ -16,6 +16,8 @@ use crate::Result;
 pub const HIDDEN_PREFIX: &str = "vulclan.";
 /// How the names of LLVM's `memmove` start, once they are hidden.
 pub const MEMMOVE: &str = "memmove.";
+/// How the names start that `printf` is hidden under, one for each list of parameters.
+pub const PRINTF: &str = "printf.";
 
 /// Whether the last type in mangled parameters is a signed integer.
 fn ends_signed(parameters: &str) -> bool {
@@ -49,6 +51,9 @@ impl Body<'_, '_, '_> {
         // These three take any pointer, so their names are not mangled.
         if matches!(name, "__to_global" | "__to_local" | "__to_private") {
             return self.conversion(&Inst { op: rspirv::spirv::Op::GenericCastToPtrExplicit, ..*call });
+        }
+        if name.starts_with(PRINTF) {
+            return one(self.printf(call)?);
         }
         if name.starts_with(MEMMOVE) {
             return self.overlapping_copy(call).map(|()| Some(Values::new()));

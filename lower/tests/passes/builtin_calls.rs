@@ -85,7 +85,8 @@ fn the_prefix_is_never_linked() {
 /// Some sources, indices and results that fit the op.
 fn signature_for(op: Op) -> (Vec<Type>, [u32; 3], Vec<Type>) {
     let info = op.info();
-    let candidates = [Type::I32, Type::F32, Type::pointer(Space::Global), Type::I32.with_lanes(2)];
+    let candidates =
+        [Type::I32, Type::F32, Type::pointer(Space::Global), Type::I32.with_lanes(2), Type::I32.with_lanes(4)];
     let of = |class: Class, preferred: Type| {
         class.fixed().or([preferred].into_iter().chain(candidates).find(|&ty| class.accepts(ty)))
     };
@@ -94,6 +95,10 @@ fn signature_for(op: Op) -> (Vec<Type>, [u32; 3], Vec<Type>) {
         candidates.into_iter().flat_map(|source| candidates.map(|result| (source, result))).map(|(source, result)| {
             let sources = if op == Op::Vec {
                 vec![source; 2]
+            } else if op == Op::ImageWrite {
+                vec![Type::IMAGE, source, result]
+            } else if op == Op::TexelStore {
+                vec![source, result]
             } else {
                 info.sources.iter().filter_map(|&class| of(class, source)).collect()
             };
