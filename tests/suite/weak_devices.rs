@@ -12,8 +12,8 @@ const FEATURES: [(&str, &[u32]); 7] = [
     ("int16", &[22, 4433, 4434, 4435, 4436]),
     ("fp16", &[9]),
     ("fp64", &[10]),
-    // GroupNonUniform and those that follow it.
-    ("subgroups", &[61, 62, 63, 64, 65, 66, 67, 68]),
+    // Those that follow GroupNonUniform, which itself every Vulkan 1.1 device has.
+    ("subgroups", &[62, 63, 64, 65, 66, 67, 68]),
     ("int64-atomics", &[12]),
     // Sampled1D to ImageBuffer, ImageQuery, and writing without a format.
     ("images", &[43, 44, 46, 47, 50, 56]),
