@@ -6,7 +6,7 @@ clc_version_min: 30
 [test]
 kernel_name: initial
 global_size: 1 0 0
-arg_out: 0 buffer long[17] -3 7 9 1099511627776 3 108 1065353216 1 0 0 321 8 0 119 114 2 4
+arg_out: 0 buffer long[18] -3 7 9 1099511627776 3 108 1065353216 1 0 0 321 8 0 119 114 2 4 40
 
 [test]
 name: many work-items
@@ -46,7 +46,7 @@ int numbers[12] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 };
 int *third = &numbers[2];
 long address = (long)&numbers[4], unread = (long)&numbers[5];
 global int *nowhere;
-constant char *global words[] = { "one", "two" };
+constant char *global words[] = { "one", &"a two"[2], "getelementptr (i8, ptr addrspace(1) @text, i64 1)" };
 atomic_int visits = ATOMIC_VAR_INIT(100);
 uchar marks[10];
 
@@ -69,6 +69,7 @@ kernel void initial(global long *out)
     out[14] = left.other->other->name[1];
     out[15] = *third;
     out[16] = *(global int *)address;
+    out[17] = words[2][14];
 }
 
 kernel void count(void)

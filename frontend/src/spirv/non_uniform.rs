@@ -159,7 +159,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn arithmetic_in_subgroup(&mut self, inst: &Inst, reduction: Reduction) -> Result<Value> {
-        let (b, value) = (self.b, self.shared_value(inst, 1)?);
+        let takes = |ty: Type| reduction.op().info().sources[0].accepts(ty);
+        let (b, value) = (self.b, self.value_where(inst, 1, takes)?);
         if inst.word(0)? != GroupOperation::ClusteredReduce as u32 {
             return Ok(combine(b, scan_op(inst.word(0)?)?, reduction, Group::Subgroup, value));
         }

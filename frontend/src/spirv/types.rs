@@ -57,7 +57,8 @@ impl TypeInfo {
     fn integer(bits: u32) -> TypeInfo {
         let (width, count) = limbs_for(bits);
         let limb = || TypeInfo::value(Type::int(width));
-        let carrier = if count == 1 { limb() } else { TypeInfo::structure(vec![Rc::new(limb()); count], false) };
+        let carrier =
+            if count == 1 { limb() } else { TypeInfo::structure((0..count).map(|_| Rc::new(limb())).collect(), false) };
         TypeInfo { odd_bits: (bits != width).then_some(bits), ..carrier }
     }
 
