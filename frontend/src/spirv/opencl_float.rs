@@ -137,7 +137,7 @@ fn distance(b: &Builder, x: Value, y: Value) -> Value {
     let scale = 2f64.powi(Format(ty.bits()).bias() / 2);
     let is_close = b.flt(largest_magnitude(b, difference), 1.0 / scale);
     // Lanes that are too large to scale are then equal.
-    let is_scaled = b.iand(b.splat(is_close, ty.lanes()), b.flt(b.fabs(x), 1.0));
+    let is_scaled = b.iand(b.splat(is_close, ty.lanes()), b.flt(b.fabs(x), scale));
     let scaled = b.bcsel(is_scaled, b.fsub(b.fmul(x, scale), b.fmul(y, scale)), difference);
     b.fmul(geometry::length(b, scaled), b.bcsel(is_close, 1.0 / scale, b.constant(ty.lane(), 1.0)))
 }
