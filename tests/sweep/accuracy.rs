@@ -161,7 +161,8 @@ fn is_chosen(builtin: &Builtin) -> bool {
 }
 
 fn sweep(format: Format, engines: &[Engine], is_wanted: fn(&Builtin) -> bool) {
-    let count = match is_full() {
+    // The interpreter alone is there to check a producer, which takes few arguments.
+    let count = match is_full() && engines.len() > 1 {
         true if format == DOUBLE => 1 << 18,
         true => 1 << 20,
         false => 1 << 12,
