@@ -55,6 +55,13 @@ name: copies that overlap
 kernel_name: overlap
 arg_in: 0 buffer int[8] 1 2 3 4 5 6 7 8
 arg_out: 0 buffer int[8] 1 1 2 3 6 7 8 8
+
+[test]
+name: casts that change nothing
+kernel_name: idle_casts
+arg_in: 0 buffer uint[4] repeat 77
+arg_out: 0 buffer uint[4] 200 77 4 77
+arg_in: 1 uchar 200
 !*/
 
 /* What clang's SPIR-V back end, or llvm-spirv, translates wrongly unless it is helped. */
@@ -131,4 +138,10 @@ kernel void overlap(global int *data)
 {
     __builtin_memmove(data + 1, data, 12);
     __builtin_memmove(data + 4, data + 5, 12);
+}
+
+kernel void idle_casts(global uint *out, uchar byte)
+{
+    out[0] = (ushort)(ulong)byte;
+    out[2] = (ushort)(ulong)byte % 7u;
 }

@@ -23,7 +23,10 @@ const RING: (&str, Fault) = ("program-scope-initializers", Stops(""));
 const CLANG_22: &[(&str, Fault)] = &[
     RING,
     ("images-and-samplers", Miscompiles(&["sizes and formats"])),
-    ("producer-faults", Miscompiles(&["saturation takes", "aligned halves", "copies that overlap"])),
+    (
+        "producer-faults",
+        Miscompiles(&["saturation takes", "aligned halves", "copies that overlap", "casts that change nothing"]),
+    ),
 ];
 
 const LLVM_SPIRV: &[(&str, Fault)] = &[

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::ops::split_mangled;
 
-use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, PRINTF, SAMPLER_INITIALIZER, STAND_IN};
+use crate::spirv::{
+    C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, PRINTF, SAMPLER_INITIALIZER, STAND_IN, TRUNCATION,
+};
 
 /// Keeps from the back end what it would translate wrongly:
 ///
@@ -15,12 +17,17 @@ use crate::spirv::{C11_MARK, HIDDEN_PREFIX, IMAGE_FUNCTIONS, MEMMOVE, PRINTF, SA
 /// - It makes some C11 atomics relaxed that should be sequentially consistent.
 /// - It gives an image's channel type without the offset of OpenCL C's constants.
 /// - It stops at some calls of `printf` in a module of several functions, over the address space of the format.
+/// - Where a truncation and an extension change nothing, it drops both, and leaves the value at its first width.
 /// - It loses the element type of a work-group copy.
 /// - It scales the offset of an address in an initializer by the size of the variable or of its elements.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
     let mut declarations = BTreeSet::new();
     let mend = |line: &str| {
+        if let Some((call, declaration)) = hidden_truncation(line) {
+            declarations.insert(declaration);
+            return call;
+        }
         let Some(at) = line.find('@').filter(|&at| line[..at].contains("call ") || line.starts_with("declare ")) else {
             return line.to_owned();
         };
@@ -56,8 +63,25 @@ fn fixed_printf(before: &str, symbol: &str) -> Option<(String, String)> {
     };
     let types = arguments.split(ends_argument).map(|argument| Some(argument.split_once(" noundef ")?.0));
     let types = types.collect::<Option<Vec<_>>>()?.join(",");
-    let name = format!("@{HIDDEN_PREFIX}{PRINTF}{}", types.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let name = hidden_name(PRINTF, &types);
     Some((format!("{start}i32 {name}({arguments}"), format!("\ndeclare spir_func i32 {name}({types})")))
+}
+
+/// An integer's `trunc` as a call, and the declaration of its function. One to a boolean stays.
+fn hidden_truncation(line: &str) -> Option<(String, String)> {
+    let (result, rest) = line.split_once(" = trunc ").filter(|_| line.starts_with("  %"))?;
+    let (operand, to) = rest.trim_start_matches("nuw ").trim_start_matches("nsw ").split_once(" to ")?;
+    let (from, to) =
+        (operand.rsplit_once(" %")?.0, to.split(',').next().filter(|to| !to.ends_with("i1") && !to.ends_with("i1>"))?);
+    let name = hidden_name(TRUNCATION, &format!("{from},{to}"));
+    Some((
+        format!("{result} = call spir_func {to} {name}({operand})"),
+        format!("\ndeclare spir_func {to} {name}({from})"),
+    ))
+}
+
+fn hidden_name(start: &str, types: &str) -> String {
+    format!("@{HIDDEN_PREFIX}{start}{}", types.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
 }
 
 fn nesting(c: char) -> i32 {

@@ -38,7 +38,7 @@ use vulclan_ir::link::{Library, LinkError, demangle};
 pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
 pub(crate) use named_atomics::C11_MARK;
-pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE, PRINTF};
+pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE, PRINTF, TRUNCATION};
 pub(crate) use program_variables::STAND_IN;
 use translator::Translator;
 

@@ -18,6 +18,8 @@ pub const HIDDEN_PREFIX: &str = "vulclan.";
 pub const MEMMOVE: &str = "memmove.";
 /// How the names start that `printf` is hidden under, one for each list of parameters.
 pub const PRINTF: &str = "printf.";
+/// How the names start that an integer's truncation is hidden under.
+pub const TRUNCATION: &str = "truncate.";
 
 /// Whether the last type in mangled parameters is a signed integer.
 fn ends_signed(parameters: &str) -> bool {
@@ -51,6 +53,10 @@ impl Body<'_, '_, '_> {
         // These three take any pointer, so their names are not mangled.
         if matches!(name, "__to_global" | "__to_local" | "__to_private") {
             return self.conversion(&Inst { op: rspirv::spirv::Op::GenericCastToPtrExplicit, ..*call });
+        }
+        if name.starts_with(TRUNCATION) {
+            let integer = self.integer(call, 0)?;
+            return self.integer_result(call, &integer, false);
         }
         if name.starts_with(PRINTF) {
             return one(self.printf(call)?);

@@ -80,3 +80,34 @@ fn both_producers_agree() {
         assert!(results[0] == results[1], "seed {seed}:\n{}", generator::kernel(seed));
     }
 }
+
+/// An optimiser makes instructions and types that no source has.
+#[test]
+fn optimised_spirv_agrees_with_its_source() {
+    let words = WORK_ITEMS as usize * WORDS;
+    let launch =
+        format!("--global {WORK_ITEMS} --local {GROUP_SIZE} --arg ulong:random:{words} --arg ulong:zeros:{words}");
+    let optimise = "k.cl -cl-std=CL1.2 -w -O2 -fno-discard-value-names --target=spirv64 -c -o k.spv \
+                    -mllvm --spirv-ext=+SPV_ALTERA_arbitrary_precision_integers";
+    let (all, mut stopped, mut wrong) = (seeds(8000..8010), Vec::new(), Vec::new());
+    for seed in all.clone() {
+        // clang's back end loses the sign of the source of an explicit conversion.
+        let source =
+            generator::kernel(seed).replace("convert_char_sat", "(char)").replace("convert_ushort_sat", "(ushort)");
+        let folder = Folder::new().with("k.cl", source).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        if folder.tool("clang-22", optimise).code != Some(0) {
+            stopped.push(seed);
+            continue;
+        }
+        let [source, optimised] = ["k.cl -w --print out", "k.spv --print out"].map(|file| {
+            let finished = folder.vulclan(&format!("run {file} --device interp {launch}"));
+            if finished.code == Some(0) { Ok(finished.stdout) } else { Err(finished.stderr) }
+        });
+        if source.is_err() || source != optimised {
+            wrong.push((seed, optimised.err()));
+        }
+    }
+    println!("{} kernels, {} wrong; clang stopped at {stopped:?}", all.clone().count(), wrong.len());
+    assert!(wrong.is_empty(), "{wrong:?}");
+    assert!(stopped.len() * 2 < all.count(), "clang stopped at {stopped:?}");
+}
