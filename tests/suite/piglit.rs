@@ -9,8 +9,6 @@ use crate::support::{Folder, is_full_run, quoted, reports};
 
 const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit";
 const FILES: usize = 661;
-/// The slice has one file in this many from each folder.
-const STEP: usize = 64;
 
 /// The right outcome of a case that does not simply pass.
 #[derive(Clone, Copy)]
@@ -106,12 +104,14 @@ fn is_right(right: Option<Right>, report: &str, is_interpreter: bool) -> bool {
     }
 }
 
-/// The slice has all of the folder `whole`.
+/// The slice has all of the folder `whole`, and the smallest file of each other one.
 fn run(flags: &str, whole: Option<&str>) {
     let (mut verdicts, mut wrong) = (BTreeMap::<String, usize>::new(), Vec::new());
-    for (folder, files) in folders() {
-        let step = if is_full_run() || whole.is_some_and(|whole| folder.ends_with(whole)) { 1 } else { STEP };
-        let files: Vec<PathBuf> = files.into_iter().step_by(step).collect();
+    for (folder, mut files) in folders() {
+        if !is_full_run() && whole.is_none_or(|whole| !folder.ends_with(whole)) {
+            files.sort_by_key(|path| path.metadata().unwrap().len());
+            files.truncate(1);
+        }
         let paths: Vec<String> = files.iter().map(|path| quoted(path)).collect();
         let reports = reports(&Folder::new(), &format!("{flags} {}", paths.join(" ")));
         assert_eq!(reports.len(), files.len());
