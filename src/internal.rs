@@ -3,7 +3,7 @@
 pub use vulclan_runner::{CopyRange, DeviceKind};
 
 pub use crate::binary::Stage;
-pub use crate::cache::Cache;
+pub use crate::cache::{Cache, user_cache_folder};
 pub use crate::engine::{Finding, OnFinding, Properties, Snapshot};
 pub use crate::kernel::PreparedLaunch;
 

@@ -35,6 +35,7 @@ mod image;
 #[doc(hidden)]
 pub mod internal;
 mod kernel;
+mod link_check;
 mod options;
 mod program;
 mod target;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use vulclan_frontend::{Clang, Input, Libclc, SpirvModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
-use vulclan_ir::link::{Library, Linker};
+use vulclan_ir::link::Library;
 
 use crate::binary::{self, Stage};
 use crate::cache::{Cache, Digest, digest};
@@ -147,7 +147,7 @@ impl Program {
         cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, compile)
     }
 
-    fn with_libraries(&self) -> Vec<&Program> {
+    pub(crate) fn with_libraries(&self) -> Vec<&Program> {
         let mut programs = vec![self];
         let mut next = 0;
         while let Some(program) = programs.get(next) {
@@ -173,29 +173,13 @@ impl Program {
         Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
     }
 
-    /// Fails if two kernels have one name, or if one uses what nothing defines. It is quick where all is well.
-    pub fn check_links(&self) -> Result<()> {
-        let mut names = self.kernel_names();
-        names.sort_unstable();
-        if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(Error::new(ErrorKind::InvalidInput, format!("kernel `{}` is defined twice", pair[0])));
-        }
-        let units = || self.with_libraries().into_iter().flat_map(Program::units);
-        let is_missing = |symbol: &str| !units().any(|unit| unit.spirv.exports(symbol));
-        if !units().any(|unit| unit.spirv.own_imports().any(is_missing)) {
-            return Ok(());
-        }
-        names.into_iter().try_for_each(|name| {
-            let mut module = self.translate(name)?;
-            let Some(kernel) = module.kernel.take() else { return Ok(()) };
-            let linked = Linker::new(self.libraries()).link(&mut module, kernel.function);
-            linked.map(drop).map_err(|error| Error::lower(error.into()).in_kernel(name))
-        })
-    }
-
     /// A kernel's arguments and its required size, without compiling it.
     pub fn declaration(&self, kernel: &str) -> Result<KernelInterface> {
         self.unit_of(kernel)?.1.spirv.declaration(kernel).map_err(|error| Error::frontend(error).in_kernel(kernel))
+    }
+
+    pub fn was_built_with(&self, kernel: &str, option: &str) -> bool {
+        self.unit_of(kernel).is_ok_and(|(_, unit)| unit.options.has(option))
     }
 
     /// As `CL_KERNEL_ATTRIBUTES` gives them.

@@ -29,7 +29,10 @@ impl Target {
             serde_json::from_str(text).map_err(|error| invalid(error.to_string()))?;
         match (file.format.as_str(), file.version) {
             (FORMAT, VERSION) => {
-                serde_json::from_value(file.target).map(Target).map_err(|error| invalid(error.to_string()))
+                let mut target =
+                    Target(serde_json::from_value(file.target).map_err(|error| invalid(error.to_string()))?);
+                target.0.features.fp16 &= target.0.features.int16;
+                Ok(target)
             }
             (FORMAT, version) => {
                 Err(invalid(format!("it has version {version}, and this vulclan reads version {VERSION}")))
@@ -50,10 +53,10 @@ impl Target {
         let has = &mut self.0.features;
         for name in features.split(',').map(str::trim) {
             match name {
-                // Halves are always emulated.
-                "" | "fp16" => {}
+                "" => {}
+                "fp16" => has.fp16 = false,
                 "int8" => has.int8 = false,
-                "int16" => has.int16 = false,
+                "int16" => (has.int16, has.fp16) = (false, false),
                 "fp64" => has.fp64 = false,
                 "int64-atomics" => has.int64_atomics = false,
                 "images" => has.images = false,

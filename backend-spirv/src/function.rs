@@ -78,20 +78,28 @@ fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, features
     let widths: BTreeSet<u32> =
         func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
     for bits in widths {
-        let index = Features::float_index(bits);
-        let mut request = |offered: bool, mode, capability, property| {
+        let (index, width) = (Features::float_index(bits), bits.ilog2() as usize - 4);
+        let mut request = |offered: bool, mode, capability, properties: [&'static str; 3]| {
             if offered {
-                w.require(capability, Some(property));
+                w.require(capability, Some(properties[width]));
                 execution_mode(w, entry, mode, &[bits]);
             }
         };
-        let property = ["shaderRoundingModeRTEFloat32", "shaderRoundingModeRTEFloat64"][index];
-        request(features.round_to_even[index], ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, property);
-        let property = ["shaderSignedZeroInfNanPreserveFloat32", "shaderSignedZeroInfNanPreserveFloat64"][index];
-        let (mode, capability) = (ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve);
-        request(features.preserve_special_values[index], mode, capability, property);
-        let offered = bits == 64 && features.preserve_double_denormals;
-        request(offered, ExecutionMode::DenormPreserve, Capability::DenormPreserve, "shaderDenormPreserveFloat64");
+        // A target has halves only if it offers the first two for them.
+        let properties =
+            ["shaderRoundingModeRTEFloat16", "shaderRoundingModeRTEFloat32", "shaderRoundingModeRTEFloat64"];
+        let offered = bits == 16 || features.round_to_even[index];
+        request(offered, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, properties);
+        let properties = [
+            "shaderSignedZeroInfNanPreserveFloat16",
+            "shaderSignedZeroInfNanPreserveFloat32",
+            "shaderSignedZeroInfNanPreserveFloat64",
+        ];
+        let offered = bits == 16 || features.preserve_special_values[index];
+        request(offered, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, properties);
+        let properties = ["shaderDenormPreserveFloat16", "shaderDenormPreserveFloat32", "shaderDenormPreserveFloat64"];
+        let offered = [features.preserve_half_denormals, false, features.preserve_double_denormals][width];
+        request(offered, ExecutionMode::DenormPreserve, Capability::DenormPreserve, properties);
     }
 }
 
@@ -205,7 +213,7 @@ impl Emitter<'_> {
         let func = self.func;
         let is_lowered = |value: Value| {
             let ty = func.ty(value);
-            (ty.is_number() || ty.is_bool()) && ty.lanes <= 4 && ty.lane() != Type::F16
+            (ty.is_number() || ty.is_bool()) && ty.lanes <= 4
         };
         if let Some(value) = func.uses_in(block).find(|&value| !is_lowered(value)) {
             return Err(NotLowered(format!("a value of type {}", func.ty(value))));

@@ -141,6 +141,7 @@ impl Writer {
             Type::I8 => self.require(Capability::Int8, Some("shaderInt8")),
             Type::I16 => self.require(Capability::Int16, Some("shaderInt16")),
             Type::I64 => self.require(Capability::Int64, Some("shaderInt64")),
+            Type::F16 => self.require(Capability::Float16, Some("shaderFloat16")),
             Type::F64 => self.require(Capability::Float64, Some("shaderFloat64")),
             _ => {}
         }

@@ -19,6 +19,8 @@ impl Target {
         *own = Features {
             int8: own.int8 && has.int8,
             int16: own.int16 && has.int16,
+            fp16: own.fp16 && has.fp16,
+            preserve_half_denormals: has.preserve_half_denormals,
             fp64: own.fp64 && has.fp64,
             int64_atomics: own.int64_atomics && has.int64_atomics,
             images: own.images && has.images,
@@ -44,6 +46,10 @@ pub struct Features {
     pub int8: bool,
     /// 16-bit integer arithmetic and buffer access.
     pub int16: bool,
+    /// Arithmetic on halves that rounds to nearest, and keeps special values and denormals. It needs `int16`.
+    pub fp16: bool,
+    /// Denormal halves must be requested.
+    pub preserve_half_denormals: bool,
     pub fp64: bool,
     /// 64-bit atomics on global and on local memory.
     pub int64_atomics: bool,
@@ -73,6 +79,8 @@ impl Default for Features {
         Features {
             int8: true,
             int16: true,
+            fp16: false,
+            preserve_half_denormals: true,
             fp64: true,
             int64_atomics: true,
             images: true,
@@ -142,6 +150,8 @@ pub struct Quirks {
     pub miscompares_longs: bool,
     /// The top half of a product of sign-extended `short`s may be taken as undefined.
     pub loses_short_products: bool,
+    /// `NMin` and `NMax` take two denormals for equal, and give either unflushed.
+    pub misorders_denormals: bool,
     /// `NumSubgroups` leaves out a last one that is not full.
     pub miscounts_subgroups: bool,
 }
@@ -157,6 +167,7 @@ impl Quirks {
             misrounds_doubles: present,
             miscompares_longs: present,
             loses_short_products: present,
+            misorders_denormals: present,
             miscounts_subgroups: present,
         }
     }

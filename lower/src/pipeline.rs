@@ -17,7 +17,7 @@ use crate::memory::split::split_variables;
 use crate::numeric::bit_size::{Site, lower_bit_size};
 use crate::numeric::conversions::lower_conversions;
 use crate::numeric::division::refine_division;
-use crate::numeric::float_ops::lower_float_ops;
+use crate::numeric::float_ops::{exists_for_halves, lower_float_ops};
 use crate::numeric::integer_ops::{exists_when_narrow, lower_integer_ops};
 use crate::numeric::maths_repairs::repair_maths;
 use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
@@ -30,6 +30,7 @@ use crate::opt::loads::forward_loads;
 use crate::opt::selects::flatten_branches;
 use crate::opt::value_numbering::number_values;
 use crate::quirks::barrier_drain::drain_barriers;
+use crate::quirks::denormal_order::flush_extremes;
 use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::lane_zero::vary_load_addresses;
@@ -59,10 +60,11 @@ const PASSES: &[Pass] = &[
     ("images", |c| c.images()),
     ("vectors", |c| c.each(lower_vectors)),
     // libclc has no halves, and computing them as singles rounds correctly.
-    ("halves", |c| c.each(|func| lower_bit_size(func, |site| (site.ty() == Type::F16).then_some(32)))),
+    ("halves", |c| c.halves()),
     // Dead and repeated maths goes before it grows into libclc's code.
     ("optimize", |c| c.optimize()),
     ("maths-repairs", |c| c.each(|func| lower_vectors(func) | repair_maths(func))),
+    ("denormal-order", |c| c.each_if(c.target.quirks.misorders_denormals, flush_extremes)),
     ("link-maths", |c| {
         link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.features)
     }),
@@ -88,7 +90,8 @@ const PASSES: &[Pass] = &[
     }),
     ("float-ops", |c| c.each(|func| lower_float_ops(func, &c.target.features))),
     ("double-rounding", |c| c.each_if(c.target.quirks.misrounds_doubles, mend_double_rounding)),
-    ("conversions", |c| c.each(|func| (lower_conversions(func), erase_halves(func)))),
+    ("conversions", |c| c.each(|func| lower_conversions(func, c.target.features.fp16))),
+    ("erase-halves", |c| c.each_if(!c.target.features.fp16, erase_halves)),
     // Offsets are simplified first, so that their alignment shows.
     ("memory", |c| c.optimize().and_then(|()| c.memory())),
     // The optimiser may make narrow ops, so it runs before they are widened and not again until they are gone.
@@ -196,6 +199,12 @@ impl Context<'_, '_> {
         Ok(())
     }
 
+    fn halves(&mut self) -> Result<()> {
+        let has_halves = self.target.features.fp16;
+        let is_native = |site| has_halves && !matches!(site, Site::Op(op, _) if !exists_for_halves(op));
+        self.each(|func| lower_bit_size(func, |site| (site.ty().lane() == Type::F16 && !is_native(site)).then_some(32)))
+    }
+
     fn inline_maths(&mut self) -> Result<()> {
         if self.module.functions.len() == 1 {
             return Ok(());
@@ -275,7 +284,7 @@ impl Context<'_, '_> {
         let width_for = |site: Site| {
             let is_native =
                 features.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
-            (!is_native).then_some(32)
+            (!is_native && !site.ty().is_float()).then_some(32)
         };
         self.each(|func| lower_bit_size(func, width_for))
     }

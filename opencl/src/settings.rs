@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use opencl_sys::{CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
-use vulclan::internal::Cache;
+use vulclan::internal::{Cache, user_cache_folder};
 
 use crate::abi::process::own_path;
 use crate::status::warn;
@@ -45,10 +45,7 @@ pub fn cache() -> Option<Arc<Cache>> {
         if variable("VULCLAN_CACHE").is_some_and(|value| value == "0") {
             return None;
         }
-        // The XDG specification has a relative path ignored.
-        let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let folder = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        Some(Arc::new(Cache::new(folder.join("vulclan"), CACHE_BYTES, &own_path()?)))
+        Some(Arc::new(Cache::new(user_cache_folder()?, CACHE_BYTES, &own_path()?)))
     });
     CACHE.clone()
 }

@@ -151,9 +151,14 @@ impl Adapter {
         let round_to_even = [of_12.shader_rounding_mode_rte_float32, of_12.shader_rounding_mode_rte_float64];
         let special_values =
             [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
+        let int16 = all(&[has.shader_int16, has_11.storage_buffer16_bit_access]);
+        let exact_halves = [of_12.shader_rounding_mode_rte_float16, of_12.shader_signed_zero_inf_nan_preserve_float16];
         let features = Features {
             int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
-            int16: all(&[has.shader_int16, has_11.storage_buffer16_bit_access]),
+            int16,
+            fp16: int16 && all(&[has_12.shader_float16]) && all(&exact_halves),
+            preserve_half_denormals: all(&[of_12.shader_denorm_preserve_float16])
+                && of_12.denorm_behavior_independence == vk::ShaderFloatControlsIndependence::ALL,
             fp64: all(&[has.shader_float64]),
             int64_atomics: all(&[has_12.shader_buffer_int64_atomics, has_12.shader_shared_int64_atomics]),
             images: all(&[has.shader_storage_image_write_without_format]),

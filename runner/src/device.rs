@@ -114,6 +114,7 @@ fn create_device(adapter: &Adapter) -> Result<ash::Device> {
     let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
     let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
         .buffer_device_address(true)
+        .shader_float16(has.fp16)
         .shader_int8(has.int8)
         .storage_buffer8_bit_access(has.int8)
         .shader_buffer_int64_atomics(has.int64_atomics)

@@ -10,6 +10,8 @@ const NEW_MESA: (u32, u32) = (26, 2);
 
 pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_info: &str) {
     if driver != vk::DriverId::MESA_LLVMPIPE {
+        // Only lavapipe is known to keep denormal halves unasked.
+        target.features.fp16 &= target.features.preserve_half_denormals;
         return;
     }
     let version = mesa_version(driver_info);
@@ -26,6 +28,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         miscompares_longs: may_be_old,
         miscounts_subgroups: may_be_old,
         runs_inactive_uniform_loads: may_be_new,
+        misorders_denormals: may_be_new,
         loses_short_products: may_be_new,
         abandons_barriers: true,
         misrounds_doubles: true,

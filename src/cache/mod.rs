@@ -34,6 +34,14 @@ fn identity(path: &Path) -> String {
     format!("{:?} {:?}", path.canonicalize().ok(), metadata.map(|metadata| (metadata.len(), metadata.modified().ok())))
 }
 
+/// vulclan's part of the XDG cache folder.
+#[doc(hidden)]
+pub fn user_cache_folder() -> Option<PathBuf> {
+    // The XDG specification has a relative path ignored.
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("vulclan"))
+}
+
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct Cache {

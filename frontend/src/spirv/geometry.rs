@@ -62,11 +62,37 @@ pub fn fast_normalize(b: &Builder, x: Value) -> Value {
 }
 
 pub fn normalize(b: &Builder, x: Value) -> Value {
-    at_least_single(b, x, |x| {
+    at_least_single(b, scaled_toward_one(b, x), |x| {
         // With an infinite lane, those lanes count as 1 and the finite ones as 0.
         let directions = b.bcsel(is_infinite(b, x), b.fcopysign(1.0, x), b.fmul(x, 0.0));
         let has_infinity = b.splat(is_infinite(b, largest_magnitude(b, x)), b.ty(x).lanes());
         let x = b.bcsel(has_infinity, directions, x);
         fast_normalize(b, scaled(b, x, safe_scale(b, x)[0]))
     })
+}
+
+/// Shrinks a long vector, but to a length of at least 1. So a lane vanishes only if it would in the unit vector.
+fn scaled_toward_one(b: &Builder, x: Value) -> Value {
+    // Halves are normalized as singles, which have the range.
+    if b.ty(x).bits() == 16 {
+        return x;
+    }
+    let (largest, step) = (largest_magnitude(b, x), (Format(b.ty(x).bits()).bias() + 1) / 4);
+    let rung = |scale, power: f64| b.bcsel(b.fge(largest, power), 1.0 / power, scale);
+    let scale = (1..4).map(|steps| 2f64.powi(step * steps)).fold(b.constant(b.ty(largest), 1.0), rung);
+    b.fmul(x, b.splat(scale, b.ty(x).lanes()))
+}
+
+/// Points that are very close are subtracted at a larger scale, since a device may flush a denormal difference.
+pub fn distance(b: &Builder, x: Value, y: Value) -> Value {
+    let (ty, difference) = (b.ty(x), b.fsub(x, y));
+    if ty.bits() == 16 || !ty.is_vector() {
+        return length(b, difference);
+    }
+    let scale = 2f64.powi(Format(ty.bits()).bias() / 2);
+    let is_close = b.flt(largest_magnitude(b, difference), 1.0 / scale);
+    // Lanes that are too large to scale are then equal.
+    let is_scaled = b.iand(b.splat(is_close, ty.lanes()), b.flt(b.fabs(x), scale));
+    let scaled = b.bcsel(is_scaled, b.fsub(b.fmul(x, scale), b.fmul(y, scale)), difference);
+    b.fmul(length(b, scaled), b.bcsel(is_close, 1.0 / scale, b.constant(ty.lane(), 1.0)))
 }

@@ -173,16 +173,17 @@ impl SpirvModule {
         self.notes.iter().find_map(|note| note.strip_prefix(&prefix))
     }
 
-    pub fn exports(&self, symbol: &str) -> bool {
-        self.exports.contains_key(symbol)
+    pub fn exports(&self) -> impl Iterator<Item = &str> {
+        self.exports.keys().map(String::as_str)
     }
 
     /// The imports whose names no built-in function or variable could have.
     pub fn own_imports(&self) -> impl Iterator<Item = &str> {
-        let is_reserved = |name: &str| {
-            name.starts_with("_Z") || name.starts_with("__") || name.starts_with("nir_") || name.contains('.')
-        };
-        self.imports.iter().map(String::as_str).filter(move |name| !is_reserved(name))
+        let is_reserved =
+            |name: &str| ["_Z", "__", "nir_"].iter().any(|start| name.starts_with(start)) || name.contains('.');
+        // Newer clangs call a kernel under this name.
+        let is_kernel = |name: &str| name.starts_with("__clang_ocl_kern_imp_");
+        self.imports.iter().map(String::as_str).filter(move |name| is_kernel(name) || !is_reserved(name))
     }
 
     pub(super) fn inst_at(&self, start: usize) -> Result<Inst<'_>> {

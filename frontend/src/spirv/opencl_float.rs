@@ -69,7 +69,7 @@ fn unary(b: &Builder, instruction: Cl, x: Value) -> Option<Value> {
         Cl::native_log10 => b.fmul(b.flog2(x), LOG10_2),
         Cl::length => geometry::length(b, x),
         Cl::fast_length => geometry::fast_length(b, x),
-        Cl::normalize => geometry::normalize(b, scaled_toward_one(b, x)),
+        Cl::normalize => geometry::normalize(b, x),
         Cl::fast_normalize => geometry::fast_normalize(b, x),
         _ => return None,
     })
@@ -104,40 +104,9 @@ fn binary(b: &Builder, instruction: Cl, x: Value, y: Value) -> Option<Value> {
         Cl::step => b.bcsel(b.flt(y, x), 0.0, b.constant(b.ty(x), 1.0)),
         Cl::native_divide => b.fmul(x, b.frcp(y)),
         Cl::native_powr => b.fexp2(b.fmul(y, b.flog2(x))),
-        Cl::distance => distance(b, x, y),
+        Cl::distance => geometry::distance(b, x, y),
         Cl::fast_distance => geometry::fast_length(b, b.fsub(x, y)),
         Cl::cross if matches!(b.ty(x).lanes, 3 | 4) => geometry::cross(b, x, y),
         _ => return None,
     })
-}
-
-fn largest_magnitude(b: &Builder, x: Value) -> Value {
-    let magnitudes = b.lanes(b.fabs(x));
-    magnitudes[1..].iter().fold(magnitudes[0], |largest, &lane| b.fmax(largest, lane))
-}
-
-/// Shrinks a long vector, but to a length of at least 1. So a lane vanishes only if it would in the unit vector.
-fn scaled_toward_one(b: &Builder, x: Value) -> Value {
-    // Halves are normalized as singles, which have the range.
-    if b.ty(x).bits() == 16 {
-        return x;
-    }
-    let (largest, step) = (largest_magnitude(b, x), (Format(b.ty(x).bits()).bias() + 1) / 4);
-    let rung = |scale, power: f64| b.bcsel(b.fge(largest, power), 1.0 / power, scale);
-    let scale = (1..4).map(|steps| 2f64.powi(step * steps)).fold(b.constant(b.ty(largest), 1.0), rung);
-    b.fmul(x, b.splat(scale, b.ty(x).lanes()))
-}
-
-/// Points that are very close are subtracted at a larger scale, since a device may flush a denormal difference.
-fn distance(b: &Builder, x: Value, y: Value) -> Value {
-    let (ty, difference) = (b.ty(x), b.fsub(x, y));
-    if ty.bits() == 16 || !ty.is_vector() {
-        return geometry::length(b, difference);
-    }
-    let scale = 2f64.powi(Format(ty.bits()).bias() / 2);
-    let is_close = b.flt(largest_magnitude(b, difference), 1.0 / scale);
-    // Lanes that are too large to scale are then equal.
-    let is_scaled = b.iand(b.splat(is_close, ty.lanes()), b.flt(b.fabs(x), scale));
-    let scaled = b.bcsel(is_scaled, b.fsub(b.fmul(x, scale), b.fmul(y, scale)), difference);
-    b.fmul(geometry::length(b, scaled), b.bcsel(is_close, 1.0 / scale, b.constant(ty.lane(), 1.0)))
 }

@@ -6,8 +6,8 @@ use vulclan_ir::{Builder, Function, Op, Type, Value};
 
 use super::soft_float::{Unpacked, with_sign};
 
-/// The function is scalar. Afterwards a half is only moved and reinterpreted.
-pub fn lower_conversions(func: &mut Function) -> bool {
+/// The function is scalar. Afterwards a half is converted only to and from a single, and only if `has_halves`.
+pub fn lower_conversions(func: &mut Function, has_halves: bool) -> bool {
     func.rewrite(|b, inst| {
         let (&x, to) = (inst.args.first()?, b.ty(*inst.results.first()?).bits());
         let rounding = match inst.op {
@@ -20,7 +20,8 @@ pub fn lower_conversions(func: &mut Function) -> bool {
             _ => return None,
         };
         let from = b.ty(x).bits();
-        if rounding == Rounding::NearestEven && from >= 32 && to >= 32 {
+        let is_native = from.min(to) >= 32 || has_halves && inst.op == Op::F2F && from.max(to) == 32;
+        if rounding == Rounding::NearestEven && is_native {
             return None;
         }
         Some(match inst.op {

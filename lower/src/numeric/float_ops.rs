@@ -6,12 +6,18 @@ use vulclan_ir::{Function, Op, Type};
 
 use super::soft_float;
 
-/// The function is scalar, and has no arithmetic on halves.
+/// Whether a device with halves computes `op` on them exactly. The others are widened before this pass.
+pub fn exists_for_halves(op: Op) -> bool {
+    use Op::*;
+    matches!(op, FAdd | FSub | FMul | FMad | FNeg | FAbs | FEq | FNeu | FLt | FGe | BCSel)
+}
+
+/// The function is scalar.
 pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
     let mut changed = false;
     while func.rewrite(|b, inst| {
         let ty = b.ty(*inst.args.first()?);
-        let is_fused = features.fused_fma[Features::float_index(ty.bits())];
+        let is_fused = ty != Type::F16 && features.fused_fma[Features::float_index(ty.bits())];
         Some(match (inst.op, &inst.args[..]) {
             (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
             (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),

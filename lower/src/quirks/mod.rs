@@ -2,6 +2,7 @@
 //! cure for values lost after loops is part of the structurizer.
 
 pub mod barrier_drain;
+pub mod denormal_order;
 pub mod double_rounding;
 pub mod float_zero;
 pub mod lane_zero;

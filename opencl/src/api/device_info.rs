@@ -13,6 +13,8 @@ pub const QUEUE_FLAGS: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_P
 /// OpenCL ties this extension to a promise of forward progress, which Vulkan does not make. OpenCL C 3.0 has the same
 /// functions as a feature.
 pub const WITHHELD_EXTENSION: &str = "cl_khr_subgroups";
+const SPIRV_EXTENSIONS: [&str; 3] =
+    ["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
 const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
 /// Core Vulkan does not tell. Programs size their launches by it, and this many fills most GPUs.
 const GPU_COMPUTE_UNITS: u32 = 32;
@@ -34,7 +36,8 @@ fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_VENDOR_ID => Info::uint(0),
         CL_DEVICE_PLATFORM => Info::object(Platform::of(device)),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
-        CL_DEVICE_VERSION => Info::text(format!("{} on {}", platform::VERSION, properties.driver)),
+        // Naming the Vulkan driver here would make programs take this for Mesa's OpenCL.
+        CL_DEVICE_VERSION => Info::text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => Info::uint(version(3, 0)),
         CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
         // The form that OpenCL gives for a device that has passed none.
@@ -54,8 +57,14 @@ fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
 
 fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
     let target = device.inner.target();
-    let extensions =
-        || target.extensions().into_iter().filter(|&name| name != WITHHELD_EXTENSION).chain(platform::EXTENSIONS);
+    let extensions = || {
+        target
+            .extensions()
+            .into_iter()
+            .filter(|&name| name != WITHHELD_EXTENSION)
+            .chain(SPIRV_EXTENSIONS)
+            .chain(platform::EXTENSIONS)
+    };
     let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST;
     let scopes = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Some(match name {

@@ -47,6 +47,7 @@ pub fn set_argument(kernel: Handle<Kernel>, index: u32, size: usize, value: In<u
     let argument = match parameter.kind {
         ArgumentKind::Local => {
             require(value.is_null(), CL_INVALID_ARG_VALUE)?;
+            require(size > 0, CL_INVALID_ARG_SIZE)?;
             Argument::Local(size)
         }
         ArgumentKind::Value | ArgumentKind::Struct => {

@@ -31,7 +31,8 @@ pub fn argument_info(
 ) -> Result {
     let kernel = kernel.get()?;
     let parameter = parameter(&kernel, index)?;
-    let type_name = parameter.type_name.as_ref().ok_or(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
+    let is_asked_for = kernel.built.program.was_built_with(&kernel.declaration().name, "-cl-kernel-arg-info");
+    let type_name = parameter.type_name.as_ref().filter(|_| is_asked_for).ok_or(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let info = match name {
         CL_KERNEL_ARG_NAME => Info::text(&parameter.name),
         CL_KERNEL_ARG_TYPE_NAME => Info::text(type_name),

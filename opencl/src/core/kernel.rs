@@ -79,8 +79,7 @@ impl Kernel {
         for argument in lock(&self.arguments).iter() {
             args.push(match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
                 Argument::Plain(arg) => arg.clone(),
-                // OpenCL lets the size be 0.
-                &Argument::Local(size) => Arg::local(size.max(1)),
+                &Argument::Local(size) => Arg::local(size),
                 Argument::Memory(memory) => {
                     match &uses.push_mut(memory.upgrade().ok_or(CL_INVALID_KERNEL_ARGS)?).content {
                         Content::Buffer(buffer) => Arg::buffer(buffer),

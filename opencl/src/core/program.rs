@@ -82,9 +82,7 @@ impl Program {
     }
 
     pub fn executable(&self) -> Result<Arc<Built>> {
-        let build = lock(&self.build);
-        let is_ready = |built: &Arc<Built>| built.stage == Stage::Executable && build.status == CL_BUILD_SUCCESS;
-        build.built.clone().filter(is_ready).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+        self.built().filter(|built| built.stage == Stage::Executable).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
     }
 
     /// Takes the result of `work` as the program's new state. A failure comes with its log, and so does a success.

@@ -1,14 +1,16 @@
 //! `vulclan exec`.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use vulclan::Target;
 
 use crate::options::DeviceChoice;
+use crate::output::write_files;
 
 const DRIVER: &str = "libvulclan_opencl.so";
 
@@ -35,10 +37,20 @@ fn find_driver() -> Result<PathBuf> {
     found.with_context(|| format!("the OpenCL driver is not at {}; `cargo build` makes it", places[0].display()))
 }
 
+/// A folder that lists only this driver, as every loader can read one. It outlives this process.
+fn vendors_folder(driver: &Path) -> Option<PathBuf> {
+    let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(driver);
+    let folder = vulclan::internal::user_cache_folder()?.join(format!("vendors-{name:016x}"));
+    std::fs::create_dir_all(&folder).ok()?;
+    write_files(&[(&folder.join("vulclan.icd"), [driver.as_os_str().as_encoded_bytes(), b"\n"].concat())]).ok()?;
+    Some(folder)
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (driver, mut command) = (find_driver()?, Command::new(&args.command[0]));
-    // ocl-icd loads only what the first names, and Khronos's loader what the second does.
-    command.args(&args.command[1..]).env("OCL_ICD_VENDORS", &driver).env("OCL_ICD_FILENAMES", &driver);
+    // ocl-icd takes the driver itself in place of a folder.
+    let vendors = vendors_folder(&driver).unwrap_or(driver);
+    command.args(&args.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     args.device.mask.apply(Target::default())?;
     command.envs(args.device.as_environment());
     let cannot_run = || format!("cannot run {}", args.command[0].display());

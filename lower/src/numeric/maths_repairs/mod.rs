@@ -40,8 +40,6 @@ pub fn repair_maths(func: &mut Function) -> bool {
             Op::LgammaSign => gamma::sign(b, x),
             // It takes the exponential of `lgamma`, which is hundreds of ULP off.
             Op::Tgamma => gamma::tgamma(b, x),
-            // A device may compare two denormals as zeros, and then give the wrong one as it is.
-            Op::FMin | Op::FMax if may_be_tiny(b, x) && may_be_tiny(b, y) => flushed(b, b.alu(op, &[x, y])),
             _ => return None,
         })
     })
@@ -53,13 +51,8 @@ fn with_zero_as(b: &Builder, x: Value, sign: Value) -> Value {
 }
 
 /// A true zero for a denormal that the device compares equal to one. A driver would optimise a constant zero away.
-fn flushed(b: &Builder, x: Value) -> Value {
+pub(crate) fn flushed(b: &Builder, x: Value) -> Value {
     b.bcsel(b.feq(x, 0.0), b.fadd(x, x), x)
-}
-
-/// Whether `x` may be a zero or a denormal.
-fn may_be_tiny(b: &Builder, x: Value) -> bool {
-    b.as_constant(x).is_none_or(|bits| bits & Format(b.ty(x).bits()).infinity() == 0)
 }
 
 fn is_odd(b: &Builder, x: Value) -> Value {

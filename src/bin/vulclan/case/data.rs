@@ -48,6 +48,7 @@ impl Data {
             ["buffer", ty, ref rest @ ..] => buffer(ty, rest, index, is_output)?,
             [_, ..] if is_output => bail!("only a buffer or an image can be an output"),
             ["sampler", ref rest @ ..] => Content::Sampler(images::sampler(rest)?),
+            ["struct", ref bytes @ ..] => Content::Value(fill(element_type("uchar")?, bytes.len(), bytes, index)?),
             [ty, ref values @ ..] => Content::Value(fill(element_type(ty)?, 1, values, index)?),
             [] => bail!("argument {index} has no type"),
         };

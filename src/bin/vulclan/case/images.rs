@@ -23,9 +23,8 @@ pub fn shape<'w>(words: &[&'w str]) -> Result<(Shape, Vec<&'w str>)> {
     let (order, channel_type) = (take("channel_order")?, take("channel_data_type")?);
     let format = ImageFormat::named(order, channel_type);
     let format = format.with_context(|| format!("there is no image format `{order} {channel_type}`"))?;
-    let keys =
-        ["width", "height", "depth"].into_iter().take(kind.dimensions()).chain(kind.is_array().then_some("array_size"));
-    let size = keys.map(|key| take(key)?.parse().ok().with_context(|| format!("image_{key} is not a size")));
+    let size =
+        kind.size_names().map(|key| take(key)?.parse().ok().with_context(|| format!("image_{key} is not a size")));
     let shape = Shape { kind, size: size.collect::<Result<_>>()?, format };
     match properties.into_keys().min() {
         Some(key) => bail!("a {name} image has no image_{key}"),
