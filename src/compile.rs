@@ -88,7 +88,7 @@ impl Program {
             observe(FRONT_END, &module);
             let options = pipeline::Options {
                 target: &target.0,
-                libraries: &self.libraries(),
+                libraries: &self.libraries()?,
                 maths: &Libclc,
                 optimize: !unit.options.has("-cl-opt-disable"),
                 exact_singles: unit.options.has("-cl-fp32-correctly-rounded-divide-sqrt"),

@@ -55,8 +55,7 @@ impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
         let compiled = device.engine.compile(program, name, &device.target)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
-        let variables =
-            compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, name, initial));
+        let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel {
             device: device.clone(),
             variables: variables.transpose()?,

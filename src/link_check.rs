@@ -32,7 +32,7 @@ impl Program {
         kernels.into_iter().try_for_each(|name| {
             let mut module = self.translate(name)?;
             let Some(kernel) = module.kernel.take() else { return Ok(()) };
-            let linked = Linker::new(self.libraries()).link(&mut module, kernel.function);
+            let linked = Linker::new(self.libraries()?).link(&mut module, kernel.function);
             linked.map(drop).map_err(|error| Error::lower(error.into()).in_kernel(name))
         })
     }

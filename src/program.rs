@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use vulclan_frontend::{Clang, Input, Libclc, SpirvModule};
+use vulclan_frontend::{Clang, Input, Libclc, PlacedModule, SpirvModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
@@ -23,8 +23,10 @@ struct Inner {
     libraries: Vec<Program>,
     cache: Option<Arc<Cache>>,
     digest: OnceLock<Digest>,
-    /// The program-scope variables of each unit, on each device that has run one of its kernels.
-    variables: Mutex<Vec<(usize, Buffer)>>,
+    /// The units, and then those of the libraries.
+    placed: OnceLock<Result<Vec<PlacedModule>>>,
+    /// The program-scope variables on each device that has run a kernel.
+    variables: Mutex<Vec<Buffer>>,
 }
 
 impl Program {
@@ -42,7 +44,10 @@ impl Program {
     /// Reads 64-bit Kernel SPIR-V.
     pub fn from_spirv(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
         let spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
-        Program::specialized(Unit { spirv, options: options.for_clang()?, log: String::new(), source: None }, options)
+        Program::specialized(
+            Unit { spirv: Arc::new(spirv), options: options.for_clang()?, log: String::new(), source: None },
+            options,
+        )
     }
 
     /// Reads a file of Kernel SPIR-V or a program binary of the OpenCL driver, or compiles one of OpenCL C.
@@ -65,7 +70,7 @@ impl Program {
         let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
         let compile = |list: Option<&Path>| {
             let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;
-            Ok(Unit { spirv: compiled.module, options: parsed.clone(), log: compiled.log, source: None })
+            Ok(Unit { spirv: Arc::new(compiled.module), options: parsed.clone(), log: compiled.log, source: None })
         };
         let list = options.cache.as_ref().and_then(|cache| Some((cache, tempfile::NamedTempFile::new().ok()?)));
         let unit = match (input, list) {
@@ -81,17 +86,21 @@ impl Program {
     }
 
     fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {
-        options
-            .constants
-            .iter()
-            .try_for_each(|(id, value)| unit.spirv.specialize(*id, value))
-            .map_err(Error::frontend)?;
+        let spirv = Arc::get_mut(&mut unit.spirv).expect("the unit is new");
+        options.constants.iter().try_for_each(|(id, value)| spirv.specialize(*id, value)).map_err(Error::frontend)?;
         Ok(Program::of(vec![Arc::new(unit)], options))
     }
 
     pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
         let (libraries, cache) = (options.libraries.clone(), options.cache.clone());
-        Program(Arc::new(Inner { units, libraries, cache, digest: OnceLock::new(), variables: Mutex::default() }))
+        Program(Arc::new(Inner {
+            units,
+            libraries,
+            cache,
+            digest: OnceLock::new(),
+            placed: OnceLock::new(),
+            variables: Mutex::default(),
+        }))
     }
 
     /// The kernels, in the order of the source.
@@ -123,20 +132,29 @@ impl Program {
         })
     }
 
-    pub(crate) fn variables_on(&self, device: &Device, kernel: &str, initial: &ModuleData) -> Result<Buffer> {
-        let (unit, mut blocks) =
-            (self.unit_of(kernel)?.0, self.0.variables.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some((_, block)) = blocks.iter().find(|(of, block)| *of == unit && block.owner == device.engine.id()) {
+    pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
+        let mut blocks = self.0.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
             return Ok(block.clone());
         }
         let block = Buffer::allocate(device, initial.words.len() * 4)?;
         block.write(0, &initial.bytes_at(block.address()))?;
-        blocks.push((unit, block.clone()));
-        Ok(block)
+        Ok(blocks.push_mut(block).clone())
     }
 
+    fn placed(&self) -> Result<&[PlacedModule]> {
+        let units = self.with_libraries().into_iter().flat_map(Program::units);
+        let place = || PlacedModule::place_all(units.map(|unit| unit.spirv.clone()).collect()).map_err(Error::frontend);
+        self.0.placed.get_or_init(place).as_deref().map_err(Error::clone)
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
     pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
-        self.unit_of(kernel)?.1.translate(kernel)
+        let (place, unit) = self.unit_of(kernel)?;
+        let module = self.placed().and_then(|placed| placed[place].translate_kernel(kernel).map_err(Error::frontend));
+        let mut module = module.map_err(|error| error.in_kernel(kernel))?.expect("the unit has the kernel");
+        unit.apply_options(&mut module);
+        Ok(module)
     }
 
     /// A module to load, from the cache if there is one.
@@ -160,9 +178,8 @@ impl Program {
     }
 
     /// Where definitions are looked for. The program itself is among them, since a library may call back into it.
-    pub(crate) fn libraries(&self) -> Vec<&dyn Library> {
-        let units = self.with_libraries().into_iter().flat_map(Program::units);
-        units.map(|unit| &unit.spirv as &dyn Library).chain([&Libclc as &dyn Library]).collect()
+    pub(crate) fn libraries(&self) -> Result<Vec<&dyn Library>> {
+        Ok(self.placed()?.iter().map(|placed| placed as &dyn Library).chain([&Libclc as &dyn Library]).collect())
     }
 }
 
@@ -194,7 +211,7 @@ impl Program {
     }
 
     pub fn variable_bytes(&self) -> usize {
-        self.0.units.iter().map(|unit| unit.spirv.variable_bytes()).sum()
+        self.placed().ok().and_then(<[_]>::first).map_or(0, PlacedModule::variable_bytes)
     }
 
     /// The size of a specialization constant, if there is one with this ID.

@@ -1,5 +1,7 @@
 //! One compiled source or SPIR-V module with its options, and its stored form.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use vulclan_frontend::{ClangOptions, SpirvModule};
 use vulclan_ir::Module;
@@ -8,7 +10,7 @@ use vulclan_lower::relax;
 use crate::{Error, Result};
 
 pub(crate) struct Unit {
-    pub spirv: SpirvModule,
+    pub spirv: Arc<SpirvModule>,
     pub options: ClangOptions,
     pub log: String,
     pub source: Option<Vec<u8>>,
@@ -34,17 +36,15 @@ impl Unit {
         let mut spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
         spirv.set_notes(stored.notes);
         Ok(Unit {
-            spirv,
+            spirv: Arc::new(spirv),
             options: ClangOptions::parse(&stored.options).map_err(Error::frontend)?,
             log: stored.log,
             source: None,
         })
     }
 
-    /// One kernel's IR, as the front end makes it and the options bend it.
-    pub fn translate(&self, name: &str) -> Result<Module> {
-        let module = self.spirv.translate_kernel(name).map_err(|error| Error::frontend(error).in_kernel(name))?;
-        let mut module = module.expect("the unit was chosen for having the kernel");
+    /// Bends a kernel's IR as the options allow.
+    pub fn apply_options(&self, module: &mut Module) {
         let has = |option| self.options.has(option);
         let is_relaxed = has("-cl-fast-relaxed-math") || has("-cl-unsafe-math-optimizations");
         for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
@@ -58,6 +58,5 @@ impl Unit {
         if let Some(kernel) = &mut module.kernel {
             kernel.interface.allows_partial_groups &= !has("-cl-uniform-work-group-size");
         }
-        Ok(module)
     }
 }

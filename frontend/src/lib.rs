@@ -8,7 +8,7 @@ mod spirv;
 
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
 pub use libclc::Libclc;
-pub use spirv::SpirvModule;
+pub use spirv::{PlacedModule, SpirvModule};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

@@ -43,7 +43,7 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(program: &Program, kernel: &str, target: &Target, limits: DeviceLimits) -> Result<Reference> {
-        let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries());
+        let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries()?);
         Ok(Reference {
             interpreter: interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?,
             subgroup_size: if target.0.features.subgroups { limits.subgroup_size } else { 1 },

@@ -161,6 +161,37 @@ fn specialization_constants_compute_lengths_scopes_and_initializers() {
 }
 
 #[test]
+fn constants_give_alignments_and_work_group_sizes_and_may_share_an_id() {
+    let declarations = "
+        OpDecorate %n SpecId 1
+        OpDecorate %again SpecId 1
+        OpDecorateId %second AlignmentId %c32
+        OpExecutionModeId %k LocalSizeId %size %c1 %c1
+        %n = OpSpecConstant %uint 9
+        %again = OpSpecConstant %uint 9
+        %size = OpSpecConstantOp %uint ISub %n %c4
+        %at = OpTypePointer Workgroup %uint
+        %first = OpVariable %at Workgroup
+        %second = OpVariable %at Workgroup";
+    let code = "
+        OpStore %first %in0
+        OpStore %second %in0
+        %address = OpConvertPtrToU %uint %second
+        %r0 = OpUMod %uint %address %c32
+        %r1 = OpLoad %uint %first
+        %r2 = OpCopyObject %uint %again";
+    gives(&BuildOptions::new().specialize(1, &5u32.to_le_bytes()), declarations, code, &[7], &[0, 7, 5]);
+}
+
+#[test]
+fn modes_that_cannot_be_honoured_are_refused() {
+    is_refused("OpExecutionMode %k Initializer", "", "an initializer kernel");
+    let mode = "OpExecutionMode %k SubgroupSize 16";
+    is_refused(mode, "%sum = OpGroupIAdd %uint %c3 Reduce %in0", "a required size or number of sub-groups");
+    gives(&BuildOptions::new(), mode, "%r0 = OpCopyObject %uint %c1", &[], &[1]);
+}
+
+#[test]
 fn a_length_that_needs_its_own_array_is_refused() {
     let declarations = "
         %length = OpSpecConstantOp %uint CompositeExtract %zeros 0

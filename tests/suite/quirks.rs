@@ -85,6 +85,16 @@ fn doubles_round_ties_to_even() {
 }
 
 #[test]
+fn the_lesser_of_two_denormals_is_right_or_flushed() {
+    // Flushing gives 0, and keeping gives 1. The other denormal is 2.
+    let source = "kernel void k(global uint *out) {
+        size_t i = get_global_id(0);
+        out[i] = as_uint(fmin(as_float(out[i]), as_float(3 - out[i]))) < 2;
+    }";
+    needs_its_cure("misorders_denormals", source, "--global 2 --arg 1,2", "1 1");
+}
+
+#[test]
 fn an_extended_integer_compares_with_a_constant() {
     let source = "kernel void k(global int *out) { size_t i = get_global_id(0); out[i] = (long)out[i] < 255; }";
     needs_its_cure("miscompares_longs", source, "--global 4 --arg -7,254,255,1000", "1 1 0 0");

@@ -47,11 +47,13 @@ fn every_combination_declares_nothing_masked_or_names_what_it_needs() {
         Program::from_source(SOURCE, &BuildOptions::new().option("-cl-std=CL3.0"), &Target::default()).unwrap();
     let needs =
         [("reals", "fp64", "fp64"), ("counts", "int64-atomics", "64-bit atomics"), ("paints", "images", "images")];
+    let strong =
+        Target::from_json(r#"{"format": "vulclan-target", "version": 1, "features": {"fp16": true}}"#).unwrap();
     for combination in 0..1 << FEATURES.len() {
         let masked: Vec<_> =
             (0..FEATURES.len()).filter(|bit| combination >> bit & 1 == 1).map(|bit| FEATURES[bit]).collect();
         let names: Vec<&str> = masked.iter().map(|feature| feature.0).collect();
-        let (target, mut kernels) = (Target::default().without(&names.join(",")).unwrap(), vec!["emulated"]);
+        let (target, mut kernels) = (strong.clone().without(&names.join(",")).unwrap(), vec!["emulated"]);
         for (kernel, feature, words) in needs {
             if names.contains(&feature) {
                 let error = program.compile(&[kernel], &target).unwrap_err();
@@ -65,9 +67,11 @@ fn every_combination_declares_nothing_masked_or_names_what_it_needs() {
             }
         }
         let declared = capabilities(program.compile(&kernels, &target).unwrap().words());
-        for (name, numbers) in FEATURES.into_iter().filter(|feature| feature.0 != "fp16" || names.contains(&"fp16")) {
+        for (name, numbers) in FEATURES {
+            // Halves are stored as 16-bit integers.
+            let is_masked = names.contains(&name) || name == "fp16" && names.contains(&"int16");
             let is_declared = declared.iter().any(|number| numbers.contains(number));
-            assert_eq!(is_declared, !names.contains(&name), "{name} without {names:?}: {declared:?}");
+            assert_eq!(is_declared, !is_masked, "{name} without {names:?}: {declared:?}");
         }
     }
 }

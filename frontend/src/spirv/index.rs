@@ -1,14 +1,12 @@
 //! One pass over a module that records where everything is.
 
-use std::sync::OnceLock;
-
 use rspirv::spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::little_endian;
 
 use super::binary::{self, HEADER_WORDS, Inst};
-use super::program_variables::ProgramVariables;
+use super::translator::Translator;
 use super::{HIDDEN_PREFIX, Id, malformed, unsupported};
 use crate::{Error, Result};
 
@@ -30,7 +28,6 @@ pub struct SpirvModule {
     pub(super) notes: Vec<String>,
     /// The variables in global and in constant memory.
     pub(super) program_scope: Vec<Id>,
-    pub(super) variable_block: OnceLock<Result<Option<ProgramVariables>>>,
     /// As `OpSource` gives it, such as 102000.
     pub(super) language_version: u32,
 }
@@ -90,7 +87,7 @@ impl SpirvModule {
                 self.program_scope.extend(is_shared.then_some(inst.result));
             }
             Op::String => self.notes.extend(Some(inst.string(0)?.0).filter(|text| text.starts_with("kernel_arg_"))),
-            Op::Name | Op::Decorate | Op::ExecutionMode | Op::ExecutionModeId => {
+            Op::Name | Op::Decorate | Op::DecorateId | Op::ExecutionMode | Op::ExecutionModeId => {
                 self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
                 if inst.op == Op::Decorate && inst.word(1)? == Decoration::LinkageAttributes as u32 {
                     let (name, rest) = inst.string(2)?;
@@ -114,12 +111,16 @@ impl SpirvModule {
         Ok(())
     }
 
-    /// The specialization constant with this `SpecId`, and its size in bytes. A boolean has one.
-    fn find_constant(&self, spec_id: u32) -> Result<(Inst<'_>, usize)> {
+    /// The specialization constants with this `SpecId`. Several may share one.
+    fn constants_with(&self, spec_id: u32) -> Vec<Id> {
         let has_id = |&id: &Id| self.decoration_value(id, Decoration::SpecId) == Some(spec_id);
-        let Some(id) = self.annotations.keys().copied().filter(has_id).min() else {
-            return Err(Error::BadOption(format!("there is no specialization constant {spec_id}")));
-        };
+        let mut ids: Vec<Id> = self.annotations.keys().copied().filter(has_id).collect();
+        ids.sort();
+        ids
+    }
+
+    /// A specialization constant, and its size in bytes. A boolean has one.
+    fn find_constant(&self, id: Id) -> Result<(Inst<'_>, usize)> {
         let inst = self.definition(id)?;
         Ok((
             inst,
@@ -128,12 +129,20 @@ impl SpirvModule {
     }
 
     pub fn constant_size(&self, spec_id: u32) -> Option<usize> {
-        self.find_constant(spec_id).ok().map(|(_, size)| size)
+        self.find_constant(*self.constants_with(spec_id).first()?).ok().map(|(_, size)| size)
     }
 
     /// Gives a specialization constant a value, as little-endian bytes.
     pub fn specialize(&mut self, spec_id: u32, value: &[u8]) -> Result<()> {
-        let (inst, size) = self.find_constant(spec_id)?;
+        let ids = self.constants_with(spec_id);
+        if ids.is_empty() {
+            return Err(Error::BadOption(format!("there is no specialization constant {spec_id}")));
+        }
+        ids.into_iter().try_for_each(|id| self.set_constant(id, spec_id, value))
+    }
+
+    fn set_constant(&mut self, id: Id, spec_id: u32, value: &[u8]) -> Result<()> {
+        let (inst, size) = self.find_constant(id)?;
         let (start, end, bits) = (inst.start, inst.end, little_endian(value));
         match inst.op {
             _ if value.len() != size => {
@@ -223,7 +232,16 @@ impl SpirvModule {
 
     /// The stated alignment of a variable or of what a parameter points to, or 1.
     pub(super) fn alignment(&self, id: Id) -> Result<u64> {
-        match self.decoration_value(id, Decoration::Alignment).unwrap_or(1) {
+        let by_id = self.annotations(id, Op::DecorateId).find_map(|inst| match *inst.operands {
+            [kind, constant] if kind == Decoration::AlignmentId as u32 => Some(self.integer(constant)),
+            _ => None,
+        });
+        match by_id
+            .transpose()?
+            .map(|align| align as u32)
+            .or(self.decoration_value(id, Decoration::Alignment))
+            .unwrap_or(1)
+        {
             // clang 22 passes a private variable's alignment through a signed byte.
             0xffff_ff80 => Ok(128),
             0 => Ok(4096),
@@ -252,6 +270,12 @@ impl SpirvModule {
         }
     }
 
+    pub(super) fn has_mode(&self, function: Id, mode: ExecutionMode) -> bool {
+        let mut modes =
+            self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
+        modes.any(|inst| inst.operands.first() == Some(&(mode as u32)))
+    }
+
     pub(super) fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
         let modes =
             self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
@@ -259,7 +283,8 @@ impl SpirvModule {
             let size = match (ExecutionMode::from_u32(mode.word(0)?), mode.words_from(1)) {
                 (Some(ExecutionMode::LocalSize), &[x, y, z]) => [x, y, z],
                 (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
-                    [self.integer(x)? as u32, self.integer(y)? as u32, self.integer(z)? as u32]
+                    let size = |id| Translator::new(self).constant_integer(id).map(|size| size as u32);
+                    [size(x)?, size(y)?, size(z)?]
                 }
                 _ => continue,
             };

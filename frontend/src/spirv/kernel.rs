@@ -1,7 +1,7 @@
 //! Translates an entry point, and describes its arguments.
 
 use rspirv::spirv::{Decoration, FunctionParameterAttribute};
-use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface};
+use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface, ModuleData};
 use vulclan_ir::{ElementType, Function, Kernel, Signature, Space, Type};
 
 use super::translator::Translator;
@@ -24,11 +24,6 @@ impl SpirvModule {
         };
         Translator::new(self).declare_kernel(name, id).map(|(interface, _)| interface)
     }
-
-    /// The room that the program-scope variables take.
-    pub fn variable_bytes(&self) -> usize {
-        self.program_variables().ok().flatten().map_or(0, |variables| variables.initial.words.len() * 4)
-    }
 }
 
 impl Translator<'_> {
@@ -50,7 +45,7 @@ impl Translator<'_> {
             KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
         interface.allows_partial_groups =
             self.spirv.language_version >= OPENCL_C_2 && required_work_group_size.is_none();
-        interface.variables = self.variables.map(|variables| variables.initial.clone());
+        interface.variables = self.variables.map(|variables| ModuleData::clone(&variables.initial));
         let mut signature = Signature::default();
         for (index, parameter) in self.parameters(id)?.0.into_iter().enumerate() {
             let argument_name = self.spirv.name(parameter).unwrap_or_else(|| format!("arg{index}"));

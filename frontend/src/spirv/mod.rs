@@ -32,13 +32,16 @@ mod translator;
 mod types;
 mod work_items;
 
-use vulclan_ir::Module;
-use vulclan_ir::link::{Library, LinkError, demangle};
+use rspirv::spirv::ExecutionMode;
+use vulclan_ir::link::{Library, LinkError};
+use vulclan_ir::ops::Group;
+use vulclan_ir::{Instruction, Module};
 
 pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
 pub(crate) use named_atomics::C11_MARK;
 pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE, PRINTF, TRUNCATION};
+pub use program_variables::PlacedModule;
 pub(crate) use program_variables::STAND_IN;
 use translator::Translator;
 
@@ -59,31 +62,44 @@ impl SpirvModule {
         self.entry_points.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The kernel called `name`, if there is one, with all that it reaches in this module.
-    pub fn translate_kernel(&self, name: &str) -> Result<Option<Module>> {
-        let Some(&(_, function)) = self.entry_points.iter().find(|entry| entry.0 == name) else { return Ok(None) };
-        let mut translator = Translator::new(self);
-        translator.variables = self.program_variables()?;
-        translator.kernel(name, function)?;
-        translator.finish().map(Some)
+    /// Refuses the execution modes that it would be wrong to ignore.
+    fn check_modes(&self, kernel: Id, module: &Module) -> Result<()> {
+        use ExecutionMode::{Initializer, SubgroupSize, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId};
+        if self.entry_points.iter().any(|entry| self.has_mode(entry.1, Initializer)) {
+            return unsupported("a module with an initializer kernel");
+        }
+        let is_for_subgroups = |inst: &Instruction| {
+            inst.op.name().contains("subgroup") || inst.index("group") == Some(Group::Subgroup as u32)
+        };
+        let shapes = [SubgroupSize, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId];
+        if shapes.into_iter().any(|mode| self.has_mode(kernel, mode))
+            && module.functions.values().any(|func| !func.is_declaration() && func.instructions().any(is_for_subgroups))
+        {
+            return unsupported("a required size or number of sub-groups");
+        }
+        Ok(())
     }
 
     /// The exported function or variable called `symbol`, if there is one, with all that it reaches in this module.
     pub fn translate_export(&self, symbol: &str) -> Result<Option<Module>> {
-        let Some(&id) = self.exports.get(symbol) else { return Ok(None) };
-        let mut translator = Translator::new(self);
-        translator.is_library = true;
-        match self.definition(id)?.op {
-            rspirv::spirv::Op::Function => _ = translator.function(id)?,
-            _ => _ = translator.global(id)?,
-        }
-        translator.finish().map(Some)
+        Translator::new(self).export(symbol)
     }
 }
 
+impl Translator<'_> {
+    fn export(mut self, symbol: &str) -> Result<Option<Module>> {
+        let Some(&id) = self.spirv.exports.get(symbol) else { return Ok(None) };
+        match self.spirv.definition(id)?.op {
+            rspirv::spirv::Op::Function => _ = self.function(id)?,
+            _ => _ = self.global(id)?,
+        }
+        self.finish().map(Some)
+    }
+}
+
+/// For a module with no variable that can be written to, such as libclc.
 impl Library for SpirvModule {
     fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, LinkError> {
-        self.translate_export(symbol)
-            .map_err(|error| LinkError::Unreadable(format!("in {}: {error}", demangle(symbol))))
+        self.translate_export(symbol).map_err(|error| program_variables::unreadable(symbol, error))
     }
 }

@@ -1,13 +1,16 @@
 //! Program-scope variables in global memory.
 //!
-//! They outlive a launch and are shared by a program's kernels, so they lie in one block that the host keeps, at offsets
-//! which do not depend on the kernel. In a program that has any, the constants lie there too, since either kind may
+//! They outlive a launch and are shared by all of a program's modules, so they lie in one block that the host keeps, at
+//! offsets which do not depend on the kernel. In a program that has any, the constants lie there too, since either kind may
 //! point to the other.
+
+use std::sync::Arc;
 
 use rspirv::spirv::Decoration;
 use rustc_hash::FxHashMap;
-use vulclan_ir::Space;
 use vulclan_ir::interface::ModuleData;
+use vulclan_ir::link::{Library, LinkError, demangle};
+use vulclan_ir::{Global, Module, Space};
 
 use super::translator::Translator;
 use super::{Id, SpirvModule, unsupported};
@@ -16,9 +19,17 @@ use crate::{Error, Result};
 /// A declaration named this, a number, a dot and a name stands for that many bytes into the module's own variable.
 pub const STAND_IN: &str = "at.";
 
+/// The block, as one module sees it.
 pub struct ProgramVariables {
     pub offsets: FxHashMap<Id, u64>,
-    pub initial: ModuleData,
+    pub initial: Arc<ModuleData>,
+}
+
+/// A module as part of a program.
+pub struct PlacedModule {
+    spirv: Arc<SpirvModule>,
+    /// Absent if no variable of the program can be written to.
+    variables: Option<ProgramVariables>,
 }
 
 impl SpirvModule {
@@ -30,31 +41,106 @@ impl SpirvModule {
         Some((*variable, offset.parse::<i64>().ok()? as u64))
     }
 
-    /// Absent if no variable can be written to.
-    pub(super) fn program_variables(&self) -> Result<Option<&ProgramVariables>> {
-        self.variable_block.get_or_init(|| lay_out(self)).as_ref().map(Option::as_ref).map_err(Error::clone)
+    fn defined_variables(&self) -> impl Iterator<Item = Id> {
+        self.program_scope.iter().copied().filter(|&id| self.linkage(id).is_none_or(|(_, imported)| !imported))
+    }
+
+    fn has_writable_variable(&self) -> bool {
+        let mut translator = Translator::new(self);
+        self.defined_variables().any(|id| {
+            translator.pointee_of(id).is_ok_and(|(space, _)| space == Space::Global)
+                && !self.is_decorated(id, Decoration::Constant)
+        })
     }
 }
 
-fn lay_out(spirv: &SpirvModule) -> Result<Option<ProgramVariables>> {
+impl PlacedModule {
+    /// Lays out the variables of a program's modules. The first definition of a name is the one that all use.
+    pub fn place_all(modules: Vec<Arc<SpirvModule>>) -> Result<Vec<PlacedModule>> {
+        if !modules.iter().any(|spirv| spirv.has_writable_variable()) {
+            return Ok(modules.into_iter().map(|spirv| PlacedModule { spirv, variables: None }).collect());
+        }
+        let (mut all, mut exported) = (Module::default(), FxHashMap::<String, Global>::default());
+        let own: Vec<Vec<(Id, Global)>> =
+            modules.iter().map(|spirv| add_variables(spirv, &mut all)).collect::<Result<_>>()?;
+        for (spirv, own) in modules.iter().zip(&own) {
+            let symbols = own.iter().filter_map(|&(id, global)| Some((spirv.linkage(id)?.0, global)));
+            symbols.for_each(|(symbol, global)| _ = exported.entry(symbol).or_insert(global));
+        }
+        let declared: FxHashMap<Global, String> = (all.globals.iter().filter(|(_, data)| data.is_declaration()))
+            .map(|(global, data)| (global, data.name.clone()))
+            .collect();
+        for pointer in
+            all.globals.values_mut().flat_map(|data| &mut data.initializer).flat_map(|init| &mut init.relocations)
+        {
+            let Some(symbol) = declared.get(&pointer.target) else { continue };
+            match exported.get(symbol) {
+                Some(&definition) => pointer.target = definition,
+                None => {
+                    return unsupported(format!("a pointer to `{symbol}`, which is not defined, as an initializer"));
+                }
+            }
+        }
+
+        let defined: Vec<Global> = own.iter().flatten().map(|&(_, global)| global).collect();
+        let (offsets, initial) = all.pack_data(&defined).map_err(Error::Limit)?;
+        let initial = Arc::new(initial);
+        let place = |(spirv, own): (Arc<SpirvModule>, Vec<(Id, Global)>)| {
+            let linked = spirv.program_scope.iter().filter_map(|&id| Some((id, *exported.get(&spirv.linkage(id)?.0)?)));
+            let offsets = own.into_iter().chain(linked).map(|(id, global)| (id, offsets[global])).collect();
+            PlacedModule { variables: Some(ProgramVariables { offsets, initial: initial.clone() }), spirv }
+        };
+        Ok(modules.into_iter().zip(own).map(place).collect())
+    }
+
+    /// The size of the block.
+    pub fn variable_bytes(&self) -> usize {
+        self.variables.as_ref().map_or(0, |variables| variables.initial.words.len() * 4)
+    }
+
+    /// The kernel called `name`, if there is one, with all that it reaches in this module.
+    pub fn translate_kernel(&self, name: &str) -> Result<Option<Module>> {
+        let Some(&(_, function)) = self.spirv.entry_points.iter().find(|entry| entry.0 == name) else {
+            return Ok(None);
+        };
+        let mut translator = self.translator();
+        translator.kernel(name, function)?;
+        let module = translator.finish()?;
+        self.spirv.check_modes(function, &module).map(|()| Some(module))
+    }
+
+    fn translator(&self) -> Translator<'_> {
+        let mut translator = Translator::new(&self.spirv);
+        translator.variables = self.variables.as_ref();
+        translator
+    }
+}
+
+impl Library for PlacedModule {
+    fn define(&self, symbol: &str) -> std::result::Result<Option<Module>, LinkError> {
+        self.translator().export(symbol).map_err(|error| unreadable(symbol, error))
+    }
+}
+
+pub(super) fn unreadable(symbol: &str, error: Error) -> LinkError {
+    LinkError::Unreadable(format!("in {}: {error}", demangle(symbol)))
+}
+
+/// Adds what a module defines to `all`, with declarations of what that points to. Gives the definitions.
+fn add_variables(spirv: &SpirvModule, all: &mut Module) -> Result<Vec<(Id, Global)>> {
     let mut translator = Translator::new(spirv);
-    let mut defined = spirv.program_scope.clone();
-    defined.retain(|&id| spirv.linkage(id).is_none_or(|(_, imported)| !imported));
-    let mut is_writable = |id: Id| {
-        translator.pointee_of(id).is_ok_and(|(space, _)| space == Space::Global)
-            && !spirv.is_decorated(id, Decoration::Constant)
-    };
-    if !defined.iter().any(|&id| is_writable(id)) {
-        return Ok(None);
+    let first = all.globals.len() as u32;
+    let moved = |global: Global| Global::from_u32(first + global.as_u32());
+    let defined = spirv.defined_variables().map(|id| Ok((id, moved(translator.global(id)?)))).collect::<Result<_>>()?;
+    for (_, mut data) in translator.finish()?.globals {
+        if data.space == Space::Local {
+            return unsupported("a pointer to local memory as an initializer");
+        }
+        data.initializer
+            .iter_mut()
+            .flat_map(|init| &mut init.relocations)
+            .for_each(|pointer| pointer.target = moved(pointer.target));
+        all.globals.push(data);
     }
-    let globals = defined.iter().map(|&id| translator.global(id)).collect::<Result<Vec<_>>>()?;
-    let module = translator.finish()?;
-    if module.globals.len() != globals.len() {
-        return unsupported("a program-scope variable that points outside its module");
-    }
-    let (offsets, initial) = module.pack_data(&globals).map_err(Error::Limit)?;
-    Ok(Some(ProgramVariables {
-        offsets: defined.into_iter().zip(globals.iter().map(|&global| offsets[global])).collect(),
-        initial,
-    }))
+    Ok(defined)
 }

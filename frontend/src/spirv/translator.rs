@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
@@ -20,8 +20,6 @@ pub struct Translator<'m> {
     pub types: FxHashMap<Id, Rc<TypeInfo>>,
     /// The variables that lie in the program's block, and so are not the module's.
     pub variables: Option<&'m ProgramVariables>,
-    /// A library has no block for variables that can be written to.
-    pub is_library: bool,
     /// How many constants are being translated, one inside the other.
     pub constant_depth: usize,
     functions: FxHashMap<Id, FuncId>,
@@ -39,7 +37,6 @@ impl<'m> Translator<'m> {
             module: Module::default(),
             types: FxHashMap::default(),
             variables: None,
-            is_library: false,
             constant_depth: 0,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
@@ -130,12 +127,11 @@ impl<'m> Translator<'m> {
         let name = self.spirv.name(id).filter(|_| space == Space::Local).unwrap_or_else(|| self.symbol(id));
         let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported);
         match space {
-            Space::Constant => {}
-            Space::Global if self.spirv.is_decorated(id, Decoration::Constant) || !(self.is_library || imported) => {}
+            Space::Constant | Space::Global => {}
             // OpenCL C has no initializers here. What clang writes in their place is undefined, however it is nested.
             Space::Local if initializer.is_none_or(|id| self.spirv.integer(id).is_err()) => {}
             Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),
-            _ => return unsupported(format!("linking the writable variable `{name}`")),
+            _ => return unsupported(format!("the {} variable `{name}` outside a function", space.name())),
         }
         let align = self.spirv.alignment(id)?.max(pointee.memory.align());
         let global =

@@ -17,14 +17,14 @@ pub(super) fn read_work(buffer: Buffer, host: HostPointer) -> Work {
     if is_at(&buffer, &host) {
         return Work::Nothing;
     }
-    Work::host(move || host.write(buffer.size(), |bytes| buffer.read(0, bytes)))
+    Work::transfer(move || host.write(buffer.size(), |bytes| buffer.read(0, bytes)))
 }
 
 pub(super) fn write_work(buffer: Buffer, host: HostPointer) -> Work {
     if is_at(&buffer, &host) {
         return Work::Nothing;
     }
-    Work::host(move || host.read(buffer.size(), |bytes| buffer.write(0, bytes)))
+    Work::transfer(move || host.read(buffer.size(), |bytes| buffer.write(0, bytes)))
 }
 
 fn is_at(buffer: &Buffer, host: &HostPointer) -> bool {
@@ -92,7 +92,7 @@ fn copy_work(source: Buffer, from: Layout, target: Buffer, to: Layout) -> Result
     // By address, since two objects may be parts of one buffer.
     let placed = |layout: Layout, buffer: &Buffer| Layout { start: layout.start + buffer.address() as usize, ..layout };
     require(!placed(from, &source).overlaps(placed(to, &target)), CL_MEM_COPY_OVERLAP)?;
-    Ok(Work::host(move || transfer::copy(&source, from, &target, to)))
+    Ok(Work::transfer(move || transfer::copy(&source, from, &target, to)))
 }
 
 /// The pattern of a fill that starts at `offset`.
@@ -118,7 +118,7 @@ pub fn fill(
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let part = part_of(&*enqueue.memory(memory)?, offset, size)?;
     let pattern = read_pattern(pattern, pattern_size, offset, size)?;
-    enqueue.submit(CL_COMMAND_FILL_BUFFER, Work::host(move || transfer::fill(&part, &pattern)))
+    enqueue.submit(CL_COMMAND_FILL_BUFFER, Work::transfer(move || transfer::fill(&part, &pattern)))
 }
 
 /// A pitch of 0 stands for the least.
@@ -160,7 +160,7 @@ pub fn read_rect(
     let (buffer, from) = box_in(&memory, origin, size, row, slice)?;
     let to = read_box(host_origin, size, host_row, host_slice).filter(|_| !host.is_null()).ok_or(CL_INVALID_VALUE)?;
     memory.require_host_access(true, false)?;
-    let work = Work::host(move || transfer::to_host(&transfer::packed(&device, &buffer, from)?, &host, to));
+    let work = Work::transfer(move || transfer::to_host(&transfer::packed(&device, &buffer, from)?, &host, to));
     enqueue.submit_and_wait_if(blocks, CL_COMMAND_READ_BUFFER_RECT, work)
 }
 
@@ -185,7 +185,7 @@ pub fn write_rect(
     let (buffer, to) = box_in(&memory, origin, size, row, slice)?;
     let from = read_box(host_origin, size, host_row, host_slice).filter(|_| !host.is_null()).ok_or(CL_INVALID_VALUE)?;
     memory.require_host_access(false, true)?;
-    let work = Work::host(move || {
+    let work = Work::transfer(move || {
         transfer::copy(&transfer::from_host(&device, &host, from)?, Layout::packed(to.size), &buffer, to)
     });
     enqueue.submit_and_wait_if(blocks, CL_COMMAND_WRITE_BUFFER_RECT, work)

@@ -81,7 +81,7 @@ pub fn read(
     enqueue.submit_and_wait_if(
         blocks,
         CL_COMMAND_READ_IMAGE,
-        Work::host(move || read_pixels(&image, region, &host, to)),
+        Work::transfer(move || read_pixels(&image, region, &host, to)),
     )
 }
 
@@ -103,7 +103,7 @@ pub fn write(
     let (image, region) = region_of(&memory, origin, size)?;
     let from = in_host(&image, region, row, slice, &host)?;
     memory.require_host_access(false, true)?;
-    let work = Work::host(move || write_pixels(&device, &image, region, &host, from));
+    let work = Work::transfer(move || write_pixels(&device, &image, region, &host, from));
     enqueue.submit_and_wait_if(blocks, CL_COMMAND_WRITE_IMAGE, work)
 }
 
@@ -120,7 +120,7 @@ pub fn fill(
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let ((image, region), device) = (region_of(&*enqueue.memory(memory)?, origin, size)?, enqueue.device());
     let pixel = image.format().encode(color.get().ok_or(CL_INVALID_VALUE)?);
-    let work = Work::host(move || {
+    let work = Work::transfer(move || {
         let packed = Buffer::allocate(&device, image.bytes_of(region)?)?;
         transfer::fill(&packed, &pixel).and_then(|()| image.copy_from(region, &packed))
     });
@@ -146,7 +146,7 @@ pub fn copy(
         (region_of(&source, source_origin, size)?, region_of(&target, target_origin, size)?);
     let overlaps = (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
     require(!(is_within_one && overlaps), CL_MEM_COPY_OVERLAP)?;
-    enqueue.submit(CL_COMMAND_COPY_IMAGE, Work::host(move || target.copy_from(to, &source.copy_of(from)?)))
+    enqueue.submit(CL_COMMAND_COPY_IMAGE, Work::transfer(move || target.copy_from(to, &source.copy_of(from)?)))
 }
 
 /// The part of a buffer that a region is copied to or from, and that as a box.
@@ -171,7 +171,7 @@ pub fn copy_to_buffer(
     let (buffer, whole) = counterpart(&*enqueue.memory(target)?, offset, &image, region)?;
     enqueue.submit(
         CL_COMMAND_COPY_IMAGE_TO_BUFFER,
-        Work::host(move || transfer::copy(&image.copy_of(region)?, whole, &buffer, whole)),
+        Work::transfer(move || transfer::copy(&image.copy_of(region)?, whole, &buffer, whole)),
     )
 }
 
@@ -191,6 +191,6 @@ pub fn copy_from_buffer(
     let (buffer, whole) = counterpart(&*enqueue.memory(source)?, offset, &image, region)?;
     enqueue.submit(
         CL_COMMAND_COPY_BUFFER_TO_IMAGE,
-        Work::host(move || image.copy_from(region, &transfer::packed(&device, &buffer, whole)?)),
+        Work::transfer(move || image.copy_from(region, &transfer::packed(&device, &buffer, whole)?)),
     )
 }

@@ -95,8 +95,8 @@ pub fn image(
     row.set(pitches.row);
     slice.set(pitches.slice);
     let [(source, to), (target, from)] = [(); 2].map(|()| (image.clone(), host.clone()));
-    let fetch = Work::host(move || read_pixels(&source, region, &to, layout));
-    let write_back = Work::host(move || write_pixels(&device, &target, region, &from, layout));
+    let fetch = Work::transfer(move || read_pixels(&source, region, &to, layout));
+    let write_back = Work::transfer(move || write_pixels(&device, &target, region, &from, layout));
     map(enqueue, &memory, blocks, CL_COMMAND_MAP_IMAGE, flags, host, [fetch, write_back])
 }
 
@@ -115,6 +115,6 @@ pub fn unmap(
     let Mapping { host, write_back } = mappings.remove(position);
     drop(mappings);
     // Earlier commands may still read the mapped memory.
-    let keep = Work::host(move || Ok(drop(host)));
+    let keep = Work::on_host(move || drop(host));
     enqueue.submit(CL_COMMAND_UNMAP_MEM_OBJECT, if let Work::Nothing = write_back { keep } else { write_back })
 }

@@ -59,12 +59,9 @@ pub fn enqueue_free(
 ) -> Result {
     let (enqueue, pointers) = (start(queue, count, waits, event)?, list.counted(pointers)?);
     let queue = enqueue.queue.clone();
-    let work = Work::host(move || {
-        match callback {
-            Some(callback) => callback.call(queue.address(), &pointers, data),
-            None => pointers.into_iter().for_each(|pointer| release(&queue.context, pointer)),
-        }
-        Ok(())
+    let work = Work::on_host(move || match callback {
+        Some(callback) => callback.call(queue.address(), &pointers, data),
+        None => pointers.into_iter().for_each(|pointer| release(&queue.context, pointer)),
     });
     enqueue.submit(CL_COMMAND_SVM_FREE, work)
 }
@@ -85,7 +82,7 @@ pub fn copy(
     }
     let (target, source) = (range(&enqueue, target, size)?, range(&enqueue, source, size)?);
     require(target.address().0.abs_diff(source.address().0) >= size, CL_MEM_COPY_OVERLAP)?;
-    let work = Work::host(move || source.read(size, |from| target.write(size, |to| Ok(to.copy_from_slice(from)))));
+    let work = Work::on_host(move || source.read(size, |from| target.write(size, |to| to.copy_from_slice(from))));
     enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, work)
 }
 
@@ -107,7 +104,7 @@ pub fn fill(
     let target = range(&enqueue, target, size)?;
     let fill =
         move |bytes: &mut [u8]| bytes.chunks_mut(pattern.len()).for_each(|place| place.copy_from_slice(&pattern));
-    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::host(move || Ok(target.write(size, fill))))
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::on_host(move || target.write(size, fill)))
 }
 
 pub fn map(

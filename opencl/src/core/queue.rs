@@ -25,12 +25,20 @@ pub struct Queue {
 pub enum Work {
     Nothing,
     Launch(PreparedLaunch),
-    Host(Box<dyn FnOnce() -> vulclan::Result<()> + Send>),
+    Other(Box<dyn FnOnce() -> vulclan::Result<()> + Send>),
 }
 
 impl Work {
-    pub fn host(work: impl FnOnce() -> vulclan::Result<()> + Send + 'static) -> Work {
-        Work::Host(Box::new(work))
+    pub fn transfer(work: impl FnOnce() -> vulclan::Result<()> + Send + 'static) -> Work {
+        Work::Other(Box::new(work))
+    }
+
+    /// Work that needs no device, and so cannot fail.
+    pub fn on_host(work: impl FnOnce() + Send + 'static) -> Work {
+        Work::transfer(|| {
+            work();
+            Ok(())
+        })
     }
 }
 
@@ -142,7 +150,7 @@ fn run_group(group: &mut [Command]) -> Vec<Result> {
                 launches.push(launch);
                 continue;
             }
-            Work::Host(work) => work(),
+            Work::Other(work) => work(),
             Work::Nothing => Ok(()),
         };
         command.event.set_running_time(&(started..Instant::now()));

@@ -96,6 +96,23 @@ fn objects_and_libraries_link_through_their_binaries() {
 }
 
 #[test]
+fn linked_sources_share_their_variables() {
+    let cl = Cl::new();
+    let sources = [
+        "extern global int count, *global cursor; void step(void); static global int own = 100;
+         kernel void k(global int *x) { step(); x[0] = ++count; x[1] = *cursor; x[2] = own++; }",
+        "global int count = 10; static global int own = 1; void step(void) { count += own++; }",
+        "extern global int count; global int *global cursor = &count;",
+    ];
+    let objects = sources.map(|source| cl.source(source));
+    for object in objects {
+        ok!(clCompileProgram(object, 0, null(), c"-cl-std=CL3.0".as_ptr(), 0, null(), null(), None, null_mut()));
+    }
+    let (linked, status) = link(&cl, "", &objects);
+    assert_eq!((status, run(&cl, linked), run(&cl, linked)), (CL_SUCCESS, vec![12, 12, 100, 0], vec![15, 15, 101, 0]));
+}
+
+#[test]
 fn a_binary_of_version_1_still_runs_and_any_damage_is_noticed() {
     let (cl, binary) = (Cl::new(), include_bytes!("../../../tests/formats/program-1.bin"));
     let program = from_binary(&cl, binary).unwrap();
