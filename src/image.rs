@@ -52,6 +52,9 @@ impl Device {
         if buffer.owner != self.engine.id() {
             return invalid("the buffer is of another device".into());
         }
+        if !(buffer.address() - buffer.whole().address()).is_multiple_of(vulclan_runner::Buffer::ALIGNMENT) {
+            return invalid(format!("its pixels must be aligned to {} bytes", vulclan_runner::Buffer::ALIGNMENT));
+        }
         Ok(Image { device: self.clone(), layout, storage: Storage::Linear(buffer.clone()) })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use vulclan_ir::link::{Linker, demangle};
-use vulclan_ir::{Def, Module, Op};
+use vulclan_ir::text;
 
 use crate::unit::Unit;
 use crate::{Error, ErrorKind, Program, Result};
@@ -38,12 +38,17 @@ impl Program {
     }
 }
 
-/// The ops, the constants and the data of a definition, which do not depend on the numbering in its module.
-fn outline(unit: &Unit, symbol: &str) -> Option<(Vec<Op>, Vec<u64>, Vec<u8>)> {
-    let Module { functions, globals, .. } = unit.spirv.translate_export(symbol).ok()??;
-    let ops = functions.values().flat_map(|func| func.instructions().map(|inst| inst.op));
-    let operands = functions.values().flat_map(|func| func.uses().map(|value| func.def(value)));
-    let constants = operands.filter_map(|def| if let Def::Constant(bits) = def { Some(bits) } else { None });
-    let data = globals.values().flat_map(|global| &global.initializer).flat_map(|initializer| &initializer.bytes);
-    Some((ops.collect(), constants.collect(), data.copied().collect()))
+/// A definition as text, without the names that its module gave to its private parts.
+fn outline(unit: &Unit, symbol: &str) -> Option<String> {
+    let mut module = unit.spirv.translate_export(symbol).ok()??;
+    for (id, data) in module.globals.iter_mut().filter(|(_, data)| !data.is_declaration()) {
+        data.name = id.to_string();
+    }
+    for (id, func) in module.functions.iter_mut().filter(|(_, func)| !func.is_declaration()) {
+        func.name = id.to_string();
+        for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
+            func[inst].line = 0;
+        }
+    }
+    Some(text::print(&module))
 }

@@ -137,7 +137,8 @@ impl Program {
         if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
             return Ok(block.clone());
         }
-        let block = Buffer::allocate(device, initial.words.len() * 4)?;
+        let room = Buffer::allocate(device, initial.room() as usize)?;
+        let block = room.part((initial.place_in(room.address()) - room.address()) as usize, initial.words.len() * 4)?;
         block.write(0, &initial.bytes_at(block.address()))?;
         Ok(blocks.push_mut(block).clone())
     }

@@ -103,7 +103,7 @@ impl Layout {
         }
         if let Some(data) = &interface.data {
             let [address, object] =
-                self.add("the module data".into(), data.words.len() as u64 * 4, 1, Sharing::ReadOnly)?;
+                self.add("the module data".into(), data.words.len() as u64 * 4, data.align, Sharing::ReadOnly)?;
             self.fill(object, 0, &data.bytes_at(address));
             dispatch.data = address;
         }

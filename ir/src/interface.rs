@@ -189,9 +189,22 @@ pub struct ModuleData {
     pub words: Vec<u32>,
     /// The byte offsets of 64-bit values to which the data's own address must be added.
     pub relocations: Vec<u64>,
+    /// What that address must be a multiple of.
+    #[serde(default)]
+    pub align: u64,
 }
 
 impl ModuleData {
+    /// The size of a buffer that has room for the data, wherever it starts.
+    pub fn room(&self) -> u64 {
+        self.words.len() as u64 * 4 + self.align
+    }
+
+    /// Where the data goes in a buffer at `address`.
+    pub fn place_in(&self, address: u64) -> u64 {
+        address.next_multiple_of(self.align.max(1))
+    }
+
     /// The data as it must stand at `address`.
     pub fn bytes_at(&self, address: u64) -> Vec<u8> {
         let mut bytes: Vec<u8> = self.words.iter().flat_map(|word| word.to_le_bytes()).collect();

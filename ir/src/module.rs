@@ -134,10 +134,9 @@ impl Module {
                 relocations.push(offsets[global] + pointer.offset);
             }
         }
-        Ok((
-            offsets,
-            ModuleData { words: bytes.chunks(4).map(|word| little_endian(word) as u32).collect(), relocations },
-        ))
+        let words = bytes.chunks(4).map(|word| little_endian(word) as u32).collect();
+        let align = globals.iter().map(|&global| self.globals[global].align).fold(4, u64::max);
+        Ok((offsets, ModuleData { words, relocations, align }))
     }
 
     /// The variables that `func` uses, directly or through initializers, in order of first use.

@@ -41,7 +41,7 @@ pub fn parse_format(mut format: &str) -> Result<Vec<Piece<'_>>, &str> {
             after_width.strip_prefix('.').map_or(after_width, |digits| digits.trim_start_matches(is_digit));
         let after_lanes =
             after_layout.strip_prefix('v').map_or(after_layout, |lanes| lanes.trim_start_matches(is_digit));
-        let after_length = after_lanes.trim_start_matches(['h', 'l']);
+        let after_length = after_lanes.trim_start_matches(['h', 'l', 'z', 't', 'j']);
         let layout = &rest[..rest.len() - after_layout.len()];
         let narrowed = match &after_lanes[..after_lanes.len() - after_length.len()] {
             "hh" => Some(8),

@@ -150,7 +150,7 @@ pub struct Quirks {
     pub miscompares_longs: bool,
     /// The top half of a product of sign-extended `short`s may be taken as undefined.
     pub loses_short_products: bool,
-    /// `NMin` and `NMax` take two denormals for equal, and give either unflushed.
+    /// `NMin` and `NMax` may give the wrong one of two denormals, unflushed.
     pub misorders_denormals: bool,
     /// `NumSubgroups` leaves out a last one that is not full.
     pub miscounts_subgroups: bool,

@@ -59,6 +59,7 @@ struct Batch<'a> {
     timestamps: Option<Timestamps>,
     recorded: Vec<Recorded<'a>>,
     spent: Duration,
+    failure: Option<Error>,
     outcomes: Vec<Option<Result<Range<Instant>>>>,
 }
 
@@ -71,7 +72,8 @@ impl Kernel {
 }
 
 impl Device {
-    /// Gives for each launch when it ran, or why it failed. A failure does not stop the later ones.
+    /// Gives for each launch when it ran, or why it failed. Those after a failure do not start, unless they
+    /// shared its submit.
     pub fn run(self: &Arc<Self>, launches: &[Launch], options: BatchOptions) -> Vec<Result<Range<Instant>>> {
         let start = || {
             let timestamps = options.profile.then(|| Timestamps::new(self, launches.len().min(MAX_DISPATCHES)));
@@ -82,10 +84,12 @@ impl Device {
             Err(error) => return vec![Err(error); launches.len()],
         };
         let outcomes = vec![None; launches.len()];
-        let mut batch = Batch { queue, options, timestamps, recorded: Vec::new(), spent: Duration::ZERO, outcomes };
+        let mut batch =
+            Batch { queue, options, timestamps, recorded: Vec::new(), spent: Duration::ZERO, failure: None, outcomes };
         for (index, launch) in launches.iter().enumerate() {
             if let Err(error) = batch.record_launch(index, launch) {
-                batch.outcomes[index] = Some(Err(error));
+                batch.outcomes[index..].fill(Some(Err(error)));
+                break;
             }
         }
         batch.submit();
@@ -115,10 +119,10 @@ impl<'a> Batch<'a> {
                 if self.load() >= 1.0 {
                     self.submit();
                 }
-                match &self.outcomes[index] {
-                    Some(Err(error)) => return Err(error.clone()),
-                    _ if device.is_abandoned() => return Err(Error::Lost),
-                    _ => {}
+                match &self.failure {
+                    Some(error) => return Err(error.clone()),
+                    None if device.is_abandoned() => return Err(Error::Lost),
+                    None => {}
                 }
                 let budget = max_groups.min(kernel.items_per_submit() / group_size);
                 let Some((first, count)) = splitter.next(budget) else { break };
@@ -152,7 +156,8 @@ impl<'a> Batch<'a> {
         let mailbox_size = Buffer::ALIGNMENT + u64::from(kernel.interface.block_size);
         let mailbox = has_mailbox.then(|| Buffer::mapped(&kernel.device, mailbox_size)).transpose()?;
         let address = |buffer: &Option<Buffer>| buffer.as_ref().map_or(0, Buffer::address);
-        let (status, scratch, data) = (address(&mailbox), address(&resources.scratch), address(&kernel.data));
+        let (status, scratch) = (address(&mailbox), address(&resources.scratch));
+        let data = kernel.data.as_ref().map_or(0, |data| data.1);
         let dispatch = Dispatch { first_group, status, scratch, data, block: status + Buffer::ALIGNMENT };
         if let Some(mailbox) = &mailbox {
             let content = [vec![0; Buffer::ALIGNMENT as usize], launch.block(&dispatch)].concat();
@@ -209,6 +214,7 @@ impl<'a> Batch<'a> {
                 (Some(Ok(earlier)), Ok(times)) => Ok(earlier.start..times[position].end),
                 (None, Ok(times)) => Ok(times[position].clone()),
             });
+            self.failure = self.failure.take().or(outcome.clone().and_then(Result::err));
         }
     }
 }

@@ -89,7 +89,14 @@ impl Device {
             size: requirements.size,
             problem: error.to_string(),
         };
-        lock(&self.allocator).allocate(&request).map_err(refused)
+        let allocation = lock(&self.allocator).allocate(&request).map_err(refused)?;
+        // lavapipe 26.2 reports success when `mmap` fails, and hands out that call's -1.
+        let block = allocation.mapped_ptr().map(|start| (start.addr().get() as u64).wrapping_sub(allocation.offset()));
+        if block == Some(u64::MAX) {
+            self.free(allocation);
+            return Err(refused(gpu_allocator::AllocationError::OutOfMemory));
+        }
+        Ok(allocation)
     }
 
     pub(crate) fn free(&self, allocation: Allocation) {

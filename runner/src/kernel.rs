@@ -19,7 +19,8 @@ pub struct Kernel {
     pub(crate) device: Arc<Device>,
     pub(crate) interface: KernelInterface,
     pub(crate) pipelines: Pipelines,
-    pub(crate) data: Option<Buffer>,
+    /// With the address of the data in it.
+    pub(crate) data: Option<(Buffer, u64)>,
     items_per_submit: AtomicU64,
 }
 
@@ -27,8 +28,9 @@ impl Kernel {
     /// `words` must be valid SPIR-V for this device, with the interface given.
     pub fn new(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
         let data = interface.data.as_ref().map(|data| {
-            let buffer = Buffer::new(device, data.words.len() as u64 * 4)?;
-            buffer.write(0, &data.bytes_at(buffer.address())).map(|()| buffer)
+            let buffer = Buffer::new(device, data.room())?;
+            let address = data.place_in(buffer.address());
+            buffer.write(address - buffer.address(), &data.bytes_at(address)).map(|()| (buffer, address))
         });
         Ok(Kernel {
             device: device.clone(),

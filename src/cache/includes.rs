@@ -12,7 +12,7 @@ use super::{Digest, digest};
 /// These add to the folders that clang searches.
 pub const SEARCH_VARIABLES: [&str; 2] = ["CPATH", "C_INCLUDE_PATH"];
 /// With these, a source depends on more than the files that it includes.
-const UNREPEATABLE: [&str; 4] = ["__has_include", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+const UNREPEATABLE: [&str; 5] = ["__has_include", "__has_embed", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 /// Each path as clang would open it, with the digest of its content, or nothing if there is no such file.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +20,8 @@ pub struct Includes(Vec<(PathBuf, Option<Digest>)>);
 
 fn is_repeatable(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
-    !UNREPEATABLE.iter().any(|word| text.contains(word))
+    let embeds = text.match_indices("embed").any(|(at, _)| text[..at].trim_end().ends_with(['#', '/', '\\', ':']));
+    !embeds && !UNREPEATABLE.iter().any(|word| text.contains(word))
 }
 
 fn content_of(path: &Path) -> Option<Digest> {
@@ -52,7 +53,8 @@ impl Includes {
         let files = paths.into_iter().map(|path| path.to_str().is_some().then(|| (path.clone(), content_of(&path))));
         let files = files.collect::<Option<_>>()?;
         // Checked last, so that a file cannot change unseen between clang's reading and ours.
-        (is_repeatable(source) && included.iter().all(was_settled)).then_some(Includes(files))
+        let mut texts = options.words().iter().map(String::as_bytes).chain([source]);
+        (texts.all(is_repeatable) && included.iter().all(was_settled)).then_some(Includes(files))
     }
 
     pub fn are_unchanged(&self) -> bool {

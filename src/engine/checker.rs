@@ -84,7 +84,7 @@ impl Engine for Checker {
     }
 
     fn run(&self, jobs: &[Job], profile: bool) -> Vec<Result<LaunchReport>> {
-        jobs.iter().map(|job| self.check(job, profile)).collect()
+        super::until_failure(jobs, |job| self.check(job, profile))
     }
 }
 

@@ -124,7 +124,7 @@ impl Engine for Interp {
     }
 
     fn run(&self, jobs: &[Job], _: bool) -> Vec<Result<LaunchReport>> {
-        jobs.iter().map(launch).collect()
+        super::until_failure(jobs, launch)
     }
 }
 

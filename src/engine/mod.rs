@@ -126,3 +126,12 @@ impl Job {
         self.objects.iter().filter(move |(_, object)| seen.insert(object.address()))
     }
 }
+
+/// Runs jobs one by one. Those after a failure share its error, and do not run.
+fn until_failure(jobs: &[Job], run: impl Fn(&Job) -> Result<LaunchReport>) -> Vec<Result<LaunchReport>> {
+    let mut reports = Vec::new();
+    for job in jobs {
+        reports.push(if let Some(Err(error)) = reports.last() { Err(crate::Error::clone(error)) } else { run(job) });
+    }
+    reports
+}

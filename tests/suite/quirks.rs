@@ -85,13 +85,13 @@ fn doubles_round_ties_to_even() {
 }
 
 #[test]
-fn the_lesser_of_two_denormals_is_right_or_flushed() {
+fn the_greater_of_two_denormals_is_right_or_flushed() {
     // Flushing gives 0, and keeping gives 1. The other denormal is 2.
     let source = "kernel void k(global uint *out) {
         size_t i = get_global_id(0);
-        out[i] = as_uint(fmin(as_float(out[i]), as_float(3 - out[i]))) < 2;
+        out[i] = (as_uint(fmax(as_float(out[i]), as_float(out[i] ^ 3))) & 3) < 2;
     }";
-    needs_its_cure("misorders_denormals", source, "--global 2 --arg 1,2", "1 1");
+    needs_its_cure("misorders_denormals", source, "--global 2 --arg 0x80000001,0x80000002", "1 1");
 }
 
 #[test]

@@ -20,6 +20,7 @@ use crate::spirv::{
 /// - Where a truncation and an extension change nothing, it drops both, and leaves the value at its first width.
 /// - It loses the element type of a work-group copy.
 /// - It scales the offset of an address in an initializer by the size of the variable or of its elements.
+/// - It drops the variables of a module that has no function.
 /// - It gives the source of a copy the alignment of the destination, and writes `memmove` as a plain copy.
 pub fn avoid_back_end_faults(text: &str) -> String {
     let mut declarations = BTreeSet::new();
@@ -50,6 +51,9 @@ pub fn avoid_back_end_faults(text: &str) -> String {
         parameters.contains(C11_MARK) || starts.any(|start| name.starts_with(start))
     };
     let mended = break_cycles(&name_inner_addresses(text)).lines().map(mend).collect::<Vec<_>>().join("\n");
+    if !text.contains("\ndefine ") {
+        declarations.insert("\ndefine internal spir_func void @nothing() { ret void }\n".to_owned());
+    }
     hide(&(mended + &String::from_iter(declarations)), "declare ", is_faulty)
 }
 

@@ -6,16 +6,17 @@ mod attributes;
 mod find;
 mod llvm_text;
 mod options;
+mod tool;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use vulclan_ir::target::Features;
 
 pub use options::{ClangOptions, extensions, language_features};
 
 use crate::{Error, Result, SpirvModule};
+use tool::Tool;
 
 /// A producer of SPIR-V.
 #[derive(Clone, Debug)]
@@ -48,7 +49,11 @@ impl Clang {
     ) -> Result<Compiled> {
         let mut arguments = options.arguments(features);
         if let Some(list) = include_list {
-            arguments.extend(["-Xclang", "-header-include-file", "-Xclang", &list.to_string_lossy()].map(String::from));
+            arguments.extend(
+                ["-sys-header-deps", "-header-include-file", &list.to_string_lossy()]
+                    .into_iter()
+                    .flat_map(|word| ["-Xclang", word].map(String::from)),
+            );
         }
         let quick = self.run(input, &arguments);
         match &quick {
@@ -106,47 +111,5 @@ impl Clang {
         let mut module = SpirvModule::parse(&spirv)?;
         module.set_notes([llvm_text::argument_notes(&assembly), attributes::attribute_notes(&assembly)].concat());
         Ok((Compiled { module, log }, llvm_text::defines_overloads(&assembly)))
-    }
-}
-
-/// A running program, which is stopped if it is dropped unfinished.
-struct Tool {
-    name: String,
-    child: Option<Child>,
-}
-
-impl Tool {
-    fn start(mut command: Command) -> Result<Tool> {
-        let name = command.get_program().display().to_string();
-        match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
-            Ok(child) => Ok(Tool { name, child: Some(child) }),
-            Err(error) => Err(Error::MissingTool(format!("cannot run {name}: {error}"))),
-        }
-    }
-
-    /// Gives the program its input, and returns its output and its messages.
-    fn finish(mut self, input: &[u8]) -> Result<(Vec<u8>, String)> {
-        let mut child = self.child.take().expect("a tool is finished once");
-        let stdin = child.stdin.take();
-        let output = std::thread::scope(|scope| {
-            // A program that stops reading has failed, and its status says so.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            child.wait_with_output()
-        });
-        let output = output.map_err(|error| Error::Compiler(format!("cannot read from {}: {error}", self.name)))?;
-        let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-        match output.status.success() {
-            true => Ok((output.stdout, log)),
-            false if log.is_empty() => Err(Error::Compiler(format!("{} failed: {}", self.name, output.status))),
-            false => Err(Error::Compiler(log)),
-        }
-    }
-}
-
-impl Drop for Tool {
-    fn drop(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            _ = child.kill().and_then(|()| child.wait());
-        }
     }
 }

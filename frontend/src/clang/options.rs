@@ -55,7 +55,10 @@ impl ClangOptions {
                 // the levels for other compilers. clang lacks the last two, which only grant a liberty.
                 "-g" | "-O0" | "-O1" | "-O2" | "-O3" | "-cl-no-subgroup-ifp" | "-cl-no-signed-zeroes" => continue,
                 "-w" => word.clone(),
-                _ if is_passed_on(word) => word.clone(),
+                _ if is_passed_on(word) => match word.strip_prefix("-cl-std=") {
+                    Some(version) => format!("-cl-std={}", version.to_uppercase()),
+                    None => word.clone(),
+                },
                 _ => return Err(Error::BadOption(format!("`{word}` is not an OpenCL build option"))),
             });
         }

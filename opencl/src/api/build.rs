@@ -119,18 +119,21 @@ pub fn compile(
         .collect::<Result<Vec<_>>>()?;
     require(matches!(program.origin, Origin::Source(_) | Origin::Il(..)), CL_INVALID_OPERATION)?;
     run(&program, options, callback, data, |options| {
-        let folder = (!headers.is_empty()).then(|| write_headers(&headers)).transpose();
-        let folder =
-            folder.map_err(|error| (CL_COMPILE_PROGRAM_FAILURE, format!("cannot write the headers: {error}")))?;
+        let unwritable = |error| (CL_COMPILE_PROGRAM_FAILURE, format!("cannot write the headers: {error}"));
+        let folder = (!headers.is_empty()).then(|| write_headers(&headers)).transpose().map_err(unwritable)?;
         let options = parse_options(options).map_err(failing(CL_INVALID_COMPILER_OPTIONS))?;
-        let options = match &folder {
-            // They are searched first. The folder is new each time, so the cache would never be hit.
-            Some(folder) => {
-                options.words().iter().fold(BuildOptions::new().include(folder.path()), BuildOptions::option)
+        let produced = match (&folder, &program.origin) {
+            (Some(folder), Origin::Source(source)) => {
+                // clang looks beside the source first. The folder is new each time, so the cache would never be hit.
+                let path = folder.path().join("<source>");
+                std::fs::write(&path, source).map_err(unwritable)?;
+                let options =
+                    options.words().iter().fold(BuildOptions::new().include(folder.path()), BuildOptions::option);
+                vulclan::Program::from_file(path, &options.include("."), program.context.device.inner.target())
             }
-            None => options.cached(settings::cache()),
+            _ => produce(&program, options.cached(settings::cache())),
         };
-        Ok(Built::new(produce(&program, options).map_err(failing(CL_COMPILE_PROGRAM_FAILURE))?, Stage::Object))
+        Ok(Built::new(produced.map_err(failing(CL_COMPILE_PROGRAM_FAILURE))?, Stage::Object))
     })
 }
 

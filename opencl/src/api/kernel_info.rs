@@ -73,7 +73,9 @@ fn required_size(kernel: &Kernel) -> Option<[usize; 3]> {
 }
 
 fn max_group_size(kernel: &Kernel, device: &Device) -> usize {
-    let limit = device.inner.max_work_group_size() as usize;
+    // One allocation holds the private arrays of a whole group.
+    let scratch = kernel.compiled().map_or(0, |compiled| compiled.interface().scratch_size);
+    let limit = device.inner.max_work_group_size().min(device.max_allocation() / u64::from(scratch.max(1))) as usize;
     required_size(kernel).map_or(limit, |size| size.into_iter().fold(1, usize::saturating_mul).min(limit))
 }
 

@@ -1,12 +1,13 @@
 //! Events: the state of a command, and who is to hear of its changes.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, LazyLock, Mutex};
 use std::time::Instant;
 
 use opencl_sys::*;
 
-use super::scheduler::Scheduler;
+use super::scheduler::{Failure, Scheduler};
 use super::{Context, Queue, lock};
 use crate::abi::callback::EventCallback;
 use crate::abi::object::{Kind, Object, Ref};
@@ -40,6 +41,7 @@ struct State {
     /// Each with the status that it waits for.
     callbacks: Vec<(cl_int, EventCallback, Address)>,
     dependents: Vec<Arc<Scheduler>>,
+    failure: Option<Arc<Failure>>,
 }
 
 impl Kind for Event {
@@ -94,13 +96,18 @@ impl Event {
 
     /// The status, for the program. Once it has learnt of a failure, the queue goes on.
     pub fn reported_status(&self) -> cl_int {
-        let status = self.status();
-        self.queue.iter().for_each(|queue| queue.scheduler.forget_failure(status));
-        status
+        let state = lock(&self.state);
+        state.failure.iter().filter(|_| state.status < 0).for_each(|cause| cause.is_seen.store(true, Ordering::SeqCst));
+        state.status
     }
 }
 
 impl Object<Event> {
+    pub(super) fn fail(&self, failure: Arc<Failure>) {
+        let code = lock(&self.state).failure.insert(failure).code;
+        self.advance(code);
+    }
+
     /// Returns whether the event had not yet reached `status`, nor ended.
     pub fn advance(&self, status: cl_int) -> bool {
         let mut state = lock(&self.state);

@@ -100,6 +100,9 @@ impl Kernel {
         };
         let prepared = self.compiled()?.prepare(size, args, &reachable);
         // Programs find the sizes that fit by failing, so this is not printed.
-        prepared.map(Work::Launch).inspect_err(|error| context.notify(error)).map_err(|error| code_of(&error))
+        prepared
+            .map(|launch| Work::Launch(launch, self.declared.pace.clone()))
+            .inspect_err(|error| context.notify(error))
+            .map_err(|error| code_of(&error))
     }
 }

@@ -46,6 +46,7 @@ pub struct Built {
 pub struct Declared {
     pub interface: KernelInterface,
     pub compiled: OnceLock<vulclan::Result<vulclan::Kernel>>,
+    pub pace: super::queue::Pace,
 }
 
 impl Kind for Program {
@@ -62,7 +63,11 @@ impl Built {
         if let Some(known) = kernels.get(name) {
             return Ok(known.clone());
         }
-        let declared = Arc::new(Declared { interface: self.program.declaration(name)?, compiled: OnceLock::new() });
+        let declared = Arc::new(Declared {
+            interface: self.program.declaration(name)?,
+            compiled: OnceLock::new(),
+            pace: Arc::default(),
+        });
         Ok(kernels.entry(name.to_owned()).or_insert(declared).clone())
     }
 }

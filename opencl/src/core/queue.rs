@@ -1,15 +1,15 @@
 //! Command queues, and the running of a batch of their commands.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use opencl_sys::*;
 use vulclan::internal::PreparedLaunch;
 
-use super::scheduler::Scheduler;
-use super::{Context, Event, Memory};
+use super::scheduler::{Failure, Scheduler};
+use super::{Context, Event, Memory, lock};
 use crate::abi::object::{Kind, Object, Ref};
 use crate::abi::process::print;
 use crate::status::{Result, warn};
@@ -22,9 +22,15 @@ pub struct Queue {
     pub(super) scheduler: Arc<Scheduler>,
 }
 
+/// Launches share a submit, and so end together, while they are expected to take less than this in all.
+const GROUP_TIME: Duration = Duration::from_millis(5);
+
+/// How long a kernel's last launch took, once there has been one.
+pub type Pace = Arc<Mutex<Option<Duration>>>;
+
 pub enum Work {
     Nothing,
-    Launch(PreparedLaunch),
+    Launch(PreparedLaunch, Pace),
     Other(Box<dyn FnOnce() -> vulclan::Result<()> + Send>),
 }
 
@@ -74,7 +80,7 @@ impl Queue {
     }
 
     pub fn flush(&self) {
-        self.scheduler.wake();
+        self.scheduler.flush();
     }
 }
 
@@ -112,18 +118,18 @@ pub(super) fn run(batch: Vec<Command>, scheduler: &Scheduler) {
     batch.iter().for_each(|command| _ = command.event.advance(CL_SUBMITTED));
     let mut commands = batch.into_iter().peekable();
     while let Some(first) = commands.next() {
-        if let Some(code) =
-            scheduler.failure().or(first.has_failed_wait().then_some(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
-        {
-            first.end(code);
+        let failed_wait =
+            || first.has_failed_wait().then(|| scheduler.fail(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+        if let Some(failure) = scheduler.unseen_failure().or_else(failed_wait) {
+            first.end(Some(failure));
             continue;
         }
-        // Launches that follow each other share submits.
-        let is_launch = |command: &Command| matches!(command.work, Work::Launch(_)) && !command.has_failed_wait();
+        let mut expected = first.expected_time();
         let mut group = vec![first];
-        while is_launch(&group[0])
-            && let Some(next) = commands.next_if(is_launch)
-        {
+        while let Some(next) = commands.next_if(|next| {
+            expected += next.expected_time();
+            expected < GROUP_TIME && !next.has_failed_wait()
+        }) {
             group.push(next);
         }
         group.iter().for_each(|command| _ = command.event.advance(CL_RUNNING));
@@ -131,11 +137,8 @@ pub(super) fn run(batch: Vec<Command>, scheduler: &Scheduler) {
         let outcomes = outcomes.unwrap_or_else(|_| vec![Err(CL_OUT_OF_HOST_MEMORY); group.len()]);
         let mut failure = None;
         for (command, outcome) in group.into_iter().zip(outcomes) {
-            if let (None, Err(code)) = (failure, outcome) {
-                failure = Some(code);
-                scheduler.fail(code);
-            }
-            command.end(failure.unwrap_or(CL_COMPLETE));
+            failure = failure.or_else(|| outcome.err().map(|code| scheduler.fail(code)));
+            command.end(failure.clone());
         }
     }
 }
@@ -143,10 +146,11 @@ pub(super) fn run(batch: Vec<Command>, scheduler: &Scheduler) {
 /// One command, or several launches.
 fn run_group(group: &mut [Command]) -> Vec<Result> {
     let queue = group[0].event.queue.clone().expect("a command's event has a queue");
-    let (started, mut launches) = (Instant::now(), Vec::new());
+    let (started, mut launches, mut paces) = (Instant::now(), Vec::new(), Vec::new());
     for command in &mut *group {
         let outcome = match std::mem::replace(&mut command.work, Work::Nothing) {
-            Work::Launch(launch) => {
+            Work::Launch(launch, pace) => {
+                paces.push(pace);
                 launches.push(launch);
                 continue;
             }
@@ -157,6 +161,8 @@ fn run_group(group: &mut [Command]) -> Vec<Result> {
         return vec![outcome.map_err(|error| failed(&queue, &error))];
     }
     let reports = queue.context.device.inner.run(launches, queue.flags() & CL_QUEUE_PROFILING_ENABLE != 0);
+    let each = started.elapsed() / paces.len() as u32;
+    paces.iter().for_each(|pace| *lock(pace) = Some(each));
     let mut has_failed = false;
     let finish = |(command, report): (&Command, vulclan::Result<vulclan::LaunchReport>)| match report {
         Ok(report) => {
@@ -182,14 +188,22 @@ fn failed(queue: &Queue, error: &vulclan::Error) -> cl_int {
 }
 
 impl Command {
+    /// What is not a launch of known length runs alone.
+    fn expected_time(&self) -> Duration {
+        if let Work::Launch(_, pace) = &self.work { *lock(pace) } else { None }.unwrap_or(GROUP_TIME)
+    }
+
     fn has_failed_wait(&self) -> bool {
         self.waits.iter().any(|event| event.status() < 0)
     }
 
     /// What it holds goes first, so that a program which then releases an object destroys it at once.
-    fn end(self, status: cl_int) {
+    fn end(self, failure: Option<Arc<Failure>>) {
         let Command { event, waits, work, uses, .. } = self;
         drop((waits, work, uses));
-        event.advance(status);
+        match failure {
+            Some(failure) => event.fail(failure),
+            None => _ = event.advance(CL_COMPLETE),
+        }
     }
 }

@@ -6,13 +6,14 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, ThreadId};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, cl_int};
 
 use super::queue::{self, Command};
 use super::{Event, lock};
+use crate::abi::callback;
 use crate::status::Result;
 
 const GRACE: Duration = Duration::from_micros(500);
@@ -49,11 +50,26 @@ struct State {
     due: Option<Instant>,
     /// The worker waits with no timeout.
     is_asleep: bool,
-    /// The one thread that is running a batch.
-    runner: Option<ThreadId>,
-    /// Of a command, until the program has been told. Later commands fail too: they might hand it wrong results.
-    failure: Option<cl_int>,
+    /// One thread at a time runs a batch.
+    is_running: bool,
+    /// How many of the first pending commands are known to wait for events.
+    blocked: usize,
+    failure: Option<Arc<Failure>>,
     is_closed: bool,
+}
+
+impl State {
+    /// The commands that may be able to run.
+    fn backlog(&self) -> usize {
+        let is_held = self.blocked > 0 && self.pending[self.blocked - 1].holds_back_later;
+        if is_held { 0 } else { self.pending.len() - self.blocked }
+    }
+}
+
+/// Until the program has seen a command's failure, later commands share it: they might hand over wrong results.
+pub struct Failure {
+    pub code: cl_int,
+    pub is_seen: AtomicBool,
 }
 
 type Guard<'s> = MutexGuard<'s, State>;
@@ -79,62 +95,61 @@ impl Scheduler {
         if std::mem::take(&mut state.is_asleep) {
             self.for_worker.notify_one();
         }
-        if state.pending.len() > MAX_PENDING && state.runner != Some(thread::current().id()) {
-            match state.runner {
-                Some(_) => drop(self.batch_ended.wait(state)),
-                None => drop(self.run_ready(state)),
-            }
+        // The caller may hold a lock that a callback needs, so it neither runs commands nor waits for a callback.
+        while state.backlog() > MAX_PENDING && !callback::any_is_running() && !state.is_closed {
+            state.due = Some(Instant::now());
+            self.for_worker.notify_one();
+            state = self.batch_ended.wait_timeout(state, GRACE).unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
     /// Has the pending commands looked at now.
-    pub fn wake(&self) {
+    pub fn flush(&self) {
         let mut state = lock(&self.state);
-        if !state.pending.is_empty() {
+        if state.backlog() > 0 {
             state.due = Some(Instant::now());
             self.for_worker.notify_one();
         }
+    }
+
+    /// An event that a command waits for has ended.
+    pub fn wake(&self) {
+        lock(&self.state).blocked = 0;
+        self.flush();
     }
 
     /// Runs commands until `event`, which is this queue's, has ended, or another thread must go on with them.
     pub fn help_until(self: &Arc<Self>, event: &Event) {
         while event.status() > CL_COMPLETE {
             let state = lock(&self.state);
-            if state.runner.is_some() {
+            if state.is_running {
                 drop(state);
-                return self.wake();
+                return self.flush();
             }
-            if !self.run_ready(state).1 {
+            if !self.run_ready(state, Some(event)).1 {
                 return;
             }
         }
     }
 
-    pub fn fail(&self, code: cl_int) {
-        lock(&self.state).failure = Some(code);
+    pub fn fail(&self, code: cl_int) -> Arc<Failure> {
+        lock(&self.state).failure.insert(Arc::new(Failure { code, is_seen: AtomicBool::new(false) })).clone()
     }
 
-    pub fn failure(&self) -> Option<cl_int> {
-        lock(&self.state).failure
-    }
-
-    pub fn forget_failure(&self, reported: cl_int) {
-        if reported < 0 {
-            lock(&self.state).failure.take_if(|code| *code == reported);
-        }
+    pub fn unseen_failure(&self) -> Option<Arc<Failure>> {
+        lock(&self.state).failure.clone().filter(|failure| !failure.is_seen.load(Ordering::SeqCst))
     }
 
     fn work(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         let mut was_busy = false;
         while !state.is_closed {
-            let left =
-                state.due.filter(|_| state.runner.is_none()).map(|due| due.saturating_duration_since(Instant::now()));
+            let left = state.due.filter(|_| !state.is_running).map(|due| due.saturating_duration_since(Instant::now()));
             state = match left {
                 Some(Duration::ZERO) => {
                     WORKERS_RUNNING.fetch_add(1, Ordering::SeqCst);
                     state.is_closed |= IS_EXITING.load(Ordering::SeqCst);
-                    let state = if state.is_closed { state } else { self.run_ready(state).0 };
+                    let state = if state.is_closed { state } else { self.run_ready(state, None).0 };
                     WORKERS_RUNNING.fetch_sub(1, Ordering::SeqCst);
                     state
                 }
@@ -153,19 +168,19 @@ impl Scheduler {
     }
 
     /// Runs one batch, and tells whether there was any. No other thread is running one.
-    fn run_ready<'s>(self: &'s Arc<Self>, mut state: Guard<'s>) -> (Guard<'s>, bool) {
+    fn run_ready<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, awaited: Option<&Event>) -> (Guard<'s>, bool) {
         state.due = None;
-        let batch = self.take_ready(&mut state.pending);
+        let batch = self.take_ready(&mut state, awaited);
         if batch.is_empty() {
             return (state, false);
         }
-        state.runner = Some(thread::current().id());
+        state.is_running = true;
         drop(state);
         queue::run(batch, self);
 
         let mut state = lock(&self.state);
-        state.runner = None;
-        state.due = (!state.pending.is_empty()).then(Instant::now);
+        state.is_running = false;
+        state.due = (state.backlog() > 0).then(Instant::now);
         if state.due.is_some() {
             self.for_worker.notify_one();
         }
@@ -173,16 +188,18 @@ impl Scheduler {
         (state, true)
     }
 
-    fn take_ready(self: &Arc<Self>, pending: &mut VecDeque<Command>) -> Vec<Command> {
-        let (mut batch, mut skipped) = (Vec::<Command>::new(), 0);
-        while let Some(command) = pending.get(skipped).filter(|_| batch.len() < MAX_BATCH) {
+    /// A batch ends with the `awaited` command, so that whoever waits for that need not run the rest.
+    fn take_ready(self: &Arc<Self>, state: &mut State, awaited: Option<&Event>) -> Vec<Command> {
+        let mut batch = Vec::<Command>::new();
+        let is_awaited = |command: &Command| awaited.is_some_and(|awaited| std::ptr::eq(awaited, &**command.event));
+        while state.backlog() > 0 && batch.len() < MAX_BATCH && !batch.last().is_some_and(is_awaited) {
+            let command = &state.pending[state.blocked];
             let is_ahead = |event: &_| batch.iter().rev().any(|earlier| Arc::ptr_eq(&earlier.event, event));
-            let is_ready = (skipped == 0 || !command.waits_for_earlier)
+            let is_ready = (state.blocked == 0 || !command.waits_for_earlier)
                 && command.waits.iter().all(|event| is_ahead(event) || event.has_ended_or_wakes(self));
-            match (is_ready, command.holds_back_later) {
-                (true, _) => batch.extend(pending.remove(skipped)),
-                (false, true) => break,
-                (false, false) => skipped += 1,
+            match is_ready {
+                true => batch.extend(state.pending.remove(state.blocked)),
+                false => state.blocked += 1,
             }
         }
         batch

@@ -56,6 +56,18 @@ fn a_build_is_reused_until_anything_that_it_read_changes() {
         std::fs::write(entry, bytes).unwrap();
     }
     assert_eq!([build("-DBONUS=0", &[]), build("-DBONUS=0", &[])], [(3, true), (3, false)]);
+    assert_eq!([build("-DBONUS=sizeof(__TIME__)", &[]), build("-DBONUS=sizeof(__TIME__)", &[])], [(12, true); 2]);
+    for (header, file) in [
+        ("#pragma GCC system_header\n#include \"inner.h\"", "inner.h"),
+        ("constant int v =\n# embed \"v\"\n;\n#define VALUE v", "v"),
+    ] {
+        write("first/value.h", header);
+        for value in [b'a', b'b'] {
+            let content = if file == "v" { char::from(value).into() } else { format!("#define VALUE {value}") };
+            write(&format!("first/{file}"), &content);
+            assert_eq!(build("-DBONUS=0", &[]), (value.into(), true));
+        }
+    }
     write("first/value.h", "#define VALUE (int)sizeof(__TIME__)");
     assert_eq!([build("-DBONUS=0", &[]), build("-DBONUS=0", &[])], [(9, true), (9, true)]);
     assert_eq!(build("-DBONUS=0", &[("XDG_CACHE_HOME", "/dev/null")]), (9, true));

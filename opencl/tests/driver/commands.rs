@@ -102,6 +102,44 @@ fn a_failed_user_event_ends_what_waits_for_it() {
 }
 
 #[test]
+fn only_the_sight_of_a_failure_itself_lets_the_queue_go_on() {
+    let cl = Cl::new();
+    let (kernel, buffer) = (cl.kernel(STEP, ""), cl.buffer(&[0]));
+    let aborted = || {
+        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+        ok!(clSetUserEventStatus(gate, -1));
+        step(&cl, kernel, buffer, 1, &[gate])
+    };
+    let earlier = aborted();
+    assert_eq!(cl.try_read::<i32>(buffer), Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+    let (later, other) = (aborted(), cl.with_queue(0));
+    ok!(clEnqueueMarkerWithWaitList(other.queue, 1, &later, null_mut()));
+    assert!(cl!(clFinish(other.queue)) < 0 && status(earlier) < 0);
+    assert_eq!([(); 2].map(|()| cl.try_read::<i32>(buffer).ok()), [None, Some(vec![0])]);
+}
+
+#[test]
+fn a_program_may_enqueue_under_the_lock_that_its_callbacks_take() {
+    static CALLS: Mutex<u32> = Mutex::new(0);
+    extern "C" fn count(_: cl_event, _: cl_int, _: Object) {
+        *CALLS.lock().unwrap() += 1;
+    }
+    if !is_child() {
+        return drop(run_child(&[]));
+    }
+    let cl = Cl::new();
+    let (kernel, buffer, gate) =
+        (cl.kernel(STEP, ""), cl.buffer(&[0]), create!(clCreateUserEvent(cl.context)).unwrap());
+    let held = CALLS.lock().unwrap();
+    ok!(clSetEventCallback(step(&cl, kernel, buffer, 0, &[gate]), CL_COMPLETE, Some(count), null_mut()));
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    (0..5000).for_each(|_| ok!(clReleaseEvent(cl.launch(kernel, 1, &[]))));
+    drop(held);
+    ok!(clFinish(cl.queue));
+    assert_eq!(*CALLS.lock().unwrap(), 1);
+}
+
+#[test]
 fn a_failed_launch_fails_the_read_after_it_once() {
     if !is_child() {
         let printed = run_child(&[("VULCLAN_DEVICE", "interp")]);
@@ -114,6 +152,7 @@ fn a_failed_launch_fails_the_read_after_it_once() {
     let (kernel, buffer) = (cl.kernel(STEP, ""), cl.buffer(&[0]));
     step(&cl, kernel, buffer, 1, &[]);
     cl.launch(kernel, 2, &[]);
+    step(&cl, kernel, buffer, 7, &[]);
     assert_eq!(cl.try_read::<i32>(buffer), Err(CL_OUT_OF_RESOURCES));
     step(&cl, kernel, buffer, 2, &[]);
     assert_eq!(cl.read::<i32>(buffer), [12]);

@@ -99,9 +99,9 @@ fn objects_and_libraries_link_through_their_binaries() {
 fn linked_sources_share_their_variables() {
     let cl = Cl::new();
     let sources = [
-        "extern global int count, *global cursor; void step(void); static global int own = 100;
-         kernel void k(global int *x) { step(); x[0] = ++count; x[1] = *cursor; x[2] = own++; }",
-        "global int count = 10; static global int own = 1; void step(void) { count += own++; }",
+        "extern global int count, *global cursor; void advance(void); static global int own = 100;
+         kernel void k(global int *x) { advance(); x[0] = ++count; x[1] = *cursor; x[2] = own++; }",
+        "global int count = 10; static global int own = 1; void advance(void) { count += own++; }",
         "extern global int count; global int *global cursor = &count;",
     ];
     let objects = sources.map(|source| cl.source(source));
@@ -110,6 +110,44 @@ fn linked_sources_share_their_variables() {
     }
     let (linked, status) = link(&cl, "", &objects);
     assert_eq!((status, run(&cl, linked), run(&cl, linked)), (CL_SUCCESS, vec![12, 12, 100, 0], vec![15, 15, 101, 0]));
+}
+
+#[test]
+fn functions_that_differ_only_in_their_operands_do_not_link() {
+    let cl = Cl::new();
+    let define = |body: &str| compiled(&cl, &format!("int f(int a, int b) {{ return {body}; }}"));
+    assert_eq!(link(&cl, "", &[define("a - b"), define("b - a")]).1, CL_LINK_PROGRAM_FAILURE);
+}
+
+#[test]
+fn a_build_does_not_depend_on_the_hosts_signals_or_folder() {
+    if !is_child() {
+        return drop(run_child(&[]));
+    }
+    // SAFETY: neither installs a handler.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+    }
+    let (cl, folder) = (Cl::new(), tempfile::tempdir().unwrap());
+    std::fs::create_dir(folder.path().join("lib")).unwrap();
+    std::fs::write(folder.path().join("lib/shared.h"), "#error the embedded header comes first").unwrap();
+    std::env::set_current_dir(&folder).unwrap();
+    assert_eq!(run(&cl, link(&cl, "", &[compiled(&cl, MAIN), compiled(&cl, OTHER)]).0), [34, 8, 0, 0]);
+    // clang stops at this option before it reads its input.
+    assert_eq!(cl.build(cl.source(&" ".repeat(4 << 20)), "-Wframe-larger-than=x"), CL_BUILD_PROGRAM_FAILURE);
+}
+
+#[test]
+fn variables_get_the_alignment_that_they_ask_for() {
+    let cl = Cl::new();
+    for space in ["global", "constant"] {
+        let source = format!(
+            "{space} int v[2] __attribute__((aligned(4096))) = {{5, 6}};
+             kernel void k(global int *x) {{ x[0] = ((size_t)v + x[2]) % 4096; x[1] = v[x[2] + 1]; }}"
+        );
+        assert_eq!(cl.result_of(cl.kernel(&source, "-cl-std=CL3.0")), [0, 6, 0, 0]);
+    }
 }
 
 #[test]
