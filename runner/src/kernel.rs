@@ -41,6 +41,12 @@ impl Kernel {
         })
     }
 
+    /// For a shader that takes no first group, so that its launches must not be split to spare a watchdog.
+    pub fn for_one_dispatch(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
+        Kernel::new(device, words, interface)
+            .inspect(|kernel| kernel.items_per_submit.store(MAX_ITEMS, Ordering::Relaxed))
+    }
+
     pub fn interface(&self) -> &KernelInterface {
         &self.interface
     }

@@ -1,3 +1,4 @@
+ARGUMENTS(float, float, float)
 const int LENGTH = 32;
 layout(local_size_x = 64) in;
 

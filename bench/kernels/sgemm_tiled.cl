@@ -1,6 +1,6 @@
 #define TILE 16
 
-kernel void sgemm(global float *out, global const float *a, global const float *b, int n)
+kernel void sgemm_tiled(global float *out, global const float *a, global const float *b, int n)
 {
     local float tile_a[TILE][TILE], tile_b[TILE][TILE];
     int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);

@@ -1,3 +1,4 @@
+ARGUMENTS(float, float, float)
 const uint GROUP = 256;
 layout(local_size_x = GROUP) in;
 shared float partial[GROUP];

@@ -1,3 +1,4 @@
+ARGUMENTS(float, float, float)
 layout(local_size_x = 16, local_size_y = 16) in;
 
 void main()

@@ -1,3 +1,4 @@
+ARGUMENTS(float, float, float)
 layout(local_size_x = 256) in;
 
 void main()

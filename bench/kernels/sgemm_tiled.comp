@@ -1,3 +1,4 @@
+ARGUMENTS(float, float, float)
 const int TILE = 16;
 layout(local_size_x = TILE, local_size_y = TILE) in;
 shared float tile_a[TILE][TILE], tile_b[TILE][TILE];

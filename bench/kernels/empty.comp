@@ -1,0 +1,3 @@
+layout(local_size_x = 1) in;
+
+void main() {}

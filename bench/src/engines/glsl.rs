@@ -1,0 +1,85 @@
+//! A kernel's GLSL twin, through vulclan's runner.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::launch::{Binding, NdRange};
+use vulclan_ir::{Space, Type};
+use vulclan_runner::{BatchOptions, Buffer, Device, DeviceKind, Kernel};
+
+use super::{Engine, Loaded, TIMEOUT};
+use crate::kit::Kit;
+use crate::workloads::Task;
+
+pub struct Glsl(Arc<Device>);
+
+struct Launch<'d> {
+    device: &'d Arc<Device>,
+    kernel: Kernel,
+    range: NdRange,
+    bindings: Vec<Binding>,
+    buffers: Vec<Buffer>,
+}
+
+/// The index of the Vulkan device that vulclan takes.
+pub fn chosen_device() -> Result<usize> {
+    let name = vulclan::Device::open()?.name().to_owned();
+    vulclan::Device::list()?.iter().position(|info| info.name == name).context("it needs a Vulkan device")
+}
+
+impl Glsl {
+    pub fn open() -> Result<Glsl> {
+        Ok(Glsl(Device::open(vulclan_runner::adapters(false)?.remove(chosen_device()?), Default::default())?))
+    }
+}
+
+impl Engine for Glsl {
+    fn driver(&self) -> String {
+        self.0.adapter.driver.clone()
+    }
+
+    fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
+        let mut interface = KernelInterface { name: "main".into(), push_constant_size: 32, ..Default::default() };
+        for ty in [Type::pointer(Space::Global); 3].into_iter().chain([Type::I32]) {
+            interface.push_parameter(String::new(), ty);
+        }
+        let upload = |words: &Vec<u32>| {
+            let buffer = Buffer::new(&self.0, words.len() as u64 * 4)?;
+            buffer.write(0, bytemuck::cast_slice(words)).map(|()| buffer)
+        };
+        let buffers: Vec<_> =
+            [&task.blank()].into_iter().chain(&task.data.inputs).map(upload).collect::<Result<_, _>>()?;
+        let addresses = buffers.iter().map(|buffer| Binding::Address(buffer.address()));
+        let ([columns, rows], [width, height]) = (task.global, task.workload.local);
+        let (global, local) = ([columns as u64, rows as u64, 1], [width as u32, height as u32, 1]);
+        Ok(Box::new(Launch {
+            device: &self.0,
+            kernel: Kernel::for_one_dispatch(&self.0, &kit.twin(task.workload.name)?, interface)?,
+            range: NdRange { dimensions: 2, global, local, offset: [0; 3] },
+            bindings: addresses.chain([Binding::Bytes(task.n.to_le_bytes().into())]).collect(),
+            buffers,
+        }))
+    }
+}
+
+impl Loaded for Launch<'_> {
+    fn launch(&mut self) -> Result<Duration> {
+        let (started, profile) = (Instant::now(), self.device.adapter.kind <= DeviceKind::IntegratedGpu);
+        let launch = vulclan_runner::Launch {
+            kernel: &self.kernel,
+            range: self.range,
+            bindings: &self.bindings,
+            pixels: vec![],
+        };
+        let time = self.device.run(&[launch], BatchOptions { timeout: Some(TIMEOUT), profile }).remove(0)?;
+        Ok(if profile { time.end - time.start } else { started.elapsed() })
+    }
+
+    fn launch_on(&mut self, output: &mut [u32]) -> Result<()> {
+        self.buffers[0].write(0, bytemuck::cast_slice(output))?;
+        self.launch()?;
+        Ok(self.buffers[0].read(0, bytemuck::cast_slice_mut(output))?)
+    }
+}

@@ -1,0 +1,58 @@
+//! vulclan's library.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use vulclan::internal::DeviceKind;
+use vulclan::{Arg, Buffer, BuildOptions, Device, Kernel, Program, WorkSize};
+
+use super::{Engine, Loaded, TIMEOUT};
+use crate::kit::Kit;
+use crate::workloads::Task;
+
+pub struct Library(Device);
+
+struct Launch<'d> {
+    device: &'d Device,
+    kernel: Kernel,
+    size: WorkSize,
+    args: [Arg; 4],
+    output: Buffer,
+}
+
+impl Library {
+    pub fn open(device: Device) -> Library {
+        Library(device.with_timeout(TIMEOUT))
+    }
+}
+
+impl Engine for Library {
+    fn driver(&self) -> String {
+        self.0.properties().driver.clone()
+    }
+
+    fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
+        let (device, name) = (&self.0, task.workload.name);
+        let kernel =
+            Program::from_file(kit.program(name), &BuildOptions::new(), device.target())?.kernel(name, device)?;
+        let [a, b] = task.data.inputs.each_ref().map(|words| device.buffer_from(words));
+        let output = device.buffer_from(&task.blank())?;
+        let args = [Arg::buffer(&output), Arg::buffer(&a?), Arg::buffer(&b?), Arg::value(task.n)];
+        let [global, local] = [task.global, task.workload.local].map(|sizes| sizes.map(|size| size as u64));
+        Ok(Box::new(Launch { device, kernel, size: WorkSize::new(&global).local(&local), args, output }))
+    }
+}
+
+impl Loaded for Launch<'_> {
+    fn launch(&mut self) -> Result<Duration> {
+        let (started, is_gpu) = (Instant::now(), self.device.properties().kind <= DeviceKind::IntegratedGpu);
+        let report = self.device.run(vec![self.kernel.prepare(&self.size, &self.args, &[])?], is_gpu).remove(0)?;
+        Ok(if is_gpu { report.elapsed } else { started.elapsed() })
+    }
+
+    fn launch_on(&mut self, output: &mut [u32]) -> Result<()> {
+        self.output.write(0, output)?;
+        self.launch()?;
+        Ok(self.output.read(0, output)?)
+    }
+}

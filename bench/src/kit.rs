@@ -1,0 +1,49 @@
+//! A folder with the kernels and their twins compiled, and libclc. With it, timing kernels needs no compiler.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use vulclan::internal::Stage;
+use vulclan::{BuildOptions, Program, Target, Tools};
+
+use crate::workloads::{EMPTY, WORKLOADS};
+
+pub struct Kit(pub PathBuf);
+
+/// Runs a program that must succeed.
+pub fn run(command: &mut Command) -> Result<()> {
+    let name = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    ensure!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    Ok(())
+}
+
+impl Kit {
+    pub fn make(folder: &Path) -> Result<Kit> {
+        std::fs::create_dir_all(folder)?;
+        let kit = Kit(folder.to_owned());
+        std::fs::copy(Tools::find().libclc?, kit.libclc())?;
+        for workload in WORKLOADS.iter().chain([&EMPTY]) {
+            let program = Program::from_source(workload.source, &BuildOptions::new(), &Target::default())?;
+            std::fs::write(kit.program(workload.name), program.to_binary(Stage::Executable))?;
+            let [source, module] = ["comp", "spv"].map(|ending| folder.join(workload.name).with_extension(ending));
+            std::fs::write(&source, workload.twin)?;
+            run(Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).arg(module).arg(source))?;
+        }
+        Ok(kit)
+    }
+
+    pub fn libclc(&self) -> PathBuf {
+        self.0.join("libclc.spv")
+    }
+
+    /// The kernel's SPIR-V, as a program binary.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.0.join(name).with_extension("bin")
+    }
+
+    pub fn twin(&self, name: &str) -> Result<Vec<u32>> {
+        Ok(ash::util::read_spv(&mut std::fs::File::open(self.0.join(name).with_extension("spv"))?)?)
+    }
+}

@@ -1,0 +1,102 @@
+//! The time and the memory of vulclan's own stages, from SPIR-V to SPIR-V. Each compile has a new process.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use vulclan::internal::Stage;
+use vulclan::{BuildOptions, Program, Target, Tools};
+
+use super::growth::SHAPES;
+use super::{Bench, interleaved};
+use crate::engines::Kind;
+use crate::kit::run;
+use crate::report::{Comparison, Row, Summary, median};
+use crate::worker::{Contestant, Cost, Request};
+
+const MEGABYTE: f64 = 1e6;
+const ROUNDS: usize = 5;
+
+/// A shell script that stands in for clang.
+pub fn clang_script(folder: &Path, body: &str) -> Result<PathBuf> {
+    let path = folder.join(Tools::find().clang?.file_name().context("clang has no name")?);
+    std::fs::write(&path, format!("#!/bin/sh\n{body}\n"))?;
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755))?;
+    Ok(path)
+}
+
+fn prepare(bench: &Bench, name: &str, source: &str) -> Result<PathBuf> {
+    let (path, program) =
+        (bench.work.join(name), Program::from_source(source, &BuildOptions::new(), &Target::default())?);
+    std::fs::write(&path, program.to_binary(Stage::Executable))?;
+    Ok(path)
+}
+
+fn cost(bench: &Bench, binary: &Path) -> Result<Cost> {
+    Contestant::new("vulclan", Kind::Library).spawn(&bench.kit)?.ask(Request::Compile(binary.into()))
+}
+
+/// The program that CLBlast builds for SGEMM, caught on its way to clang.
+fn clblast_gemm(bench: &Bench) -> Result<String> {
+    let caught = bench.work.join("caught.cl");
+    let script =
+        clang_script(&bench.work, &format!("case \"$*\" in *'-x cl'*) cat > '{}';; esac; exit 1", caught.display()))?;
+    let mut test = Command::new("timeout");
+    test.args(["60", "clblast_test_xgemm"]).env("VULCLAN_CLANG", script).env("VULCLAN_CACHE", "0");
+    test.env("OCL_ICD_VENDORS", std::env::current_exe()?.with_file_name("libvulclan_opencl.so"));
+    test.envs(bench.drivers[0].iter().map(|path| ("VK_ICD_FILENAMES", path))).output()?;
+    let source = std::fs::read_to_string(caught).ok().filter(|source| source.contains("Xgemm"));
+    source.context("CLBlast's GEMM, which needs clblast_test_xgemm")
+}
+
+pub fn against_clang(bench: &mut Bench) -> Result<()> {
+    let gemm = clblast_gemm(bench).inspect_err(|error| bench.report.leave_out(error.to_string())).ok();
+    let own = bench.workloads.iter().map(|workload| (workload.name, workload.source));
+    let (clang, mut rows) = (Tools::find().clang?, Vec::new());
+    for (name, source) in own.chain(gemm.as_deref().map(|source| ("CLBlast's GEMM", source))) {
+        let (binary, file) = (prepare(bench, "program.bin", source)?, bench.work.join("program.cl"));
+        std::fs::write(&file, source)?;
+        let mut compile = Command::new(&clang);
+        compile.args(["--target=spirv64", "-O0", "-c", "-w", "-fgnu89-inline", "-o", "-"]).arg(file);
+        let times = interleaved(bench.rounds.min(ROUNDS), &mut [true, false], |&mut is_ours| {
+            let started = Instant::now();
+            if is_ours {
+                Ok(cost(bench, &binary)?.seconds)
+            } else {
+                run(&mut compile).map(|()| started.elapsed().as_secs_f64())
+            }
+        })?;
+        rows.push(Row::new(name, times[0] * 1e3, times[1] * 1e3));
+    }
+    let goals = [(Summary::Median, Some(0.25)), (Summary::Worst, Some(1.0))];
+    bench.report.add(Comparison::new("Our own stages against clang".into(), "ms", rows, &goals));
+    if let Some(source) = gemm {
+        let peak = cost(bench, &prepare(bench, "program.bin", &source)?)?.peak_bytes / MEGABYTE;
+        let (title, rows) = ("Peak memory against its limit".into(), vec![Row::new("CLBlast's GEMM", peak, 200.0)]);
+        bench.report.add(Comparison::new(title, "MB", rows, &[(Summary::Worst, Some(1.0))]));
+    }
+    Ok(())
+}
+
+pub fn growth(bench: &mut Bench) -> Result<()> {
+    let (mut times, mut memory) = (Vec::new(), Vec::new());
+    for shape in SHAPES {
+        let binary = |name, size| prepare(bench, name, &(shape.source)(size)).map(|path| (path, Vec::new()));
+        let mut sides = [binary("large.bin", shape.size * 10)?, binary("small.bin", shape.size)?];
+        let medians = interleaved(bench.rounds.min(ROUNDS), &mut sides, |(binary, added): &mut (PathBuf, _)| {
+            let cost = cost(bench, binary)?;
+            added.push(cost.added_bytes / MEGABYTE);
+            Ok(cost.seconds * 1e3)
+        })?;
+        let [large, small] = sides.map(|(_, added)| median(added));
+        times.push(Row::new(shape.name, medians[0], medians[1]));
+        memory.push(Row::new(shape.name, large, small));
+    }
+    for (what, unit, rows) in [("time", "ms", times), ("memory", "MB", memory)] {
+        let title = format!("Compile {what} at ten times the size");
+        bench.report.add(Comparison::new(title, unit, rows, &[(Summary::Worst, Some(12.0))]));
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! What the benchmark measures, and against whom.
+
+pub mod compiler;
+mod growth;
+pub mod kernels;
+pub mod latency;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::engines::Kind;
+use crate::kit::Kit;
+use crate::report::{Report, median};
+use crate::worker::{Contestant, Worker};
+use crate::workloads::Workload;
+
+pub struct Bench {
+    pub kit: Kit,
+    pub report: Report,
+    pub rounds: usize,
+    pub workloads: Vec<&'static Workload>,
+    /// The manifests of the Vulkan drivers, or nothing for the one that the environment selects.
+    pub drivers: Vec<Option<PathBuf>>,
+    /// Holds the caches and other files of this run.
+    pub work: PathBuf,
+}
+
+impl Bench {
+    fn on_vulkan(&self, name: &str, kind: Kind, driver: usize) -> Contestant {
+        let contestant = Contestant::new(name, kind).with("XDG_CACHE_HOME", &self.work);
+        self.drivers[driver].iter().fold(contestant, |contestant, path| contestant.with("VK_ICD_FILENAMES", path))
+    }
+
+    fn opencl(&self, name: &str, library: impl Into<PathBuf>) -> Contestant {
+        self.on_vulkan(name, Kind::OpenCl, 0).with("OCL_ICD_VENDORS", library.into())
+    }
+
+    fn own_driver(&self) -> Result<Contestant> {
+        Ok(self.opencl("vulclan", std::env::current_exe()?.with_file_name("libvulclan_opencl.so")))
+    }
+
+    fn rusticl(&self) -> Contestant {
+        self.opencl("rusticl", "libRusticlOpenCL.so.1").with("LP_CL", "1").with("RUSTICL_ENABLE", "llvmpipe")
+    }
+
+    fn pocl(&self) -> Contestant {
+        self.opencl("PoCL", "/etc/OpenCL/vendors/pocl.icd")
+    }
+
+    /// A contestant that cannot start is left out.
+    fn enter(&mut self, contestant: &Contestant) -> Option<Worker> {
+        contestant.start(&self.kit).inspect_err(|error| self.report.leave_out(format!("{error:#}"))).ok()
+    }
+}
+
+/// The median of each side's samples. The sides take turns, in an order that alternates.
+fn interleaved<S>(rounds: usize, sides: &mut [S], mut sample: impl FnMut(&mut S) -> Result<f64>) -> Result<Vec<f64>> {
+    let (count, mut samples) = (sides.len(), vec![Vec::new(); sides.len()]);
+    for (round, turn) in (0..rounds).flat_map(|round| (0..count).map(move |turn| (round, turn))) {
+        let side = if round % 2 == 0 { turn } else { count - 1 - turn };
+        samples[side].push(sample(&mut sides[side])?);
+    }
+    Ok(samples.into_iter().map(median).collect())
+}

@@ -1,0 +1,142 @@
+//! Each contestant runs in a process of its own, with its own environment, and answers requests a line at a time.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use vulclan::{BuildOptions, Program, Target};
+
+use crate::engines::{Engine, Kind, Loaded};
+use crate::kit::Kit;
+use crate::workloads::{Scale, Task};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Gives the driver's name.
+    Open(Kind),
+    Load(String, Scale),
+    /// Launches, and compares the result with the model's.
+    Check,
+    /// Gives the seconds of each of this many launches.
+    Time(usize),
+    Build(String),
+    /// Takes every kernel of a program binary through vulclan's stages. It needs no engine.
+    Compile(PathBuf),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Cost {
+    pub seconds: f64,
+    /// The process's peak, and how far that is above where it started.
+    pub peak_bytes: f64,
+    pub added_bytes: f64,
+}
+
+#[derive(Clone)]
+pub struct Contestant {
+    pub name: String,
+    pub kind: Kind,
+    environment: Vec<(&'static str, OsString)>,
+}
+
+impl Contestant {
+    pub fn new(name: &str, kind: Kind) -> Contestant {
+        Contestant { name: name.into(), kind, environment: Vec::new() }
+    }
+
+    pub fn with(mut self, variable: &'static str, value: impl AsRef<OsStr>) -> Contestant {
+        self.environment.push((variable, value.as_ref().into()));
+        self
+    }
+
+    /// A process that has opened no engine.
+    pub fn spawn(&self, kit: &Kit) -> Result<Worker> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("--serve").arg(&kit.0).env("VULCLAN_LIBCLC", kit.libclc()).env_remove("VULCLAN_VALIDATE");
+        let mut child = command.envs(self.environment.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (lines, (sender, answers)) = (BufReader::new(child.stdout.take().context("no output")?).lines(), channel());
+        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        Ok(Worker { name: self.name.clone(), driver: String::new(), child, answers })
+    }
+
+    pub fn start(&self, kit: &Kit) -> Result<Worker> {
+        let mut worker = self.spawn(kit)?;
+        worker.driver = worker.ask(Request::Open(self.kind))?;
+        Ok(worker)
+    }
+}
+
+pub struct Worker {
+    pub name: String,
+    pub driver: String,
+    child: Child,
+    answers: Receiver<String>,
+}
+
+impl Worker {
+    pub fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+        let mut exchange = || {
+            writeln!(self.child.stdin.as_mut().context("no input")?, "{}", json!(request))?;
+            let line = self.answers.recv_timeout(PATIENCE).context("it crashed or hangs")?;
+            serde_json::from_str::<Result<T, String>>(&line)?.map_err(|problem| anyhow!(problem))
+        };
+        exchange().context(self.name.clone())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn peak_bytes() -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let kibibytes = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
+    Ok(kibibytes.context("the peak of memory is not known")?.parse::<f64>()? * 1024.0)
+}
+
+fn compile(path: &std::path::Path) -> Result<Cost> {
+    let (before, started, target) = (peak_bytes()?, Instant::now(), Target::default());
+    let program = Program::from_file(path, &BuildOptions::new(), &target)?;
+    program.kernel_names().into_iter().try_for_each(|name| program.compile(&[name], &target).map(drop))?;
+    let (seconds, peak_bytes) = (started.elapsed().as_secs_f64(), peak_bytes()?);
+    Ok(Cost { seconds, peak_bytes, added_bytes: peak_bytes - before })
+}
+
+pub fn serve(kit: &Kit) -> Result<()> {
+    let (mut engine, mut loaded) = (None::<&dyn Engine>, None::<(Task, Box<dyn Loaded>)>);
+    let mut answer = |request| -> Result<Value> {
+        Ok(match (request, engine, &mut loaded) {
+            (Request::Compile(path), ..) => json!(compile(&path)?),
+            (Request::Open(kind), ..) => json!(engine.insert(Box::leak(kind.open()?)).driver()),
+            (Request::Build(name), Some(engine), _) => {
+                json!(engine.build(&Task::new(&name, Scale::Interpreter)?)?.as_secs_f64())
+            }
+            (Request::Load(name, scale), Some(engine), _) => {
+                let task = Task::new(&name, scale)?;
+                let kernel = engine.load(&task, kit)?;
+                loaded = Some((task, kernel));
+                Value::Null
+            }
+            (Request::Check, _, Some((task, kernel))) => json!(kernel.check(task)?),
+            (Request::Time(count), _, Some((_, kernel))) => {
+                json!((0..count).map(|_| Ok(kernel.launch()?.as_secs_f64())).collect::<Result<Vec<_>>>()?)
+            }
+            _ => anyhow::bail!("the request comes too early"),
+        })
+    };
+    for line in std::io::stdin().lines() {
+        println!("{}", json!(answer(serde_json::from_str(&line?)?).map_err(|error| format!("{error:#}"))));
+    }
+    Ok(())
+}

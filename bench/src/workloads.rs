@@ -1,0 +1,124 @@
+//! The kernels of the benchmark. Each takes an output, two inputs and a size `n`.
+
+use anyhow::{Context, Result, bail};
+
+use crate::models::{self, Data, Expected};
+
+/// The sums of the kernels and of the models are taken in different orders.
+const TOLERANCE: f32 = 1e-5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Scale {
+    Interpreter,
+    Cpu,
+    Gpu,
+}
+
+pub struct Workload {
+    pub name: &'static str,
+    pub source: &'static str,
+    pub twin: &'static str,
+    /// `n` at each scale.
+    sizes: [usize; 3],
+    /// How many of `n` one work-item takes.
+    share: usize,
+    /// With several rows, the launch is a square.
+    pub local: [usize; 2],
+    model: fn(usize) -> Data,
+}
+
+macro_rules! workload {
+    ($name:ident, $model:ident, $sizes:expr, $share:expr, $local:expr) => {
+        Workload {
+            name: stringify!($name),
+            source: include_str!(concat!("../kernels/", stringify!($name), ".cl")),
+            twin: concat!(
+                include_str!("../kernels/prelude.glsl"),
+                include_str!(concat!("../kernels/", stringify!($name), ".comp"))
+            ),
+            sizes: $sizes,
+            share: $share,
+            local: $local,
+            model: models::$model,
+        }
+    };
+}
+
+pub static WORKLOADS: [Workload; 13] = [
+    workload!(saxpy, saxpy, [1 << 16, 1 << 22, 65535 * 256], 1, [256, 1]),
+    workload!(stencil, stencil, [256, 1536, 8192], 1, [16, 16]),
+    workload!(sgemm_tiled, sgemm, [48, 192, 1024], 1, [16, 16]),
+    workload!(sgemm_naive, sgemm, [48, 192, 1024], 1, [16, 16]),
+    workload!(reduction, reduction, [1 << 14, 1 << 19, 65535 * 256], 1, [256, 1]),
+    workload!(scan, scan, [1 << 13, 1 << 18, 65535 * 256], 1, [256, 1]),
+    workload!(histogram, histogram, [1 << 17, 1 << 22, 1 << 26], 32, [256, 1]),
+    workload!(nbody, nbody, [256, 3072, 1 << 14], 1, [64, 1]),
+    workload!(options, options, [1 << 14, 1 << 21, 65535 * 256], 1, [256, 1]),
+    workload!(sha1, sha1, [1 << 10, 1 << 18, 65535 * 64], 1, [64, 1]),
+    workload!(sort, sort, [1 << 14, 1 << 19, 1 << 24], 32, [64, 1]),
+    workload!(blur, blur, [128, 1024, 8192], 1, [16, 16]),
+    workload!(gather, gather, [1 << 13, 1 << 17, 65535 * 64], 1, [64, 1]),
+];
+
+pub static EMPTY: Workload = workload!(empty, empty, [1; 3], 1, [1, 1]);
+
+/// A workload at one size, with its data.
+pub struct Task {
+    pub workload: &'static Workload,
+    pub n: i32,
+    pub global: [usize; 2],
+    pub data: Data,
+}
+
+impl Task {
+    pub fn new(name: &str, scale: Scale) -> Result<Task> {
+        let workload = WORKLOADS.iter().chain([&EMPTY]).find(|workload| workload.name == name);
+        let workload = workload.with_context(|| format!("there is no kernel `{name}`"))?;
+        let n = workload.sizes[scale as usize];
+        let global = [n / workload.share, if workload.local[1] > 1 { n } else { 1 }];
+        Ok(Task { workload, n: n as i32, global, data: (workload.model)(n) })
+    }
+
+    /// What the output holds before a launch.
+    pub fn blank(&self) -> Vec<u32> {
+        match &self.data.expected {
+            Expected::Bits(words) => vec![0; words.len()],
+            Expected::Floats(values) => vec![f32::NAN.to_bits(); values.len()],
+        }
+    }
+
+    pub fn check(&self, output: &[u32]) -> Result<()> {
+        let is_right = |index: usize| match &self.data.expected {
+            Expected::Bits(words) => output[index] == words[index],
+            Expected::Floats(values) => {
+                (f32::from_bits(output[index]) - values[index]).abs() <= values[index].abs().max(1.0) * TOLERANCE
+            }
+        };
+        match (0..self.blank().len()).find(|&index| !is_right(index)) {
+            Some(index) => bail!("word {index} of the result is wrong"),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engines::{Engine, Glsl, Library};
+    use crate::kit::Kit;
+
+    #[test]
+    fn each_kernel_and_its_twin_give_the_models_result_and_a_blank_does_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let kit = Kit::make(folder.path()).unwrap();
+        let engines: [Box<dyn Engine>; 2] =
+            [Box::new(Library::open(vulclan::Device::open().unwrap())), Box::new(Glsl::open().unwrap())];
+        for workload in &WORKLOADS {
+            let task = Task::new(workload.name, Scale::Interpreter).unwrap();
+            assert!(task.check(&task.blank()).is_err(), "{}", workload.name);
+            for engine in &engines {
+                engine.load(&task, &kit).unwrap().check(&task).expect(workload.name);
+            }
+        }
+    }
+}
