@@ -78,6 +78,17 @@ impl Program {
     /// to print the IR. The stages and the text are for people to read, and change between releases.
     #[doc(hidden)]
     pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
+        self.compile_aligned(kernels, target, 1, observe)
+    }
+
+    /// For launches whose buffers all start at multiples of `buffer_align`.
+    pub(crate) fn compile_aligned(
+        &self,
+        kernels: &[&str],
+        target: &Target,
+        buffer_align: u32,
+        observe: &mut Observer,
+    ) -> Result<ShaderModule> {
         let mut lowered = Vec::new();
         for (index, name) in kernels.iter().enumerate() {
             if kernels[..index].contains(name) {
@@ -92,6 +103,7 @@ impl Program {
                 maths: &Libclc,
                 optimize: !unit.options.has("-cl-opt-disable"),
                 exact_singles: unit.options.has("-cl-fp32-correctly-rounded-divide-sqrt"),
+                buffer_align,
                 verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
             };
             pipeline::lower(&mut module, &options, &mut observe)

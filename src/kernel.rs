@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -35,10 +35,16 @@ impl LaunchReport {
     }
 }
 
+/// Every whole buffer is aligned to this, which lets neighbouring accesses join.
+const BUFFER_ALIGN: u32 = 16;
+
 /// A kernel that is ready to run on one device.
 pub struct Kernel {
     device: Device,
+    program: Program,
     compiled: Arc<dyn Compiled>,
+    /// For a launch with a pointer into the middle of a buffer.
+    unaligned: OnceLock<Result<Arc<dyn Compiled>>>,
     parameters: Vec<Parameter>,
     variables: Option<Buffer>,
     prints: bool,
@@ -53,11 +59,13 @@ pub struct PreparedLaunch {
 
 impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
-        let compiled = device.engine.compile(program, name, &device.target)?;
+        let compiled = device.engine.compile(program, name, &device.target, BUFFER_ALIGN)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
         let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel {
             device: device.clone(),
+            program: program.clone(),
+            unaligned: OnceLock::new(),
             variables: variables.transpose()?,
             prints: compiled.prints(),
             compiled,
@@ -109,6 +117,11 @@ impl Kernel {
             })?;
             job.objects.extend(object.map(|object| (Some(index), object)));
             job.bindings.push(binding);
+        }
+        let is_odd = |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
+        if job.bindings.iter().any(is_odd) {
+            let compile = || self.device.engine.compile(&self.program, self.name(), &self.device.target, 1);
+            job.kernel = self.unaligned.get_or_init(compile).clone()?;
         }
         let needed = Launch { interface, range, bindings: &job.bindings }.local_layout().1;
         if needed > limits.local_memory_bytes.into() {

@@ -159,11 +159,11 @@ impl Program {
     }
 
     /// A module to load, from the cache if there is one.
-    pub(crate) fn compile_one(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
-        let compile = || self.compile(&[kernel], target);
+    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, buffer_align: u32) -> Result<ShaderModule> {
+        let compile = || self.compile_aligned(&[kernel], target, buffer_align, &mut |_, _, _| {});
         let Some(cache) = &self.0.cache else { return compile() };
         let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
-        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, compile)
+        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, buffer_align, compile)
     }
 
     pub(crate) fn with_libraries(&self) -> Vec<&Program> {

@@ -113,7 +113,7 @@ fn structured_order(func: &Function) -> Vec<Block> {
         let closers = match terminator.merge {
             None => [None, None],
             Some(Merge::Selection(merge)) => [Some(merge), None],
-            Some(Merge::Loop { merge, latch }) => [Some(merge), Some(latch)],
+            Some(Merge::Loop { merge, latch, .. }) => [Some(merge), Some(latch)],
         };
         let next = closers.into_iter().flatten().chain(terminator.successors().rev());
         stack.extend(next.filter(|&next| !std::mem::replace(&mut claimed[next], true)));
@@ -248,8 +248,9 @@ impl Emitter<'_> {
                 let operands = vec![self.label(merge), SelectionControl::NONE.into()];
                 self.write(Spv::SelectionMerge, None, operands);
             }
-            Some(Merge::Loop { merge, latch }) => {
-                let operands = vec![self.label(merge), self.label(latch), LoopControl::NONE.into()];
+            Some(Merge::Loop { merge, latch, stays_rolled }) => {
+                let control = if stays_rolled { LoopControl::DONT_UNROLL } else { LoopControl::NONE };
+                let operands = vec![self.label(merge), self.label(latch), control.into()];
                 self.write(Spv::LoopMerge, None, operands);
             }
         }

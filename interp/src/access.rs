@@ -11,7 +11,8 @@ use crate::notes::{Note, Stored};
 
 impl Machine<'_> {
     pub fn access(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
-        let mut lanes = lanes.iter().copied();
+        let done = self.access_plainly(step, lanes).unwrap_or(0);
+        let mut lanes = lanes[done..].iter().copied();
         match *step {
             Step::Load { place, ty, ref to } => lanes.try_for_each(|lane| self.load(place, ty, to, lane)),
             Step::Store { place, ty, ref from, write_mask } => {
@@ -30,6 +31,34 @@ impl Machine<'_> {
             }
             _ => unreachable!("the step stays in registers"),
         }
+    }
+
+    /// The common case, with what the work-items share worked out once: numbers in one object, and no notes. Gives how
+    /// many work-items it served before one that needs more, such as a fault.
+    fn access_plainly(&mut self, step: &Step, lanes: &[usize]) -> Option<usize> {
+        let (place, ty, slots, writes) = match step {
+            Step::Load { place, ty, to } => (place, ty, to, false),
+            Step::Store { place, ty, from, write_mask: u32::MAX } => (place, ty, from, true),
+            _ => return None,
+        };
+        let (width, registers) = (self.width, &mut self.registers[..]);
+        let objects = place.object.filter(|_| self.tracker.is_none() && ty.is_number())? * width;
+        let provenance = registers[objects + lanes[0]];
+        let object = self.memory.objects.get_mut((provenance as usize).checked_sub(1)?)?;
+        let last = object.size.checked_sub(ty.bytes()).filter(|_| !(writes && object.sharing == Sharing::ReadOnly))?;
+        let stride = if object.sharing == Sharing::Item { object.size.next_multiple_of(4) as usize } else { 0 };
+        let (size, addresses, slots) = (ty.lane_bytes() as usize, place.slot * width, &slots[..]);
+        let serve = |&&lane: &&usize| {
+            let offset = registers[addresses + lane].wrapping_sub(object.address);
+            let is_plain = offset <= last && registers[objects + lane] == provenance;
+            for (index, slot) in slots.iter().enumerate().filter(|_| is_plain) {
+                let (start, register) =
+                    (lane * stride + offset as usize + index * size, &mut registers[slot * width + lane]);
+                if writes { object.write(start, size, *register) } else { *register = object.read(start, size) }
+            }
+            is_plain
+        };
+        Some(lanes.iter().take_while(serve).count())
     }
 
     #[inline]

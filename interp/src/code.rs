@@ -39,7 +39,10 @@ pub enum Step {
         op: Op,
         widths: Widths,
         sources: [Slot; 3],
+        /// It comes after the sources.
         result: Slot,
+        /// The op is cheap, and no work-item that stands elsewhere needs its old result.
+        fills_row: bool,
     },
     Move {
         from: Slot,

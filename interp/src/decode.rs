@@ -4,12 +4,11 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
 use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Reduction, Widths, builtin_name, resolve_builtin};
-use vulclan_ir::{
-    Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value, Variable,
-};
+use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
 use crate::Error;
 use crate::code::{Code, Exit, ImageAccess, ImageSource, Jump, Place, Segment, SegmentId, Slot, Slots, Step};
+use crate::variables::{register_variables, short_lived_values};
 
 /// `functions` has callees first and the kernel last.
 pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
@@ -27,6 +26,7 @@ pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
             frames: &frames,
             slots: SecondaryMap::new(),
             in_registers: FxHashMap::default(),
+            is_short_lived: short_lived_values(func),
             steps: Vec::new(),
             line: 0,
         };
@@ -52,6 +52,7 @@ struct Decoder<'a> {
     frames: &'a FxHashMap<FuncId, Frame>,
     slots: SecondaryMap<Value, Slots>,
     in_registers: FxHashMap<Value, Slots>,
+    is_short_lived: SecondaryMap<Value, bool>,
     steps: Vec<(Step, u32)>,
     line: u32,
 }
@@ -100,29 +101,12 @@ impl Decoder<'_> {
         Ok(frame)
     }
 
-    /// Unoptimised code keeps every scalar in a variable. Registers are faster, and keep a pointer's object.
+    /// Registers are faster than memory, and keep a pointer's object.
     fn place_variables_in_registers(&mut self) {
-        let func = self.func;
-        let mut uses = SecondaryMap::<Value, u32>::new();
-        func.uses().for_each(|value| uses[value] += 1);
-        let mut accesses = SecondaryMap::<Variable, Option<(Value, Type, u32)>>::new();
-        for inst in func.instructions() {
-            let ty = match inst.op {
-                Op::Load => func.ty(inst.result()),
-                Op::Store => func.ty(inst.args[1]),
-                _ => continue,
-            };
-            if let Def::Variable(variable) = func.def(inst.args[0]) {
-                let (_, first_type, count) = accesses[variable].get_or_insert((inst.args[0], ty, 0));
-                *count += u32::from(ty == *first_type && ty.bytes() <= func.variables[variable].ty.size());
-            }
-        }
-        for &(address, ty, count) in accesses.values().flatten() {
-            if count == uses[address] {
-                let slots = self.fresh(ty);
-                self.code.register_variables.extend(&slots);
-                self.in_registers.insert(address, slots);
-            }
+        for (address, ty) in register_variables(self.func) {
+            let slots = self.fresh(ty);
+            self.code.register_variables.extend(&slots);
+            self.in_registers.insert(address, slots);
         }
     }
 
@@ -188,6 +172,10 @@ impl Decoder<'_> {
             (inst.op, inst.args.first().and_then(|a| self.in_registers.get(a)))
         {
             let variable = variable.clone();
+            if inst.op == Op::Load && self.is_short_lived[inst.result()] {
+                self.slots[inst.result()] = variable;
+                return;
+            }
             let value = self.slots_of(if inst.op == Op::Load { inst.result() } else { inst.args[1] });
             return if inst.op == Op::Load { self.moves(&variable, &value) } else { self.moves(&value, &variable) };
         }
@@ -204,7 +192,13 @@ impl Decoder<'_> {
             Op::PtrAdd => {
                 let (address, widths) = (self.fresh(Type::I64)[0], Widths { source: 64, result: 64 });
                 let operands = [sources[0][0], sources[1][0], sources[1][0]];
-                self.step(Step::Alu { op: Op::IAdd, widths, sources: operands, result: address });
+                self.step(Step::Alu {
+                    op: Op::IAdd,
+                    widths,
+                    sources: operands,
+                    result: address,
+                    fills_row: self.is_short_lived[result],
+                });
                 smallvec![address, sources[0][1]]
             }
             Op::IntToPtr => {
@@ -226,7 +220,14 @@ impl Decoder<'_> {
                         let slots = &sources[source.min(sources.len() - 1)];
                         slots[lane.min(slots.len() - 1)]
                     };
-                    self.step(Step::Alu { op, widths: op.widths(types, ty), sources: [0, 1, 2].map(slot), result });
+                    let fills_row = self.is_short_lived[inst.result()] && !op.info().is_library;
+                    self.step(Step::Alu {
+                        op,
+                        widths: op.widths(types, ty),
+                        sources: [0, 1, 2].map(slot),
+                        result,
+                        fills_row,
+                    });
                 }
             }
             Op::Bitcast => {

@@ -14,6 +14,7 @@ mod memory;
 mod notes;
 mod setup;
 mod uncertainty;
+mod variables;
 
 use std::time::{Duration, Instant};
 

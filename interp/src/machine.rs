@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use vulclan_ir::interface::Input;
 use vulclan_ir::launch::{Dispatch, Launch};
 use vulclan_ir::ops::{Group, Reduction, Widths};
-use vulclan_ir::{Op, Type, little_endian};
+use vulclan_ir::{Flow, Op, Type, little_endian};
 
 use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
 use crate::memory::Memory;
@@ -18,6 +18,10 @@ type Lanes = Vec<usize>;
 
 /// Reading the clock costs as much as a short segment.
 const SEGMENTS_BETWEEN_CLOCK_CHECKS: u64 = 1024;
+/// With fewer than one work-item in this many, gathering their operands costs less than computing for all.
+const SPARSE: usize = 6;
+/// So few that looking for an overlap costs less than allowing for one.
+const FEW_MOVES: usize = 32;
 
 pub struct Machine<'a> {
     code: &'a Code,
@@ -33,6 +37,7 @@ pub struct Machine<'a> {
     group: [u64; 3],
     /// This group's size, which at an edge may be less than the launch's.
     shape: [u32; 3],
+    local_ids: [Vec<u64>; 3],
     line: u32,
     segments_run: u64,
     /// Rows for operands gathered from some of the lanes.
@@ -64,6 +69,7 @@ impl<'a> Machine<'a> {
             diverged: None,
             group: [0; 3],
             shape: launch.range.local,
+            local_ids: Default::default(),
             line: 0,
             segments_run: 0,
         }
@@ -73,6 +79,10 @@ impl<'a> Machine<'a> {
     pub fn start_region(&mut self, first_group: [u64; 3]) {
         self.dispatch.first_group = first_group;
         self.shape = self.launch.range.shape_of(first_group);
+        self.local_ids = std::array::from_fn(|dim| {
+            let below: u32 = self.shape[..dim].iter().product();
+            (0..self.width as u32).map(|lane| (lane / below % self.shape[dim]).into()).collect()
+        });
         let block = self.memory.locate(self.dispatch.block) as usize - 1;
         self.memory.objects[block].bytes = self.launch.block(&self.dispatch);
     }
@@ -85,9 +95,7 @@ impl<'a> Machine<'a> {
     pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
         self.group = group;
         self.memory.start_group(self.tracker.is_some());
-        for &slot in &self.code.register_variables {
-            (0..self.width).for_each(|lane| self.set(slot, lane, 0, 0.0));
-        }
+        self.code.register_variables.iter().for_each(|&slot| self.fill(slot, 0));
         let mut ready =
             BTreeMap::from([(self.code.entry, (0..self.shape.iter().product::<u32>() as usize).collect::<Lanes>())]);
         let mut at_barrier = BTreeMap::new();
@@ -125,10 +133,15 @@ impl<'a> Machine<'a> {
         match &self.code.segments[segment].exit {
             Exit::Jump(jump) => self.jump(jump, lanes, ready),
             Exit::Choose { selector, terminator, jumps } => {
-                lanes.iter().for_each(|&lane| self.note_if_uncertain(*selector, lane));
-                for (edge, lanes) in partition(lanes, |lane| terminator.edge_for(self.get(*selector, lane))) {
-                    self.jump(&jumps[edge], lanes, ready);
+                if self.tracker.is_some() {
+                    lanes.iter().for_each(|&lane| self.note_if_uncertain(*selector, lane));
                 }
+                let row = &self.registers[selector * self.width..][..self.width];
+                let parts = match terminator.flow {
+                    Flow::Branch => partition(lanes, |lane| usize::from(row[lane] == 0)),
+                    _ => partition(lanes, |lane| terminator.edge_for(row[lane])),
+                };
+                parts.into_iter().for_each(|(edge, lanes)| self.jump(&jumps[edge], lanes, ready));
             }
             Exit::Call { jump, link } => {
                 lanes.iter().for_each(|&lane| self.set(*link, lane, segment as u64 + 1, 0.0));
@@ -152,10 +165,24 @@ impl<'a> Machine<'a> {
         join(ready, jump.target, lanes);
     }
 
+    fn move_one(&mut self, from: Slot, to: Slot, lanes: &[usize]) {
+        fn copy<T: Copy>(rows: &mut [T], width: usize, [from, to]: [Slot; 2], lanes: &[usize]) {
+            match lanes.len() == width {
+                true => rows.copy_within(from * width..(from + 1) * width, to * width),
+                false => lanes.iter().for_each(|lane| rows[to * width + lane] = rows[from * width + lane]),
+            }
+        }
+        copy(&mut self.registers, self.width, [from, to], lanes);
+        self.tracker.iter_mut().for_each(|tracker| copy(&mut tracker.errors, self.width, [from, to], lanes));
+    }
+
     /// Reads every source before it writes, since a loop may swap its parameters.
     fn move_all(&mut self, from: &[Slot], to: &[Slot], lanes: &[usize]) {
+        if from.len() <= FEW_MOVES && !from.iter().any(|slot| to.contains(slot)) {
+            return from.iter().zip(to).for_each(|(&from, &to)| self.move_one(from, to, lanes));
+        }
         let mut values = Vec::with_capacity(from.len());
-        for &lane in lanes.iter().filter(|_| !from.is_empty()) {
+        for &lane in lanes {
             values.extend(from.iter().map(|&slot| (self.get(slot, lane), self.error(slot, lane))));
             to.iter().zip(values.drain(..)).for_each(|(&slot, (bits, error))| self.set(slot, lane, bits, error));
         }
@@ -180,6 +207,13 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Gives all work-items one exact value.
+    fn fill(&mut self, slot: Slot, bits: u64) {
+        let row = slot * self.width..(slot + 1) * self.width;
+        self.tracker.iter_mut().for_each(|tracker| tracker.errors[row.clone()].fill(0.0));
+        self.registers[row].fill(bits);
+    }
+
     /// Notes that a work-item acts on a register, which matters if a device may hold another value there.
     #[inline]
     pub fn note_if_uncertain(&mut self, slot: Slot, lane: usize) {
@@ -199,21 +233,22 @@ impl<'a> Machine<'a> {
 
     fn step(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
         match *step {
-            Step::Alu { op, widths, sources, result } => self.alu(op, widths, sources, result, lanes),
-            Step::Move { from, to } if lanes.len() == self.width => {
-                let (row, start) = (from * self.width..(from + 1) * self.width, to * self.width);
-                self.registers.copy_within(row.clone(), start);
-                self.tracker.iter_mut().for_each(|tracker| tracker.errors.copy_within(row.clone(), start));
+            Step::Alu { op, widths, sources, result, fills_row } => {
+                self.alu(op, widths, sources, (result, fills_row), lanes)
             }
-            Step::Move { from, to } => {
-                lanes.iter().for_each(|&lane| self.set(to, lane, self.get(from, lane), self.error(from, lane)));
-            }
+            Step::Move { from, to } => self.move_one(from, to, lanes),
             Step::Reshape { ref from, from_bits, ref to, to_bits } => {
                 lanes.iter().for_each(|&lane| self.reshape((from, from_bits), (to, to_bits), lane));
             }
             Step::Locate { address, object } => {
                 lanes.iter().for_each(|&lane| self.set(object, lane, self.memory.locate(self.get(address, lane)), 0.0));
             }
+            Step::Query { op: op @ (Op::GlobalId | Op::LocalId), index, to } => {
+                // The first work-item's local ID is 0.
+                let (first, ids) = (self.query(op, index as usize, 0), &self.local_ids[index as usize]);
+                lanes.iter().for_each(|&lane| self.registers[to * self.width + lane] = first + ids[lane]);
+            }
+            Step::Query { op, index, to } if !varies_in_group(op) => self.fill(to, self.query(op, index as usize, 0)),
             Step::Query { op, index, to } => {
                 lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
             }
@@ -228,20 +263,20 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn alu(&mut self, op: Op, widths: Widths, sources: [Slot; 3], result: Slot, lanes: &[usize]) {
+    fn alu(&mut self, op: Op, widths: Widths, sources: [Slot; 3], (result, fills_row): (Slot, bool), lanes: &[usize]) {
         let width = self.width;
-        let row = |slot: Slot| &self.registers[slot * width..][..width];
-        let [a, b, c, results] = &mut self.gathered;
-        let results = &mut results[..lanes.len()];
-        if lanes.len() == width {
-            op.evaluate(widths, sources.map(row), results);
-            self.registers[result * width..][..width].copy_from_slice(results);
+        let (earlier, results) = self.registers.split_at_mut(result * width);
+        let span = lanes[0]..lanes[lanes.len() - 1] + 1;
+        let row = |slot: Slot| &earlier[slot * width..][..width];
+        if lanes.len() == span.len() || fills_row && lanes.len() * SPARSE > span.len() {
+            op.evaluate(widths, sources.map(|slot| &row(slot)[span.clone()]), &mut results[span.clone()]);
         } else {
-            for (gathered, slot) in [&mut *a, b, c].into_iter().zip(sources).take(op.info().sources.len()) {
-                gathered.iter_mut().zip(lanes).for_each(|(bits, &lane)| *bits = row(slot)[lane]);
+            let [a, b, c, packed] = &mut self.gathered;
+            for (gathered, row) in [&mut *a, b, c].into_iter().zip(sources.map(row)).take(op.info().sources.len()) {
+                gathered.iter_mut().zip(lanes).for_each(|(bits, &lane)| *bits = row[lane]);
             }
-            op.evaluate(widths, [a, b, c], results);
-            lanes.iter().zip(results).for_each(|(&lane, bits)| self.registers[result * width + lane] = *bits);
+            op.evaluate(widths, [a, b, c], &mut packed[..lanes.len()]);
+            lanes.iter().zip(packed).for_each(|(&lane, bits)| results[lane] = *bits);
         }
         if let Some(tracker) = &mut self.tracker {
             for &lane in lanes {
@@ -279,7 +314,7 @@ impl<'a> Machine<'a> {
 
     fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
         let range = &self.launch.range;
-        let local_id = || (lane as u32 / self.shape[..index].iter().product::<u32>() % self.shape[index]).into();
+        let local_id = || self.local_ids[index][lane];
         let (items, subgroup) = (self.shape.iter().product::<u32>() as usize, self.subgroup_size);
         let slot = |bytes: Vec<u8>| bytes.get(index * 8..index * 8 + 8).map_or(0, little_endian);
         match op {
@@ -310,13 +345,24 @@ impl<'a> Machine<'a> {
     }
 }
 
+fn varies_in_group(op: Op) -> bool {
+    matches!(op, Op::LocalIndex | Op::SubgroupInvocation | Op::SubgroupId | Op::SubgroupSize)
+}
+
 fn join(waiting: &mut BTreeMap<SegmentId, Lanes>, segment: SegmentId, lanes: Lanes) {
     let present = waiting.entry(segment).or_default();
     if present.is_empty() {
         *present = lanes;
     } else {
-        present.extend(lanes);
-        present.sort();
+        // Marking is faster than merging, which would branch at random.
+        let mut is_present = vec![false; present.iter().chain(&lanes).max().map_or(0, |last| last + 1)];
+        present.iter().chain(&lanes).for_each(|&lane| is_present[lane] = true);
+        let (total, mut count) = (present.len() + lanes.len(), 0);
+        present.resize(total, 0);
+        for (lane, is_present) in is_present.into_iter().enumerate() {
+            present[count] = lane;
+            count += usize::from(is_present);
+        }
     }
 }
 
@@ -324,7 +370,16 @@ fn join(waiting: &mut BTreeMap<SegmentId, Lanes>, segment: SegmentId, lanes: Lan
 fn partition(mut lanes: Lanes, key: impl Fn(usize) -> usize) -> Vec<(usize, Lanes)> {
     let mut groups = Vec::new();
     while let Some(first) = lanes.first().map(|&lane| key(lane)) {
-        let others = lanes.extract_if(.., |lane| key(*lane) != first).collect();
+        // Work-items part at random, so this takes no branch on the way that each goes.
+        let (mut others, mut counts) = (vec![0; lanes.len()], [0, 0]);
+        for position in 0..lanes.len() {
+            let lane = lanes[position];
+            (lanes[counts[0]], others[counts[1]]) = (lane, lane);
+            let stays = usize::from(key(lane) == first);
+            counts = [counts[0] + stays, counts[1] + 1 - stays];
+        }
+        lanes.truncate(counts[0]);
+        others.truncate(counts[1]);
         groups.push((first, std::mem::replace(&mut lanes, others)));
     }
     groups

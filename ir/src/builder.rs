@@ -72,14 +72,17 @@ impl<'f> Builder<'f> {
     }
 
     /// The function so far. Drop the borrow before building more.
+    #[inline]
     pub fn func(&self) -> Ref<'_, Function> {
         Ref::map(self.func.borrow(), |func| &**func)
     }
 
+    #[inline]
     pub fn func_mut(&self) -> RefMut<'_, Function> {
         RefMut::map(self.func.borrow_mut(), |func| &mut **func)
     }
 
+    #[inline]
     pub fn block(&self) -> Block {
         self.block.get()
     }
@@ -88,18 +91,22 @@ impl<'f> Builder<'f> {
         self.block.set(block);
     }
 
+    #[inline]
     pub fn set_line(&self, line: u32) {
         self.line.set(line);
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.func().ty(value)
     }
 
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         self.func().as_constant(value)
     }
 
+    #[inline]
     pub fn producer(&self, value: Value) -> Option<Instruction> {
         self.func().producer(value).cloned()
     }

@@ -43,7 +43,7 @@ pub enum Def {
     Global(Global),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Instruction {
     pub op: Op,
     pub args: Values,
@@ -54,12 +54,28 @@ pub struct Instruction {
     pub line: u32,
 }
 
+impl Clone for Instruction {
+    /// Every pass does this for every instruction, and `SmallVec` would clone value by value.
+    #[inline]
+    fn clone(&self) -> Instruction {
+        let copy = |values: &Values| match values[..] {
+            [] => Values::new(),
+            [only] => Values::from_buf_and_len([only; 4], 1),
+            [first, second] => Values::from_buf_and_len([first, second, first, first], 2),
+            _ => Values::from_slice(values),
+        };
+        Instruction { args: copy(&self.args), results: copy(&self.results), ..*self }
+    }
+}
+
 impl Instruction {
     /// The result of an op that has exactly one.
+    #[inline]
     pub fn result(&self) -> Value {
         self.results[0]
     }
 
+    #[inline]
     pub fn callee(&self) -> Option<FuncId> {
         (self.op == Op::Call).then(|| FuncId::from_u32(self.indices[0]))
     }
@@ -101,7 +117,7 @@ pub enum Flow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Merge {
     Selection(Block),
-    Loop { merge: Block, latch: Block },
+    Loop { merge: Block, latch: Block, stays_rolled: bool },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -155,7 +171,9 @@ impl Terminator {
         }
         self.merge = self.merge.map(|merge| match merge {
             Merge::Selection(merge) => Merge::Selection(rename(merge)),
-            Merge::Loop { merge, latch } => Merge::Loop { merge: rename(merge), latch: rename(latch) },
+            Merge::Loop { merge, latch, stays_rolled } => {
+                Merge::Loop { merge: rename(merge), latch: rename(latch), stays_rolled }
+            }
         });
     }
 }
@@ -172,6 +190,8 @@ pub struct VariableData {
     pub name: String,
     pub ty: MemType,
     pub align: u64,
+    /// The inlined call that it lives in, as an index of [`Function::frames`] plus one, or 0 for the whole function.
+    pub frame: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -185,6 +205,8 @@ pub struct Function {
     pub name: String,
     pub signature: Signature,
     pub variables: PrimaryMap<Variable, VariableData>,
+    /// For each inlined call, the frame that made it, which is an earlier one.
+    pub frames: Vec<u32>,
     /// Empty for a declaration.
     pub blocks: PrimaryMap<Block, BlockData>,
     insts: PrimaryMap<Inst, Instruction>,
@@ -254,10 +276,12 @@ impl Function {
 
     /// Declares a private variable and returns its address.
     pub fn add_variable(&mut self, name: impl Into<String>, ty: MemType, align: u64) -> Value {
-        let variable = self.variables.push(VariableData { name: name.into(), align: align.max(ty.align()), ty });
+        let variable =
+            self.variables.push(VariableData { name: name.into(), align: align.max(ty.align()), ty, frame: 0 });
         self.address_of(variable)
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].0
     }
@@ -266,6 +290,7 @@ impl Function {
         values.iter().map(|&value| self.ty(value)).collect()
     }
 
+    #[inline]
     pub fn def(&self, value: Value) -> Def {
         self.values[value].1
     }
@@ -276,6 +301,7 @@ impl Function {
         self.interned = self.interned.values().map(|&value| (self.values[value], value)).collect();
     }
 
+    #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         match self.def(value) {
             Def::Constant(bits) => Some(bits),
@@ -284,11 +310,16 @@ impl Function {
     }
 
     /// The instruction that computes `value`.
+    #[inline]
     pub fn producer(&self, value: Value) -> Option<&Instruction> {
         match self.def(value) {
             Def::Result(inst) => Some(&self[inst]),
             _ => None,
         }
+    }
+
+    pub fn instructions_made(&self) -> usize {
+        self.insts.len()
     }
 
     /// Every value ever made, used or not.
@@ -356,12 +387,14 @@ macro_rules! index_by {
     ($key:ty => $field:ident: $data:ty) => {
         impl Index<$key> for Function {
             type Output = $data;
+            #[inline]
             fn index(&self, key: $key) -> &$data {
                 &self.$field[key]
             }
         }
 
         impl IndexMut<$key> for Function {
+            #[inline]
             fn index_mut(&mut self, key: $key) -> &mut $data {
                 &mut self.$field[key]
             }

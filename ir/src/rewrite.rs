@@ -54,6 +54,11 @@ impl Function {
         let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
         let mut changed = false;
         for block in self.reachable_blocks() {
+            // Structured code is mostly empty blocks, and a terminator is large to move.
+            if self[block].insts.is_empty() {
+                self[block].terminator.uses_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                continue;
+            }
             let insts = std::mem::take(&mut self[block].insts);
             let mut terminator = std::mem::take(&mut self[block].terminator);
             self[block].insts.reserve(insts.len());
@@ -61,7 +66,9 @@ impl Function {
             for id in insts {
                 let inst = {
                     let inst = &mut b.func_mut()[id];
-                    inst.args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                    if changed {
+                        inst.args.iter_mut().for_each(|arg| *arg = replaced[*arg].unwrap_or(*arg));
+                    }
                     inst.clone()
                 };
                 b.set_line(inst.line);

@@ -33,6 +33,8 @@ impl Target {
             exact_division: own.exact_division && has.exact_division,
             implicit_fences: has.implicit_fences,
             lockstep_subgroups: has.lockstep_subgroups,
+            accesses_by_lane: own.accesses_by_lane,
+            short_offsets: own.short_offsets && has.short_offsets,
         };
         self.limits.push_constant_bytes = self.limits.push_constant_bytes.min(device.limits.push_constant_bytes);
         self
@@ -72,6 +74,10 @@ pub struct Features {
     pub implicit_fences: bool,
     /// A sub-group needs no barrier of its own, and the driver would take one for a work-group's.
     pub lockstep_subgroups: bool,
+    /// An access costs as much for each lane of a vector as for a scalar, so that a few wide scalars are best.
+    pub accesses_by_lane: bool,
+    /// No buffer reaches 2 GiB, and an access is fastest as an argument plus a 32-bit index that is its own.
+    pub short_offsets: bool,
 }
 
 impl Default for Features {
@@ -93,6 +99,8 @@ impl Default for Features {
             exact_division: false,
             implicit_fences: false,
             lockstep_subgroups: false,
+            accesses_by_lane: false,
+            short_offsets: false,
         }
     }
 }
@@ -121,12 +129,19 @@ pub struct Limits {
     pub function_scratch_bytes: u32,
     /// How deeply constructs may nest, if the driver has a limit.
     pub nesting_depth: Option<u32>,
+    /// The most memory accesses that the driver should unroll a loop into, if more gain nothing.
+    pub unrolled_accesses: Option<u32>,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
         // lavapipe ignores conditions past 80 levels, and adds a few levels of its own.
-        Limits { push_constant_bytes: 128, function_scratch_bytes: 2048, nesting_depth: Some(72) }
+        Limits {
+            push_constant_bytes: 128,
+            function_scratch_bytes: 2048,
+            nesting_depth: Some(72),
+            unrolled_accesses: None,
+        }
     }
 }
 

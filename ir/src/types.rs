@@ -81,6 +81,7 @@ impl Type {
         Type::of(Scalar::Pointer(space))
     }
 
+    #[inline]
     pub fn lanes(self) -> usize {
         self.lanes.into()
     }
@@ -109,6 +110,7 @@ impl Type {
     }
 
     /// The width of one lane.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self.scalar {
             Scalar::Bool => 1,
@@ -128,11 +130,13 @@ impl Type {
     }
 
     /// The bytes that one lane takes in memory. A boolean is stored as 32 bits.
+    #[inline]
     pub fn lane_bytes(self) -> u64 {
         if self.is_bool() { 4 } else { u64::from(self.bits() / 8) }
     }
 
     /// The bytes that a load or a store touches.
+    #[inline]
     pub fn bytes(self) -> u64 {
         self.lane_bytes() * u64::from(self.lanes)
     }
@@ -142,10 +146,12 @@ impl Type {
         self.bytes().next_power_of_two()
     }
 
+    #[inline]
     pub fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
+    #[inline]
     pub fn is_bool(self) -> bool {
         self.scalar == Scalar::Bool
     }
@@ -154,6 +160,7 @@ impl Type {
         matches!(self.scalar, Scalar::Int(_))
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self.scalar, Scalar::Float(_))
     }
@@ -163,6 +170,7 @@ impl Type {
     }
 
     /// The address space, if this is a pointer.
+    #[inline]
     pub fn space(self) -> Option<Space> {
         match self.scalar {
             Scalar::Pointer(space) => Some(space),

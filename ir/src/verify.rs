@@ -128,7 +128,7 @@ impl Verifier<'_> {
         let encloses = match terminator.merge {
             None => true,
             Some(Merge::Selection(merge)) => dominated(merge),
-            Some(Merge::Loop { merge, latch }) => dominated(merge) && dominated(latch),
+            Some(Merge::Loop { merge, latch, .. }) => dominated(merge) && dominated(latch),
         };
         require(encloses, "a header does not dominate its merge or its latch")
     }

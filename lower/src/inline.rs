@@ -2,13 +2,16 @@
 
 use vulclan_ir::link::LinkError;
 use vulclan_ir::{
-    Block, Builder, Def, Edge, Flow, FuncId, Function, Instruction, Module, SecondaryMap, Terminator, Value, Values,
+    Block, Builder, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Terminator, Value,
+    Values, VariableData,
 };
 
 use crate::{Error, Result};
 
 /// Far more than any driver compiles, and few enough to refuse quickly.
 const MAX_INSTRUCTIONS: usize = 2_000_000;
+/// The spare index of a call that holds the frame which makes it, until it is inlined in its turn.
+const CALLER: usize = 1;
 
 /// Every function that `kernel` reaches has a body. Returns the kernel's new ID.
 pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
@@ -25,12 +28,22 @@ pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
 
     // One level of calls at a time, so that a deep chain is not copied once for each of its links.
     let mut func = std::mem::take(&mut module.functions[kernel]);
-    while func.rewrite(|b, call| Some(copy_body(b, &module.functions[call.callee()?], call))) {}
+    // Frames from an earlier inlining may be live at any of these calls, which therefore get none.
+    let gets_frames = func.frames.is_empty();
+    let new_frame = |b: &Builder, call: &Instruction| {
+        let frames = &mut b.func_mut().frames;
+        frames.push(call.indices[CALLER]);
+        frames.len() as u32
+    };
+    while func.rewrite(|b, call| {
+        let callee = &module.functions[call.callee()?];
+        Some(copy_body(b, callee, call, if gets_frames { new_frame(b, call) } else { 0 }))
+    }) {}
     module.functions.clear();
     Ok(module.functions.push(func))
 }
 
-fn copy_body(b: &Builder, callee: &Function, call: &Instruction) -> Values {
+fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> Values {
     let order = callee.reachable_blocks();
     let mut values = SecondaryMap::<Value, Option<Value>>::new();
     let mut blocks = SecondaryMap::<Block, Option<Block>>::new();
@@ -49,7 +62,8 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction) -> Values {
         *values[value].get_or_insert_with(|| match callee.def(value) {
             Def::Variable(variable) => {
                 let data = &callee.variables[variable];
-                b.func_mut().add_variable(&data.name, data.ty.clone(), data.align)
+                let copy = b.func_mut().variables.push(VariableData { frame, ..data.clone() });
+                b.func_mut().address_of(copy)
             }
             def => b.func_mut().intern(callee.ty(value), def),
         })
@@ -61,7 +75,11 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction) -> Values {
         for inst in callee.body(block) {
             let args: Values = inst.args.iter().map(|&arg| operand(&mut values, arg)).collect();
             b.set_line(if inst.line == 0 { call.line } else { inst.line });
-            bind(&mut values, &inst.results, &b.emit(inst.op, &args, inst.indices, &callee.types(&inst.results)));
+            let mut indices = inst.indices;
+            if inst.op == Op::Call {
+                indices[CALLER] = frame;
+            }
+            bind(&mut values, &inst.results, &b.emit(inst.op, &args, indices, &callee.types(&inst.results)));
         }
         let mut terminator = callee[block].terminator.clone();
         terminator.uses_mut().for_each(|value| *value = operand(&mut values, *value));

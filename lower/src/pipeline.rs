@@ -1,34 +1,36 @@
 //! The order of the passes, from the front end's IR to what the back end takes.
 
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface};
 use vulclan_ir::link::{Library, Linker};
 use vulclan_ir::{FuncId, Function, Globals, Instruction, Kernel, Module, Op, Space, Target, Type, text, verify};
 
 use crate::collectives::{Subgroups, lower_subgroups, lower_workgroup_collectives};
 use crate::images::lower_images;
 use crate::memory::accesses::lower_accesses;
+use crate::memory::alignment::Alignment;
 use crate::memory::copies::lower_copies;
-use crate::memory::generic::{dispatch_generic_accesses, infer_address_spaces};
+use crate::memory::generic::dispatch_generic_accesses;
 use crate::memory::globals::place_globals;
 use crate::memory::indexing::lower_indexing_to_selects;
+use crate::memory::merge::merge_accesses;
 use crate::memory::promote::promote_variables;
 use crate::memory::scratch::{self, lower_variables_to_scratch};
 use crate::memory::split::split_variables;
 use crate::numeric::bit_size::{Site, lower_bit_size};
 use crate::numeric::conversions::lower_conversions;
 use crate::numeric::division::refine_division;
+use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::{exists_for_halves, lower_float_ops};
 use crate::numeric::integer_ops::{exists_when_narrow, lower_integer_ops};
 use crate::numeric::maths_repairs::repair_maths;
 use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
 use crate::numeric::vectors::lower_vectors;
-use crate::opt::algebraic::simplify;
-use crate::opt::cfg::simplify_cfg;
-use crate::opt::dead_code::remove_dead_code;
-use crate::opt::fold::fold_constants;
-use crate::opt::loads::forward_loads;
-use crate::opt::selects::flatten_branches;
-use crate::opt::value_numbering::number_values;
+use crate::opt::aliasing::Aliasing;
+use crate::opt::dead_code::{remove_constant_params, remove_dead_code};
+use crate::opt::hoist::hoist_loads;
+use crate::opt::rolled::keep_loops_rolled;
+use crate::opt::rounds::{self, MAX_ROUNDS};
+use crate::opt::unroll;
 use crate::quirks::barrier_drain::drain_barriers;
 use crate::quirks::denormal_order::flush_extremes;
 use crate::quirks::double_rounding::mend_double_rounding;
@@ -37,12 +39,11 @@ use crate::quirks::lane_zero::vary_load_addresses;
 use crate::quirks::loop_canary::add_loop_canary;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
+use crate::quirks::uniform_loads::guard_uniform_loads;
 use crate::{Error, Result, arguments, barrier_loops, builtin_calls, inline, inputs, link, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.
 const SELECT_THRESHOLD_BYTES: u64 = 32;
-/// The optimiser settles in a few rounds. This bounds it on input made to need more.
-const MAX_ROUNDS: usize = 16;
 
 type Pass = (&'static str, fn(&mut Context) -> Result<()>);
 
@@ -63,7 +64,14 @@ const PASSES: &[Pass] = &[
     ("halves", |c| c.halves()),
     // Dead and repeated maths goes before it grows into libclc's code.
     ("optimize", |c| c.optimize()),
+    // An unrolled maths function may get constant arguments.
+    ("unroll", |c| c.unroll()),
+    // These two need the parameters, for their qualifiers and their alignment.
+    ("hoist", |c| c.hoist()),
+    ("merge", |c| c.merge()),
     ("maths-repairs", |c| c.each(|func| lower_vectors(func) | repair_maths(func))),
+    // The repairs use these functions too.
+    ("elementary", |c| c.each(expand_elementary_functions)),
     ("denormal-order", |c| c.each_if(c.target.quirks.misorders_denormals, flush_extremes)),
     ("link-maths", |c| {
         link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.features)
@@ -103,10 +111,13 @@ const PASSES: &[Pass] = &[
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
-    ("lane-zero", |c| c.each_if(c.target.quirks.runs_inactive_uniform_loads, vary_load_addresses)),
     ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
     ("barrier-loops", |c| c.each(barrier_loops::nest_barrier_free_cycles)),
     ("structurize", |c| c.structurize()),
+    ("rolled-loops", |c| {
+        c.target.limits.unrolled_accesses.map_or(Ok(()), |most| c.each(|func| keep_loops_rolled(func, most)))
+    }),
+    ("inactive-loads", |c| c.inactive_loads()),
     // Only the inputs that are still used get a place.
     ("inputs", |c| c.inputs()),
 ];
@@ -124,6 +135,8 @@ pub struct Options<'a> {
     pub optimize: bool,
     /// Rounds the division and the square root of singles correctly, which OpenCL asks only as an option.
     pub exact_singles: bool,
+    /// What the address in each buffer argument is known to be a multiple of.
+    pub buffer_align: u32,
     /// Runs the verifier after each pass.
     pub verify: bool,
 }
@@ -168,25 +181,53 @@ impl Context<'_, '_> {
     }
 
     fn optimize(&mut self) -> Result<()> {
-        let enabled = self.options.optimize;
-        self.each_with_globals(|func, globals| {
-            for _ in 0..MAX_ROUNDS {
-                // Without these, every scalar would live in scratch.
-                let mut changed = promote_variables(func) | infer_address_spaces(func);
-                changed |= split_variables(func) && promote_variables(func);
-                if enabled {
-                    changed |=
-                        fold_constants(func, globals) | simplify(func) | number_values(func) | forward_loads(func);
-                }
-                changed |= remove_dead_code(func);
-                if enabled {
-                    changed |= simplify_cfg(func) | flatten_branches(func);
-                }
-                if !changed {
-                    break;
-                }
-            }
+        let (enabled, kernel) = (self.options.optimize, self.module.functions[self.kernel].name.clone());
+        let (of_kernel, of_others) = (self.aliasing(), Aliasing::default());
+        self.each_with_globals(|func, globals| match enabled {
+            true => rounds::optimize(func, globals, if func.name == kernel { &of_kernel } else { &of_others }),
+            false => rounds::clean_up(func),
         })
+    }
+
+    fn aliasing(&self) -> Aliasing {
+        Aliasing::of_kernel(&self.module.functions[self.kernel], &self.interface)
+    }
+
+    fn unroll(&mut self) -> Result<()> {
+        let (func, mut room) = (&mut self.module.functions[self.kernel], unroll::KERNEL_SIZE);
+        let mut levels = 0;
+        while self.options.optimize && levels < MAX_ROUNDS && unroll::unroll_for_arrays(func, &mut room) {
+            levels += 1;
+            remove_constant_params(func);
+            rounds::simplify_instructions(func, &self.module.globals);
+        }
+        if levels == 0 { Ok(()) } else { self.optimize() }
+    }
+
+    fn hoist(&mut self) -> Result<()> {
+        let aliasing = self.aliasing();
+        self.each_if(self.options.optimize, |func| hoist_loads(func, &aliasing) && lower_vectors(func))
+    }
+
+    fn merge(&mut self) -> Result<()> {
+        if !self.options.optimize {
+            return Ok(());
+        }
+        let (func, aliasing) = (&self.module.functions[self.kernel], self.aliasing());
+        let is_buffer = |argument: &Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let arguments = func.params().iter().zip(&self.interface.arguments);
+        let buffers: Vec<_> = arguments.filter(|pair| is_buffer(pair.1)).map(|pair| *pair.0).collect();
+        let alignment = Alignment::new(func, &self.module.globals, &buffers, self.options.buffer_align);
+        self.each(|func| merge_accesses(func, &aliasing, &alignment))
+    }
+
+    fn inactive_loads(&mut self) -> Result<()> {
+        if self.target.quirks.runs_inactive_uniform_loads {
+            let (func, can_ask) = (&mut self.module.functions[self.kernel], self.target.features.subgroups);
+            let cured = if can_ask { guard_uniform_loads(func, &mut self.interface) } else { Default::default() };
+            vary_load_addresses(func, &cured);
+        }
+        Ok(())
     }
 
     fn inline(&mut self) -> Result<()> {
@@ -295,7 +336,7 @@ impl Context<'_, '_> {
             max_depth: self.target.limits.nesting_depth,
         };
         structurize::structurize(&mut self.module.functions[self.kernel], policy)?;
-        self.each(remove_dead_code)
+        self.each(|func| remove_constant_params(func) | remove_dead_code(func))
     }
 
     fn inputs(&mut self) -> Result<()> {
@@ -303,8 +344,8 @@ impl Context<'_, '_> {
         inputs::place_inputs(func, &mut self.interface, self.target.limits.push_constant_bytes);
         // These leave the edges alone.
         self.each_with_globals(|func, globals| {
-            (0..MAX_ROUNDS)
-                .all(|_| fold_constants(func, globals) | simplify(func) | number_values(func) | remove_dead_code(func))
+            (0..MAX_ROUNDS).all(|_| rounds::simplify_instructions(func, globals).built | remove_constant_params(func));
+            remove_dead_code(func)
         })
     }
 }

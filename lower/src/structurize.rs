@@ -23,11 +23,12 @@ use std::collections::BTreeMap;
 use vulclan_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, Node};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::{
-    Block, BlockData, Builder, Edge, Flow, Function, MemType, Merge, Op, SecondaryMap, Terminator, Type, Value,
+    Block, BlockData, Builder, Edge, Flow, Function, MemType, Merge, SecondaryMap, Terminator, Type, Value,
 };
 
 use crate::memory::promote::promote_variables;
 use crate::quirks::opaque_zero;
+use crate::util::edit::carry_values;
 use crate::{Error, Result};
 
 /// How deeply selections nest within one loop's body, and within the function, before the rest is laid out flat.
@@ -293,7 +294,7 @@ impl Emitter<'_, '_> {
         b.switch_to(header);
         let enter =
             flag.map_or(Terminator::jump(body), |flag| Terminator::branch(b.load(Type::BOOL, flag, 1, 0), body, merge));
-        b.terminate(Terminator { merge: Some(Merge::Loop { merge, latch }), ..enter });
+        b.terminate(Terminator { merge: Some(Merge::Loop { merge, latch, stays_rolled: false }), ..enter });
 
         b.switch_to(body);
         let depth = place.depth + 1;
@@ -347,22 +348,5 @@ pub(crate) fn carry_undominated_values(func: &mut Function) {
         func.body(block).flat_map(|inst| &inst.results).for_each(|&result| home[result] = Some(block));
         func[block].params.iter().for_each(|&param| home[param] = Some(block));
     }
-    let mut carriers = BTreeMap::<Value, Value>::new();
-    for &block in &cfg.order {
-        let is_stranded = |&value: &Value| home[value].is_some_and(|home| !dominators.dominates(home, block));
-        let mut loaded: BTreeMap<Value, Value> =
-            func.uses_in(block).filter(is_stranded).map(|value| (value, value)).collect();
-        Builder::at_start(func, block, |b| {
-            for (&value, load) in &mut loaded {
-                *load =
-                    b.load(b.ty(value), *carriers.entry(value).or_insert_with(|| new_variable(b, b.ty(value))), 1, 0);
-            }
-        });
-        func.map_uses_in(block, |value| loaded.get(&value).copied().unwrap_or(value));
-    }
-    for (value, carrier) in carriers {
-        if let Some(block) = home[value] {
-            func.append(block, Op::Store, &[carrier, value], [1, 0, 0], &[]);
-        }
-    }
+    carry_values(func, &cfg.order, |value, block| home[value].filter(|&home| !dominators.dominates(home, block)));
 }

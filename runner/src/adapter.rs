@@ -9,7 +9,7 @@ use vulclan_ir::image::ImageFormat;
 use vulclan_ir::target::{Features, Limits, Quirks};
 
 use crate::instance::Instance;
-use crate::quirks::apply_known_behaviour;
+use crate::quirks::{apply_known_behaviour, is_old_lavapipe};
 use crate::{Buffer, Clock, formats};
 
 /// In order of preference.
@@ -48,6 +48,8 @@ pub struct Adapter {
     pub lacks: Option<&'static str>,
     /// Whether `Fma` is fused is not known until it has been tried.
     pub target: Target,
+    /// The driver is known to keep denormals and not to fuse, which spares trying that.
+    pub has_plain_floats: bool,
     pub limits: DeviceLimits,
     pub image_formats: Vec<ImageFormat>,
     /// Absent if the queue has no timestamps.
@@ -92,6 +94,7 @@ impl Adapter {
             instance: instance.clone(),
             raw,
             queue_family: queue_family.unwrap_or(0) as u32,
+            has_plain_floats: false,
             has_device_scope: false,
         };
         match queue_family {
@@ -173,10 +176,18 @@ impl Adapter {
             exact_division: false,
             implicit_fences: false,
             lockstep_subgroups: false,
+            accesses_by_lane: false,
+            short_offsets: false,
         };
         let push_constant_bytes = limits.max_push_constants_size.min(256);
-        let limits = Limits { push_constant_bytes, function_scratch_bytes: 16 << 10, nesting_depth: None };
+        let limits = Limits {
+            push_constant_bytes,
+            function_scratch_bytes: 16 << 10,
+            nesting_depth: None,
+            unrolled_accesses: None,
+        };
         self.target = Target { features, limits, quirks: Quirks::all(false) };
         apply_known_behaviour(&mut self.target, of_12.driver_id, &driver_info);
+        self.has_plain_floats = is_old_lavapipe(of_12.driver_id, &driver_info);
     }
 }

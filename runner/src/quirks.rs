@@ -19,8 +19,12 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     let may_be_new = version.is_none_or(|version| version > OLD_MESA);
     target.features.exact_division = true;
     target.features.lockstep_subgroups = true;
-    target.features.implicit_fences = version.is_some_and(|version| version <= OLD_MESA);
+    target.features.accesses_by_lane = true;
+    let is_old = is_old_lavapipe(driver, driver_info);
+    target.features.implicit_fences = is_old;
+    target.features.short_offsets = is_old;
     target.limits = Limits { push_constant_bytes: target.limits.push_constant_bytes, ..Limits::default() };
+    target.limits.unrolled_accesses = is_old.then_some(24);
     target.quirks = Quirks {
         loses_values_after_loops: may_be_old,
         caps_loops: may_be_old,
@@ -33,6 +37,10 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         abandons_barriers: true,
         misrounds_doubles: true,
     };
+}
+
+pub fn is_old_lavapipe(driver: vk::DriverId, driver_info: &str) -> bool {
+    driver == vk::DriverId::MESA_LLVMPIPE && mesa_version(driver_info).is_some_and(|version| version <= OLD_MESA)
 }
 
 /// Older releases report a `driverVersion` of 1, so the text is all there is.

@@ -101,10 +101,12 @@ impl Cache {
         program: &Digest,
         name: &str,
         target: &Target,
+        buffer_align: u32,
         compile: impl FnOnce() -> Result<ShaderModule>,
     ) -> Result<ShaderModule> {
         let maths = Libclc::path().map_or(String::new(), |path| identity(&path));
-        let key = digest([&digest(["kernel", &self.compiler, &maths, &target.to_json(), name]), program]);
+        let settings = ["kernel", &self.compiler, &maths, &target.to_json(), &buffer_align.to_string(), name];
+        let key = digest([&digest(settings), program]);
         let current = self.store.read(&key, |entry: KernelEntry, blobs| {
             let words = blobs.first()?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
             Some(ShaderModule { words, kernels: vec![entry.interface], requirements: Vec::new() })

@@ -75,10 +75,16 @@ impl Engine for Checker {
         self.device.texture(layout)
     }
 
-    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>> {
+    fn compile(
+        &self,
+        program: &Program,
+        kernel: &str,
+        target: &Target,
+        buffer_align: u32,
+    ) -> Result<Arc<dyn Compiled>> {
         Ok(Arc::new(Checked {
             program: program.clone(),
-            kernel: self.device.compile(program, kernel, target)?,
+            kernel: self.device.compile(program, kernel, target, buffer_align)?,
             reference: Reference::new(program, kernel, target, self.properties().limits)?,
         }))
     }

@@ -119,7 +119,7 @@ impl Engine for Interp {
         Ok(None)
     }
 
-    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>> {
+    fn compile(&self, program: &Program, kernel: &str, target: &Target, _: u32) -> Result<Arc<dyn Compiled>> {
         Ok(Arc::new(Reference::new(program, kernel, target, LIMITS)?))
     }
 

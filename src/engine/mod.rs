@@ -47,7 +47,8 @@ pub trait Engine: Send + Sync {
     fn allocate(&self, size: usize) -> Result<Arc<dyn Memory>>;
     /// Gives nothing if the engine keeps pixels in buffers.
     fn texture(&self, layout: ImageLayout) -> Result<Option<Arc<dyn Texture>>>;
-    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>>;
+    fn compile(&self, program: &Program, kernel: &str, target: &Target, buffer_align: u32)
+    -> Result<Arc<dyn Compiled>>;
     /// The jobs' kernels are this engine's.
     fn run(&self, jobs: &[Job], profile: bool) -> Vec<Result<LaunchReport>>;
 }

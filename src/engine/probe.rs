@@ -32,8 +32,12 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
     };
     let mut words: Vec<u64> = formats.iter().flat_map(operands).collect();
 
-    let kernel = load(device, ShaderModule::emit(vec![probe(formats)], target)?)?;
     let buffer = runner::Buffer::new(device, size_of_val(&words[..]) as u64).map_err(Error::runner)?;
+    let shares_addresses = buffer.host_pointer().is_some_and(|pointer| pointer.addr().get() as u64 == buffer.address());
+    if device.adapter.has_plain_floats {
+        return Ok(Findings { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
+    }
+    let kernel = load(device, ShaderModule::emit(vec![probe(formats)], target)?)?;
     let mut run = || {
         buffer.write(0, bytemuck::cast_slice(&words))?;
         kernel.launch(NdRange::linear(1, 1), &[Binding::Address(buffer.address())], Some(TIMEOUT))?;
@@ -47,7 +51,7 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
     Ok(Findings {
         fused_fma: gave(0, &|format| epsilon(format).powi(2)),
         keeps_denormals: gave(2, &|format| format.smallest_normal() / 2.0),
-        shares_addresses: buffer.host_pointer().is_some_and(|pointer| pointer.addr().get() as u64 == buffer.address()),
+        shares_addresses,
     })
 }
 

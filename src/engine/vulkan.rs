@@ -101,8 +101,14 @@ impl Engine for Vulkan {
         Ok(Some(Arc::new(runner::Image::new(&self.device, layout).map_err(Error::runner)?)))
     }
 
-    fn compile(&self, program: &Program, kernel: &str, target: &Target) -> Result<Arc<dyn Compiled>> {
-        let module = program.compile_one(kernel, target)?;
+    fn compile(
+        &self,
+        program: &Program,
+        kernel: &str,
+        target: &Target,
+        buffer_align: u32,
+    ) -> Result<Arc<dyn Compiled>> {
+        let module = program.compile_one(kernel, target, buffer_align)?;
         self.check_descriptors(&module.kernels[0])?;
         Ok(Arc::new(load(&self.device, module)?))
     }

@@ -4,7 +4,7 @@ use vulclan::{BuildOptions, Device, Program, Target};
 
 use crate::support::{Folder, assemble, cases_folder, quoted};
 
-const KERNEL: &str = "kernel void k(global float *x, int n) { x[0] = sin(x[n]); }";
+const KERNEL: &str = "kernel void k(global float *x, int n) { x[0] = atan(x[n]); }";
 
 #[track_caller]
 fn is_refused(folder: &Folder, arguments: &str, message: &str) {

@@ -10,6 +10,7 @@ mod instructions;
 mod library;
 mod odd_integers;
 mod ops;
+mod optimizer;
 mod piglit;
 mod printf;
 mod producers;

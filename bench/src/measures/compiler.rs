@@ -38,11 +38,13 @@ fn cost(bench: &Bench, binary: &Path) -> Result<Cost> {
     Contestant::new("vulclan", Kind::Library).spawn(&bench.kit)?.ask(Request::Compile(binary.into()))
 }
 
-/// The program that CLBlast builds for SGEMM, caught on its way to clang.
+/// The program that CLBlast builds first, for SGEMM, caught on its way to clang.
 fn clblast_gemm(bench: &Bench) -> Result<String> {
     let caught = bench.work.join("caught.cl");
-    let script =
-        clang_script(&bench.work, &format!("case \"$*\" in *'-x cl'*) cat > '{}';; esac; exit 1", caught.display()))?;
+    let script = clang_script(
+        &bench.work,
+        &format!("case \"$*\" in *'-x cl'*) [ -e '{0}' ] || cat > '{0}';; esac; exit 1", caught.display()),
+    )?;
     let mut test = Command::new("timeout");
     test.args(["60", "clblast_test_xgemm"]).env("VULCLAN_CLANG", script).env("VULCLAN_CACHE", "0");
     test.env("OCL_ICD_VENDORS", std::env::current_exe()?.with_file_name("libvulclan_opencl.so"));

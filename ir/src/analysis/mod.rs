@@ -9,5 +9,5 @@ mod uniformity;
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{Loop, LoopForest, LoopId, Node, TooDeep};
-pub use pointers::{PointerParts, known_trailing_zeros, offset_align, split_pointer};
-pub use uniformity::Uniformity;
+pub use pointers::{PointerParts, known_trailing_zeros, offset_align, split_pointer, trailing_zeros_of};
+pub use uniformity::{Uniformity, varying_values};

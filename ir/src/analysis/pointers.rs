@@ -1,6 +1,6 @@
 //! What is known of an address without running the code.
 
-use crate::{Function, Op, Value, Values};
+use crate::{Function, Instruction, Op, Value, Values};
 
 /// A pointer as `base + constant + sum(dynamic)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,22 +37,29 @@ pub fn offset_align(align: u32, offset: u64) -> u32 {
 /// How many low bits of an integer are certainly zero.
 pub fn known_trailing_zeros(func: &Function, value: Value) -> u32 {
     fn search(func: &Function, value: Value, depth: u32) -> u32 {
-        let bits = func.ty(value).bits();
-        if let Some(constant) = func.as_constant(value) {
-            return constant.trailing_zeros().min(bits);
-        }
-        let Some(inst) = func.producer(value).filter(|_| depth > 0) else { return 0 };
-        let zeros = |source: usize| search(func, inst.args[source], depth - 1);
-        let known = match inst.op {
-            Op::IAdd | Op::ISub | Op::IOr => zeros(0).min(zeros(1)),
-            Op::IMul => zeros(0) + zeros(1),
-            Op::IAnd => zeros(0).max(zeros(1)),
-            Op::IShl => zeros(0) + func.as_constant(inst.args[1]).map_or(0, |count| count as u32 % bits),
-            Op::INeg | Op::I2I | Op::U2U => zeros(0),
-            Op::BCSel => zeros(1).min(zeros(2)),
+        let zeros = match (func.as_constant(value), func.producer(value)) {
+            (Some(constant), _) => constant.trailing_zeros(),
+            (_, Some(inst)) if depth > 0 => trailing_zeros_of(func, inst, |source| search(func, source, depth - 1)),
             _ => 0,
         };
-        known.min(bits)
+        zeros.min(func.ty(value).bits())
     }
     search(func, value, 6)
+}
+
+/// The low zeros of an instruction's only result, from those of its sources.
+pub fn trailing_zeros_of(func: &Function, inst: &Instruction, zeros_of: impl Fn(Value) -> u32) -> u32 {
+    let zeros = |source: usize| zeros_of(inst.args[source]);
+    let bits = func.ty(inst.result()).bits();
+    match inst.op {
+        Op::IAdd | Op::ISub | Op::IOr | Op::PtrAdd | Op::IMin | Op::IMax | Op::UMin | Op::UMax => {
+            zeros(0).min(zeros(1))
+        }
+        Op::IMul => zeros(0) + zeros(1),
+        Op::IAnd => zeros(0).max(zeros(1)),
+        Op::IShl => zeros(0) + func.as_constant(inst.args[1]).map_or(0, |count| count as u32 % bits),
+        Op::INeg | Op::I2I | Op::U2U => zeros(0),
+        Op::BCSel => zeros(1).min(zeros(2)),
+        _ => 0,
+    }
 }

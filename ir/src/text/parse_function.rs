@@ -168,7 +168,9 @@ impl<'a> Parser<'a, '_> {
         if line.eat("merge=") {
             let merge = self.block(line)?;
             let latch = if line.eat("latch=") { Some(self.block(line)?) } else { None };
-            terminator.merge = Some(latch.map_or(Merge::Selection(merge), |latch| Merge::Loop { merge, latch }));
+            let stays_rolled = line.eat("rolled");
+            terminator.merge =
+                Some(latch.map_or(Merge::Selection(merge), |latch| Merge::Loop { merge, latch, stays_rolled }));
         }
         Ok(terminator)
     }

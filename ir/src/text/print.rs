@@ -201,8 +201,9 @@ impl<'a> FunctionPrinter<'a> {
         match terminator.merge {
             None => text.trim_end().to_owned(),
             Some(Merge::Selection(merge)) => format!("{text} merge={}", self.block(merge)),
-            Some(Merge::Loop { merge, latch }) => {
-                format!("{text} merge={} latch={}", self.block(merge), self.block(latch))
+            Some(Merge::Loop { merge, latch, stays_rolled }) => {
+                let hint = if stays_rolled { " rolled" } else { "" };
+                format!("{text} merge={} latch={}{hint}", self.block(merge), self.block(latch))
             }
         }
     }

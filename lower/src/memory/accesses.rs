@@ -1,13 +1,18 @@
 //! Lowers every access to what Vulkan has, and then pointers to integers.
 
+use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::{known_trailing_zeros, split_pointer};
 use vulclan_ir::interface::{Input, spec};
 use vulclan_ir::ops::{access, modes};
 use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, Space, Type, Value};
+use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, Space, Type, Value, Values};
 
-use super::place::{Memory, Place};
+use super::place::{Memory, Place, ShortAddress};
+use crate::quirks::opaque_zero;
 use crate::util::edit::retype;
+
+/// The most terms of an address that are summed again for each access.
+const MAX_PARTS: usize = 8;
 
 /// Vectors have at most four lanes, and no access is private or generic. Scratch goes in a buffer, with
 /// `buffered_scratch` bytes for each work-item, if that is given.
@@ -16,6 +21,7 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
     // Vulkan gives local memory one element type, so a single 64-bit atomic decides it for the whole kernel.
     let local_word =
         if func.instructions().any(|inst| is_wide_local_atomic(func, inst)) { Type::I64 } else { Type::I32 };
+    let mut uses = FxHashMap::default();
     func.rewrite(|b, inst| {
         let (memory, address, mode) = locate(b, inst, buffered_scratch)?;
         let place = Place {
@@ -24,6 +30,7 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
             memory,
             word: if memory == Memory::Local { local_word } else { Type::I32 },
             address,
+            short: features.short_offsets.then(|| short_address(b, inst.args[0], &mut uses)).flatten(),
             align: inst.index("align").unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
             access: inst.index("access").unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
         };
@@ -42,6 +49,18 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
         Op::PtrToInt | Op::IntToPtr | Op::PtrCast => Some(inst.args[0]),
         _ => None,
     });
+}
+
+/// A pointer that is derived from an argument stays in its buffer, and so within 31 bits of it. `uses` counts the offsets.
+fn short_address(b: &Builder, pointer: Value, uses: &mut FxHashMap<(Values, u64), u32>) -> Option<ShortAddress> {
+    let is_buffer = matches!(b.ty(pointer).space(), Some(Space::Global | Space::Constant));
+    let parts = Some(split_pointer(&b.func(), pointer)).filter(|parts| is_buffer && parts.dynamic.len() <= MAX_PARTS);
+    let parts = parts.filter(|parts| !parts.dynamic.is_empty())?;
+    let [base] =
+        b.sources(parts.base, Op::IntToPtr).filter(|&[base]| b.sources::<0>(base, Op::LoadArgument).is_some())?;
+    let sum = parts.dynamic.iter().rev().copied().reduce(|sum, part| b.iadd(sum, part))?;
+    let earlier = uses.entry((parts.dynamic, parts.constant)).and_modify(|count| *count += 1).or_default();
+    Some(ShortAddress { base, offset: b.offset(sum, parts.constant), salt: b.iand(opaque_zero(b, 32), *earlier) })
 }
 
 fn is_wide_local_atomic(func: &Function, inst: &Instruction) -> bool {
@@ -77,7 +96,6 @@ fn synchronized_modes(func: &Function) -> u32 {
 
 /// A pointer's address less `origin`, with the constant part added last so that neighbours share the rest.
 pub fn integer_address(b: &Builder, pointer: Value, origin: u64) -> Value {
-    const MAX_PARTS: usize = 8;
     let parts = split_pointer(&b.func(), pointer);
     // Each access along a long chain would otherwise repeat the whole chain.
     if parts.dynamic.len() > MAX_PARTS {

@@ -1,10 +1,12 @@
 //! Passes that take memory from variables and pointers to registers, words and device addresses.
 
 pub mod accesses;
+pub mod alignment;
 pub mod copies;
 pub mod generic;
 pub mod globals;
 pub mod indexing;
+pub mod merge;
 mod place;
 pub mod promote;
 pub mod scratch;

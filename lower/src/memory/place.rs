@@ -26,18 +26,42 @@ pub struct Place<'a, 'f> {
     pub word: Type,
     /// In bytes, as 64 bits.
     pub address: Value,
+    /// The same address, if the target likes it better so.
+    pub short: Option<ShortAddress>,
     pub align: u32,
     pub access: u32,
 }
 
+/// Mesa 22.3's lavapipe takes addresses out of a vector one by one, through memory. With AVX-512 that stalls for a vector
+/// of 64-bit values, which LLVM avoids only for a scalar plus a scaled 32-bit index that nothing else uses.
+#[derive(Clone, Copy)]
+pub struct ShortAddress {
+    pub base: Value,
+    pub offset: Value,
+    /// A zero that makes the index differ from equal ones, as far as the driver knows.
+    pub salt: Value,
+}
+
 impl Place<'_, '_> {
     fn at(self, offset: u64) -> Self {
-        Place { address: self.b.offset(self.address, offset), align: offset_align(self.align, offset), ..self }
+        let short = self.short.map(|short| ShortAddress { offset: self.b.offset(short.offset, offset), ..short });
+        Place { address: self.b.offset(self.address, offset), short, align: offset_align(self.align, offset), ..self }
+    }
+
+    fn device_address(self) -> Value {
+        let b = self.b;
+        let indexed = |ShortAddress { base, offset, salt }| {
+            let scale = Some(known_trailing_zeros(&b.func(), offset).min(3)).filter(|&scale| scale > 0)?;
+            let index = b.ixor(b.u2u(32, shifted_down(b, offset, scale, 8)), salt);
+            Some(b.iadd(base, b.ishl(b.i2i(64, index), scale)))
+        };
+        self.short.and_then(indexed).unwrap_or(self.address)
     }
 
     /// Whether one device access moves a `ty`.
     fn takes_whole(self, ty: Type) -> bool {
         self.memory == Memory::Global
+            && !(ty.is_vector() && self.features.accesses_by_lane)
             && ty.is_number()
             && self.features.has_int(ty.bits())
             && u64::from(self.align) >= ty.lane_bytes()
@@ -56,7 +80,7 @@ impl Place<'_, '_> {
     pub fn load(self, ty: Type) -> Value {
         let b = self.b;
         if self.takes_whole(ty) {
-            return b.load_global(ty, self.address, self.align, self.access);
+            return b.load_global(ty, self.device_address(), self.align, self.access);
         }
         let load_piece = |(offset, piece): (u64, Type)| -> Piece {
             let place = self.at(offset);
@@ -83,7 +107,7 @@ impl Place<'_, '_> {
     fn store(self, value: Value) {
         let (b, ty) = (self.b, self.b.ty(value));
         if self.takes_whole(ty) {
-            return b.store_global(self.address, value, self.align, self.access);
+            return b.store_global(self.device_address(), value, self.align, self.access);
         }
         let lanes = pieces_of(b, value, 0);
         for (offset, piece) in self.pieces(ty) {

@@ -26,7 +26,9 @@ pub fn promote_variables(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);
     let candidates = find_candidates(func, &cfg);
     let is_promoted = |candidate: &Candidate| candidate.ty.is_some() && !candidate.refused;
+    let stays = candidates.values().any(|candidate| candidate.refused);
     if !candidates.values().any(is_promoted) {
+        forget_unless(stays, func);
         return false;
     }
     let dominators = Dominators::new(&cfg);
@@ -49,9 +51,11 @@ pub fn promote_variables(func: &mut Function) -> bool {
             joins.extend(new);
             pending.extend(&joins[start..]);
         }
-        pending.extend(candidate.read_in.iter().filter(|_| !joins.is_empty()));
+        // Each block that a join reaches is dominated by a join, so none before the first can matter.
+        let Some(first_join) = joins.iter().map(|&join| cfg.position[join]).min() else { continue };
+        pending.extend(&candidate.read_in);
         while let Some(block) = pending.pop() {
-            if std::mem::replace(&mut live[block], mark) != mark {
+            if cfg.position[block] >= first_join && std::mem::replace(&mut live[block], mark) != mark {
                 pending.extend(cfg.predecessors(block).filter(|&from| stores[from] != mark));
             }
         }
@@ -86,7 +90,15 @@ pub fn promote_variables(func: &mut Function) -> bool {
         b.terminate(terminator);
     }
     func.replace_values(&replaced);
+    forget_unless(stays, func);
     true
+}
+
+/// With no variables, later passes need not look for any. A pointer to one that was stored in another is a use of it.
+fn forget_unless(any_is_used: bool, func: &mut Function) {
+    if !any_is_used {
+        func.variables.clear();
+    }
 }
 
 fn accessed_variable(func: &Function, inst: &Instruction) -> Option<Variable> {
@@ -98,8 +110,9 @@ fn accessed_variable(func: &Function, inst: &Instruction) -> Option<Variable> {
 
 fn find_candidates(func: &Function, cfg: &Cfg) -> SecondaryMap<Variable, Candidate> {
     let mut candidates = SecondaryMap::<Variable, Candidate>::new();
+    let mut others = Vec::<Value>::new();
     for &block in &cfg.order {
-        let mut others: Vec<Value> = func[block].terminator.uses().collect();
+        others.extend(func[block].terminator.uses());
         for inst in func.body(block) {
             let access = accessed_variable(func, inst).zip(moved_by(func, inst));
             others.extend(&inst.args[usize::from(access.is_some())..]);
@@ -110,7 +123,7 @@ fn find_candidates(func: &Function, cfg: &Cfg) -> SecondaryMap<Variable, Candida
                 if stored.is_some() { &mut candidate.stored_in } else { &mut candidate.read_in }.push(block);
             }
         }
-        for value in others {
+        for value in others.drain(..) {
             if let Def::Variable(variable) = func.def(value) {
                 candidates[variable].refused = true;
             }

@@ -2,18 +2,20 @@
 //!
 //! A variable goes there if it is larger than the threshold and indexed at run time, or, whatever its size, if its
 //! address escapes or its bytes are reinterpreted. Its loads and stores become scratch ops, and so do those through
-//! pointers of unknown origin, which can only lead to a variable that escaped.
+//! pointers of unknown origin, which can only lead to a variable that escaped. The variables of calls that are never live
+//! together share their room.
 
 use vulclan_ir::analysis::split_pointer;
 use vulclan_ir::ops::AtomicOp;
 use vulclan_ir::{
-    Builder, Def, Function, Instruction, MemType, Op, Replacement, SecondaryMap, Space, Type, Value, VariableData,
+    Builder, Def, Function, Instruction, MemType, Op, Replacement, SecondaryMap, Space, Type, Value, Variable,
+    VariableData,
 };
 
 use super::accesses::integer_address;
 use super::place::updated;
 use crate::util::edit::{replace_at_entry, used_values};
-use crate::util::variables::{Access, moved_by, usage};
+use crate::util::variables::{Access, Usage, moved_by, usage};
 use crate::{Error, Result};
 
 const MAX_SCRATCH_BYTES: u64 = 1 << 26;
@@ -36,20 +38,29 @@ pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, p
         return Ok(false);
     }
     let mut offsets = SecondaryMap::<_, Option<u64>>::new();
-    for (variable, usage) in usage(func).iter() {
+    let must_move = |&(variable, usage): &(Variable, &Usage)| {
         let data = &func.variables[variable];
-        let (size, align) = (policy.size_and_align)(data);
         let is_reinterpreted = usage.accesses.iter().any(|access| reinterprets(access, &data.ty));
-        if usage.escapes || is_reinterpreted || (usage.is_indexed() && size > policy.threshold) {
-            let offset = u64::from(*scratch_size).next_multiple_of(align);
-            if offset + size > MAX_SCRATCH_BYTES {
-                return Err(Error::Limit(format!(
-                    "private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item"
-                )));
-            }
-            offsets[variable] = Some(offset);
-            *scratch_size = (offset + size) as u32;
+        usage.escapes || is_reinterpreted || (usage.is_indexed() && (policy.size_and_align)(data).0 > policy.threshold)
+    };
+    let mut moving: Vec<Variable> = usage(func).iter().filter(must_move).map(|pair| pair.0).collect();
+    moving.sort_by_key(|&variable| func.variables[variable].frame);
+    // As on a stack, each frame starts where its caller's ends.
+    let mut ends = vec![u64::from(*scratch_size)];
+    for variable in moving {
+        let data = &func.variables[variable];
+        while ends.len() <= data.frame as usize {
+            ends.push(ends[func.frames[ends.len() - 1] as usize]);
         }
+        let (size, align) = (policy.size_and_align)(data);
+        let offset = ends[data.frame as usize].next_multiple_of(align);
+        if offset + size > MAX_SCRATCH_BYTES {
+            return Err(Error::Limit(format!(
+                "private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item"
+            )));
+        }
+        (offsets[variable], ends[data.frame as usize]) = (Some(offset), offset + size);
+        *scratch_size = (*scratch_size).max((offset + size) as u32);
     }
     let offset_of =
         |func: &Function, value| if let Def::Variable(variable) = func.def(value) { offsets[variable] } else { None };

@@ -3,6 +3,7 @@
 pub mod bit_size;
 pub mod conversions;
 pub mod division;
+pub mod elementary;
 pub mod float_ops;
 pub mod integer_ops;
 pub mod maths_calls;

@@ -1,24 +1,23 @@
 //! Identities that hold for every input. They only make ops that each target has, at widths already in use.
 
 use vulclan_ir::float::Format;
-use vulclan_ir::{Builder, Function, Instruction, Op, Type, Value, Values};
+use vulclan_ir::{Builder, Instruction, Op, Type, Value, Values};
 
 use super::fold::fold;
 
-pub fn simplify(func: &mut Function) -> bool {
-    func.rewrite(|b, inst| {
-        let ty = b.ty(*inst.results.first()?);
-        match inst.args[..] {
-            _ if inst.op == Op::Vec => whole_vector(b, inst),
-            _ if !inst.op.info().is_alu => intrinsic(b, inst, ty),
-            _ if ty.is_vector() => None,
-            [x] => unary(b, inst.op, x, ty),
-            [x, y] => binary(b, inst.op, x, y),
-            [condition, x, y] if inst.op == Op::BCSel => select(b, condition, x, y),
-            _ => None,
-        }
-        .or_else(|| into_constant_select(b, inst, ty))
-    })
+/// A simpler value for the instruction's result.
+pub fn simplify(b: &Builder, inst: &Instruction) -> Option<Value> {
+    let ty = b.ty(*inst.results.first()?);
+    match inst.args[..] {
+        _ if inst.op == Op::Vec => whole_vector(b, inst),
+        _ if !inst.op.info().is_alu => intrinsic(b, inst, ty),
+        _ if ty.is_vector() => None,
+        [x] => unary(b, inst.op, x, ty),
+        [x, y] => binary(b, inst.op, x, y),
+        [condition, x, y] if inst.op == Op::BCSel => select(b, condition, x, y),
+        _ => None,
+    }
+    .or_else(|| into_constant_select(b, inst, ty))
 }
 
 /// `vec(v.x, v.y)` is `v`.

@@ -36,7 +36,7 @@ pub fn remove_dead_code(func: &mut Function) -> bool {
         changed |= insts.len() != count;
         func[block].insts = insts;
     }
-    remove_constant_params(func, &cfg) || changed
+    changed
 }
 
 /// What each edge into `block` passes for one parameter.
@@ -44,7 +44,8 @@ fn arguments(func: &Function, cfg: &Cfg, block: Block, position: usize) -> impl 
     cfg.incoming[block].iter().map(move |&(from, edge)| func[from].terminator.edges[edge].args[position])
 }
 
-fn remove_constant_params(func: &mut Function, cfg: &Cfg) -> bool {
+pub fn remove_constant_params(func: &mut Function) -> bool {
+    let cfg = &Cfg::new(func);
     let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
     let mut found = true;
     while std::mem::take(&mut found) {

@@ -1,19 +1,21 @@
 //! Evaluates ops on constants, by the op table's meaning, and loads from constant variables.
 
-use smallvec::SmallVec;
 use vulclan_ir::analysis::split_pointer;
-use vulclan_ir::{Builder, Def, Function, Globals, Instruction, Op, Value, Values, little_endian};
+use vulclan_ir::{Builder, Def, Globals, Instruction, Op, Value, Values, little_endian};
 
-pub fn fold_constants(func: &mut Function, globals: &Globals) -> bool {
-    func.rewrite(|b, inst| match inst.op {
+pub fn fold_instruction(b: &Builder, inst: &Instruction, globals: &Globals) -> Option<Value> {
+    match inst.op {
         Op::Load => fold_load(b, inst, globals),
         _ => fold(b, inst.op, &inst.args, b.ty(*inst.results.first()?)),
-    })
+    }
 }
 
 /// The result of a scalar op, if all its sources are constants.
 pub fn fold(b: &Builder, op: Op, args: &[Value], ty: vulclan_ir::Type) -> Option<Value> {
-    let sources = args.iter().map(|&arg| b.as_constant(arg)).collect::<Option<SmallVec<[u64; 3]>>>()?;
+    let mut sources = [0; 3];
+    for (source, &arg) in sources.iter_mut().zip(args) {
+        *source = b.as_constant(arg)?;
+    }
     let bits = match op {
         _ if ty.is_vector() => return None,
         Op::Bitcast | Op::PtrToInt | Op::IntToPtr | Op::PtrCast => sources[0],

@@ -1,14 +1,17 @@
 //! Makes load addresses look different in each lane, for a driver that runs a load with a uniform address even when no
 //! lane is active, and so reads through null pointers and past the ends of arrays.
 
+use rustc_hash::FxHashSet;
 use vulclan_ir::ops::AtomicOp;
-use vulclan_ir::{Builder, Function, Instruction, Op};
+use vulclan_ir::{Builder, Function, Instruction, Op, Value};
 
 use super::opaque_zero;
 
-pub fn vary_load_addresses(func: &mut Function) -> bool {
+/// Leaves the edges alone, and the loads whose results are in `cured`.
+pub fn vary_load_addresses(func: &mut Function, cured: &FxHashSet<Value>) -> bool {
     let is_load = |inst: &Instruction| {
-        inst.op == Op::LoadGlobal || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32)
+        (inst.op == Op::LoadGlobal && !cured.contains(&inst.result()))
+            || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32)
     };
     // Every lane runs the entry block.
     if !func.reachable_blocks()[1..].iter().any(|&block| func.body(block).any(is_load)) {

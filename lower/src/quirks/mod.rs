@@ -9,6 +9,7 @@ pub mod lane_zero;
 pub mod loop_canary;
 pub mod short_products;
 pub mod signed_compare;
+pub mod uniform_loads;
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::{Builder, Value};

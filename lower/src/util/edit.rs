@@ -1,7 +1,10 @@
 //! Edits of whole functions that are not one instruction at a time.
 
+use std::collections::BTreeMap;
+
 use vulclan_ir::{
-    Block, Builder, Flow, Function, Instruction, Replacement, SecondaryMap, Terminator, Type, Value, Values,
+    Block, Builder, Flow, Function, Instruction, MemType, Op, Replacement, SecondaryMap, Terminator, Type, Value,
+    Values,
 };
 
 /// Gives every value the type that `map` names, then lets `mend` replace each instruction that has a source and a
@@ -71,19 +74,19 @@ pub fn reshape_params(
 
 /// Removes the parameters that `keep` refuses, with their arguments. The entry's stay.
 pub fn retain_params(func: &mut Function, blocks: &[Block], keep: impl Fn(Value) -> bool) -> bool {
-    let mut changed = false;
+    if blocks.iter().skip(1).all(|&block| func[block].params.iter().all(|&param| keep(param))) {
+        return false;
+    }
     for &block in blocks {
         let mut terminator = std::mem::take(&mut func[block].terminator);
         for edge in &mut terminator.edges {
             let mut params = func[edge.target].params.iter();
-            let count = edge.args.len();
             edge.args.retain(|_| params.next().is_some_and(|&param| keep(param)));
-            changed |= edge.args.len() != count;
         }
         func[block].terminator = terminator;
     }
     blocks.iter().skip(1).for_each(|&block| func[block].params.retain(|&param| keep(param)));
-    changed
+    true
 }
 
 /// Builds what every work-item runs last, in a kernel that returns nothing.
@@ -112,4 +115,25 @@ pub fn replace_at_entry(func: &mut Function, values: &[Value], mut build: impl F
 pub fn used_values(func: &Function, test: impl Fn(Value) -> bool) -> Vec<Value> {
     let mut seen = SecondaryMap::<Value, bool>::new();
     func.uses().filter(|&value| test(value) && !std::mem::replace(&mut seen[value], true)).collect()
+}
+
+/// Sends values through variables. `home` gives the block that defines a value, if its uses in another must load it.
+pub fn carry_values(func: &mut Function, blocks: &[Block], home: impl Fn(Value, Block) -> Option<Block>) {
+    let mut carriers = BTreeMap::<Value, (Value, Block)>::new();
+    for &block in blocks {
+        let carried: BTreeMap<Value, Block> =
+            func.uses_in(block).filter_map(|value| Some((value, home(value, block)?))).collect();
+        let loaded: BTreeMap<Value, Value> = Builder::at_start(func, block, |b| {
+            let load = |(value, home): (Value, Block)| {
+                let ty = b.ty(value);
+                let declare = || (b.func_mut().add_variable("carried", MemType::Value(ty), 1), home);
+                (value, b.load(ty, carriers.entry(value).or_insert_with(declare).0, 1, 0))
+            };
+            carried.into_iter().map(load).collect()
+        });
+        func.map_uses_in(block, |value| loaded.get(&value).copied().unwrap_or(value));
+    }
+    for (value, (carrier, home)) in carriers {
+        func.append(home, Op::Store, &[carrier, value], [1, 0, 0], &[]);
+    }
 }

@@ -1,9 +1,7 @@
 use vulclan_ir::{Module, Op, Target, Type, text};
-use vulclan_lower::opt::algebraic::simplify;
 use vulclan_lower::opt::dead_code::remove_dead_code;
-use vulclan_lower::opt::fold::fold_constants;
 use vulclan_lower::opt::loads::forward_loads;
-use vulclan_lower::opt::value_numbering::number_values;
+use vulclan_lower::opt::rounds::simplify_instructions;
 use vulclan_lower::pipeline::{Options, lower};
 
 use crate::support::{count, function, kernel, parse, preserves, run};
@@ -61,11 +59,7 @@ fn identities_hold_on_random_arithmetic() {
     for seed in 0..1500 {
         preserves(&mut random_arithmetic(seed), 32, &words, |module| {
             let func = function(module);
-            while fold_constants(func, &Default::default())
-                | simplify(func)
-                | number_values(func)
-                | remove_dead_code(func)
-            {}
+            while simplify_instructions(func, &Default::default()).changed | remove_dead_code(func) {}
         });
     }
 }
@@ -78,7 +72,7 @@ fn a_load_is_not_forwarded_past_what_may_change_it() {
              %y: i32 = load %own align=4\n%sum: i32 = iadd %x, %y\nstore %next, %sum align=4\nreturn"
         );
         let mut module = kernel("", "", 8, &body);
-        preserves(&mut module, 1, &[3, 0], |module| forward_loads(function(module)));
+        preserves(&mut module, 1, &[3, 0], |module| forward_loads(function(module), &Default::default()));
         count(&module, Op::Load)
     };
     assert_eq!(loads_left("store %next, 1:i32 align=4"), 1);
@@ -130,6 +124,7 @@ fn the_pipeline_keeps_the_result_after_every_pass_and_leaves_no_waste() {
         maths: &Module::default(),
         optimize: true,
         exact_singles: false,
+        buffer_align: 16,
         verify: true,
     };
     lower(&mut module, &options, &mut |pass, module| assert_eq!(run(module, 1, &[3, 9]), [72, 9], "after {pass}"))

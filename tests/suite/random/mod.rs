@@ -3,6 +3,7 @@
 //! `VULCLAN_TEST_SEEDS=0..1000` runs more than the usual few.
 
 mod generator;
+mod memory;
 
 use std::ops::Range;
 
@@ -30,11 +31,30 @@ fn run(device: &Device, source: &str, options: &BuildOptions, seed: u64) -> vulc
     Ok(report.comparison.unwrap().is_conclusive())
 }
 
+/// Every other kernel gets one buffer twice.
+fn run_memory(device: &Device, source: &str, options: &BuildOptions, seed: u64) -> vulclan::Result<bool> {
+    const ITEMS: usize = 24;
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut buffer =
+        |items: usize| device.buffer_from(&(0..items * memory::BYTES).map(|_| rng.u8(..)).collect::<Vec<_>>());
+    let (a, other, r, table) = (buffer(ITEMS)?, buffer(ITEMS)?, buffer(ITEMS)?, buffer(1)?);
+    let buffers = [&a, if seed.is_multiple_of(2) { &a } else { &other }, &r, &table].map(Arg::buffer);
+    let kernel = device.build(source, options)?.kernel("k", device)?;
+    let report = kernel.launch(&WorkSize::new(&[ITEMS as u64]), &[&buffers[..], &[Arg::value(8i32)]].concat())?;
+    Ok(report.comparison.unwrap().is_conclusive())
+}
+
+type Run = fn(&Device, &str, &BuildOptions, u64) -> vulclan::Result<bool>;
+
 fn agree(device: &Device, options: &str, seeds: Range<u64>) {
+    agree_in(generator::kernel, run, device, options, seeds);
+}
+
+fn agree_in(kernel: fn(u64) -> String, run: Run, device: &Device, options: &str, seeds: Range<u64>) {
     let options = BuildOptions::parse(options).unwrap().option("-w");
     let (mut wrong, mut refused) = (Vec::new(), Vec::new());
     for seed in seeds.clone() {
-        let source = generator::kernel(seed);
+        let source = kernel(seed);
         match run(device, &source, &options, seed) {
             Ok(true) => {}
             Err(error) if error.kind() == ErrorKind::Limit => refused.push(seed),
@@ -53,6 +73,12 @@ fn agree(device: &Device, options: &str, seeds: Range<u64>) {
 #[test]
 fn agree_on_the_devices_own_target() {
     agree(&checked_device(), "", seeds(0..24));
+}
+
+#[test]
+fn agree_where_accesses_move_and_join() {
+    agree_in(memory::kernel, run_memory, &checked_device(), "", seeds(0..20));
+    agree_in(memory::kernel, run_memory, &checked_device().with_target(&weak_target()), "", 100..104);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Replaces or mends the maths functions that libclc gets wrong, whether the device keeps denormals or flushes them.
 //! The output uses library ops too, so this runs once.
 
-mod exponential;
+mod erfc;
 mod gamma;
 mod remainder;
 
@@ -28,10 +28,8 @@ pub fn repair_maths(func: &mut Function) -> bool {
             Op::Tanpi => with_zero_as(b, b.tanpi(x), b.bcsel(is_odd(b, x), b.fneg(x), x)),
             // Results in the lowest binades vanish. Only these two degrees can reach them.
             Op::Rootn => b.bcsel(b.ieq(y, 1), x, b.bcsel(b.ieq(y, -1), b.fdiv(1.0, x), b.rootn(x, y))),
-            Op::Exp if !is_double => exponential::exp(b, x),
-            Op::Exp2 if !is_double => exponential::exp2(b, x),
             // It rounds the square in its exponent, which costs over 40 ULP.
-            Op::Erfc if !is_double => exponential::erfc(b, x),
+            Op::Erfc if !is_double => erfc::erfc(b, x),
             // It flushes denormal singles, and a device that flushes the steps for doubles spoils normal results.
             Op::Fmod | Op::Remainder | Op::RemquoQuotient => remainder::remainder(b, op, x, y),
             // It turns a NaN into a number.

@@ -1,0 +1,50 @@
+//! Whether two accesses of a kernel may touch the same bytes.
+
+use vulclan_ir::analysis::split_pointer;
+use vulclan_ir::interface::{ArgumentKind, KernelInterface};
+use vulclan_ir::{Def, Function, Instruction, Space, Value};
+
+use crate::util::variables::moved_by;
+
+/// An address, and the number of bytes there.
+pub type Range = (Value, u64);
+
+/// What a plain load or store touches.
+pub fn range_of(func: &Function, inst: &Instruction) -> Option<Range> {
+    moved_by(func, inst).filter(|_| !inst.is_volatile()).map(|(ty, _)| (inst.args[0], ty.bytes()))
+}
+
+#[derive(Default)]
+pub struct Aliasing {
+    /// The kernel's parameters, and whether each is the only way to its memory.
+    params: Vec<(Value, bool)>,
+}
+
+impl Aliasing {
+    pub fn of_kernel(func: &Function, interface: &KernelInterface) -> Aliasing {
+        let is_unique = interface.arguments.iter().map(|argument| {
+            argument.kind == ArgumentKind::Local || argument.qualifiers.iter().any(|word| word == "restrict")
+        });
+        Aliasing { params: func.params().iter().copied().zip(is_unique).collect() }
+    }
+
+    pub fn may_overlap(&self, func: &Function, (a, a_bytes): Range, (b, b_bytes): Range) -> bool {
+        // One buffer may be passed as both.
+        let memory = |pointer| {
+            func.ty(pointer).space().map(|space| if space == Space::Constant { Space::Global } else { space })
+        };
+        if memory(a) != memory(b) {
+            return [memory(a), memory(b)].contains(&Some(Space::Generic));
+        }
+        let (a, b) = (split_pointer(func, a), split_pointer(func, b));
+        if a.base != b.base {
+            let [a, b] = [a.base, b.base].map(|base| match func.def(base) {
+                Def::Variable(_) | Def::Global(_) => Some(true),
+                _ => self.params.iter().find(|param| param.0 == base).map(|param| param.1),
+            });
+            return !a.zip(b).is_some_and(|(a_is_unique, b_is_unique)| a_is_unique || b_is_unique);
+        }
+        let distance = b.constant.wrapping_sub(a.constant);
+        a.dynamic != b.dynamic || distance < a_bytes || distance.wrapping_neg() < b_bytes
+    }
+}

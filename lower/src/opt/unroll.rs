@@ -1,0 +1,152 @@
+//! Unrolls the loops that keep a private array out of registers, and no others: drivers compile long code slowly.
+//!
+//! An array is freed if each of its indices follows from the counters of loops with known trip counts, and those loops
+//! are short enough. One call unrolls the outermost such loops, which makes the bounds of inner ones constant.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use vulclan_ir::analysis::{LoopForest, LoopId, Node, split_pointer};
+use vulclan_ir::ops::Effect;
+use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Value, Variable};
+
+use super::trips::{Loops, Trips};
+use crate::util::peel::peel_loops;
+use crate::util::variables::{Access, usage};
+
+const MAX_TRIPS: u32 = 256;
+const MAX_DEPTH: u32 = 32;
+/// Sizes are in units of what one arithmetic op costs a driver to compile.
+const NEST_SIZE: u64 = 12_000;
+pub const KERNEL_SIZE: u64 = 60_000;
+
+/// The loops that must be unrolled for a value to become constant.
+type Needs = SmallVec<[LoopId; 4]>;
+
+/// `room` is how much the kernel may still grow. The function is scalar.
+pub fn unroll_for_arrays(func: &mut Function, room: &mut u64) -> bool {
+    let usage = usage(func);
+    let is_wanted = |variable: Variable| usage[variable].is_indexed() && !usage[variable].escapes;
+    let Some(loops) = usage.keys().any(is_wanted).then(|| Loops::new(func)).flatten() else { return false };
+    let mut planner = Planner { loops: &loops, needs: FxHashMap::default(), trips: FxHashMap::default() };
+    let mut arrays = planner.needs_of_arrays(is_wanted);
+    let chosen = loop {
+        let needed: FxHashSet<LoopId> = arrays.iter().flatten().copied().collect();
+        let around = |id: LoopId| std::iter::successors(Some(id), |&id| loops.forest.loops[id].parent);
+        let outermost = |id: LoopId| around(id).filter(|id| needed.contains(id)).last();
+        let roots = loops.forest.loops.keys().filter(|&id| outermost(id) == Some(id));
+        let sizes: Vec<_> = roots.map(|id| (id, planner.size(id, &needed, 1))).collect();
+        let total = sizes.iter().fold(0u64, |total, root| total.saturating_add(root.1));
+        match sizes.iter().max_by_key(|root| root.1) {
+            Some(&(largest, size)) if size > NEST_SIZE || total > *room => {
+                // An array that needs only inner loops gets another chance.
+                arrays.retain(|needs| !needs.contains(&largest));
+            }
+            _ => break sizes,
+        }
+    };
+    let mut plans = Vec::new();
+    for (id, _) in chosen {
+        if let Some(trips) = planner.trips(id).filter(|trips| trips.is_exact) {
+            *room = room.saturating_sub(planner.size(id, &FxHashSet::from_iter([id]), 1));
+            // The last copy is the one whose test fails.
+            plans.push((loops.forest.blocks(Node::Loop(id)), trips.count + 1));
+        }
+    }
+    peel_loops(func, &plans);
+    !plans.is_empty()
+}
+
+struct Planner<'l, 'f> {
+    loops: &'l Loops<'f>,
+    needs: FxHashMap<Value, Option<Needs>>,
+    trips: FxHashMap<LoopId, Option<Trips>>,
+}
+
+impl Planner<'_, '_> {
+    /// For each array that unrolling can free.
+    fn needs_of_arrays(&mut self, is_wanted: impl Fn(Variable) -> bool) -> Vec<Needs> {
+        let (loops, func) = (self.loops, self.loops.func);
+        let mut arrays = SecondaryMap::<Variable, Option<Needs>>::with_default(Some(Needs::new()));
+        for &block in &loops.cfg.order {
+            let accesses = func.body(block).filter_map(|inst| Access::of(func, inst));
+            for access in accesses.filter(|access| is_wanted(access.variable)) {
+                let own = self.needs_of_all(&access.parts.dynamic, MAX_DEPTH);
+                let own = own.filter(|needs| needs.iter().all(|&id| loops.holds(id, block) || self.has_one_exit(id)));
+                arrays[access.variable] = arrays[access.variable].take().zip(own).map(|(all, own)| union(all, own));
+            }
+        }
+        arrays.values().flatten().cloned().collect()
+    }
+
+    fn has_one_exit(&self, id: LoopId) -> bool {
+        let blocks = self.loops.forest.blocks(Node::Loop(id));
+        let targets = blocks.iter().flat_map(|&block| self.loops.func[block].terminator.successors());
+        targets.filter(|&target| !self.loops.holds(id, target)).count() == 1
+    }
+
+    fn trips(&mut self, id: LoopId) -> Option<Trips> {
+        *self.trips.entry(id).or_insert_with(|| self.loops.trips(id, MAX_TRIPS))
+    }
+
+    fn needs_of_all(&mut self, values: &[Value], depth: u32) -> Option<Needs> {
+        values.iter().try_fold(Needs::new(), |all, &value| Some(union(all, self.needs_of(value, depth)?)))
+    }
+
+    fn needs_of(&mut self, value: Value, depth: u32) -> Option<Needs> {
+        let func = self.loops.func;
+        if let Some(known) = self.needs.get(&value) {
+            return known.clone();
+        }
+        let depth = depth.checked_sub(1)?;
+        let needs = match (func.def(value), func.producer(value)) {
+            (_, Some(inst)) if inst.op.info().is_alu || inst.op == Op::PtrAdd => self.needs_of_all(&inst.args, depth),
+            (_, Some(inst)) if reads_table(func, inst) => self.needs_of_all(&inst.args, depth),
+            (Def::Result(_), _) => None,
+            (Def::Param(_), _) => self.loops.counter(value).and_then(|counter| {
+                let (test, own) = (self.trips(counter.of)?.test, Needs::from_slice(&[counter.of]));
+                self.needs.insert(value, Some(own.clone()));
+                Some(union(own, self.needs_of_all(&[counter.first, counter.next, test], depth)?))
+            }),
+            _ => Some(Needs::new()),
+        };
+        self.needs.insert(value, needs.clone());
+        needs
+    }
+
+    /// The size of a loop once those that are `needed` are unrolled. An unsure count is at least `outer_trips`.
+    fn size(&mut self, id: LoopId, needed: &FxHashSet<LoopId>, outer_trips: u32) -> u64 {
+        let trips = self.trips(id).filter(|_| needed.contains(&id) && id != LoopForest::ROOT);
+        let copies = trips.map_or(1, |trips| trips.count.max(if trips.is_exact { 1 } else { outer_trips }));
+        let loops = self.loops;
+        let node_size = |&node: &Node| match node {
+            Node::Loop(inner) => self.size(inner, needed, copies.max(outer_trips)),
+            Node::Block(block) => self.block_size(block),
+        };
+        loops.forest.loops[id].body.iter().map(node_size).fold(0, u64::saturating_add).saturating_mul(copies.into())
+    }
+
+    fn block_size(&mut self, block: Block) -> u64 {
+        let func = self.loops.func;
+        let size = |inst: &Instruction| match inst.op.info() {
+            _ if inst.results.first().is_some_and(|&result| self.needs_of(result, MAX_DEPTH).is_some()) => 0,
+            info if info.is_library => 60,
+            info if info.effect == Effect::None => 1,
+            _ if Access::of(func, inst).is_some() => 1,
+            _ => 30,
+        };
+        func.body(block).map(size).sum::<u64>() + 1
+    }
+}
+
+fn reads_table(func: &Function, inst: &Instruction) -> bool {
+    inst.op == Op::Load
+        && func.ty(inst.args[0]).space() == Some(Space::Constant)
+        && matches!(func.def(split_pointer(func, inst.args[0]).base), Def::Global(_))
+}
+
+fn union(mut all: Needs, more: Needs) -> Needs {
+    for id in more {
+        all.extend((!all.contains(&id)).then_some(id));
+    }
+    all
+}
