@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use vulclan_interp::{Notes, Stored, WorkItem};
+use vulclan_interp::{Notes, Outcome, Stored, WorkItem};
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type, little_endian};
 
@@ -42,6 +42,7 @@ struct Tally {
 pub struct Comparison {
     tolerance: Tolerance,
     diverged: Option<WorkItem>,
+    only_order_is_open: bool,
     bytes: usize,
     /// By [`Verdict`].
     tallies: [Tally; 3],
@@ -49,13 +50,19 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub(crate) fn new(tolerance: Tolerance, diverged: Option<WorkItem>) -> Comparison {
-        Comparison { tolerance, diverged, bytes: 0, tallies: Default::default(), max_ulp: 0 }
+    pub(crate) fn new(tolerance: Tolerance, outcome: &Outcome) -> Comparison {
+        let (diverged, only_order_is_open) = (outcome.diverged, outcome.only_order_is_open);
+        Comparison { tolerance, diverged, only_order_is_open, bytes: 0, tallies: Default::default(), max_ulp: 0 }
     }
 
     /// False if some values differ that OpenCL does not pin down, so that neither result can be called wrong.
     pub fn is_conclusive(&self) -> bool {
         self.tallies[Verdict::Inconclusive as usize].count == 0
+    }
+
+    /// Whether it is inconclusive only because work-items may reach their atomics in any order.
+    pub fn depends_on_order(&self) -> bool {
+        !self.is_conclusive() && self.only_order_is_open
     }
 
     /// The largest distance among the floats that are within the tolerance.
@@ -98,6 +105,7 @@ impl Comparison {
                 }
                 (Tolerance::OpenCl, _) if note.error > 0.0 && gap <= note.error => {
                     let is_small = gap <= (*largest * MEANINGFUL).max(f32::MIN_POSITIVE.into()) || distance <= Some(16);
+                    self.only_order_is_open &= is_small;
                     if is_small { Verdict::Tolerated } else { Verdict::Inconclusive }
                 }
                 _ => Verdict::Wrong,
@@ -166,6 +174,13 @@ impl fmt::Display for Comparison {
         let shown = if wrong.count > 0 {
             write!(f, "mismatch: {} value(s) differ from the interpreter's", wrong.count)?;
             wrong
+        } else if self.depends_on_order() {
+            let count = inconclusive.count;
+            write!(
+                f,
+                "order-dependent: {count} value(s) differ from the interpreter's, as the order of atomics allows"
+            )?;
+            inconclusive
         } else if inconclusive.count > 0 {
             write!(
                 f,
@@ -186,7 +201,7 @@ impl fmt::Display for Comparison {
         };
         write!(f, "\n  tolerance: integers exactly, floats within {tolerance}")?;
         shown.examples.iter().try_for_each(|example| write!(f, "\n  {example}"))?;
-        if wrong.count == 0 && inconclusive.count > 0 {
+        if wrong.count == 0 && inconclusive.count > 0 && !self.depends_on_order() {
             let causes = "rounding that decides a branch or an integer or grows large, the order of atomics, a denormal double or an undefined value";
             write!(f, "\n  they depend on {causes}")?;
             self.diverged.iter().try_for_each(|item| write!(f, "\n  the first to act on such a value is {item}"))?;

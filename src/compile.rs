@@ -94,26 +94,56 @@ impl Program {
             if kernels[..index].contains(name) {
                 continue;
             }
-            let (mut module, unit) = (self.translate(name)?, self.unit_of(name)?.1);
-            let mut observe = |stage: &str, module: &Module| observe(name, stage, &|| text::print(module));
-            observe(FRONT_END, &module);
-            let options = pipeline::Options {
-                target: &target.0,
-                libraries: &self.libraries()?,
-                maths: &Libclc,
-                optimize: !unit.options.has("-cl-opt-disable"),
-                exact_singles: unit.options.has("-cl-fp32-correctly-rounded-divide-sqrt"),
-                buffer_align,
-                verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
-            };
-            pipeline::lower(&mut module, &options, &mut observe)
-                .map_err(|error| Error::lower(error).in_kernel(name))?;
-            lowered.push(module);
+            let mut observe = |stage, module: &mut Module| observe(name, stage, &|| text::print(module));
+            lowered.push(self.lower(name, target, buffer_align, &mut observe)?);
         }
         if lowered.is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "there is no kernel to compile"));
         }
         ShaderModule::emit(lowered, target)
+    }
+
+    pub(crate) fn lower(
+        &self,
+        name: &str,
+        target: &Target,
+        buffer_align: u32,
+        observe: &mut dyn FnMut(&'static str, &mut Module),
+    ) -> Result<Module> {
+        let mut module = self.translate(name)?;
+        observe(FRONT_END, &mut module);
+        let options = pipeline::Options {
+            target: &target.0,
+            libraries: &self.libraries()?,
+            maths: &Libclc,
+            optimize: !self.was_built_with(name, "-cl-opt-disable"),
+            exact_singles: self.was_built_with(name, "-cl-fp32-correctly-rounded-divide-sqrt"),
+            buffer_align,
+            verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
+        };
+        pipeline::lower(&mut module, &options, observe).map_err(|error| Error::lower(error).in_kernel(name))?;
+        Ok(module)
+    }
+
+    /// One kernel with all that it calls inlined, and nothing lowered.
+    #[doc(hidden)]
+    pub fn standalone(&self, name: &str, target: &Target) -> Result<Module> {
+        let mut inlined = None;
+        let lowered = self.lower(name, target, 1, &mut |stage, module| {
+            inlined = inlined.take().or_else(|| (stage == "inline").then(|| module.clone()))
+        });
+        inlined.map_or(lowered, Ok)
+    }
+
+    /// For a host that has no device addresses. They become offsets in one storage buffer, which is the last descriptor.
+    #[doc(hidden)]
+    pub fn compile_bound(&self, name: &str, target: &Target) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
+        let mut target = target.clone();
+        target.0.features.accesses_by_lane = true;
+        let mut lowered = self.lower(name, &target, crate::kernel::BUFFER_ALIGN, &mut |_, _| {})?;
+        lowered.kernel.iter_mut().for_each(|kernel| kernel.interface.binds_memory = true);
+        ShaderModule::emit(vec![lowered], &target)
+            .map(|mut module| (module.words, module.kernels.remove(0), module.requirements))
     }
 
     /// The stages that [`Program::compile_observed`] reports, in order.

@@ -38,6 +38,7 @@ pub struct Device {
     pub(crate) engine: Arc<dyn Engine>,
     pub(crate) target: Target,
     pub(crate) timeout: Option<Duration>,
+    sanitizes: bool,
 }
 
 fn adapters() -> Result<Vec<Adapter>> {
@@ -134,7 +135,7 @@ impl Device {
     }
 
     fn new(engine: impl Engine + 'static) -> Device {
-        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None }
+        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None, sanitizes: true }
     }
 
     /// The same device, with every launch run by the interpreter too. A difference is an error of kind
@@ -145,7 +146,31 @@ impl Device {
 
     #[doc(hidden)]
     pub fn checked_with(self, tolerance: Tolerance, on_finding: OnFinding) -> Device {
-        Device { engine: Arc::new(Checker { device: self.engine, tolerance, on_finding }), ..self }
+        Device {
+            engine: Arc::new(Checker { device: self.engine, tolerance, on_finding, sanitize: self.sanitizes }),
+            ..self
+        }
+    }
+
+    /// Makes a later [`Device::checked`] put up with races, divergent barriers, misalignment and uninitialised values.
+    pub fn without_sanitizer(self) -> Device {
+        Device { sanitizes: false, ..self }
+    }
+
+    /// The same device, running code that trusts its driver.
+    #[doc(hidden)]
+    pub fn without_cures(mut self) -> Device {
+        let vulclan_ir::Target { features, limits, quirks } = &mut self.target.0;
+        (features.implicit_fences, features.lockstep_subgroups) = (false, false);
+        (limits.nesting_depth, *quirks) = (None, vulclan_ir::target::Quirks::all(false));
+        self
+    }
+
+    /// How the interpreter stands in for this device.
+    #[doc(hidden)]
+    pub fn interpreter_options(&self) -> vulclan_interp::Options {
+        let subgroup_size = if self.target.0.features.subgroups { self.properties().limits.subgroup_size } else { 1 };
+        vulclan_interp::Options { timeout: self.timeout, subgroup_size, sanitize: self.sanitizes, ..Default::default() }
     }
 
     /// The same device, with a limit on the time of each launch. A Vulkan device is unusable once it is passed.

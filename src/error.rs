@@ -95,7 +95,7 @@ impl Error {
             Invalid(_) => ErrorKind::InvalidInput,
             TooLarge => ErrorKind::Limit,
             Fault { .. } => ErrorKind::KernelFault,
-            Timeout(_) => ErrorKind::Timeout,
+            Timeout(_) | TooManySteps => ErrorKind::Timeout,
         };
         Error::new(kind, error)
     }

@@ -4,12 +4,24 @@ pub use vulclan_runner::{CopyRange, DeviceKind};
 
 pub use crate::binary::Stage;
 pub use crate::cache::{Cache, user_cache_folder};
+pub use crate::case_text::test_section;
 pub use crate::engine::{Finding, OnFinding, Properties, Snapshot};
+pub use crate::ir_program::ir_text;
 pub use crate::kernel::PreparedLaunch;
+pub use crate::replay::{BACK_END, Culprit, Replay, Tamper};
 
 /// The optional parts of OpenCL C 3.0 that kernels may use.
 pub fn language_features(target: &crate::Target) -> Vec<&'static str> {
     vulclan_frontend::language_features(&target.0.features)
+}
+
+/// The module that a launch with whole buffers uses.
+pub fn compile_for_launch(
+    program: &crate::Program,
+    kernel: &str,
+    target: &crate::Target,
+) -> crate::Result<crate::ShaderModule> {
+    program.compile_one(kernel, target, crate::kernel::BUFFER_ALIGN)
 }
 
 pub fn features(target: &crate::Target) -> &vulclan_ir::target::Features {

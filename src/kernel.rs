@@ -36,7 +36,7 @@ impl LaunchReport {
 }
 
 /// Every whole buffer is aligned to this, which lets neighbouring accesses join.
-const BUFFER_ALIGN: u32 = 16;
+pub(crate) const BUFFER_ALIGN: u32 = 16;
 
 /// A kernel that is ready to run on one device.
 pub struct Kernel {
@@ -91,6 +91,11 @@ impl Kernel {
     #[doc(hidden)]
     pub fn interface(&self) -> &KernelInterface {
         self.compiled.interface()
+    }
+
+    #[doc(hidden)]
+    pub fn prints(&self) -> bool {
+        self.prints
     }
 
     /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.

@@ -4,13 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use vulclan_frontend::{Clang, Input, Libclc, PlacedModule, SpirvModule};
+use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, PlacedModule, SpirvModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
 
 use crate::binary::{self, Stage};
 use crate::cache::{Cache, Digest, digest};
+use crate::ir_program;
 use crate::unit::Unit;
 use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target};
 
@@ -20,6 +21,8 @@ pub struct Program(Arc<Inner>);
 
 struct Inner {
     units: Vec<Arc<Unit>>,
+    /// In place of units, with the options that it was given.
+    ir: Option<(Module, ClangOptions)>,
     libraries: Vec<Program>,
     cache: Option<Arc<Cache>>,
     digest: OnceLock<Digest>,
@@ -59,6 +62,9 @@ impl Program {
         if binary::has_magic_number(&bytes) {
             return Program::from_binary(&bytes, options).map(|(program, _)| program).map_err(in_file);
         }
+        if ir_program::has_header(&bytes) {
+            return ir_program::read(&bytes).and_then(|module| Program::from_ir(module, options)).map_err(in_file);
+        }
         if SpirvModule::has_magic_number(&bytes) || path.extension().is_some_and(|extension| extension == "spv") {
             return Program::from_spirv(&bytes, options).map_err(in_file);
         }
@@ -92,9 +98,14 @@ impl Program {
     }
 
     pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
+        Program::new(units, None, options)
+    }
+
+    fn new(units: Vec<Arc<Unit>>, ir: Option<(Module, ClangOptions)>, options: &BuildOptions) -> Program {
         let (libraries, cache) = (options.libraries.clone(), options.cache.clone());
         Program(Arc::new(Inner {
             units,
+            ir,
             libraries,
             cache,
             digest: OnceLock::new(),
@@ -105,7 +116,12 @@ impl Program {
 
     /// The kernels, in the order of the source.
     pub fn kernel_names(&self) -> Vec<&str> {
-        self.0.units.iter().flat_map(|unit| unit.spirv.kernel_names()).collect()
+        let of_ir = self.0.ir.iter().flat_map(|(module, _)| &module.kernel).map(|kernel| &*kernel.interface.name);
+        self.0.units.iter().flat_map(|unit| unit.spirv.kernel_names()).chain(of_ir).collect()
+    }
+
+    fn ir_of(&self, kernel: &str) -> Option<&(Module, ClangOptions)> {
+        self.0.ir.as_ref().filter(|_| self.kernel_names() == [kernel])
     }
 
     /// The compiler's warnings.
@@ -151,6 +167,9 @@ impl Program {
 
     /// One kernel's IR, as the front end makes it and the options bend it.
     pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
+        if let Some((module, _)) = self.ir_of(kernel) {
+            return Ok(module.clone());
+        }
         let (place, unit) = self.unit_of(kernel)?;
         let module = self.placed().and_then(|placed| placed[place].translate_kernel(kernel).map_err(Error::frontend));
         let mut module = module.map_err(|error| error.in_kernel(kernel))?.expect("the unit has the kernel");
@@ -186,6 +205,16 @@ impl Program {
 
 #[doc(hidden)]
 impl Program {
+    pub fn from_ir(module: Module, options: &BuildOptions) -> Result<Program> {
+        ir_program::admit(&module)?;
+        Ok(Program::new(Vec::new(), Some((module, options.for_clang()?)), options))
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
+    pub fn module(&self, kernel: &str) -> Result<Module> {
+        self.translate(kernel)
+    }
+
     /// One program with the kernels and the definitions of all. Of `options`, only the libraries and the cache count.
     pub fn joined(programs: &[Program], options: &BuildOptions) -> Program {
         Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
@@ -197,7 +226,8 @@ impl Program {
     }
 
     pub fn was_built_with(&self, kernel: &str, option: &str) -> bool {
-        self.unit_of(kernel).is_ok_and(|(_, unit)| unit.options.has(option))
+        let of_unit = self.unit_of(kernel).ok().map(|(_, unit)| &unit.options);
+        of_unit.or(self.ir_of(kernel).map(|ir| &ir.1)).is_some_and(|options| options.has(option))
     }
 
     /// As `CL_KERNEL_ATTRIBUTES` gives them.

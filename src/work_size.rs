@@ -42,7 +42,8 @@ impl WorkSize {
         WorkSize { offset: Some(offset.to_vec()), ..self }
     }
 
-    pub(crate) fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
+    #[doc(hidden)]
+    pub fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
         let dimensions = self.global.len();
         if !(1..=3).contains(&dimensions) {
             return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));

@@ -23,6 +23,8 @@ pub enum Resource {
     PushConstants,
     /// With words of this type.
     LocalMemory(Type),
+    /// The storage buffer that stands for all of global memory, as an array of this type.
+    BoundMemory(Type),
     Input(BuiltIn),
     Image {
         binding: u32,
@@ -183,6 +185,14 @@ impl Emitter<'_> {
                 let element = w.ty(element);
                 (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[element, length])))
             }
+            Resource::BoundMemory(element) => {
+                let (stride, element) = (Operand::LiteralBit32(element.bytes() as u32), w.ty(element));
+                let array = w.declare(Spv::TypeRuntimeArray, None, ids(&[element]));
+                w.decorate(array, Decoration::ArrayStride, [stride]);
+                let coherent =
+                    !w.uses_vulkan_memory_model && self.func.instructions().any(crate::memory::orders_memory);
+                (StorageClass::StorageBuffer, w.buffer_block(array, coherent))
+            }
             Resource::Input(BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => {
                 (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))
             }
@@ -193,6 +203,10 @@ impl Emitter<'_> {
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);
         match resource {
             Resource::Input(builtin) => w.decorate(variable, Decoration::BuiltIn, [builtin.into()]),
+            Resource::BoundMemory(_) => {
+                w.decorate(variable, Decoration::Aliased, []);
+                self.decorate_image(variable, self.interface.descriptors.len() as u32, false)
+            }
             Resource::Image { binding, is_written, .. } => self.decorate_image(variable, binding, is_written),
             _ => {}
         }

@@ -34,7 +34,8 @@ pub fn emit(modules: &[Module], features: &Features) -> Result<Binary, NotLowere
     let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(memory::orders_memory));
     let local_bytes = kernels.iter().map(|(_, interface)| interface.local_memory_size).max().unwrap_or(0);
     let used = Features { vulkan_memory_model: orders_memory && features.vulkan_memory_model, ..*features };
-    let mut writer = Writer::new(&used, local_bytes.div_ceil(4).max(1));
+    let has_addresses = !kernels.iter().all(|(_, interface)| interface.binds_memory);
+    let mut writer = Writer::new(&used, local_bytes.div_ceil(4).max(1), has_addresses);
     for (func, interface) in kernels {
         function::emit_entry_point(&mut writer, func, interface, features)?;
     }

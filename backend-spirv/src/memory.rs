@@ -8,7 +8,7 @@ use rspirv::spirv::{
     self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word,
 };
 use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, access, modes};
-use vulclan_ir::{Instruction, Op, Type};
+use vulclan_ir::{Instruction, Op, Type, Value};
 
 use crate::function::{Emitter, Resource};
 use crate::writer::ids;
@@ -79,6 +79,9 @@ impl Emitter<'_> {
                     16 => self.w.require(Capability::StorageBuffer16BitAccess, Some("storageBuffer16BitAccess")),
                     _ => {}
                 }
+                if self.interface.binds_memory {
+                    return Some(self.bound_element(inst.args[0], ty));
+                }
                 let coherent = !self.w.uses_vulkan_memory_model && inst.index("access").is_some_and(|flags| flags != 0);
                 let block = self.w.buffer_block(element, coherent);
                 let (pointer, address) =
@@ -94,6 +97,16 @@ impl Emitter<'_> {
         };
         let pointer = self.w.pointer(class, element);
         Some(self.temporary(Spv::AccessChain, pointer, ids(&[base, index])))
+    }
+
+    fn bound_element(&mut self, address: Value, ty: Type) -> Word {
+        let (word, element, address) = (self.w.ty(Type::I32), self.w.ty(ty), self.id(address));
+        let (offset, shift) = (self.temporary(Spv::UConvert, word, ids(&[address])), self.w.word(ty.bytes().ilog2()));
+        let index = self.temporary(Spv::ShiftRightLogical, word, ids(&[offset, shift]));
+        let (buffer, pointer) =
+            (self.resource(Resource::BoundMemory(ty)), self.w.pointer(StorageClass::StorageBuffer, element));
+        let member = self.w.word(0);
+        self.temporary(Spv::AccessChain, pointer, ids(&[buffer, member, index]))
     }
 
     fn memory_operands(&mut self, inst: &Instruction) -> Vec<Operand> {

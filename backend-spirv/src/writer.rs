@@ -37,7 +37,7 @@ pub fn ids(ids: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new(features: &Features, local_words: u32) -> Writer {
+    pub fn new(features: &Features, local_words: u32, has_addresses: bool) -> Writer {
         let uses_vulkan_memory_model = features.vulkan_memory_model;
         let mut writer = Writer {
             module: dr::Module::new(),
@@ -56,12 +56,16 @@ impl Writer {
         let import = Instruction::new(Op::ExtInstImport, None, Some(writer.glsl), vec!["GLSL.std.450".into()]);
         writer.module.ext_inst_imports.push(import);
         writer.require(Capability::Shader, None);
-        writer.require(Capability::PhysicalStorageBufferAddresses, Some("bufferDeviceAddress"));
+        let addressing =
+            if has_addresses { AddressingModel::PhysicalStorageBuffer64 } else { AddressingModel::Logical };
+        if has_addresses {
+            writer.require(Capability::PhysicalStorageBufferAddresses, Some("bufferDeviceAddress"));
+        }
         if uses_vulkan_memory_model {
             writer.require(Capability::VulkanMemoryModel, Some("vulkanMemoryModel"));
         }
         let model = if uses_vulkan_memory_model { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
-        let operands = vec![AddressingModel::PhysicalStorageBuffer64.into(), model.into()];
+        let operands = vec![addressing.into(), model.into()];
         writer.module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, operands));
 
         let (word, row) = (writer.ty(Type::I32), writer.ty(Type::I32.with_lanes(3)));

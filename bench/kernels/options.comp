@@ -7,7 +7,7 @@ float accurate_exp(float x)
 {
     float held = clamp(x, -104.0, 89.0), whole = roundEven(held * 1.44269504);
     precise float r = held - whole * LN2_HIGH - whole * LN2_LOW;
-    float series = 0.5 + r * (1 / 6.0 + r * (1 / 24.0 + r * (1 / 120.0 + r * (1 / 720.0 + r * (1 / 5040.0)))));
+    float series = 0.49999994 + r * (0.166665196 + r * (0.0416684039 + r * (0.00836889911 + r * 0.00138142216)));
     int first = int(whole) >> 1, second = int(whole) - first;
     precise float scaled = (1 + (r + r * r * series)) * intBitsToFloat(first + 127 << 23) * intBitsToFloat(second + 127 << 23);
     return isnan(x) ? x : scaled;

@@ -18,6 +18,15 @@ use crate::kit::Kit;
 use crate::workloads::{Scale, Task};
 
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Left over in a shell, each would slow one contestant down.
+const UNFAIR_VARIABLES: [&str; 6] = [
+    "VULCLAN_VALIDATE",
+    "VULCLAN_WITHOUT",
+    "VULCLAN_CHECK",
+    "VULCLAN_CACHE",
+    "MESA_SHADER_CACHE_DISABLE",
+    "POCL_KERNEL_CACHE",
+];
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -29,8 +38,10 @@ pub enum Request {
     /// Gives the seconds of each of this many launches.
     Time(usize),
     Build(String),
-    /// Takes every kernel of a program binary through vulclan's stages. It needs no engine.
-    Compile(PathBuf),
+    /// Gives the Vulkan device's target, as JSON. It needs no engine.
+    Target,
+    /// Takes every kernel of a program binary through vulclan's stages, as a launch on this target would.
+    Compile(PathBuf, String),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -61,7 +72,8 @@ impl Contestant {
     /// A process that has opened no engine.
     pub fn spawn(&self, kit: &Kit) -> Result<Worker> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("--serve").arg(&kit.0).env("VULCLAN_LIBCLC", kit.libclc()).env_remove("VULCLAN_VALIDATE");
+        command.arg("--serve").arg(&kit.0).env("VULCLAN_LIBCLC", kit.libclc());
+        UNFAIR_VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
         let mut child = command.envs(self.environment.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (lines, (sender, answers)) = (BufReader::new(child.stdout.take().context("no output")?).lines(), channel());
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
@@ -105,10 +117,13 @@ fn peak_bytes() -> Result<f64> {
     Ok(kibibytes.context("the peak of memory is not known")?.parse::<f64>()? * 1024.0)
 }
 
-fn compile(path: &std::path::Path) -> Result<Cost> {
-    let (before, started, target) = (peak_bytes()?, Instant::now(), Target::default());
-    let program = Program::from_file(path, &BuildOptions::new(), &target)?;
-    program.kernel_names().into_iter().try_for_each(|name| program.compile(&[name], &target).map(drop))?;
+fn compile(path: &std::path::Path, target: &Target) -> Result<Cost> {
+    let (before, started) = (peak_bytes()?, Instant::now());
+    let program = Program::from_file(path, &BuildOptions::new(), target)?;
+    program
+        .kernel_names()
+        .into_iter()
+        .try_for_each(|name| vulclan::internal::compile_for_launch(&program, name, target).map(drop))?;
     let (seconds, peak_bytes) = (started.elapsed().as_secs_f64(), peak_bytes()?);
     Ok(Cost { seconds, peak_bytes, added_bytes: peak_bytes - before })
 }
@@ -117,7 +132,8 @@ pub fn serve(kit: &Kit) -> Result<()> {
     let (mut engine, mut loaded) = (None::<&dyn Engine>, None::<(Task, Box<dyn Loaded>)>);
     let mut answer = |request| -> Result<Value> {
         Ok(match (request, engine, &mut loaded) {
-            (Request::Compile(path), ..) => json!(compile(&path)?),
+            (Request::Target, ..) => json!(vulclan::Device::open()?.target().to_json()),
+            (Request::Compile(path, target), ..) => json!(compile(&path, &Target::from_json(&target)?)?),
             (Request::Open(kind), ..) => json!(engine.insert(Box::leak(kind.open()?)).driver()),
             (Request::Build(name), Some(engine), _) => {
                 json!(engine.build(&Task::new(&name, Scale::Interpreter)?)?.as_secs_f64())

@@ -5,10 +5,12 @@
 mod clang;
 mod libclc;
 mod spirv;
+mod vulkan;
 
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
 pub use libclc::Libclc;
 pub use spirv::{PlacedModule, SpirvModule};
+pub use vulkan::read_vulkan_module;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

@@ -19,7 +19,7 @@ impl Machine<'_> {
                 lanes.try_for_each(|lane| self.store(place, ty, from, write_mask, lane))
             }
             Step::Copy { to, from, bytes } => lanes.try_for_each(|lane| self.copy(to, from, bytes, lane)),
-            Step::Atomic { place, op, ty, value, expected, old } => {
+            Step::Atomic { place, op, ty, value, expected, old, .. } => {
                 lanes.try_for_each(|lane| self.atomic(place, op, ty, [value, expected, old], lane))
             }
             Step::ImageRead { ref access, sampler } => {
@@ -61,12 +61,18 @@ impl Machine<'_> {
         Some(lanes.iter().take_while(serve).count())
     }
 
+    /// The address of an access, and its bytes if they pass the bounds check.
     #[inline]
-    fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Error> {
+    pub fn locate(&self, place: Place, size: u64, lane: usize, writes: bool) -> Result<(u64, Span), Error> {
         let address = place.base.wrapping_add(self.get(place.slot, lane).wrapping_mul(place.scale));
         let provenance = place.object.map(|slot| self.get(slot, lane));
-        let span =
-            self.memory.check(address, provenance, size, lane, writes).map_err(|problem| self.fault(lane, problem))?;
+        let span = self.memory.check(address, provenance, size, lane, writes);
+        Ok((address, span.map_err(|problem| self.fault(lane, problem))?))
+    }
+
+    #[inline]
+    fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Error> {
+        let (_, span) = self.locate(place, size, lane, writes)?;
         if writes && self.tracker.is_some() {
             self.note_if_uncertain(place.slot, lane);
             if self.memory.objects[span.object].sharing == Sharing::Launch {
@@ -143,6 +149,7 @@ impl Machine<'_> {
         let object = &self.memory.objects[span.object];
         let (old, value) = (object.read(span.start, span.size), self.get(value_slot, lane));
         let inputs_are_exact = object.notes.error(span.start, span.size) == 0.0 && self.error(value_slot, lane) == 0.0;
+        self.tracker.iter_mut().for_each(|tracker| tracker.met_atomic = true);
         // What a work-item sees depends on who came first.
         self.set(old_slot, lane, old, if self.is_printf_buffer(span.object) { 0.0 } else { f64::INFINITY });
         let new = match op.combiner() {

@@ -4,7 +4,7 @@
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
 use smallvec::SmallVec;
-use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Reduction, Widths};
+use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths};
 use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 pub type Slot = usize;
@@ -24,7 +24,7 @@ pub struct Code {
     pub variables: Vec<(Slots, VariableData)>,
     pub globals: Vec<(Slots, Global)>,
     /// The slots of variables that need no memory, because they are only loaded and stored whole.
-    pub register_variables: Vec<Slot>,
+    pub register_variables: Vec<(Slots, String)>,
 }
 
 /// Steps that run without a break.
@@ -79,10 +79,16 @@ pub enum Step {
     Atomic {
         place: Place,
         op: AtomicOp,
+        order: Order,
         ty: Type,
         value: Slot,
         expected: Slot,
         old: Slot,
+    },
+    /// It only matters to the sanitizer, since every access takes effect at once and a sub-group runs in lockstep.
+    Fence {
+        modes: u32,
+        waits_for: Option<Group>,
     },
     Scan {
         group: Group,
@@ -133,6 +139,8 @@ pub struct Place {
     pub base: u64,
     /// Absent once pointers are lowered.
     pub object: Option<Slot>,
+    pub align: u32,
+    pub is_volatile: bool,
 }
 
 /// A transfer of control, with the copies that it makes all at once.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
-use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Reduction, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
 use crate::Error;
@@ -105,7 +105,12 @@ impl Decoder<'_> {
     fn place_variables_in_registers(&mut self) {
         for (address, ty) in register_variables(self.func) {
             let slots = self.fresh(ty);
-            self.code.register_variables.extend(&slots);
+            let name = if let Def::Variable(variable) = self.func.def(address) {
+                &*self.func.variables[variable].name
+            } else {
+                ""
+            };
+            self.code.register_variables.push((slots.clone(), name.to_owned()));
             self.in_registers.insert(address, slots);
         }
     }
@@ -235,11 +240,12 @@ impl Decoder<'_> {
                 self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
             }
             Op::Load | Op::LoadGlobal | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
-                self.step(Step::Load { place: place(op, &sources[0], ty), ty, to: to.clone() });
+                self.step(Step::Load { place: place(inst, &sources[0], ty), ty, to: to.clone() });
             }
             Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic => self.step(Step::Atomic {
-                place: place(op, &sources[0], ty),
+                place: place(inst, &sources[0], ty),
                 op: AtomicOp::from_index(inst.indices[0]),
+                order: Order::from_index(inst.indices[2]),
                 ty,
                 value: sources[1][0],
                 expected: sources[2][0],
@@ -267,20 +273,24 @@ impl Decoder<'_> {
 
     fn effect(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type]) {
         match inst.op {
-            Op::ControlBarrier => self.end_segment(Exit::Barrier),
-            // Every access takes effect at once here, and a sub-group runs in lockstep.
-            Op::MemoryBarrier | Op::SubgroupBarrier => {}
+            Op::ControlBarrier => {
+                self.step(Step::Fence { modes: inst.indices[0], waits_for: Some(Group::Workgroup) });
+                self.end_segment(Exit::Barrier)
+            }
+            Op::SubgroupBarrier => self.step(Step::Fence { modes: inst.indices[0], waits_for: Some(Group::Subgroup) }),
+            Op::MemoryBarrier => self.step(Step::Fence { modes: inst.indices[0], waits_for: None }),
             Op::ImageWrite | Op::TexelStore => {
                 let color = sources.len() - 1;
                 let access = image_access(inst, &sources[..color], &types[..color], (&sources[color], types[color]));
                 self.step(Step::ImageWrite(access));
             }
             Op::Copy => {
-                let [to, from] = [0, 1].map(|source| place(inst.op, &sources[source], Type::I8));
+                let [to, from] = [0, 1]
+                    .map(|source| Place { align: inst.indices[source], ..place(inst, &sources[source], Type::I8) });
                 self.step(Step::Copy { to, from, bytes: sources[2][0] });
             }
             _ => self.step(Step::Store {
-                place: place(inst.op, &sources[0], types[1]),
+                place: place(inst, &sources[0], types[1]),
                 ty: types[1],
                 from: sources[1].clone(),
                 write_mask: inst.index("write_mask").unwrap_or(u32::MAX),
@@ -301,12 +311,14 @@ fn image_access(inst: &Instruction, sources: &[Slots], types: &[Type], color: (&
     })
 }
 
-fn place(op: Op, address: &Slots, moved: Type) -> Place {
-    let (scale, base) = match op {
+fn place(inst: &Instruction, address: &Slots, moved: Type) -> Place {
+    let (scale, base) = match inst.op {
         Op::LoadScratch | Op::StoreScratch => (1, Space::PRIVATE_BASE),
         Op::LoadScratchWord | Op::StoreScratchWord => (4, Space::PRIVATE_BASE),
         Op::LoadShared | Op::StoreShared | Op::SharedAtomic => (moved.bytes(), Space::LOCAL_BASE),
         _ => (1, 0),
     };
-    Place { slot: address[0], scale, base, object: address.get(1).copied() }
+    // An atomic has the alignment of its type.
+    let align = inst.index("align").unwrap_or(moved.lane_bytes() as u32);
+    Place { slot: address[0], scale, base, object: address.get(1).copied(), align, is_volatile: inst.is_volatile() }
 }

@@ -12,6 +12,7 @@ mod images;
 mod machine;
 mod memory;
 mod notes;
+mod sanitizer;
 mod setup;
 mod uncertainty;
 mod variables;
@@ -37,6 +38,8 @@ pub enum Error {
     Fault { item: WorkItem, problem: String },
     #[error("the kernel was still running after {0:?}")]
     Timeout(Duration),
+    #[error("the kernel takes more steps than it may")]
+    TooManySteps,
 }
 
 /// A work-item at a place in the source.
@@ -66,13 +69,17 @@ pub struct Buffer {
 pub struct Options {
     /// Also work out how far a correct device may stray from each stored value.
     pub take_notes: bool,
+    /// Also stop at a misaligned access, an uninitialised value, a data race or a divergent barrier.
+    pub sanitize: bool,
     pub timeout: Option<Duration>,
+    /// A limit on [`Outcome::steps`], which unlike the time is the same on every run.
+    pub max_steps: Option<u64>,
     pub subgroup_size: u32,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { take_notes: false, timeout: None, subgroup_size: 8 }
+        Options { take_notes: false, sanitize: false, timeout: None, max_steps: None, subgroup_size: 8 }
     }
 }
 
@@ -82,6 +89,10 @@ pub struct Outcome {
     pub notes: Vec<Notes>,
     /// The first work-item that a correct device might send down another path.
     pub diverged: Option<WorkItem>,
+    /// Atomics left values open, and nothing else did.
+    pub only_order_is_open: bool,
+    /// How many runs of straight code there were.
+    pub steps: u64,
 }
 
 pub struct Interpreter {
@@ -131,6 +142,7 @@ impl Interpreter {
             buffer.bytes.copy_from_slice(&object.bytes[..size]);
             notes.push(object.notes);
         }
-        Ok(Outcome { notes, diverged: machine.diverged })
+        let only_order_is_open = machine.tracker.is_some_and(|tracker| tracker.met_atomic && !tracker.met_other_doubt);
+        Ok(Outcome { notes, diverged: machine.diverged, only_order_is_open, steps: machine.segments_run })
     }
 }

@@ -10,6 +10,7 @@ use vulclan_ir::{Flow, Op, Type, little_endian};
 
 use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
 use crate::memory::Memory;
+use crate::sanitizer::Sanitizer;
 use crate::uncertainty::{Tracker, propagate, scan_error};
 use crate::{Error, Options, WorkItem};
 
@@ -24,7 +25,7 @@ const SPARSE: usize = 6;
 const FEW_MOVES: usize = 32;
 
 pub struct Machine<'a> {
-    code: &'a Code,
+    pub code: &'a Code,
     pub launch: Launch<'a>,
     dispatch: Dispatch,
     pub memory: Memory,
@@ -38,8 +39,10 @@ pub struct Machine<'a> {
     /// This group's size, which at an edge may be less than the launch's.
     shape: [u32; 3],
     local_ids: [Vec<u64>; 3],
-    line: u32,
-    segments_run: u64,
+    pub line: u32,
+    pub segments_run: u64,
+    max_steps: u64,
+    pub sanitizer: Option<Box<Sanitizer>>,
     /// Rows for operands gathered from some of the lanes.
     gathered: [Vec<u64>; 4],
 }
@@ -54,10 +57,13 @@ impl<'a> Machine<'a> {
         options: Options,
     ) -> Self {
         let width = launch.range.group_size() as usize;
+        let subgroup_size = options.subgroup_size.max(1) as usize;
         let mut registers = vec![0; code.slot_count * width];
         presets.iter().for_each(|&(slot, bits)| registers[slot * width..][..width].fill(bits));
         Machine {
-            subgroup_size: options.subgroup_size.max(1) as usize,
+            subgroup_size,
+            sanitizer: options.sanitize.then(|| Box::new(Sanitizer::new(code, &memory, width, subgroup_size))),
+            max_steps: options.max_steps.unwrap_or(u64::MAX),
             tracker: options.take_notes.then(|| Tracker::new(registers.len(), width)),
             gathered: std::array::from_fn(|_| vec![0; width]),
             code,
@@ -95,12 +101,16 @@ impl<'a> Machine<'a> {
     pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
         self.group = group;
         self.memory.start_group(self.tracker.is_some());
-        self.code.register_variables.iter().for_each(|&slot| self.fill(slot, 0));
-        let mut ready =
-            BTreeMap::from([(self.code.entry, (0..self.shape.iter().product::<u32>() as usize).collect::<Lanes>())]);
+        self.code.register_variables.iter().flat_map(|variable| &variable.0).for_each(|&slot| self.fill(slot, 0));
+        let first_item = self.work_item(0).global_id;
+        self.sanitizer.iter_mut().for_each(|sanitizer| sanitizer.start_group(self.code, first_item, self.shape));
+        let mut ready = BTreeMap::from([(self.code.entry, (0..self.items()).collect::<Lanes>())]);
         let mut at_barrier = BTreeMap::new();
         while let Some((segment, lanes)) = ready.pop_first() {
             self.segments_run += 1;
+            if self.segments_run > self.max_steps {
+                return Err(Error::TooManySteps);
+            }
             if let Some((deadline, timeout)) = deadline
                 && self.segments_run.is_multiple_of(SEGMENTS_BETWEEN_CLOCK_CHECKS)
                 && Instant::now() > deadline
@@ -109,10 +119,15 @@ impl<'a> Machine<'a> {
             }
             for (step, line) in &self.code.segments[segment].steps {
                 self.line = *line;
-                self.step(step, &lanes)?;
+                if self.sanitizer.is_some() { self.step_sanitized(step, &lanes) } else { self.step(step, &lanes) }?;
             }
+            let exit = &self.code.segments[segment].exit;
+            self.sanitizing(|machine, sanitizer| {
+                lanes.iter().try_for_each(|&lane| machine.check_exit(sanitizer, exit, lane))
+            })?;
             self.leave(segment, lanes, &mut ready, &mut at_barrier)?;
             if ready.is_empty() {
+                self.sanitizing(|machine, sanitizer| machine.check_barrier(sanitizer, &at_barrier))?;
                 ready = std::mem::take(&mut at_barrier);
                 self.tracker.iter_mut().for_each(Tracker::pass_barrier);
             }
@@ -227,8 +242,24 @@ impl<'a> Machine<'a> {
         Error::Fault { item: self.work_item(lane), problem }
     }
 
-    fn work_item(&self, lane: usize) -> WorkItem {
+    /// The work-items of this group.
+    pub fn items(&self) -> usize {
+        self.shape.iter().product::<u32>() as usize
+    }
+
+    pub fn work_item(&self, lane: usize) -> WorkItem {
         WorkItem { global_id: [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane)), line: self.line }
+    }
+
+    /// A write is checked against what the work-items before it have written, so each takes its turn whole.
+    fn step_sanitized(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+        let writes = matches!(step, Step::Store { .. } | Step::Copy { .. } | Step::Atomic { .. });
+        lanes.chunks(if writes { 1 } else { lanes.len() }).try_for_each(|lanes| {
+            self.sanitizing(|machine, sanitizer| {
+                lanes.iter().try_for_each(|&lane| machine.check_step(sanitizer, step, lane))
+            })?;
+            self.step(step, lanes)
+        })
     }
 
     fn step(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
@@ -236,6 +267,7 @@ impl<'a> Machine<'a> {
             Step::Alu { op, widths, sources, result, fills_row } => {
                 self.alu(op, widths, sources, (result, fills_row), lanes)
             }
+            Step::Fence { .. } => {}
             Step::Move { from, to } => self.move_one(from, to, lanes),
             Step::Reshape { ref from, from_bits, ref to, to_bits } => {
                 lanes.iter().for_each(|&lane| self.reshape((from, from_bits), (to, to_bits), lane));
@@ -284,6 +316,8 @@ impl<'a> Machine<'a> {
                     sources.map(|slot| (self.registers[slot * width + lane], tracker.errors[slot * width + lane]));
                 let at = result * width + lane;
                 tracker.errors[at] = propagate(op, widths, operands, sources[0] == sources[1], self.registers[at]);
+                tracker.met_other_doubt |=
+                    tracker.errors[at].is_infinite() && operands.iter().all(|operand| operand.1.is_finite());
             }
         }
     }
@@ -315,7 +349,7 @@ impl<'a> Machine<'a> {
     fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
         let range = &self.launch.range;
         let local_id = || self.local_ids[index][lane];
-        let (items, subgroup) = (self.shape.iter().product::<u32>() as usize, self.subgroup_size);
+        let (items, subgroup) = (self.items(), self.subgroup_size);
         let slot = |bytes: Vec<u8>| bytes.get(index * 8..index * 8 + 8).map_or(0, little_endian);
         match op {
             Op::GlobalId => range.offset[index] + self.group[index] * u64::from(range.local[index]) + local_id(),

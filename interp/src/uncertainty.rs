@@ -23,6 +23,9 @@ pub struct Tracker {
     pub errors: Vec<f64>,
     /// The work-items of this group that branched on, or stored through, a value that is not known.
     pub diverged: Vec<bool>,
+    /// What has made values unknown.
+    pub met_atomic: bool,
+    pub met_other_doubt: bool,
     /// Where in the journal the group first passed a barrier after one of them diverged. From there on it affects all.
     shared_from: Option<usize>,
     /// This group's stores to buffers. A work-item that diverges might have overwritten its earlier ones too.
@@ -31,7 +34,14 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(registers: usize, width: usize) -> Tracker {
-        Tracker { errors: vec![0.0; registers], diverged: vec![false; width], shared_from: None, journal: Vec::new() }
+        Tracker {
+            errors: vec![0.0; registers],
+            diverged: vec![false; width],
+            met_atomic: false,
+            met_other_doubt: false,
+            shared_from: None,
+            journal: Vec::new(),
+        }
     }
 
     pub fn record_store(&mut self, span: Span, lane: usize) {
@@ -207,6 +217,10 @@ fn drift(op: Op, result_width: u32, sources: [u64; 3], errors: [f64; 3]) -> f64 
             distance(op.evaluate_one(widths, &moved))
         });
         total += below.max(above);
+    }
+    // Two denormals that are both flushed may give what neither does alone, as in `powr(0, 0)`.
+    if errors[0] >= x.abs() && errors[1] >= y.abs() && errors[0].min(errors[1]) > 0.0 {
+        total = total.max(distance(op.evaluate_one(widths, &[0, 0, sources[2]])));
     }
     // A double's bound can vanish in the rounding of these trials, though the device's result may still differ.
     if gives_float && result_width == 64 { total.max(f64::from_bits(1)) } else { total }

@@ -42,6 +42,9 @@ pub struct KernelInterface {
     pub data: Option<ModuleData>,
     /// What the program's variables hold before its first launch. The `variables` input points to them.
     pub variables: Option<ModuleData>,
+    /// Addresses are offsets in one storage buffer, which is bound after the descriptors. Only reproducers have this.
+    #[serde(skip)]
+    pub binds_memory: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

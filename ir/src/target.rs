@@ -106,6 +106,10 @@ impl Default for Features {
 }
 
 impl Features {
+    pub fn has_fused_fma(&self, ty: crate::Type) -> bool {
+        ty.bits() > 16 && self.fused_fma[Features::float_index(ty.bits())]
+    }
+
     /// The place of a float width in the pairs above.
     pub fn float_index(bits: u32) -> usize {
         usize::from(bits == 64)

@@ -4,7 +4,7 @@
 
 use vulclan_ir::link::Linker;
 use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, FuncId, Function, Module, Op, Terminator};
+use vulclan_ir::{Builder, FuncId, Function, MemType, Module, Op, Terminator};
 
 use crate::Result;
 use crate::builtin_calls::lower_builtin_calls;
@@ -20,10 +20,19 @@ pub fn link_libraries(module: &mut Module, kernel: FuncId, linker: &mut Linker, 
 
 /// Links the functions that the maths ops stand for. The kernel makes no other call.
 pub fn link_maths(module: &mut Module, kernel: FuncId, linker: &mut Linker, features: &Features) -> Result<()> {
+    let own_globals = module.globals.len();
     while lower_maths_to_calls(module) {
         link_libraries(module, kernel, linker, features)?;
     }
     module.functions.iter_mut().filter(|(id, _)| *id != kernel).for_each(|(_, func)| saturate_conversions(func));
+    // libclc reads its 158 bytes of 2/π in pieces of 16, the last of which ends past the table.
+    for table in module.globals.values_mut().skip(own_globals) {
+        if let MemType::Array { element, length } = &mut table.ty
+            && element.size() == 1
+        {
+            *length = length.next_multiple_of(16);
+        }
+    }
     Ok(())
 }
 

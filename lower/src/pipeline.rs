@@ -142,7 +142,7 @@ pub struct Options<'a> {
 }
 
 /// Lowers a module's kernel. `observe` sees the module after each pass.
-pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'static str, &Module)) -> Result<()> {
+pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'static str, &mut Module)) -> Result<()> {
     for &(name, pass) in PASSES {
         let Kernel { function, interface } =
             module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
@@ -196,7 +196,10 @@ impl Context<'_, '_> {
     fn unroll(&mut self) -> Result<()> {
         let (func, mut room) = (&mut self.module.functions[self.kernel], unroll::KERNEL_SIZE);
         let mut levels = 0;
-        while self.options.optimize && levels < MAX_ROUNDS && unroll::unroll_for_arrays(func, &mut room) {
+        while self.options.optimize
+            && levels < MAX_ROUNDS
+            && unroll::unroll_for_arrays(func, &self.target.features, &mut room)
+        {
             levels += 1;
             remove_constant_params(func);
             rounds::simplify_instructions(func, &self.module.globals);

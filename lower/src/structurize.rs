@@ -31,9 +31,10 @@ use crate::quirks::opaque_zero;
 use crate::util::edit::carry_values;
 use crate::{Error, Result};
 
-/// How deeply selections nest within one loop's body, and within the function, before the rest is laid out flat.
-const DEPTH_IN_BODY: u32 = 12;
-const DEPTH_IN_FUNCTION: u32 = 32;
+/// How deeply selections nest within one loop's body, and within the function, before the rest is laid out flat:
+/// for a driver with a limit, and for others.
+const SHALLOW: [u32; 2] = [12, 32];
+const DEEP: [u32; 2] = [128, 128];
 
 #[derive(Clone, Copy, Default)]
 pub struct Policy {
@@ -113,8 +114,9 @@ impl Place {
         Place { depth: self.depth + 1, ..self }
     }
 
-    fn has_room(self) -> bool {
-        self.depth == self.body_depth || self.depth < DEPTH_IN_FUNCTION.min(self.body_depth + DEPTH_IN_BODY)
+    fn has_room(self, policy: Policy) -> bool {
+        let [in_body, in_function] = if policy.max_depth.is_some() { SHALLOW } else { DEEP };
+        self.depth == self.body_depth || self.depth < in_function.min(self.body_depth + in_body)
     }
 }
 
@@ -138,7 +140,7 @@ struct Emitter<'a, 'f> {
 impl Emitter<'_, '_> {
     /// Places every node that all of its edges have reached, and returns what is still pending.
     fn sequence(&mut self, mut pending: Pending, place: Place) -> Pending {
-        while let Some((node, entries)) = self.ready(&pending, place.region).filter(|_| place.has_room()) {
+        while let Some((node, entries)) = self.ready(&pending, place.region).filter(|_| place.has_room(self.policy)) {
             entries.iter().for_each(|&label| _ = pending.remove(&Target::Block(label)));
             if pending.is_empty() {
                 pending = self.node(node, place);

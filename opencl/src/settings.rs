@@ -20,6 +20,10 @@ pub fn checks() -> bool {
     variable("VULCLAN_CHECK").is_some_and(|value| value != "0")
 }
 
+pub fn sanitizes() -> bool {
+    variable("VULCLAN_SANITIZER").is_none_or(|value| value != "0")
+}
+
 /// Where a launch that fails its check is saved as a case.
 pub fn case_folder() -> Option<PathBuf> {
     variable("VULCLAN_SAVE_CASES").map(PathBuf::from)

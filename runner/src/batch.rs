@@ -109,7 +109,7 @@ impl<'a> Batch<'a> {
             max_groups = max_groups.min(MAX_SCRATCH_BYTES / group_scratch.max(1)).max(1);
             Buffer::new(device, max_groups * group_scratch)
         });
-        let descriptors = (!interface.descriptors.is_empty())
+        let descriptors = (!launch.pixels.is_empty())
             .then(|| DescriptorSet::new(device, kernel.pipelines.set_layout, interface, &launch.pixels));
         let resources = Arc::new(Resources { scratch: scratch.transpose()?, descriptors: descriptors.transpose()? });
 

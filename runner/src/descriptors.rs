@@ -16,6 +16,8 @@ pub enum Pixels<'a> {
     Image(&'a Image),
     /// From this offset on, which is a multiple of [`Buffer::ALIGNMENT`].
     Buffer(&'a Buffer, u64, ImageLayout),
+    /// No pixels, but the storage buffer of an interface that binds memory.
+    Memory(&'a Buffer),
 }
 
 pub(crate) fn descriptor_types(interface: &KernelInterface) -> Vec<vk::DescriptorType> {
@@ -26,7 +28,7 @@ pub(crate) fn descriptor_types(interface: &KernelInterface) -> Vec<vk::Descripto
         (true, false) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
         (true, true) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
     });
-    types.collect()
+    types.chain(interface.binds_memory.then_some(vk::DescriptorType::STORAGE_BUFFER)).collect()
 }
 
 pub(crate) struct DescriptorSet {
@@ -57,20 +59,26 @@ impl DescriptorSet {
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(set.pool).set_layouts(&layouts);
             set.raw = device.raw.allocate_descriptor_sets(&info).map_err(failed("vkAllocateDescriptorSets"))?[0];
         }
-        for (binding, (descriptor, ty)) in interface.descriptors.iter().zip(types).enumerate() {
+        for (binding, ty) in types.into_iter().enumerate() {
+            let is_float = interface.descriptors.get(binding).is_some_and(|descriptor| descriptor.is_float);
             let write =
                 vk::WriteDescriptorSet::default().dst_set(set.raw).dst_binding(binding as u32).descriptor_type(ty);
-            let (image_info, buffer_view);
+            let (image_info, buffer_view, buffer_info);
             let write = match pixels[binding] {
                 Pixels::Image(image) => {
-                    let image_view = set.view_image(image, descriptor.is_float)?;
+                    let image_view = set.view_image(image, is_float)?;
                     image_info = [vk::DescriptorImageInfo::default()
                         .image_view(image_view)
                         .image_layout(vk::ImageLayout::GENERAL)];
                     write.image_info(&image_info)
                 }
+                Pixels::Memory(buffer) => {
+                    let (offset, range) = (buffer.place(0, buffer.size()), buffer.size());
+                    buffer_info = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset, range }];
+                    write.buffer_info(&buffer_info)
+                }
                 Pixels::Buffer(buffer, offset, layout) => {
-                    buffer_view = [set.view_buffer(buffer, offset, layout, descriptor.is_float)?];
+                    buffer_view = [set.view_buffer(buffer, offset, layout, is_float)?];
                     write.texel_buffer_view(&buffer_view)
                 }
             };

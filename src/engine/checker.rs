@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vulclan_interp as interp;
+use vulclan_interp::{self as interp, Options};
 use vulclan_ir::ElementType;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -16,6 +16,7 @@ pub struct Checker {
     pub device: Arc<dyn Engine>,
     pub tolerance: Tolerance,
     pub on_finding: OnFinding,
+    pub sanitize: bool,
 }
 
 /// What follows a mismatch, or a launch that the interpreter cannot finish.
@@ -117,7 +118,11 @@ impl Checker {
             });
             Ok(())
         };
-        let outcome = match reference.run(job, &mut expected, true) {
+        let outcome = match reference.run(
+            job,
+            &mut expected,
+            Options { take_notes: true, sanitize: self.sanitize, ..Options::default() },
+        ) {
             Ok(outcome) => outcome,
             // The report comes first, since such a kernel may crash the driver.
             Err(error) => return found(error, expected, 0).and_then(|()| on_device()),
@@ -130,7 +135,7 @@ impl Checker {
     }
 
     fn compare(&self, job: &Job, expected: &[interp::Buffer], outcome: &interp::Outcome) -> Result<Comparison> {
-        let mut comparison = Comparison::new(self.tolerance, outcome.diverged);
+        let mut comparison = Comparison::new(self.tolerance, outcome);
         for (((binding, object), expected), notes) in job.distinct_objects().zip(expected).zip(&outcome.notes) {
             if let Some((label, declared)) = describe(job, *binding, object.address()) {
                 comparison.add_buffer(&label, declared, &object.to_vec()?, &expected.bytes, notes);

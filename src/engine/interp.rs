@@ -51,8 +51,8 @@ impl Reference {
     }
 
     /// Runs a job on copies of its objects, and leaves its results there.
-    pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], take_notes: bool) -> Result<Outcome> {
-        let options = Options { take_notes, timeout: job.timeout, subgroup_size: self.subgroup_size };
+    pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
+        let options = Options { timeout: job.timeout, subgroup_size: self.subgroup_size, ..options };
         self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
     }
 }
@@ -68,7 +68,7 @@ fn launch(job: &Job) -> Result<LaunchReport> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     let (started, mut copies) = (Instant::now(), copies_of(job)?);
-    own::<Reference>(&*job.kernel).run(job, &mut copies, false)?;
+    own::<Reference>(&*job.kernel).run(job, &mut copies, Options::default())?;
     for ((_, object), copy) in job.distinct_objects().zip(copies) {
         if let Object::Buffer(buffer) = object {
             buffer.write(0, &copy.bytes)?;

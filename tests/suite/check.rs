@@ -41,7 +41,10 @@ fn an_inexact_value_that_decides_a_branch_or_an_integer_is_inconclusive() {
 #[test]
 fn an_inexact_value_elsewhere_does_not_excuse_a_wrong_one() {
     let racy = "for (int n = 0; n < i % 2 + 1; n++) x[0] += 1; x[1] = (size_t)&i; if (sin(2.0f) > 0 && i > 1) x[i] = sin(x[i]);";
-    assert_eq!(check(&checked_device(), racy).unwrap_err().kind(), ErrorKind::Mismatch);
+    assert_eq!(
+        check(&device().without_sanitizer().checked(Tolerance::OpenCl), racy).unwrap_err().kind(),
+        ErrorKind::Mismatch
+    );
 }
 
 #[test]

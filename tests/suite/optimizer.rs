@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vulclan::{Arg, BuildOptions, Program, Target, WorkSize};
 
-use crate::support::{checked_device, device, edited};
+use crate::support::{Folder, checked_device, device, edited};
 
 /// The kernel `k` after one stage, as text.
 fn after(stage: &str, source: &str, target: &Target) -> String {
@@ -41,6 +41,8 @@ fn loops_are_unrolled_only_to_free_an_array() {
         "for (int i = 0; i < 20; i++) a[i] = p[i]; a[n] = 1;",
         "for (int i = 0; i < 200; i++) for (int j = 0; j < 20; j++) a[(i + j) % 20] += p[i];",
         "for (int i = 0; i < 4; i++) n += p[i]; a[n] = 1;",
+        "for (int i = 0; i < 20; i++) a[i] = sin((float)p[i]);",
+        "for (int i = 0; i < 200; i++) a[i % 20] = fma((double)p[i], n, n);",
     ] {
         let [before, after] = ["optimize", "unroll"].map(|stage| after(stage, &with_array(kept), &Target::default()));
         assert_eq!(before, after, "{kept}");
@@ -105,6 +107,30 @@ fn a_uniform_load_in_a_loop_stays_one_and_is_harmless_where_no_lane_runs() {
             .unwrap();
         assert_eq!(out.to_vec::<i32>().unwrap(), [expected; 16]);
     }
+}
+
+#[test]
+fn a_uniform_load_behind_a_second_exit_does_not_run() {
+    let source = "kernel void k(global uint *out, global const uint *a, global uint *missing, uint n, uint m) {
+        uint x = get_global_id(0);
+        for (uint i = n; i < m; i++) { if (n > 7) x += a[i]; if (i >= 2) break; x += missing[i]; }
+        out[get_global_id(0)] = x;
+    }";
+    let finished = Folder::new()
+        .with("k.cl", source)
+        .vulclan("run k.cl --global 4 --arg zeros:4 --arg range:8 --arg null --arg 3 --arg 2 --print out");
+    assert!(finished.stdout.split_whitespace().eq(["0", "1", "2", "3"]), "{}", finished.stderr);
+}
+
+#[test]
+fn an_offset_may_be_a_whole_address() {
+    let source = "kernel void k(global int *out, global int *a, global char *null) {
+        out[get_global_id(0)] = ((global int *)(null + ((ulong)a & ~3ul)))[get_global_id(0)];
+    }";
+    let finished = Folder::new()
+        .with("k.cl", source)
+        .vulclan("run k.cl --global 2 --arg zeros:2 --arg 5,6 --arg null --print out");
+    assert!(finished.stdout.split_whitespace().eq(["5", "6"]), "{}", finished.stderr);
 }
 
 #[test]

@@ -1,13 +1,9 @@
 //! Each fault of a driver: the cure gives the right answer everywhere, and without it the answer is wrong exactly on
 //! the drivers whose target names the quirk. These run in a child process, since one fault is a crash.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Folder, device, edited};
-
-fn quirk_is_set(quirk: &str) -> bool {
-    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["quirks"][quirk].as_bool().unwrap()
-}
+use crate::support::{Folder, device, edited, quirk_is_set};
 
 /// `expected` is the buffer `out`, as it is printed.
 #[track_caller]

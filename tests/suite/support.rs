@@ -24,6 +24,10 @@ pub fn checked_device() -> Device {
     device().checked(Tolerance::OpenCl)
 }
 
+pub fn quirk_is_set(quirk: &str) -> bool {
+    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["quirks"][quirk].as_bool().unwrap()
+}
+
 /// `base` with some fields changed, given as `{"section": {"field": value}}`.
 pub fn edited(base: &Target, changes: Value) -> Target {
     let mut target: Value = serde_json::from_str(&base.to_json()).unwrap();

@@ -14,7 +14,7 @@ use super::{Bench, interleaved};
 use crate::engines::Kind;
 use crate::kit::run;
 use crate::report::{Comparison, Row, Summary, median};
-use crate::worker::{Contestant, Cost, Request};
+use crate::worker::{Cost, Request};
 
 const MEGABYTE: f64 = 1e6;
 const ROUNDS: usize = 5;
@@ -35,7 +35,10 @@ fn prepare(bench: &Bench, name: &str, source: &str) -> Result<PathBuf> {
 }
 
 fn cost(bench: &Bench, binary: &Path) -> Result<Cost> {
-    Contestant::new("vulclan", Kind::Library).spawn(&bench.kit)?.ask(Request::Compile(binary.into()))
+    // The driver is loaded in another process, so that its memory is not counted.
+    let worker = || bench.on_vulkan("vulclan", Kind::Library, 0).spawn(&bench.kit);
+    let target = worker()?.ask(Request::Target)?;
+    worker()?.ask(Request::Compile(binary.into(), target))
 }
 
 /// The program that CLBlast builds first, for SGEMM, caught on its way to clang.

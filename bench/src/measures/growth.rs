@@ -7,10 +7,11 @@ pub struct Shape {
     pub source: fn(usize) -> String,
 }
 
-pub const SHAPES: [Shape; 4] = [
+pub const SHAPES: [Shape; 5] = [
     Shape { name: "instructions", size: 500, source: instructions },
     Shape { name: "blocks", size: 200, source: blocks },
     Shape { name: "nesting", size: 24, source: nesting },
+    Shape { name: "arrays", size: 200, source: arrays },
     Shape { name: "kernels", size: 20, source: kernels },
 ];
 
@@ -38,6 +39,10 @@ fn blocks(size: usize) -> String {
 fn nesting(size: usize) -> String {
     let wrap = |inner: String, i: usize| format!("if (x > y + {i}) {{ {} {inner} p[y] = x; }}", statement(i));
     kernel(0, &(0..size).fold(String::new(), wrap))
+}
+
+fn arrays(size: usize) -> String {
+    kernel(0, &"{ uint t[16]; for (int i = 0; i < 16; i++) t[i] = p[x + i]; x = t[3] + t[5]; }\n".repeat(size))
 }
 
 fn kernels(size: usize) -> String {

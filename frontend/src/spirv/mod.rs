@@ -4,7 +4,7 @@
 //! that is not valid, so this reads what they mean; whatever comes out is verified.
 
 mod arithmetic;
-mod binary;
+pub(crate) mod binary;
 mod bit_fields;
 mod body;
 mod collectives;
@@ -47,13 +47,13 @@ use translator::Translator;
 
 use crate::{Error, Result};
 
-type Id = u32;
+pub(crate) type Id = u32;
 
-fn malformed<T>(problem: impl Into<String>) -> Result<T> {
+pub(crate) fn malformed<T>(problem: impl Into<String>) -> Result<T> {
     Err(Error::Malformed(problem.into()))
 }
 
-fn unsupported<T>(feature: impl Into<String>) -> Result<T> {
+pub(crate) fn unsupported<T>(feature: impl Into<String>) -> Result<T> {
     Err(Error::Unsupported(feature.into()))
 }
 

@@ -4,10 +4,12 @@ mod cfg;
 mod dominators;
 mod loops;
 mod pointers;
+mod spread;
 mod uniformity;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{Loop, LoopForest, LoopId, Node, TooDeep};
 pub use pointers::{PointerParts, known_trailing_zeros, offset_align, split_pointer, trailing_zeros_of};
+pub use spread::spread;
 pub use uniformity::{Uniformity, varying_values};

@@ -57,22 +57,7 @@ impl Uniformity {
 
 /// The values that are computed from one which differs by work-item. Others may still differ, by the way taken to them.
 pub fn varying_values(func: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
-    let (mut varying, mut changed) = (SecondaryMap::<Value, bool>::new(), true);
-    while std::mem::take(&mut changed) {
-        for &block in &cfg.order {
-            for inst in func.body(block) {
-                let varies = is_per_item(func, inst) || inst.args.iter().any(|&arg| varying[arg]);
-                inst.results.iter().for_each(|&result| varying[result] = varies);
-            }
-            for edge in &func[block].terminator.edges {
-                for (&param, &arg) in func[edge.target].params.iter().zip(&edge.args) {
-                    let is_new = varying[arg] && !std::mem::replace(&mut varying[param], true);
-                    changed |= is_new && cfg.position[edge.target] <= cfg.position[block];
-                }
-            }
-        }
-    }
-    varying
+    super::spread(func, cfg, |inst, has_varying_source| has_varying_source || is_per_item(func, inst))
 }
 
 fn is_per_item(func: &Function, inst: &crate::Instruction) -> bool {

@@ -133,6 +133,11 @@ impl Op {
         Op::ALL.iter().copied().find(|op| op.name() == name)
     }
 
+    /// Whether only lowering makes it. The table has those last.
+    pub fn is_lowered(self) -> bool {
+        (Op::LoadScratch as usize..=Op::DispatchGroupCount as usize).contains(&(self as usize))
+    }
+
     /// The position of the first source whose width the op does not fix. Every ALU op has one.
     pub fn unsized_source(self) -> usize {
         self.info().sources.iter().position(|class| class.is_unsized()).unwrap_or(0)

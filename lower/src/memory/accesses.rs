@@ -1,11 +1,11 @@
 //! Lowers every access to what Vulkan has, and then pointers to integers.
 
 use rustc_hash::FxHashMap;
-use vulclan_ir::analysis::{known_trailing_zeros, split_pointer};
+use vulclan_ir::analysis::{Cfg, known_trailing_zeros, split_pointer, spread};
 use vulclan_ir::interface::{Input, spec};
 use vulclan_ir::ops::{access, modes};
 use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, Space, Type, Value, Values};
+use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, SecondaryMap, Space, Type, Value, Values};
 
 use super::place::{Memory, Place, ShortAddress};
 use crate::quirks::opaque_zero;
@@ -21,7 +21,7 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
     // Vulkan gives local memory one element type, so a single 64-bit atomic decides it for the whole kernel.
     let local_word =
         if func.instructions().any(|inst| is_wide_local_atomic(func, inst)) { Type::I64 } else { Type::I32 };
-    let mut uses = FxHashMap::default();
+    let (mut uses, far) = (FxHashMap::default(), features.short_offsets.then(|| possible_addresses(func)));
     func.rewrite(|b, inst| {
         let (memory, address, mode) = locate(b, inst, buffered_scratch)?;
         let place = Place {
@@ -30,7 +30,7 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
             memory,
             word: if memory == Memory::Local { local_word } else { Type::I32 },
             address,
-            short: features.short_offsets.then(|| short_address(b, inst.args[0], &mut uses)).flatten(),
+            short: far.as_ref().and_then(|far| short_address(b, inst.args[0], far, &mut uses)),
             align: inst.index("align").unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
             access: inst.index("access").unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
         };
@@ -51,11 +51,26 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
     });
 }
 
-/// A pointer that is derived from an argument stays in its buffer, and so within 31 bits of it. `uses` counts the offsets.
-fn short_address(b: &Builder, pointer: Value, uses: &mut FxHashMap<(Values, u64), u32>) -> Option<ShortAddress> {
+/// The integers that may be made from a whole address. As an offset, one may lead into another buffer.
+fn possible_addresses(func: &Function) -> SecondaryMap<Value, bool> {
+    spread(func, &Cfg::new(func), |inst, has_address| {
+        let is_wide = inst.results.iter().any(|&result| func.ty(result).bits() == 64);
+        is_wide
+            && (has_address
+                || matches!(inst.op, Op::PtrToInt | Op::LoadArgument | Op::Load | Op::LoadScratch | Op::Atomic))
+    })
+}
+
+/// Other offsets keep a pointer in its argument's buffer, and so within 31 bits of it. `uses` counts the offsets.
+fn short_address(
+    b: &Builder,
+    pointer: Value,
+    far: &SecondaryMap<Value, bool>,
+    uses: &mut FxHashMap<(Values, u64), u32>,
+) -> Option<ShortAddress> {
     let is_buffer = matches!(b.ty(pointer).space(), Some(Space::Global | Space::Constant));
     let parts = Some(split_pointer(&b.func(), pointer)).filter(|parts| is_buffer && parts.dynamic.len() <= MAX_PARTS);
-    let parts = parts.filter(|parts| !parts.dynamic.is_empty())?;
+    let parts = parts.filter(|parts| !parts.dynamic.is_empty() && !parts.dynamic.iter().any(|&part| far[part]))?;
     let [base] =
         b.sources(parts.base, Op::IntToPtr).filter(|&[base]| b.sources::<0>(base, Op::LoadArgument).is_some())?;
     let sum = parts.dynamic.iter().rev().copied().reduce(|sum, part| b.iadd(sum, part))?;

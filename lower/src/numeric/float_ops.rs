@@ -17,7 +17,7 @@ pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
     let mut changed = false;
     while func.rewrite(|b, inst| {
         let ty = b.ty(*inst.args.first()?);
-        let is_fused = ty != Type::F16 && features.fused_fma[Features::float_index(ty.bits())];
+        let is_fused = features.has_fused_fma(ty);
         Some(match (inst.op, &inst.args[..]) {
             (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
             (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),

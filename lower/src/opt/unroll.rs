@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vulclan_ir::analysis::{LoopForest, LoopId, Node, split_pointer};
 use vulclan_ir::ops::Effect;
+use vulclan_ir::target::Features;
 use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Value, Variable};
 
 use super::trips::{Loops, Trips};
@@ -18,32 +19,40 @@ const MAX_DEPTH: u32 = 32;
 /// Sizes are in units of what one arithmetic op costs a driver to compile.
 const NEST_SIZE: u64 = 12_000;
 pub const KERNEL_SIZE: u64 = 60_000;
+/// A maths function may become thousands of ops, beside which scratch is cheap.
+const LIBRARY_SIZE: u64 = NEST_SIZE / 4;
+const EMULATED_FMA_SIZE: u64 = 300;
 
 /// The loops that must be unrolled for a value to become constant.
 type Needs = SmallVec<[LoopId; 4]>;
 
 /// `room` is how much the kernel may still grow. The function is scalar.
-pub fn unroll_for_arrays(func: &mut Function, room: &mut u64) -> bool {
+pub fn unroll_for_arrays(func: &mut Function, features: &Features, room: &mut u64) -> bool {
     let usage = usage(func);
     let is_wanted = |variable: Variable| usage[variable].is_indexed() && !usage[variable].escapes;
     let Some(loops) = usage.keys().any(is_wanted).then(|| Loops::new(func)).flatten() else { return false };
-    let mut planner = Planner { loops: &loops, needs: FxHashMap::default(), trips: FxHashMap::default() };
+    let mut planner = Planner { loops: &loops, features, needs: FxHashMap::default(), trips: FxHashMap::default() };
     let mut arrays = planner.needs_of_arrays(is_wanted);
-    let chosen = loop {
+    let mut chosen = loop {
         let needed: FxHashSet<LoopId> = arrays.iter().flatten().copied().collect();
         let around = |id: LoopId| std::iter::successors(Some(id), |&id| loops.forest.loops[id].parent);
         let outermost = |id: LoopId| around(id).filter(|id| needed.contains(id)).last();
         let roots = loops.forest.loops.keys().filter(|&id| outermost(id) == Some(id));
-        let sizes: Vec<_> = roots.map(|id| (id, planner.size(id, &needed, 1))).collect();
-        let total = sizes.iter().fold(0u64, |total, root| total.saturating_add(root.1));
-        match sizes.iter().max_by_key(|root| root.1) {
-            Some(&(largest, size)) if size > NEST_SIZE || total > *room => {
-                // An array that needs only inner loops gets another chance.
-                arrays.retain(|needs| !needs.contains(&largest));
-            }
-            _ => break sizes,
+        let mut sizes: Vec<_> = roots.map(|id| (id, planner.size(id, &needed, 1))).collect();
+        sizes.sort_by_key(|root| root.1);
+        let mut total = 0u64;
+        let too_large = sizes.iter().skip_while(|&&(_, size)| {
+            total = total.saturating_add(size);
+            size <= NEST_SIZE && total <= *room
+        });
+        let dropped: FxHashSet<LoopId> = too_large.map(|root| root.0).collect();
+        if dropped.is_empty() {
+            break sizes;
         }
+        // An array that needs only inner loops gets another chance.
+        arrays.retain(|needs| !needs.iter().any(|id| dropped.contains(id)));
     };
+    chosen.sort_by_key(|root| root.0.as_u32());
     let mut plans = Vec::new();
     for (id, _) in chosen {
         if let Some(trips) = planner.trips(id).filter(|trips| trips.is_exact) {
@@ -58,6 +67,7 @@ pub fn unroll_for_arrays(func: &mut Function, room: &mut u64) -> bool {
 
 struct Planner<'l, 'f> {
     loops: &'l Loops<'f>,
+    features: &'l Features,
     needs: FxHashMap<Value, Option<Needs>>,
     trips: FxHashMap<LoopId, Option<Trips>>,
 }
@@ -129,7 +139,8 @@ impl Planner<'_, '_> {
         let func = self.loops.func;
         let size = |inst: &Instruction| match inst.op.info() {
             _ if inst.results.first().is_some_and(|&result| self.needs_of(result, MAX_DEPTH).is_some()) => 0,
-            info if info.is_library => 60,
+            info if info.is_library => LIBRARY_SIZE,
+            _ if inst.op == Op::FFma && !self.features.has_fused_fma(func.ty(inst.result())) => EMULATED_FMA_SIZE,
             info if info.effect == Effect::None => 1,
             _ if Access::of(func, inst).is_some() => 1,
             _ => 30,

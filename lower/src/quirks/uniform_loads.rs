@@ -59,6 +59,9 @@ fn plan(loops: &Loops, id: LoopId, varying: &SecondaryMap<Value, bool>) -> Optio
     if loops.forest.loops[id].body.iter().any(|node| matches!(node, Node::Loop(_))) {
         return None;
     }
+    // Past a second exit, Mesa 26.2 has loaded from the real address although the flag was false.
+    let leaves = |&block: &Block| func[block].terminator.successors().any(|target| !loops.holds(id, target));
+    only(loops.own_blocks(id).filter(leaves))?;
     let (mut blocks, mut open, mut merging) = (Vec::new(), FxHashSet::default(), FxHashMap::default());
     let mut last_exit = None;
     for block in loops.own_blocks(id) {
@@ -76,7 +79,7 @@ fn plan(loops: &Loops, id: LoopId, varying: &SecondaryMap<Value, bool>) -> Optio
             _ => merging.get(&block).filter(|&&(_, exit)| exit == last_exit).map(|&(from, _)| Reached::With(from)),
         };
         let terminator = &func[block].terminator;
-        if terminator.successors().any(|target| !loops.holds(id, target)) {
+        if leaves(&block) {
             last_exit = Some(block);
         }
         if let Some(reached) = reached {

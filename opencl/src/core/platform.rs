@@ -78,6 +78,7 @@ impl Device {
             _ => CL_DEVICE_TYPE_GPU,
         };
         let is_checked = settings::checks();
+        let device = if settings::sanitizes() { device } else { device.without_sanitizer() };
         let inner =
             if is_checked { device.checked_with(Tolerance::OpenCl, OnFinding::Report(check::report)) } else { device };
         Device { inner, device_type: settings::device_type().unwrap_or(own_type), is_checked }

@@ -18,12 +18,13 @@ fn launch(source: &str, length: usize) {
 }
 
 /// The exit code, what was printed, and what `vulclan test` prints of the saved cases on the device and the interpreter.
-fn checked() -> (Option<i32>, String, [String; 2]) {
+fn checked(flags: &[&str]) -> (Option<i32>, String, [String; 2]) {
     let folder = tempfile::tempdir().unwrap();
     let mut exec = command(installed("vulclan"));
     exec.env_remove("OCL_ICD_VENDORS")
         .args(["exec", "--check", "--save-cases"])
         .arg(folder.path())
+        .args(flags)
         .arg("--")
         .arg(std::env::current_exe().unwrap());
     let output = as_child(&mut exec).output().unwrap();
@@ -40,7 +41,7 @@ fn a_difference_is_reported_once_and_saved_as_a_case() {
     if is_child() {
         return launch(RACE, 65);
     }
-    let (code, printed, [device, interpreter]) = checked();
+    let (code, printed, [device, interpreter]) = checked(&["--no-sanitizer"]);
     assert!(
         code == Some(1)
             && printed.contains("1 passed")
@@ -57,10 +58,19 @@ fn a_fault_is_reported_and_a_program_with_headers_is_saved_as_a_binary() {
     if is_child() {
         return launch(&format!("#include \"/dev/null\"\n{RACE}"), 64);
     }
-    let (code, printed, [_, interpreter]) = checked();
+    let (code, printed, [_, interpreter]) = checked(&["--no-sanitizer"]);
     let fault = "work-item (63, 0, 0) writes 4 bytes out of bounds";
     assert!(code == Some(1) && printed.contains("1 passed") && printed.contains(fault), "{printed}");
     assert!(interpreter.contains("k-1.program_test") && interpreter.contains(fault), "{interpreter}");
+}
+
+#[test]
+fn a_race_is_reported_as_one() {
+    if is_child() {
+        return launch(RACE, 65);
+    }
+    let (code, printed, _) = checked(&[]);
+    assert!(code == Some(1) && printed.contains("1 passed") && printed.contains("has a data race"), "{printed}");
 }
 
 #[test]
@@ -68,7 +78,7 @@ fn a_right_program_runs_in_silence() {
     if is_child() {
         return launch(&RACE.replace("data[i] +", ""), 65);
     }
-    let (code, printed, _) = checked();
+    let (code, printed, _) = checked(&[]);
     assert!(code == Some(0) && printed.contains("1 passed") && !printed.contains("vulclan:"), "{printed}");
 }
 

@@ -21,6 +21,9 @@ pub struct Args {
     /// Run every launch on the interpreter too, and report where the results differ
     #[arg(long)]
     check: bool,
+    /// Put up with races, divergent barriers, misaligned accesses and uninitialised values
+    #[arg(long, requires = "check")]
+    no_sanitizer: bool,
     /// Save a launch that fails the check as a case file in this folder
     #[arg(long, value_name = "FOLDER", requires = "check")]
     save_cases: Option<PathBuf>,
@@ -60,6 +63,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let verdict = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     command.env("VULCLAN_CHECK", "1").env("VULCLAN_INTERNAL_VERDICT", verdict.path());
+    command.envs(args.no_sanitizer.then_some(("VULCLAN_SANITIZER", "0")));
     // The program may change its folder.
     command
         .envs(args.save_cases.as_ref().map(std::path::absolute).transpose()?.map(|path| ("VULCLAN_SAVE_CASES", path)));

@@ -1,15 +1,21 @@
 //! The `vulclan` command.
 
+mod blame;
 mod case;
 mod compile;
+mod conform;
 mod devices;
 mod exec;
+mod fuzz;
+mod harness;
 mod memory;
 mod numbers;
 mod options;
 mod output;
+mod reduce;
 mod run;
 mod test;
+mod trial;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -43,6 +49,14 @@ enum Command {
     Run(run::Args),
     /// Run case files in piglit's format against their expected values
     Test(test::Args),
+    /// Test a device against what Vulkan and OpenCL require
+    Conform(conform::Args),
+    /// Run random kernels on a device and on the interpreter
+    Fuzz(fuzz::Args),
+    /// Say whether a case's wrong result is the fault of the kernel, a pass, the back end or the driver
+    Blame(blame::Args),
+    /// Shrink a case that goes wrong, and write it as an Amber script
+    Reduce(reduce::Args),
     /// Run an OpenCL program on vulclan's driver, with no installation
     Exec(exec::Args),
 }
@@ -54,6 +68,10 @@ fn main() -> ExitCode {
         Command::Compile(args) => compile::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::Conform(args) => conform::run(&args),
+        Command::Fuzz(args) => fuzz::run(&args),
+        Command::Blame(args) => blame::run(&args),
+        Command::Reduce(args) => reduce::run(&args),
         Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {

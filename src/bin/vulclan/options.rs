@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use vulclan::{BuildOptions, Device, Program, Target};
+use vulclan::{BuildOptions, Device, Program, Target, Tolerance};
 use vulclan_ir::ElementType;
 
 use crate::numbers;
@@ -93,21 +93,66 @@ pub struct DeviceArgs {
     /// Make code for this target file, or for `default`, in place of the device's own
     #[arg(long, value_name = "FILE")]
     target: Option<PathBuf>,
-    /// Give up on a launch after this long [default: none for `run`, 120 for `test`]
+    /// Give up on a launch after this long [default: none for `run`, else 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Turn off the cures for the driver's known faults
+    #[arg(long)]
+    no_quirks: bool,
 }
 
 impl DeviceArgs {
-    pub fn open(&self, default_timeout: Option<Duration>) -> Result<Device> {
-        let mut device = self.choice.open()?;
-        if let Some(path) = &self.target {
-            let target = self.choice.mask.apply(read_target(path)?)?;
-            warn_of_missing_cures(&target, device.target())?;
-            device = device.with_target(&target);
+    /// Warns of what the target lacks.
+    pub fn open(&self) -> Result<Device> {
+        let own = self.choice.open()?;
+        let device = self.adjust(own.clone())?;
+        if self.has_quirks() {
+            warn_of_missing_cures(device.target(), own.target())?;
         }
-        vulclan_runner::explain_crashes();
-        Ok(self.timeout.or(default_timeout).into_iter().fold(device, Device::with_timeout))
+        Ok(self.timeout.into_iter().fold(device, Device::with_timeout))
+    }
+
+    /// For one of many launches, none of which may hold up the rest.
+    pub fn open_for_jobs(&self) -> Result<Device> {
+        Ok(self.adjust(self.choice.open()?)?.with_timeout(self.job_timeout()))
+    }
+
+    fn adjust(&self, mut device: Device) -> Result<Device> {
+        if let Some(path) = &self.target {
+            device = device.with_target(&self.choice.mask.apply(read_target(path)?)?);
+        }
+        Ok(if self.no_quirks { device.without_cures() } else { device })
+    }
+
+    pub fn job_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(120))
+    }
+
+    pub fn has_quirks(&self) -> bool {
+        !self.no_quirks
+    }
+}
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    /// Run the interpreter too: look for faults in the kernel, and compare the buffers
+    #[arg(long)]
+    pub check: bool,
+    /// Let floats differ by this many ULP [default: by what OpenCL allows each value's operations]
+    #[arg(long, requires = "check")]
+    ulp: Option<u64>,
+    /// Fail if the check is inconclusive, or depends on the order of atomics
+    #[arg(long, requires = "check")]
+    pub strict: bool,
+    /// Put up with races, divergent barriers, misaligned accesses and uninitialised values
+    #[arg(long, requires = "check")]
+    no_sanitizer: bool,
+}
+
+impl CheckArgs {
+    pub fn apply(&self, device: Device) -> Device {
+        let device = if self.no_sanitizer { device.without_sanitizer() } else { device };
+        if self.check { device.checked(self.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp)) } else { device }
     }
 }
 
@@ -132,7 +177,7 @@ fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
     Ok((id, numbers::array(element, 1, |_| bits)?))
 }
 
-fn seconds(text: &str) -> Result<Duration> {
+pub fn seconds(text: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(text.parse()?)
         .ok()
         .filter(|time| !time.is_zero())

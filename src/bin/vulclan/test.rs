@@ -1,17 +1,16 @@
 //! `vulclan test`.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-use crate::case::{self, Outcome};
-use crate::options::DeviceArgs;
-use crate::output::say;
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+use crate::case;
+use crate::harness::report::{Entry, Report};
+use crate::harness::{self, Run, worker};
+use crate::options::{CheckArgs, DeviceArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,33 +18,27 @@ pub struct Args {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
+    check: CheckArgs,
+    #[command(flatten)]
     device: DeviceArgs,
+    #[command(flatten)]
+    harness: harness::Args,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let files = args.paths.iter().map(|path| find_cases(path)).collect::<Result<Vec<_>>>()?.concat();
-    let mut device = args.device.open(Some(DEFAULT_TIMEOUT))?;
-    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    for file in files {
-        let (count, word, reasons) = match case::run(&file, &device) {
-            Outcome::Passed => (&mut passed, "pass", Vec::new()),
-            Outcome::Skipped(reasons) => (&mut skipped, "skip", reasons),
-            Outcome::Failed { reasons, device_lost } => {
-                if device_lost {
-                    device = args.device.open(Some(DEFAULT_TIMEOUT))?;
-                }
-                (&mut failed, "FAIL", reasons)
-            }
-        };
-        *count += 1;
-        let details = match &reasons[..] {
-            [only] if !only.contains('\n') => format!(": {only}"),
-            _ => reasons.iter().flat_map(|reason| reason.lines()).flat_map(|line| ["\n    ", line]).collect(),
-        };
-        say(format_args!("{word} {}{details}", file.display()))?;
+    if args.harness.worker {
+        let device = args.check.apply(args.device.open_for_jobs()?);
+        return worker::serve(|file: OsString| case::run(file.as_ref(), &device, args.check.strict));
     }
-    say(format_args!("{passed} passed, {failed} failed, {skipped} skipped"))?;
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::from(crate::WRONG_RESULT) })
+    let files = args.paths.iter().map(|path| find_cases(path)).collect::<Result<Vec<_>>>()?.concat();
+    let job = |file: PathBuf| (Entry { name: file.display().to_string(), ..Entry::default() }, file.into_os_string());
+    args.harness.run(Run {
+        report: Report::new("test", &args.device.open()?, args.device.has_quirks()),
+        jobs: &mut files.into_iter().map(job),
+        timeout: args.device.job_timeout(),
+        is_listed: true,
+        explain: &|_, _| {},
+    })
 }
 
 fn find_cases(path: &Path) -> Result<Vec<PathBuf>> {

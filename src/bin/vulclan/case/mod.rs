@@ -8,7 +8,7 @@ mod run;
 
 use std::path::Path;
 
-pub use run::{Outcome, run};
+pub use run::{run, trials};
 
 use data::Data;
 

@@ -5,74 +5,100 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Arg, BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
+use vulclan::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
 
 use super::data::{Content, Data};
 use super::parse::parse;
 use super::{Case, Source, Test};
-use crate::memory::Memory;
+use crate::harness::report::{Outcome, Verdict};
+use crate::harness::worker::report_progress;
+use crate::trial::{Given, Trial};
 
 const SHOWN_DIFFERENCES: usize = 4;
-
-/// A file passes only if all of it ran.
-pub enum Outcome {
-    Passed,
-    Skipped(Vec<String>),
-    Failed { reasons: Vec<String>, device_lost: bool },
-}
 
 fn kind_of(error: &anyhow::Error) -> Option<ErrorKind> {
     error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind)
 }
 
-pub fn run(path: &Path, device: &Device) -> Outcome {
-    try_run(path, device)
-        .unwrap_or_else(|error| Outcome::Failed { reasons: vec![format!("{error:#}")], device_lost: false })
+/// A file passes only if all of it ran. With `is_strict`, a check must be conclusive.
+pub fn run(path: &Path, device: &Device, is_strict: bool) -> Outcome {
+    try_run(path, device, is_strict).unwrap_or_else(|error| Outcome::new(Verdict::Fail, format!("{error:#}")))
 }
 
-fn try_run(path: &Path, device: &Device) -> Result<Outcome> {
+fn read(path: &Path) -> Result<Case> {
     let is_source = path.extension().is_none_or(|extension| extension != "program_test");
-    let case = parse(&String::from_utf8_lossy(&std::fs::read(path)?), is_source)?;
+    parse(&String::from_utf8_lossy(&std::fs::read(path)?), is_source)
+}
+
+fn name_of(test: &Test, index: usize) -> String {
+    test.name.clone().unwrap_or_else(|| format!("test {}", index + 1))
+}
+
+/// The launches of a case, with their names.
+pub fn trials(path: &Path, device: &Device) -> Result<Vec<(String, Trial)>> {
+    let all = || {
+        let case = read(path)?;
+        ensure!(!case.tests.is_empty(), "it has no test");
+        let program = build(&case, &case.requirements.language_on(device).map_err(anyhow::Error::msg)?, path, device)?;
+        let named = |(index, test): (usize, &Test)| {
+            let kernel = program.kernel(kernel_name(test)?, &Device::interpreter())?;
+            Ok((name_of(test, index), trial(test, &program, &kernel)?))
+        };
+        case.tests.iter().enumerate().map(named).collect::<Result<_>>()
+    };
+    all().with_context(|| path.display().to_string())
+}
+
+fn kernel_name(test: &Test) -> Result<&str> {
+    test.kernel.as_deref().context("it has no kernel_name")
+}
+
+fn try_run(path: &Path, device: &Device, is_strict: bool) -> Result<Outcome> {
+    let case = read(path)?;
     let language = match case.requirements.language_on(device) {
         Ok(language) => language,
-        Err(reason) => return Ok(Outcome::Skipped(vec![reason])),
+        Err(reason) => return Ok(Outcome::new(Verdict::Skip, reason)),
     };
     let program = match (build(&case, &language, path, device), case.expect_build_fail) {
         (Err(error), true) if matches!(error.kind(), ErrorKind::Compiler | ErrorKind::InvalidInput) => {
-            return Ok(Outcome::Passed);
+            return Ok(Outcome::default());
         }
         (Ok(_), true) => bail!("it builds, and should not"),
         (program, _) => program?,
     };
 
     let mut kernels = HashMap::new();
-    let (mut failures, mut skips, mut device_lost) = (Vec::new(), Vec::new(), false);
+    let mut outcome = Outcome::default();
     for (index, test) in case.tests.iter().enumerate() {
-        let name = test.name.clone().unwrap_or_else(|| format!("test {}", index + 1));
+        report_progress();
         let mut run = || {
-            let kernel = match kernels.entry(test.kernel.as_deref().context("it has no kernel_name")?) {
+            let kernel = match kernels.entry(kernel_name(test)?) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
                     let kernel = program.kernel(new.key(), device)?;
                     new.insert(kernel)
                 }
             };
-            run_test(test, kernel, device)
+            run_test(test, &trial(test, &program, kernel)?, kernel, device, is_strict)
         };
-        if let Err(error) = run() {
-            let list = if kind_of(&error) == Some(ErrorKind::WorkGroupTooLarge) { &mut skips } else { &mut failures };
-            list.push(format!("{name}: {error:#}"));
-            device_lost = matches!(kind_of(&error), Some(ErrorKind::Timeout | ErrorKind::Device));
-            if device_lost {
-                break;
+        let (verdict, detail) = match run() {
+            Ok(None) => continue,
+            Ok(Some(remark)) => (Verdict::Pass, remark),
+            Err(error) if kind_of(&error) == Some(ErrorKind::WorkGroupTooLarge) => {
+                (Verdict::Skip, format!("{error:#}"))
             }
+            Err(error) => (Verdict::of(kind_of(&error)), format!("{error:#}")),
+        };
+        // The reasons are those of the worst kind of outcome: a failure, else a skip, else a pass.
+        let [kind, worst] = [verdict, outcome.verdict].map(|verdict| verdict.min(Verdict::Fail));
+        outcome.details.retain(|_| kind <= worst);
+        outcome.details.extend((kind >= worst).then(|| format!("{}: {detail}", name_of(test, index))));
+        outcome.verdict = outcome.verdict.max(verdict);
+        if verdict >= Verdict::Crash {
+            break;
         }
     }
-    Ok(match (failures.is_empty(), skips.is_empty()) {
-        (false, _) => Outcome::Failed { reasons: failures, device_lost },
-        (true, false) => Outcome::Skipped(skips),
-        (true, true) => Outcome::Passed,
-    })
+    Ok(outcome)
 }
 
 fn build(case: &Case, language: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
@@ -90,27 +116,33 @@ fn build(case: &Case, language: &str, path: &Path, device: &Device) -> vulclan::
     Ok(program)
 }
 
-fn run_test(test: &Test, kernel: &Kernel, device: &Device) -> Result<()> {
+fn content(list: &[Data], index: usize) -> Option<&Content> {
+    list.iter().find(|data| data.index == index).map(|data| &data.content)
+}
+
+fn trial(test: &Test, program: &Program, kernel: &Kernel) -> Result<Trial> {
     let parameters = kernel.parameters();
     if let Some(extra) = test.inputs.iter().chain(&test.outputs).find(|data| data.index >= parameters.len()) {
         bail!("kernel `{}` has no argument {}", kernel.name(), extra.index);
     }
-    let content = |list: &'_ [Data], index| list.iter().position(|data| data.index == index);
-    let (mut args, mut outputs) = (Vec::new(), Vec::new());
-    for (index, parameter) in parameters.iter().enumerate() {
-        let [input, output] =
-            [&test.inputs, &test.outputs].map(|list| content(list, index).map(|position| &list[position].content));
-        let (arg, buffer) = bind(parameter, input, output, device)
-            .with_context(|| format!("argument {index} (`{}`)", parameter.name))?;
-        args.push(arg);
-        if let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) = (output, buffer) {
-            outputs.push((index, expected, buffer));
-        }
-    }
-    kernel.launch(&work_size(test)?, &args)?;
+    let argument = |(index, parameter): (usize, &Parameter)| {
+        given(parameter, content(&test.inputs, index), content(&test.outputs, index))
+            .with_context(|| format!("argument {index} (`{}`)", parameter.name))
+    };
+    let arguments = parameters.iter().enumerate().map(argument).collect::<Result<_>>()?;
+    Ok(Trial { program: program.clone(), kernel: kernel.name().into(), size: work_size(test)?, arguments })
+}
 
+/// Gives the verdict of a check that is no plain match.
+fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_strict: bool) -> Result<Option<String>> {
+    let (parameters, (report, memory)) = (kernel.parameters(), trial.launch(kernel, device)?);
     let mut differences = Vec::new();
-    for (index, expected, buffer) in outputs {
+    for (index, buffer) in memory.into_iter().enumerate() {
+        let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) =
+            (content(&test.outputs, index), buffer)
+        else {
+            continue;
+        };
         let name = &parameters[index].name;
         differences.extend(
             expected.differences(&buffer.to_vec()?).map(|difference| format!("argument {index}, {name}{difference}")),
@@ -119,40 +151,31 @@ fn run_test(test: &Test, kernel: &Kernel, device: &Device) -> Result<()> {
     ensure!(!(test.expect_fail && differences.is_empty()), "every value is as given, but the test expects to fail");
     let shown = differences[..differences.len().min(SHOWN_DIFFERENCES)].join("\n  ");
     ensure!(test.expect_fail || differences.is_empty(), "{} value(s) are wrong\n  {shown}", differences.len());
-    Ok(())
+    match report.comparison.filter(|comparison| !comparison.is_conclusive()) {
+        Some(comparison) if is_strict => bail!("{comparison}"),
+        open => Ok(open.and_then(|comparison| comparison.to_string().lines().next().map(String::from))),
+    }
 }
 
-fn bind(
-    parameter: &Parameter,
-    input: Option<&Content>,
-    output: Option<&Content>,
-    device: &Device,
-) -> Result<(Arg, Option<Memory>)> {
-    let buffer = match (input, output) {
-        (Some(&Content::Sampler(sampler)), None) => return Ok((Arg::sampler(sampler), None)),
-        (Some(Content::Image(shape, pixels)), None) => shape.create(device, Some(&pixels.bytes))?,
-        (None, Some(Content::Image(shape, _))) => shape.create(device, None)?,
+fn given(parameter: &Parameter, input: Option<&Content>, output: Option<&Content>) -> Result<Given> {
+    Ok(match (input, output) {
+        (Some(&Content::Sampler(sampler)), None) => Given::Sampler(sampler),
+        (Some(Content::Image(shape, pixels)), None) => Given::Image(shape.clone(), pixels.bytes.clone()),
+        (None, Some(Content::Image(shape, pixels))) => Given::Image(shape.clone(), vec![0; pixels.bytes.len()]),
         (Some(Content::Image(shape, pixels)), Some(Content::Image(output, _))) if shape == output => {
-            shape.create(device, Some(&pixels.bytes))?
+            Given::Image(shape.clone(), pixels.bytes.clone())
         }
-        (Some(Content::Value(bytes)), None) => return Ok((Arg::bytes(bytes), None)),
-        (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => {
-            return Ok((Arg::local(size), None));
-        }
-        (Some(Content::Null(_)), None) => return Ok((Arg::null(), None)),
+        (Some(Content::Value(bytes)), None) => Given::Value(bytes.clone()),
+        (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => Given::Local(size),
+        (Some(Content::Null(_)), None) => Given::Null,
         (Some(Content::Buffer(input)), Some(Content::Buffer(output))) if input.bytes.len() != output.bytes.len() => {
             bail!("its arg_in has {} bytes, and its arg_out {}", input.bytes.len(), output.bytes.len())
         }
-        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => {
-            Memory::Buffer(device.buffer_from(&input.bytes)?)
-        }
-        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => {
-            Memory::Buffer(device.buffer(output.bytes.len())?)
-        }
+        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => Given::Buffer(input.bytes.clone()),
+        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => Given::Buffer(vec![0; output.bytes.len()]),
         (None, None) => bail!("the test gives it no value"),
         _ => bail!("its arg_in and its arg_out are not of one kind"),
-    };
-    Ok((buffer.arg(), Some(buffer)))
+    })
 }
 
 fn work_size(test: &Test) -> Result<WorkSize> {

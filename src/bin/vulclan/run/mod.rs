@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Device, Kernel, ParameterKind, Tolerance, WorkSize};
+use vulclan::{Device, Kernel, ParameterKind, WorkSize};
 
 pub use argument::ARGUMENT_HELP;
 use argument::{Array, Value};
 
 use crate::memory::Memory;
 use crate::numbers;
-use crate::options::{DeviceArgs, SourceArgs};
+use crate::options::{CheckArgs, DeviceArgs, SourceArgs};
 use crate::output::{note, say, write_files};
 
 /// How many values of a buffer are shown unasked.
@@ -45,15 +45,8 @@ pub struct Args {
     /// Print all of a buffer, one element a line, in place of the summary
     #[arg(long, value_name = "NAME")]
     print: Vec<String>,
-    /// Run the interpreter too, and compare the buffers
-    #[arg(long)]
-    check: bool,
-    /// Let floats differ by this many ULP [default: by what OpenCL allows each value's operations]
-    #[arg(long, requires = "check")]
-    ulp: Option<u64>,
-    /// Fail if the check is inconclusive
-    #[arg(long, requires = "check")]
-    strict: bool,
+    #[command(flatten)]
+    check: CheckArgs,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -67,10 +60,8 @@ fn sizes(text: &str) -> Result<Sizes> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let mut device = args.device.open(None)?;
-    if args.check {
-        device = device.checked(args.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp));
-    }
+    let device = args.check.apply(args.device.open()?);
+    vulclan_runner::explain_crashes();
     let program = args.source.build(device.target())?;
     let kernel = match (&args.kernel, &program.kernel_names()[..]) {
         (Some(name), _) => program.kernel(name, &device)?,
@@ -129,10 +120,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         say(summary(&kernel.parameters()[*index].name, array))?;
     }
     report.comparison.iter().try_for_each(say)?;
-    if args.check && device.name() == Device::interpreter().name() {
+    if args.check.check && device.name() == Device::interpreter().name() {
         note("note: the device is the interpreter, so it was compared with itself");
     }
-    let is_open = args.strict && report.comparison.is_some_and(|comparison| !comparison.is_conclusive());
+    let is_open = args.check.strict && report.comparison.is_some_and(|comparison| !comparison.is_conclusive());
     Ok(if is_open { ExitCode::from(crate::WRONG_RESULT) } else { ExitCode::SUCCESS })
 }
 

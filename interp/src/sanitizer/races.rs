@@ -1,0 +1,182 @@
+//! Finds two work-items' accesses to the same bytes, one of them a write, with nothing to order them.
+//!
+//! Each word remembers its last write and two reads. Doubt goes in the kernel's favour, so that an alarm is never false:
+//! a write that changes nothing races with nothing, and once a kernel has used a fence, any atomic in one group
+//! followed by any in another orders the two.
+
+use rustc_hash::FxHashMap;
+use vulclan_ir::ops::{Group, modes};
+
+use crate::WorkItem;
+use crate::memory::{Memory, Sharing, Span};
+
+const PAGE_WORDS: usize = 64;
+/// About 1.6 GB. Past it, what is remembered is dropped, and races with that go unseen.
+const MAX_PAGES: usize = 1 << 19;
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub lane: usize,
+    pub line: u32,
+    pub writes: bool,
+    pub is_atomic: bool,
+    pub changes_nothing: bool,
+}
+
+/// An earlier access to some bytes of a word.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    group: u32,
+    time: u32,
+    line: u32,
+    lane: u16,
+    /// A bit for each. With none, there was no access.
+    bytes: u8,
+    is_atomic: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Word {
+    write: Mark,
+    reads: [Mark; 2],
+}
+
+struct GroupRecord {
+    first_item: [u64; 3],
+    shape: [u32; 3],
+    last_atomic: u32,
+}
+
+pub struct Races {
+    /// For each object that work-items share, the kind of barrier that orders it.
+    modes: Vec<Option<u32>>,
+    pages: FxHashMap<(usize, usize), Box<[Word; PAGE_WORDS]>>,
+    order: Order,
+}
+
+/// What is known to come before what. Time moves on at each barrier and atomic.
+struct Order {
+    now: u32,
+    groups: Vec<GroupRecord>,
+    has_fenced: bool,
+    subgroup_size: usize,
+    /// What the barrier that the group is arriving at orders.
+    arriving: u32,
+    /// The last barrier for local and for global memory: of the group, and of each sub-group.
+    barriers: [u32; 2],
+    subgroup_barriers: Vec<[u32; 2]>,
+}
+
+impl Races {
+    pub fn new(memory: &Memory, width: usize, subgroup_size: usize) -> Races {
+        let mode = |object: &crate::memory::Object| match object.sharing {
+            Sharing::Group => Some(modes::LOCAL),
+            Sharing::Launch => Some(modes::GLOBAL),
+            Sharing::Item | Sharing::ReadOnly => None,
+        };
+        let (subgroup_barriers, groups) = (vec![[0; 2]; width.div_ceil(subgroup_size)], Vec::new());
+        let order = Order {
+            now: 0,
+            groups,
+            has_fenced: false,
+            subgroup_size,
+            arriving: 0,
+            barriers: [0; 2],
+            subgroup_barriers,
+        };
+        Races { modes: memory.objects.iter().map(mode).collect(), pages: FxHashMap::default(), order }
+    }
+
+    pub fn start_group(&mut self, first_item: [u64; 3], shape: [u32; 3]) {
+        self.order.groups.push(GroupRecord { first_item, shape, last_atomic: 0 });
+        if self.pages.len() > MAX_PAGES {
+            self.pages.clear();
+        }
+    }
+
+    pub fn pass_fence(&mut self, lane: usize, ordered: u32, waits_for: Option<Group>) {
+        let order = &mut self.order;
+        order.has_fenced |= waits_for.is_none() || ordered & modes::GLOBAL != 0;
+        match waits_for {
+            Some(Group::Workgroup) => order.arriving |= ordered,
+            Some(Group::Subgroup) => {
+                let now = order.tick();
+                mark(&mut order.subgroup_barriers[lane / order.subgroup_size], ordered, now);
+            }
+            None => {}
+        }
+    }
+
+    pub fn pass_barrier(&mut self) {
+        let (now, ordered) = (self.order.tick(), std::mem::take(&mut self.order.arriving));
+        mark(&mut self.order.barriers, ordered, now);
+    }
+
+    pub fn pass_atomic(&mut self, is_ordered: bool) {
+        let now = self.order.tick();
+        self.order.has_fenced |= is_ordered;
+        self.order.groups.last_mut().into_iter().for_each(|group| group.last_atomic = now);
+    }
+
+    /// Fails with the other work-item of a race, and whether that wrote.
+    pub fn record(&mut self, span: Span, access: Access) -> Result<(), (WorkItem, bool)> {
+        let Some(mode) = self.modes[span.object] else { return Ok(()) };
+        let (order, end) = (&self.order, span.start + span.size);
+        for index in span.start / 4..end.div_ceil(4) {
+            let bytes =
+                (0..4).filter(|byte| (span.start..end).contains(&(index * 4 + byte))).map(|byte| 1 << byte).sum();
+            let (group, lane) = (order.groups.len() as u32 - 1, access.lane as u16);
+            let new = Mark { group, lane, bytes, time: order.now, line: access.line, is_atomic: access.is_atomic };
+            let page = self.pages.entry((span.object, index / PAGE_WORDS));
+            let word = &mut page.or_insert_with(|| Box::new([Word::default(); PAGE_WORDS]))[index % PAGE_WORDS];
+            if access.changes_nothing {
+                // Whichever of the two came last, a reader sees the same.
+                word.write.bytes &= if (word.write.group, word.write.lane) == (group, lane) { !0 } else { !bytes };
+                continue;
+            }
+            let reads = word.reads.iter().filter(|_| access.writes).map(|read| (read, false));
+            if let Some((old, wrote)) = reads.chain([(&word.write, true)]).find(|(old, _)| order.races(old, &new, mode))
+            {
+                return Err((order.work_item(old), wrote));
+            }
+            match access.writes {
+                true => word.write = new,
+                false if (word.reads[0].group, word.reads[0].lane) == (group, lane) => word.reads[0] = new,
+                false => word.reads = [new, word.reads[0]],
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mark(barriers: &mut [u32; 2], ordered: u32, now: u32) {
+    let kinds = barriers.iter_mut().zip([modes::LOCAL, modes::GLOBAL]);
+    kinds.filter(|(_, mode)| ordered & mode != 0).for_each(|(last, _)| *last = now);
+}
+
+impl Order {
+    fn tick(&mut self) -> u32 {
+        self.now = self.now.wrapping_add(1);
+        self.now
+    }
+
+    fn races(&self, old: &Mark, new: &Mark, mode: u32) -> bool {
+        if old.bytes & new.bytes == 0 || old.is_atomic && new.is_atomic {
+            return false;
+        }
+        let (kind, subgroup) =
+            (usize::from(mode == modes::GLOBAL), |mark: &Mark| usize::from(mark.lane) / self.subgroup_size);
+        let is_ordered_in_group = old.lane == new.lane
+            || self.barriers[kind] > old.time
+            || subgroup(old) == subgroup(new) && self.subgroup_barriers[subgroup(new)][kind] > old.time;
+        let has_signalled = |mark: &Mark| self.groups[mark.group as usize].last_atomic > old.time;
+        let is_ordered = if old.group == new.group { is_ordered_in_group } else { mode == modes::LOCAL };
+        !(is_ordered || self.has_fenced && has_signalled(old) && has_signalled(new))
+    }
+
+    fn work_item(&self, mark: &Mark) -> WorkItem {
+        let GroupRecord { first_item, shape, .. } = self.groups[mark.group as usize];
+        let local_id = |dim: usize| u32::from(mark.lane) / shape[..dim].iter().product::<u32>() % shape[dim];
+        WorkItem { global_id: [0, 1, 2].map(|dim| first_item[dim] + u64::from(local_id(dim))), line: mark.line }
+    }
+}

@@ -1,0 +1,166 @@
+//! Follows values that were never set, from their variable to where they decide something.
+//!
+//! Copying one is no fault, since padding is copied. A value counts as set if any of its bytes is.
+
+use vulclan_ir::Op;
+use vulclan_ir::ops::AtomicOp;
+
+use crate::Error;
+use crate::code::{Code, Slot, Step};
+use crate::machine::Machine;
+use crate::memory::{Memory, Sharing, Span};
+
+/// The index of a name plus one, or 0 for a value that is set.
+type Origin = u16;
+
+pub struct Undefined {
+    width: usize,
+    /// Those of the objects, and then of the variables in registers.
+    names: Vec<String>,
+    registers: Vec<Origin>,
+    /// For each byte of local and private objects.
+    memory: Vec<Vec<Origin>>,
+}
+
+fn origin(name: usize) -> Origin {
+    Origin::try_from(name + 1).unwrap_or(Origin::MAX)
+}
+
+impl Undefined {
+    pub fn new(code: &Code, memory: &Memory, width: usize) -> Undefined {
+        let in_registers = code.register_variables.iter().map(|(_, name)| format!("private variable `{name}`"));
+        let shadow = |object: &crate::memory::Object| match object.sharing {
+            Sharing::Group | Sharing::Item => vec![0; object.bytes.len()],
+            _ => Vec::new(),
+        };
+        Undefined {
+            width,
+            names: memory.objects.iter().map(|object| object.name.clone()).chain(in_registers).collect(),
+            registers: vec![0; code.slot_count * width],
+            memory: memory.objects.iter().map(shadow).collect(),
+        }
+    }
+
+    pub fn start_group(&mut self, code: &Code) {
+        self.memory.iter_mut().enumerate().for_each(|(object, bytes)| bytes.fill(origin(object)));
+        for (index, (slots, _)) in code.register_variables.iter().enumerate() {
+            let own = origin(self.memory.len() + index);
+            slots.iter().for_each(|slot| self.registers[slot * self.width..][..self.width].fill(own));
+        }
+    }
+
+    fn of(&self, slot: Slot, lane: usize) -> Origin {
+        self.registers[slot * self.width + lane]
+    }
+
+    fn set(&mut self, slot: Slot, lane: usize, origin: Origin) {
+        self.registers[slot * self.width + lane] = origin;
+    }
+
+    pub fn move_all(&mut self, from: &[Slot], to: &[Slot], lane: usize) {
+        let origins: smallvec::SmallVec<[Origin; 16]> = from.iter().map(|&slot| self.of(slot, lane)).collect();
+        to.iter().zip(origins).for_each(|(&slot, origin)| self.set(slot, lane, origin));
+    }
+
+    /// Empty for a buffer, all of which counts as set.
+    fn bytes(&mut self, span: Span) -> &mut [Origin] {
+        self.memory[span.object].get_mut(span.start..span.start + span.size).unwrap_or_default()
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn require_set(&self, undefined: &Undefined, slot: Slot, lane: usize, verb: &str) -> Result<(), Error> {
+        match usize::from(undefined.of(slot, lane)).checked_sub(1) {
+            None => Ok(()),
+            Some(name) => {
+                Err(self.fault(lane, format!("{verb} an uninitialised value, from {}", undefined.names[name])))
+            }
+        }
+    }
+
+    /// `spans` has what the step accesses, and then the source of a copy.
+    pub(super) fn follow_undefined(
+        &self,
+        undefined: &mut Undefined,
+        step: &Step,
+        spans: [Option<Span>; 2],
+        lane: usize,
+    ) -> Result<(), Error> {
+        let require = |undefined: &Undefined, slots: &[Slot], verb| {
+            slots.iter().try_for_each(|&slot| self.require_set(undefined, slot, lane, verb))
+        };
+        let is_seen = |span: Span| self.memory.objects[span.object].sharing == Sharing::Launch;
+        match (step, spans) {
+            (&Step::Alu { op, sources, result, widths, .. }, _) => {
+                let [first, second, third] = sources.map(|slot| undefined.of(slot, lane));
+                let is_set_to = |bits: u64| {
+                    sources.iter().any(|&slot| undefined.of(slot, lane) == 0 && self.get(slot, lane) == bits)
+                };
+                let origin = match op {
+                    _ if first | second | third == 0 => 0,
+                    Op::BCSel if first == 0 => [third, second][self.get(sources[0], lane) as usize & 1],
+                    Op::IAnd | Op::IMul if is_set_to(0) => 0,
+                    Op::IOr if is_set_to(u64::MAX >> (64 - widths.source)) => 0,
+                    _ => first.max(second).max(third),
+                };
+                undefined.set(result, lane, origin);
+            }
+            (
+                &Step::Move { from, to } | &Step::Scan { from, to, .. } | &Step::Locate { address: from, object: to },
+                _,
+            ) => undefined.move_all(&[from], &[to], lane),
+            (Step::Reshape { from, to, .. }, _) => {
+                for (index, &slot) in to.iter().enumerate() {
+                    let sources = &from[index * from.len() / to.len()..((index + 1) * from.len()).div_ceil(to.len())];
+                    undefined.set(
+                        slot,
+                        lane,
+                        sources.iter().map(|&source| undefined.of(source, lane)).min().unwrap_or(0),
+                    );
+                }
+            }
+            (Step::Load { ty, to, .. }, [Some(span), _]) => {
+                for (index, &slot) in to[..ty.lanes()].iter().enumerate() {
+                    let bytes = undefined.bytes(span).chunks(ty.lane_bytes() as usize).nth(index);
+                    let origin = bytes.and_then(|bytes| bytes.iter().copied().min()).unwrap_or(0);
+                    undefined.set(slot, lane, origin);
+                }
+            }
+            (Step::Store { ty, from, .. }, [Some(span), _]) if is_seen(span) => {
+                require(undefined, &from[..ty.lanes()], "stores")?
+            }
+            (Step::Store { ty, from, .. }, [Some(span), _]) => {
+                for (index, &slot) in from[..ty.lanes()].iter().enumerate() {
+                    let origin = undefined.of(slot, lane);
+                    undefined
+                        .bytes(span)
+                        .chunks_mut(ty.lane_bytes() as usize)
+                        .nth(index)
+                        .unwrap_or_default()
+                        .fill(origin);
+                }
+            }
+            (Step::Copy { .. }, [Some(to), Some(from)]) => {
+                let origins = undefined.bytes(from).to_vec();
+                undefined
+                    .bytes(to)
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(at, byte)| *byte = origins.get(at).copied().unwrap_or(0));
+            }
+            (&Step::Atomic { op, value, old, .. }, [Some(span), _]) => {
+                require(undefined, &[value], "gives an atomic")?;
+                let origin = undefined.bytes(span).iter().copied().min().unwrap_or(0);
+                undefined.set(old, lane, origin);
+                if matches!(op, AtomicOp::Exchange | AtomicOp::Store) {
+                    undefined.bytes(span).fill(0);
+                }
+            }
+            (Step::ImageRead { access, .. } | Step::ImageWrite(access), _) => {
+                require(undefined, &access.coordinates, "finds a pixel by")?
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

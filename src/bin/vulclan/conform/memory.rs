@@ -1,0 +1,141 @@
+//! Loads and stores of each type in each memory, loads that must not run, and atomics.
+
+use vulclan_ir::ops::{AtomicOp, Order, Scope, index_names, modes};
+use vulclan_ir::{Builder, MemType, Space, Type, Value, Values};
+
+use super::{Setting, Test, at};
+use crate::harness::report::Requirement::{OpenCl, Vulkan};
+use crate::trial::{Given, Trial};
+
+const GROUPS: u64 = 3;
+const GROUP: u64 = 32;
+const ITEMS: u64 = GROUPS * GROUP;
+
+pub fn tests() -> Vec<Test> {
+    let mut tests = Vec::new();
+    for space in [Space::Global, Space::Local, Space::Private] {
+        for lane in [Type::I8, Type::I16, Type::I32, Type::I64, Type::F32] {
+            for (ty, is_aligned) in
+                [1, 2, 3, 4, 16].map(|lanes| (lane.with_lanes(lanes), true)).into_iter().chain([(lane, false)])
+            {
+                // Local and private memory are words, and Vulkan has no unaligned access.
+                let requirement =
+                    if is_aligned && (space == Space::Global || lane.bits() == 32) { Vulkan } else { OpenCl };
+                let name = format!("memory/{}/{ty}{}", space.name(), if is_aligned { "" } else { "-unaligned" });
+                tests.push(Test::new(requirement, name, move |setting| moves(space, ty, is_aligned, setting)));
+            }
+        }
+    }
+    for (form, name) in ["null-test", "uniform-test", "own-test", "loop-of-no-passes"].into_iter().enumerate() {
+        tests
+            .push(Test::new(Vulkan, format!("memory/guarded-load/{name}"), move |setting| guarded_load(form, setting)));
+    }
+    for (name, index) in index_names("atomic_op").unwrap_or_default().iter().zip(0..) {
+        let op = AtomicOp::from_index(index);
+        for (space, ty) in
+            [Space::Global, Space::Local].into_iter().flat_map(|space| [(space, Type::I32), (space, Type::I64)])
+        {
+            tests.push(Test::new(Vulkan, format!("atomics/{}/{name}/{ty}", space.name()), move |setting| {
+                atomic(op, space, ty, setting)
+            }));
+        }
+    }
+    tests
+}
+
+fn barrier(b: &Builder) {
+    b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
+}
+
+/// Each work-item puts a value in the memory, right beside those of others, and fetches another.
+fn moves(space: Space, ty: Type, is_aligned: bool, setting: &mut Setting) -> Trial {
+    const OWN: u64 = 16;
+    let (stride, align) = if is_aligned { (ty.padded_bytes(), ty.padded_bytes() as u32) } else { (ty.bytes() + 1, 1) };
+    let [words, local_bytes] = [(ITEMS * stride).div_ceil(8), GROUP * stride];
+    // Small integers, so that no float is a NaN.
+    let input = Given::Buffer((0..words * 8).map(|_| setting.rng.u8(..0x7f)).collect());
+    let zeros = Given::words(&vec![0; words as usize]);
+    Trial::generate(
+        [GROUPS, GROUP],
+        vec![input, zeros.clone(), zeros, Given::Local(local_bytes as usize)],
+        |b, params| {
+            let (id, local_id) = (b.load_global_invocation_id(0), b.load_local_invocation_id(0));
+            let fetch = |array: Value, index: Value| b.load(ty, at(b, array, index, stride), align, 0);
+            let put = |array: Value, index: Value, value: Value| b.store(at(b, array, index, stride), value, align, 0);
+            let fetched = if space == Space::Private {
+                let array = b.func_mut().add_variable(
+                    "array",
+                    MemType::array(MemType::Value(Type::I8), OWN * stride),
+                    align.into(),
+                );
+                let fill = |index: Value| {
+                    put(array, b.iand(b.iadd(index, id), OWN - 1), fetch(params[0], b.ixor(id, index)));
+                    b.iadd(index, 1)
+                };
+                b.while_loop(b.constant(Type::I64, 0), |index| b.ult(index, OWN), fill);
+                fetch(array, b.iand(b.imul(id, 7), OWN - 1))
+            } else {
+                let (array, index) = if space == Space::Local { (params[3], local_id) } else { (params[2], id) };
+                put(array, index, fetch(params[0], id));
+                barrier(b);
+                fetch(array, b.ixor(index, 21))
+            };
+            put(params[1], id, fetched);
+        },
+    )
+}
+
+fn guarded_load(form: usize, setting: &mut Setting) -> Trial {
+    Trial::generate([GROUPS, GROUP], vec![setting.random_words(ITEMS), Given::Null, Given::int(0)], |b, params| {
+        let &[data, missing, zero] = params else { unreachable!("there are three arguments") };
+        let own = at(b, data, b.load_global_invocation_id(0), 8);
+        let (value, load) = (b.load(Type::I32, own, 8, 0), |index| b.load(Type::I32, at(b, missing, index, 4), 4, 0));
+        let step = |index| {
+            b.store(own, load(index), 8, 0);
+            b.iadd(index, 1)
+        };
+        let guarded = |never| {
+            b.if_else(
+                never,
+                || Values::from_slice(&[b.load(Type::I32, missing, 4, 0)]),
+                || Values::from_slice(&[b.inot(value)]),
+            )[0]
+        };
+        let result = match form {
+            0 => guarded(b.ine(b.ptr_to_int(missing), 0)),
+            1 => guarded(b.ine(zero, 0)),
+            2 => guarded(b.ult(value, zero)),
+            _ => b.while_loop(b.constant(Type::I32, 0), |index| b.ult(index, zero), step),
+        };
+        b.store(b.offset(own, 4), result, 4, 0);
+    })
+}
+
+/// Each work-item uses a word of its own, and a shared one too where the order cannot matter.
+fn atomic(op: AtomicOp, space: Space, ty: Type, setting: &mut Setting) -> Trial {
+    let arguments = vec![setting.random_words(ITEMS * 4), Given::Local(GROUP as usize * 32)];
+    Trial::generate([GROUPS, GROUP], arguments, |b, params| {
+        let (id, local_id) = (b.load_global_invocation_id(0), b.load_local_invocation_id(0));
+        let in_buffer = at(b, params[0], id, 32);
+        let (own, first) =
+            if space == Space::Local { (at(b, params[1], local_id, 32), params[1]) } else { (in_buffer, params[0]) };
+        let [start, value] = [0, 8].map(|offset| b.load(ty, b.offset(in_buffer, offset), 8, 0));
+        let apply =
+            |place, expected| b.atomic(place, value, expected, op as u32, Scope::Device as u32, Order::Relaxed as u32);
+        if space == Space::Local {
+            [0, 16].into_iter().for_each(|offset| b.store(b.offset(own, offset), start, 8, 0));
+            barrier(b);
+        }
+        let old = apply(own, b.ixor(start, b.iand(value, 1)));
+        b.store(b.offset(in_buffer, 24), old, 8, 0);
+        if op.combiner().is_some() {
+            apply(b.offset(first, 16), start);
+        }
+        if space == Space::Local {
+            barrier(b);
+            for offset in [0, 16] {
+                b.store(b.offset(in_buffer, offset), b.load(ty, b.offset(own, offset), 8, 0), 8, 0);
+            }
+        }
+    })
+}

@@ -1,0 +1,208 @@
+//! `vulclan reduce`: makes a failing launch smaller for as long as it fails alike and stays well defined.
+
+mod amber;
+mod edits;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+use serde::{Deserialize, Serialize};
+use vulclan::{Device, Tolerance, WorkSize};
+
+use crate::harness::report::{Outcome, Verdict};
+use crate::harness::worker::{self, IS_INTERRUPTED, Worker};
+use crate::harness::{INTERRUPTED, catch_interrupts};
+use crate::options::DeviceArgs;
+use crate::output::{say, write_files};
+use crate::trial::{Given, Trial};
+use crate::{blame, case};
+use amber::Script;
+use edits::{EDITS, size_of};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A case file. The first of its tests on which the device and the interpreter disagree is reduced
+    case: PathBuf,
+    /// Where to write the Amber script. The reduced case goes beside it [default: the case's name, in -reduced.amber]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[arg(long, hide = true)]
+    worker: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    case: OsString,
+    /// Runs it as Amber would run its script.
+    as_script: bool,
+}
+
+struct Reducer<'d> {
+    device: &'d Device,
+    worker: Worker,
+    candidate: PathBuf,
+    best: Trial,
+    failure: Verdict,
+    /// Whether the failure shows in the script too, and so must go on doing that.
+    shows_in_script: bool,
+    max_steps: u64,
+    progress: ProgressBar,
+}
+
+fn serve(device: &Device) -> Result<ExitCode> {
+    let (checked, mut runner) = (device.clone().checked(Tolerance::OpenCl), None);
+    worker::serve(|Job { case, as_script }| {
+        let mut run_script =
+            || Script::new(&case::trials(case.as_ref(), device)?[0].1, device)?.run(device, &mut runner);
+        match as_script {
+            true => run_script().unwrap_or_else(|error| Outcome::new(Verdict::Skip, error)),
+            false => blame::check_test(case.as_ref(), 0, &checked),
+        }
+    })
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let device = args.device.open_for_jobs()?;
+    if args.worker {
+        return serve(&device);
+    }
+    let stem = args.case.file_stem().unwrap_or_default().display();
+    let script_path = args.output.clone().unwrap_or_else(|| format!("{stem}-reduced.amber").into());
+    let case_path = script_path.with_extension("program_test");
+    let replaces_input =
+        case_path.canonicalize().is_ok_and(|path| args.case.canonicalize().is_ok_and(|case| case == path));
+    anyhow::ensure!(!replaces_input, "the output would replace the input {}", args.case.display());
+    let folder = tempfile::tempdir()?;
+    catch_interrupts()?;
+    let mut reducer = Reducer::start(args, &device, &folder.path().join("candidate.program_test"))?;
+    let before = reducer.size()?;
+    while reducer.shrink_launch()? | reducer.shrink_kernel()? {}
+    reducer.progress.finish_and_clear();
+
+    reducer.best.save(&case_path, &device)?;
+    say(format_args!("{before} instructions are now {}, in {}", reducer.size()?, case_path.display()))?;
+    let script = Script::new(&reducer.best, &device).context("there is no Amber script")?;
+    write_files(&[(&script_path, script.text(&device).into_bytes())])?;
+    say(format_args!("the Amber script is {}", script_path.display()))?;
+    if !reducer.shows_in_script {
+        let path = script_path.with_extension("spv");
+        let module = reducer.best.program.compile(&[&reducer.best.kernel], device.target())?;
+        let words = bytemuck::cast_slice(module.words()).to_vec();
+        write_files(&[(&path, words), (&path.with_extension("json"), module.interface_json().into_bytes())])?;
+        say(
+            "warning: the script does not show the failure. Amber cannot pass device addresses, nor check inexact floats",
+        )?;
+        say(format_args!("the module with addresses is {}, with its interface beside it", path.display()))?;
+    }
+    Ok(ExitCode::from(if IS_INTERRUPTED.load(Ordering::Relaxed) { INTERRUPTED } else { 0 }))
+}
+
+impl<'d> Reducer<'d> {
+    fn start(args: &Args, device: &'d Device, candidate: &Path) -> Result<Reducer<'d>> {
+        let mut worker = Worker::new(args.device.job_timeout());
+        for (name, trial) in case::trials(&args.case, device)? {
+            let best = trial.with_module(trial.program.standalone(&trial.kernel, device.target())?)?;
+            let steps =
+                best.replay(device)?.reference().with_context(|| format!("{name} is not well defined"))?.1.steps;
+            best.save(candidate, device)?;
+            let mut verdict = |as_script| {
+                worker
+                    .ask(&Job { case: candidate.into(), as_script })
+                    .map(|outcome| outcome.unwrap_or_default().verdict)
+            };
+            let failure = verdict(false)?;
+            if failure.is_bad() {
+                let (shows_in_script, candidate) = (verdict(true)? == failure, candidate.to_owned());
+                let (max_steps, progress) = (2 * steps + 100, ProgressBar::new_spinner());
+                return Ok(Reducer { device, worker, candidate, best, failure, shows_in_script, max_steps, progress });
+            }
+        }
+        bail!("the device agrees with the interpreter on every test, so there is nothing to reduce")
+    }
+
+    fn size(&self) -> Result<usize> {
+        Ok(size_of(&self.best.program.module(&self.best.kernel)?))
+    }
+
+    /// Keeps the candidate if it is well defined and fails alike.
+    fn keep(&mut self, candidate: Trial) -> Result<bool> {
+        let is_well_defined = !IS_INTERRUPTED.load(Ordering::Relaxed)
+            && candidate.replay(self.device).is_ok_and(|mut replay| {
+                replay.options.max_steps = Some(self.max_steps);
+                replay.reference().is_ok_and(|(_, outcome)| self.failure == Verdict::Fail || outcome.diverged.is_none())
+            });
+        if !is_well_defined {
+            return Ok(false);
+        }
+        self.progress.set_message(format!("{} instructions", self.size()?));
+        candidate.save(&self.candidate, self.device)?;
+        for as_script in [false, true].into_iter().take(1 + usize::from(self.shows_in_script)) {
+            let outcome = self.worker.ask(&Job { case: self.candidate.clone().into(), as_script })?;
+            if outcome.is_none_or(|outcome| outcome.verdict != self.failure) {
+                return Ok(false);
+            }
+        }
+        self.best = candidate;
+        Ok(true)
+    }
+
+    /// Tries each edit on long runs of its places first, and then on ever shorter ones.
+    fn shrink_kernel(&mut self) -> Result<bool> {
+        let before = self.size()?;
+        for edit in EDITS {
+            let mut module = self.best.program.module(&self.best.kernel)?;
+            let mut length = edit.longest_run(&module);
+            while length > 0 {
+                let mut start = 0;
+                while start < edit.places(&module) && !IS_INTERRUPTED.load(Ordering::Relaxed) {
+                    let edited =
+                        edit.apply(&module, start..start + length).filter(|edited| size_of(edited) < size_of(&module));
+                    match edited.and_then(|edited| Some((self.best.with_module(edited.clone()).ok()?, edited))) {
+                        Some((candidate, edited)) if self.keep(candidate.clone())? => module = edited,
+                        _ => start += length,
+                    }
+                }
+                length /= 2;
+            }
+        }
+        Ok(self.size()? < before)
+    }
+
+    fn shrink_launch(&mut self) -> Result<bool> {
+        let mut changed = false;
+        for (dim, of_group) in (0..3).flat_map(|dim| [(dim, false), (dim, true)]) {
+            while let Some(size) = self.halved_size(dim, of_group)?
+                && self.keep(Trial { size, ..self.best.clone() })?
+            {
+                changed = true;
+            }
+        }
+        for index in 0..self.best.arguments.len() {
+            while let Given::Buffer(bytes) = &self.best.arguments[index]
+                && bytes.len() >= 16
+            {
+                let mut candidate = self.best.clone();
+                candidate.arguments[index] = Given::Buffer(bytes[..(bytes.len() / 2).next_multiple_of(8)].to_vec());
+                if !self.keep(candidate)? {
+                    break;
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Half the groups along a dimension, or groups of half the size.
+    fn halved_size(&self, dim: usize, of_group: bool) -> Result<Option<WorkSize>> {
+        let range = self.best.replay(self.device)?.range;
+        let (mut groups, mut local) = (range.groups(), range.local.map(u64::from));
+        *if of_group { &mut local[dim] } else { &mut groups[dim] } /= 2;
+        let (global, used) = ([0, 1, 2].map(|dim| groups[dim] * local[dim]), ..range.dimensions as usize);
+        Ok((global[dim] > 0).then(|| WorkSize::new(&global[used]).local(&local[used]).offset(&range.offset[used])))
+    }
+}
