@@ -82,7 +82,7 @@ impl Layout {
     }
 
     /// Adds the memory that lowered code expects from a host.
-    fn add_lowered(&mut self, launch: &Launch) -> Result<Dispatch, Error> {
+    fn add_lowered(&mut self, launch: &Launch, module: &Module) -> Result<Dispatch, Error> {
         let interface = launch.interface;
         let scratch_size = u64::from(interface.scratch_size);
         let mut dispatch = Dispatch::default();
@@ -93,7 +93,7 @@ impl Layout {
             Sharing::Group,
         )?;
         self.add_at("scratch".into(), Space::PRIVATE_BASE, scratch_size, Sharing::Item)?;
-        if interface.has_input(Input::Scratch) {
+        if interface.has_input(Input::Scratch) || module.uses_input(Input::Scratch) {
             let size = launch
                 .range
                 .groups()
@@ -178,6 +178,6 @@ pub fn machine<'a>(
         let lane_bytes = launch.interface.arguments[index].size as usize / slots.len().next_power_of_two();
         presets.extend(slots.iter().copied().zip(layout.argument(&launch, index, lane_bytes)?));
     }
-    let dispatch = layout.add_lowered(&launch)?;
+    let dispatch = layout.add_lowered(&launch, module)?;
     Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, options))
 }

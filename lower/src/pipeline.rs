@@ -37,6 +37,7 @@ use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::lane_zero::vary_load_addresses;
 use crate::quirks::loop_canary::add_loop_canary;
+use crate::quirks::padding_lanes::dismiss_padding_lanes;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::quirks::uniform_loads::guard_uniform_loads;
@@ -111,7 +112,7 @@ const PASSES: &[Pass] = &[
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
-    ("loop-canary", |c| c.each_if(c.target.quirks.caps_loops, add_loop_canary)),
+    ("loop-canary", |c| c.loop_canary()),
     ("barrier-loops", |c| c.each(barrier_loops::nest_barrier_free_cycles)),
     ("structurize", |c| c.structurize()),
     ("rolled-loops", |c| {
@@ -331,6 +332,14 @@ impl Context<'_, '_> {
             (!is_native && !site.ty().is_float()).then_some(32)
         };
         self.each(|func| lower_bit_size(func, width_for))
+    }
+
+    fn loop_canary(&mut self) -> Result<()> {
+        let func = &mut self.module.functions[self.kernel];
+        if self.target.quirks.caps_loops && add_loop_canary(func) {
+            dismiss_padding_lanes(func, self.target.features.subgroups);
+        }
+        Ok(())
     }
 
     fn structurize(&mut self) -> Result<()> {

@@ -88,8 +88,7 @@ fn nothing_is_blamed_for_our_cases() {
 
 #[test]
 fn a_faulty_kernel_is_its_own_culprit() {
-    let case =
-        "/*!\n[test]\nkernel_name: k\narg_out: 0 buffer int[1] 0\n!*/\nkernel void k(global int *p) { p[1] = 0; }";
+    let case = "/*!\n[config]\n[test]\nkernel_name: k\narg_out: 0 buffer int[1] 0\n!*/\nkernel void k(global int *p) { p[1] = 0; }";
     let finished = Folder::new().with("k.cl", case).vulclan("blame k.cl");
     assert!(finished.code == Some(1) && finished.stdout.contains("the culprit is the kernel"), "{finished:?}");
 }

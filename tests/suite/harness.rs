@@ -16,7 +16,7 @@ const ENDLESS: &str = "uint x = get_global_id(0); for (int i = 0; i < 60000; i++
 fn case(body: &str) -> String {
     let size = if body == ENDLESS { "dimensions: 2\nglobal_size: 65536 4096 0" } else { "" };
     let test = format!("[test]\nkernel_name: k\n{size}\narg_out: 0 buffer int[1] 1\narg_in: 1 buffer int[1] NULL");
-    format!("/*!\n{test}\n!*/\nkernel void k(global int *p, global int *null) {{ {body} }}")
+    format!("/*!\n[config]\n{test}\n!*/\nkernel void k(global int *p, global int *null) {{ {body} }}")
 }
 
 fn report(folder: &Folder) -> Value {

@@ -114,6 +114,19 @@ fn a_loop_that_is_cut_short_is_an_error() {
 }
 
 #[test]
+fn the_lanes_that_pad_a_subgroup_hold_no_loop_open() {
+    let source = "kernel void k(global int *out, global const int *next) {
+        for (int at = get_global_id(0); at >= 0; at = next[at]) atomic_inc(out);
+    }";
+    let folder = Folder::new().with("k.cl", source);
+    for local in [1, 3, 12] {
+        let launch =
+            format!("run k.cl --global 12 --local {local} --arg 0 --arg -1,0,1,2,3,4,5,6,7,8,9,10 --print out");
+        assert_eq!(folder.vulclan(&launch).succeeds().trim(), "78");
+    }
+}
+
+#[test]
 fn deep_nesting_is_flattened() {
     let opening: String = (0..150).map(|level| format!("if (x > {level}) {{ out[i] += {level};\n")).collect();
     let source = format!(

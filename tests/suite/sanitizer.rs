@@ -68,7 +68,7 @@ fn races_in_local_memory() {
 
 #[test]
 fn races_in_global_memory() {
-    finds("data[0] += 1;", "has a data race: it reads offset 0 of buffer `data`", "atomic_inc(data);");
+    finds("data[0] += 1;", "has a data race: it writes offset 0 of buffer `data`", "atomic_inc(data);");
     finds("data[l] = i + 20;", "has a data race: it writes offset 0", "data[l] = 20;");
     finds("data[i] = data[i + 1];", "has a data race", "((global char *)data)[i] = data[9] + i + 1;");
     let across = |mask: u32| {

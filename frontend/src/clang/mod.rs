@@ -4,6 +4,7 @@
 
 mod attributes;
 mod find;
+mod lines;
 mod llvm_text;
 mod options;
 mod tool;
@@ -105,9 +106,10 @@ impl Clang {
         };
         let (assembly, log) = front.finish(text)?;
         let assembly = String::from_utf8_lossy(&assembly);
-        let spirv = later
-            .into_iter()
-            .try_fold(mend(&assembly).into_bytes(), |input, tool| Result::Ok(tool.finish(&input)?.0))?;
+        let has_lines = arguments.iter().any(|argument| argument == options::LINE_TABLES);
+        let mended = if has_lines { mend(&lines::mark_lines(&assembly)) } else { mend(&assembly) };
+        let spirv =
+            later.into_iter().try_fold(mended.into_bytes(), |input, tool| Result::Ok(tool.finish(&input)?.0))?;
         let mut module = SpirvModule::parse(&spirv)?;
         module.set_notes([llvm_text::argument_notes(&assembly), attributes::attribute_notes(&assembly)].concat());
         Ok((Compiled { module, log }, llvm_text::defines_overloads(&assembly)))

@@ -19,6 +19,7 @@ const SWITCHES: [&str; 12] = [
     "uniform-work-group-size",
     "unsafe-math-optimizations",
 ];
+pub(super) const LINE_TABLES: &str = "-gline-tables-only";
 const VERSIONS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
 /// Options that OpenCL defines. Nothing else reaches clang.
@@ -51,10 +52,9 @@ impl ClangOptions {
                     Some(value) => format!("{word}{value}"),
                     None => return Err(Error::BadOption(format!("the option {word} needs a value"))),
                 },
-                // Debug information crashes both producers on some kernels, and nothing here reads it. Programs write
-                // the levels for other compilers. clang lacks the last two, which only grant a liberty.
-                "-g" | "-O0" | "-O1" | "-O2" | "-O3" | "-cl-no-subgroup-ifp" | "-cl-no-signed-zeroes" => continue,
-                "-w" => word.clone(),
+                // Programs write the levels for other compilers. clang lacks the last two, which only grant a liberty.
+                "-O0" | "-O1" | "-O2" | "-O3" | "-cl-no-subgroup-ifp" | "-cl-no-signed-zeroes" => continue,
+                "-g" | "-w" => word.clone(),
                 _ if is_passed_on(word) => match word.strip_prefix("-cl-std=") {
                     Some(version) => format!("-cl-std={}", version.to_uppercase()),
                     None => word.clone(),
@@ -100,7 +100,7 @@ impl ClangOptions {
         if version.is_some_and(|version| !version.contains("1.")) {
             arguments.extend(language_features(features).iter().map(|feature| format!("-D{feature}=1")));
         }
-        arguments.extend(self.words.iter().cloned());
+        arguments.extend(self.words.iter().map(|word| if word == "-g" { LINE_TABLES } else { word }.to_owned()));
         arguments
     }
 }

@@ -40,7 +40,7 @@ use vulclan_ir::{Instruction, Module};
 pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
 pub(crate) use named_atomics::C11_MARK;
-pub(crate) use named_builtins::{HIDDEN_PREFIX, MEMMOVE, PRINTF, TRUNCATION};
+pub(crate) use named_builtins::{HIDDEN_PREFIX, LINE, MEMMOVE, PRINTF, TRUNCATION};
 pub use program_variables::PlacedModule;
 pub(crate) use program_variables::STAND_IN;
 use translator::Translator;

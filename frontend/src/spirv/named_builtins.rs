@@ -14,6 +14,8 @@ use crate::Result;
 
 /// Marks a function that was hidden from the producer of SPIR-V. It is no part of the function's name.
 pub const HIDDEN_PREFIX: &str = "vulclan.";
+/// The function whose argument is the source line of what follows its call.
+pub const LINE: &str = "source.line";
 /// How the names of LLVM's `memmove` start, once they are hidden.
 pub const MEMMOVE: &str = "memmove.";
 /// How the names start that `printf` is hidden under, one for each list of parameters.
@@ -53,6 +55,12 @@ impl Body<'_, '_, '_> {
         // These three take any pointer, so their names are not mangled.
         if matches!(name, "__to_global" | "__to_local" | "__to_private") {
             return self.conversion(&Inst { op: rspirv::spirv::Op::GenericCastToPtrExplicit, ..*call });
+        }
+        if name == LINE {
+            let line = self.scalar_int(call, 0)?;
+            let line = self.b.func().as_constant(line).unwrap_or(0);
+            self.b.set_line(line as u32);
+            return Ok(Some(Values::new()));
         }
         if name.starts_with(TRUNCATION) {
             let integer = self.integer(call, 0)?;

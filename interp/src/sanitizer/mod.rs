@@ -133,7 +133,7 @@ impl Machine<'_> {
     fn race(&self, span: Span, lane: usize, writes: bool, (other, wrote): (crate::WorkItem, bool)) -> Error {
         let object = &self.memory.objects[span.object];
         let (verb, done) = (if writes { "writes" } else { "reads" }, if wrote { "wrote" } else { "read" });
-        let between = if object.sharing == Sharing::Group { "no local barrier" } else { "nothing to order them" };
+        let between = if object.sharing == Sharing::Group { "no local barrier" } else { "no synchronisation" };
         let problem = format!(
             "has a data race: it {verb} offset {} of {}, which {other} {done}, with {between} between",
             span.start, object.name

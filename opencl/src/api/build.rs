@@ -58,6 +58,8 @@ fn require_callback(callback: Option<ObjectCallback>, data: Address) -> Result {
 fn parse_options(text: &str) -> vulclan::Result<BuildOptions> {
     let options = BuildOptions::parse(text)?;
     options.for_clang()?;
+    // A check reports a fault with its source line.
+    let options = if crate::settings::checks() { options.option("-g") } else { options };
     // OpenCL C 2.0 has sub-groups in no other way.
     let is_2_0 = options.words().iter().any(|word| word == "-cl-std=CL2.0");
     Ok(if is_2_0 { options } else { options.option(format!("-U{WITHHELD_EXTENSION}")) })

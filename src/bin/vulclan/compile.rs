@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
 
     let target = args.mask.apply(read_target(&args.target)?)?;
-    let program = args.source.build(&target)?;
+    let program = args.source.build(&target, "")?;
     let kernels =
         if args.kernel.is_empty() { program.kernel_names() } else { args.kernel.iter().map(String::as_str).collect() };
     let mut printed = Ok(());

@@ -94,7 +94,7 @@ fn arguments() -> Vec<OsString> {
         return arguments;
     }
     for index in 1..arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()) {
-        let is_opencl = |word: &&str| word.starts_with("-cl-") || matches!(*word, "-w" | "-Werror");
+        let is_opencl = |word: &&str| word.starts_with("-cl-") || matches!(*word, "-g" | "-w" | "-Werror");
         if let Some(option) =
             arguments[index].to_str().filter(is_opencl).filter(|_| arguments[index - 1] != "--options")
         {

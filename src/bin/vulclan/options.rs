@@ -20,7 +20,7 @@ pub struct SourceArgs {
     /// Search a folder for headers
     #[arg(short = 'I', value_name = "FOLDER")]
     includes: Vec<PathBuf>,
-    /// OpenCL build options as one string; `-cl-*`, `-w` and `-Werror` may also be given directly
+    /// OpenCL build options as one string; `-cl-*`, `-g`, `-w` and `-Werror` may also be given directly
     #[arg(long, allow_hyphen_values = true, value_name = "OPTIONS")]
     options: Vec<String>,
     /// Look in this OpenCL C or SPIR-V file for what is declared and not defined
@@ -32,8 +32,9 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
-    pub fn build(&self, target: &Target) -> Result<Program> {
-        let options = BuildOptions::parse(&self.options.join(" "))?;
+    /// `implied` are options that other flags call for.
+    pub fn build(&self, target: &Target, implied: &str) -> Result<Program> {
+        let options = BuildOptions::parse(&format!("{implied} {}", self.options.join(" ")))?;
         let options = self.defines.iter().fold(options, |options, definition| options.define(definition));
         let options = self.includes.iter().fold(options, |options, folder| options.include(folder));
         let build = |path: &Path, options: &BuildOptions| {
@@ -150,6 +151,11 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
+    /// A fault is reported with its source line.
+    pub fn build_options(&self) -> &'static str {
+        if self.check { "-g" } else { "" }
+    }
+
     pub fn apply(&self, device: Device) -> Device {
         let device = if self.no_sanitizer { device.without_sanitizer() } else { device };
         if self.check { device.checked(self.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp)) } else { device }

@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.harness.worker {
         let device = args.check.apply(args.device.open_for_jobs()?);
-        return worker::serve(|file: OsString| case::run(file.as_ref(), &device, args.check.strict));
+        return worker::serve(|file: OsString| case::run(file.as_ref(), &device, &args.check));
     }
     let files = args.paths.iter().map(|path| find_cases(path)).collect::<Result<Vec<_>>>()?.concat();
     let job = |file: PathBuf| (Entry { name: file.display().to_string(), ..Entry::default() }, file.into_os_string());

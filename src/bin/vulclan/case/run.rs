@@ -12,6 +12,7 @@ use super::parse::parse;
 use super::{Case, Source, Test};
 use crate::harness::report::{Outcome, Verdict};
 use crate::harness::worker::report_progress;
+use crate::options::CheckArgs;
 use crate::trial::{Given, Trial};
 
 const SHOWN_DIFFERENCES: usize = 4;
@@ -20,9 +21,9 @@ fn kind_of(error: &anyhow::Error) -> Option<ErrorKind> {
     error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind)
 }
 
-/// A file passes only if all of it ran. With `is_strict`, a check must be conclusive.
-pub fn run(path: &Path, device: &Device, is_strict: bool) -> Outcome {
-    try_run(path, device, is_strict).unwrap_or_else(|error| Outcome::new(Verdict::Fail, format!("{error:#}")))
+/// A file passes only if all of it ran.
+pub fn run(path: &Path, device: &Device, check: &CheckArgs) -> Outcome {
+    try_run(path, device, check).unwrap_or_else(|error| Outcome::new(Verdict::Fail, format!("{error:#}")))
 }
 
 fn read(path: &Path) -> Result<Case> {
@@ -39,7 +40,8 @@ pub fn trials(path: &Path, device: &Device) -> Result<Vec<(String, Trial)>> {
     let all = || {
         let case = read(path)?;
         ensure!(!case.tests.is_empty(), "it has no test");
-        let program = build(&case, &case.requirements.language_on(device).map_err(anyhow::Error::msg)?, path, device)?;
+        let language = case.requirements.language_on(device).map_err(anyhow::Error::msg)?;
+        let program = build(&case, &format!("{language} -g"), path, device)?;
         let named = |(index, test): (usize, &Test)| {
             let kernel = program.kernel(kernel_name(test)?, &Device::interpreter())?;
             Ok((name_of(test, index), trial(test, &program, &kernel)?))
@@ -53,10 +55,10 @@ fn kernel_name(test: &Test) -> Result<&str> {
     test.kernel.as_deref().context("it has no kernel_name")
 }
 
-fn try_run(path: &Path, device: &Device, is_strict: bool) -> Result<Outcome> {
+fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
     let case = read(path)?;
     let language = match case.requirements.language_on(device) {
-        Ok(language) => language,
+        Ok(language) => format!("{language} {}", check.build_options()),
         Err(reason) => return Ok(Outcome::new(Verdict::Skip, reason)),
     };
     let program = match (build(&case, &language, path, device), case.expect_build_fail) {
@@ -79,7 +81,7 @@ fn try_run(path: &Path, device: &Device, is_strict: bool) -> Result<Outcome> {
                     new.insert(kernel)
                 }
             };
-            run_test(test, &trial(test, &program, kernel)?, kernel, device, is_strict)
+            run_test(test, &trial(test, &program, kernel)?, kernel, device, check.strict)
         };
         let (verdict, detail) = match run() {
             Ok(None) => continue,
@@ -101,9 +103,9 @@ fn try_run(path: &Path, device: &Device, is_strict: bool) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn build(case: &Case, language: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
+fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let options = BuildOptions::parse(&format!("{language} {}", case.build_options))?.include(folder);
+    let options = BuildOptions::parse(&format!("{implied} {}", case.build_options))?.include(folder);
     let program = match &case.source {
         Source::Itself => Program::from_file(path, &options, device.target())?,
         Source::File(name) => Program::from_file(folder.join(name), &options, device.target())?,

@@ -62,7 +62,7 @@ fn sizes(text: &str) -> Result<Sizes> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let device = args.check.apply(args.device.open()?);
     vulclan_runner::explain_crashes();
-    let program = args.source.build(device.target())?;
+    let program = args.source.build(device.target(), args.check.build_options())?;
     let kernel = match (&args.kernel, &program.kernel_names()[..]) {
         (Some(name), _) => program.kernel(name, &device)?,
         (None, [only]) => program.kernel(only, &device)?,
