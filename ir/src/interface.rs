@@ -61,6 +61,9 @@ pub struct Argument {
     pub qualifiers: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<ImageParameter>,
+    /// The descriptor set and the binding that it had in a compute shader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shader_binding: Option<[u32; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,8 +104,10 @@ impl KernelInterface {
     pub fn push_argument(&mut self, name: String, kind: ArgumentKind, size: u32, align: u32) -> &mut Argument {
         let offset = self.block_size.next_multiple_of(align);
         self.block_size = offset + size;
-        let (type_name, element_type, qualifiers, image) = Default::default();
-        self.arguments.push_mut(Argument { name, kind, offset, size, type_name, element_type, qualifiers, image })
+        let (type_name, element_type, qualifiers, image, shader_binding) = Default::default();
+        let argument =
+            Argument { name, kind, offset, size, type_name, element_type, qualifiers, image, shader_binding };
+        self.arguments.push_mut(argument)
     }
 
     /// Adds the argument for a parameter that is a number or a sampler, or points to a buffer.
