@@ -118,6 +118,9 @@ impl Program {
             maths: &Libclc,
             optimize: !self.was_built_with(name, "-cl-opt-disable"),
             exact_singles: self.was_built_with(name, "-cl-fp32-correctly-rounded-divide-sqrt"),
+            is_relaxed: ["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"]
+                .into_iter()
+                .any(|option| self.was_built_with(name, option)),
             buffer_align,
             verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
         };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use vulclan_runner::{Adapter, DeviceKind};
+use vulclan_runner::{Adapter, DeviceKind, InstanceOptions};
 
 use crate::engine::{Checker, Engine, Interp, OnFinding, Properties, Vulkan};
 use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
@@ -41,8 +41,18 @@ pub struct Device {
     sanitizes: bool,
 }
 
-fn adapters() -> Result<Vec<Adapter>> {
-    vulclan_runner::adapters(setting("VULCLAN_VALIDATE")).map_err(Error::runner)
+fn adapters(portable: bool) -> Result<Vec<Adapter>> {
+    vulclan_runner::adapters(InstanceOptions { validate: setting("VULCLAN_VALIDATE"), portable }).map_err(Error::runner)
+}
+
+fn wants_portable() -> Result<bool> {
+    match &*variable("VULCLAN_PROFILE") {
+        "" | "default" => Ok(false),
+        "portable" => Ok(true),
+        other => {
+            Err(Error::new(ErrorKind::InvalidInput, format!("VULCLAN_PROFILE is default or portable, not `{other}`")))
+        }
+    }
 }
 
 fn variable(name: &str) -> String {
@@ -61,7 +71,7 @@ fn best<'a>(adapters: impl Iterator<Item = &'a Adapter>) -> Option<&'a Adapter> 
 impl Device {
     /// The system's Vulkan devices, in the order of their indices.
     pub fn list() -> Result<Vec<DeviceInfo>> {
-        let adapters = adapters()?;
+        let adapters = adapters(false)?;
         let describe = |adapter: &Adapter| DeviceInfo {
             name: adapter.name.clone(),
             driver: adapter.driver.clone(),
@@ -74,9 +84,9 @@ impl Device {
     }
 
     /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device. It goes
-    /// without the features that `VULCLAN_WITHOUT` names.
+    /// without the features that `VULCLAN_WITHOUT` names, and has the profile that `VULCLAN_PROFILE` does.
     pub fn open() -> Result<Device> {
-        Device::select(&variable("VULCLAN_DEVICE"))?.masked()
+        Device::select_as(&variable("VULCLAN_DEVICE"), wants_portable()?)?.masked()
     }
 
     /// Like [`Device::open`], with the other usable devices after it unless `VULCLAN_DEVICE` is set.
@@ -85,7 +95,7 @@ impl Device {
         if !variable("VULCLAN_DEVICE").is_empty() {
             return Ok(vec![Device::open()?]);
         }
-        let mut adapters = adapters()?;
+        let mut adapters = adapters(wants_portable()?)?;
         adapters.sort_by_key(preference);
         let opened: Vec<_> = adapters.iter().map(|adapter| Device::on(adapter)?.masked()).collect();
         if opened.iter().any(Result::is_ok) {
@@ -103,12 +113,23 @@ impl Device {
         Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
     }
 
-    /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`.
+    /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`. It has the
+    /// portable profile only if it needs that.
     pub fn select(selector: &str) -> Result<Device> {
+        Device::select_as(selector, false)
+    }
+
+    /// Like [`Device::select`], in the portable profile: as Vulkan 1.1, with no optional feature.
+    pub fn select_portable(selector: &str) -> Result<Device> {
+        Device::select_as(selector, true)
+    }
+
+    fn select_as(selector: &str, portable: bool) -> Result<Device> {
         if selector == INTERPRETER {
-            return Ok(Device::interpreter());
+            let target = if portable { Target::default().portable() } else { Target::default() };
+            return Ok(Device { target, ..Device::interpreter() });
         }
-        let adapters = adapters()?;
+        let adapters = adapters(portable)?;
         // lavapipe calls itself llvmpipe.
         let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
         let is_named =

@@ -105,6 +105,7 @@ impl Error {
         let kind = match error {
             Timeout(_) => ErrorKind::Timeout,
             LoopCap | Allocation { .. } => ErrorKind::Limit,
+            StrayPointer => ErrorKind::Unsupported,
             Validation(_) => ErrorKind::Internal,
             Unavailable(_) | Vulkan { .. } | Lost => ErrorKind::Device,
         };

@@ -110,6 +110,11 @@ impl Kernel {
     fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
         let (interface, limits) = (self.interface(), self.device.properties().limits);
         let range = size.resolve(interface, self.device.max_work_group_size())?;
+        if self.device.target.0.is_portable()
+            && (0..3).any(|dim| range.offset[dim] + range.global[dim] > u32::MAX.into())
+        {
+            return Err(Error::new(ErrorKind::Limit, "its global IDs reach 2^32, past the portable profile's limit"));
+        }
         if args.len() != self.parameters.len() {
             let problem = format!("it takes {} argument(s), not {}", self.parameters.len(), args.len());
             return Err(Error::new(ErrorKind::InvalidArgument, problem));

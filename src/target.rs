@@ -32,7 +32,7 @@ impl Target {
                 let mut target =
                     Target(serde_json::from_value(file.target).map_err(|error| invalid(error.to_string()))?);
                 target.0.features.fp16 &= target.0.features.int16;
-                Ok(target)
+                Ok(if target.0.is_portable() { target.portable() } else { target })
             }
             (FORMAT, version) => {
                 Err(invalid(format!("it has version {version}, and this vulclan reads version {VERSION}")))
@@ -73,6 +73,11 @@ impl Target {
             }
         }
         Ok(self)
+    }
+
+    /// This target in the portable profile, which needs no more than Vulkan 1.1 with no optional feature.
+    pub fn portable(self) -> Target {
+        Target(self.0.portable())
     }
 
     /// The OpenCL extensions that kernels may use.

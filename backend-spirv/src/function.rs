@@ -23,8 +23,8 @@ pub enum Resource {
     PushConstants,
     /// With words of this type.
     LocalMemory(Type),
-    /// The storage buffer that stands for all of global memory, as an array of this type.
-    BoundMemory(Type),
+    /// A storage buffer with its binding, as an array of this type.
+    Buffer(u32, Type),
     Input(BuiltIn),
     Image {
         binding: u32,
@@ -58,7 +58,10 @@ pub fn emit_entry_point(
     structured_order(func).into_iter().try_for_each(|block| emitter.block(block, &cfg))?;
     emitter.write(Spv::FunctionEnd, None, Vec::new());
 
-    let variables: BTreeSet<Word> = emitter.resources.into_values().collect();
+    // Before SPIR-V 1.4, an entry point lists only its inputs.
+    let is_listed = |resource: &Resource| !emitter.w.is_portable || matches!(resource, Resource::Input(_));
+    let variables: BTreeSet<Word> =
+        emitter.resources.iter().filter(|(resource, _)| is_listed(resource)).map(|(_, &id)| id).collect();
     let mut operands = vec![ExecutionModel::GLCompute.into(), Operand::IdRef(id), interface.name.as_str().into()];
     operands.extend(variables.into_iter().map(Operand::IdRef));
     w.module.entry_points.push(Instruction::new(Spv::EntryPoint, None, None, operands));
@@ -172,8 +175,9 @@ impl Emitter<'_> {
         let word = w.ty(Type::I32);
         let (class, ty) = match resource {
             Resource::PushConstants => {
-                let slot = w.ty(Type::I64);
-                (StorageClass::PushConstant, w.block(slot, self.interface.push_constant_size / 8))
+                let slot = if w.is_portable { Type::I32 } else { Type::I64 };
+                let (member, size) = (w.ty(slot), slot.bytes() as u32);
+                (StorageClass::PushConstant, w.block(member, self.interface.push_constant_size / size, size))
             }
             Resource::LocalMemory(element) => {
                 let mut length = w.spec_constants[spec::LOCAL_WORDS as usize];
@@ -185,7 +189,7 @@ impl Emitter<'_> {
                 let element = w.ty(element);
                 (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[element, length])))
             }
-            Resource::BoundMemory(element) => {
+            Resource::Buffer(_, element) => {
                 let (stride, element) = (Operand::LiteralBit32(element.bytes() as u32), w.ty(element));
                 let array = w.declare(Spv::TypeRuntimeArray, None, ids(&[element]));
                 w.decorate(array, Decoration::ArrayStride, [stride]);
@@ -203,9 +207,9 @@ impl Emitter<'_> {
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);
         match resource {
             Resource::Input(builtin) => w.decorate(variable, Decoration::BuiltIn, [builtin.into()]),
-            Resource::BoundMemory(_) => {
+            Resource::Buffer(binding, _) => {
                 w.decorate(variable, Decoration::Aliased, []);
-                self.decorate_image(variable, self.interface.descriptors.len() as u32, false)
+                self.decorate_image(variable, binding, false)
             }
             Resource::Image { binding, is_written, .. } => self.decorate_image(variable, binding, is_written),
             _ => {}

@@ -1,4 +1,4 @@
-//! Writes fully lowered IR as SPIR-V for Vulkan 1.2, one op at a time. The same input gives the same bytes.
+//! Writes fully lowered IR as SPIR-V for Vulkan 1.2, or 1.1 in the portable profile, one op at a time. The same input gives the same bytes.
 //!
 //! This crate is internal to vulclan and has no stable API.
 
@@ -34,7 +34,7 @@ pub fn emit(modules: &[Module], features: &Features) -> Result<Binary, NotLowere
     let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(memory::orders_memory));
     let local_bytes = kernels.iter().map(|(_, interface)| interface.local_memory_size).max().unwrap_or(0);
     let used = Features { vulkan_memory_model: orders_memory && features.vulkan_memory_model, ..*features };
-    let has_addresses = !kernels.iter().all(|(_, interface)| interface.binds_memory);
+    let has_addresses = features.device_addresses && !kernels.iter().all(|(_, interface)| interface.binds_memory);
     let mut writer = Writer::new(&used, local_bytes.div_ceil(4).max(1), has_addresses);
     for (func, interface) in kernels {
         function::emit_entry_point(&mut writer, func, interface, features)?;

@@ -15,7 +15,7 @@ use crate::writer::ids;
 
 /// Whether an instruction depends on the memory model.
 pub fn orders_memory(inst: &Instruction) -> bool {
-    inst.index("scope").is_some() || inst.index("access").is_some_and(|flags| flags != 0)
+    inst.op == Op::BufferAtomic || inst.index("scope").is_some() || inst.index("access").is_some_and(|flags| flags != 0)
 }
 
 impl Emitter<'_> {
@@ -32,7 +32,7 @@ impl Emitter<'_> {
             Op::LoadSpecConstant => {
                 self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]]))
             }
-            Op::GlobalAtomic | Op::SharedAtomic => self.atomic(inst)?,
+            Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => self.atomic(inst)?,
             Op::TexelFetch | Op::TexelStore => self.texel_access(inst)?,
             Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
             Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => self.barrier(inst),
@@ -68,11 +68,17 @@ impl Emitter<'_> {
             }
             Op::DispatchGroupId => (StorageClass::Input, builtin(BuiltIn::WorkgroupId)),
             Op::DispatchGroupCount => (StorageClass::Input, builtin(BuiltIn::NumWorkgroups)),
-            Op::LoadPushConstant => (StorageClass::PushConstant, self.resource(Resource::PushConstants)),
+            Op::LoadPushConstant | Op::LoadPushWord => {
+                (StorageClass::PushConstant, self.resource(Resource::PushConstants))
+            }
             Op::LoadShared | Op::StoreShared | Op::SharedAtomic => {
                 (StorageClass::Workgroup, self.resource(Resource::LocalMemory(ty)))
             }
             Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
+            Op::LoadBuffer | Op::StoreBuffer | Op::BufferAtomic => {
+                let (binding, index) = (self.interface.binding_of(inst.buffer()?)?, self.id(inst.args[0]));
+                return Some(self.element_of(binding, ty, index));
+            }
             Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
                 match ty.bits() {
                     8 => self.w.require(Capability::StorageBuffer8BitAccess, Some("storageBuffer8BitAccess")),
@@ -100,12 +106,15 @@ impl Emitter<'_> {
     }
 
     fn bound_element(&mut self, address: Value, ty: Type) -> Word {
-        let (word, element, address) = (self.w.ty(Type::I32), self.w.ty(ty), self.id(address));
+        let (word, address) = (self.w.ty(Type::I32), self.id(address));
         let (offset, shift) = (self.temporary(Spv::UConvert, word, ids(&[address])), self.w.word(ty.bytes().ilog2()));
         let index = self.temporary(Spv::ShiftRightLogical, word, ids(&[offset, shift]));
-        let (buffer, pointer) =
-            (self.resource(Resource::BoundMemory(ty)), self.w.pointer(StorageClass::StorageBuffer, element));
-        let member = self.w.word(0);
+        self.element_of(self.interface.descriptors.len() as u32, ty, index)
+    }
+
+    fn element_of(&mut self, binding: u32, ty: Type, index: Word) -> Word {
+        let (buffer, element) = (self.resource(Resource::Buffer(binding, ty)), self.w.ty(ty));
+        let (pointer, member) = (self.w.pointer(StorageClass::StorageBuffer, element), self.w.word(0));
         self.temporary(Spv::AccessChain, pointer, ids(&[buffer, member, index]))
     }
 
@@ -184,7 +193,7 @@ impl Emitter<'_> {
         let op = AtomicOp::from_index(inst.indices[0]);
         let order = if self.w.has_implicit_fences { Order::Relaxed } else { Order::from_index(inst.indices[2]) };
         // An order is a fence, and so has the scope of one.
-        let scope = if order == Order::Relaxed { Scope::from_index(inst.indices[1]) } else { Scope::Device };
+        let scope = inst.index("scope").filter(|_| order == Order::Relaxed).map_or(Scope::Device, Scope::from_index);
         if self.func.ty(inst.result()) == Type::I64 {
             let feature =
                 if inst.op == Op::SharedAtomic { "shaderSharedInt64Atomics" } else { "shaderBufferInt64Atomics" };

@@ -23,6 +23,8 @@ pub struct Writer {
     pub uses_vulkan_memory_model: bool,
     pub has_implicit_fences: bool,
     pub has_lockstep_subgroups: bool,
+    /// The module is SPIR-V 1.3, for Vulkan 1.1.
+    pub is_portable: bool,
     pub glsl: Word,
     pub spec_constants: [Word; spec::COUNT as usize],
     next_id: Word,
@@ -45,6 +47,7 @@ impl Writer {
             uses_vulkan_memory_model,
             has_implicit_fences: features.implicit_fences,
             has_lockstep_subgroups: features.lockstep_subgroups,
+            is_portable: !features.device_addresses,
             glsl: 1,
             spec_constants: Default::default(),
             next_id: 2,
@@ -82,7 +85,7 @@ impl Writer {
 
     pub fn finish(mut self) -> Binary {
         let mut header = dr::ModuleHeader::new(self.next_id);
-        header.set_version(1, 5);
+        header.set_version(1, if self.is_portable { 3 } else { 5 });
         self.module.header = Some(header);
         let declare = |&capability: &Capability| Instruction::new(Op::Capability, None, None, vec![capability.into()]);
         self.module.capabilities = self.capabilities.iter().map(declare).collect();
@@ -161,12 +164,11 @@ impl Writer {
         self.intern(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])
     }
 
-    /// A block of `count` members of an eight-byte type, or of one member of any type.
-    pub fn block(&mut self, member: Word, count: u32) -> Word {
+    pub fn block(&mut self, member: Word, count: u32, stride: u32) -> Word {
         let block = self.declare(Op::TypeStruct, None, ids(&vec![member; count as usize]));
         self.decorate(block, Decoration::Block, []);
         (0..count).for_each(|index| {
-            self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * 8)])
+            self.decorate_member(block, index, Decoration::Offset, [Operand::LiteralBit32(index * stride)])
         });
         block
     }
@@ -176,7 +178,7 @@ impl Writer {
         if let Some(&block) = self.buffer_blocks.get(&(member, coherent)) {
             return block;
         }
-        let block = self.block(member, 1);
+        let block = self.block(member, 1, 0);
         if coherent {
             self.decorate_member(block, 0, Decoration::Coherent, []);
         }

@@ -184,7 +184,10 @@ impl Decoder<'_> {
             let value = self.slots_of(if inst.op == Op::Load { inst.result() } else { inst.args[1] });
             return if inst.op == Op::Load { self.moves(&variable, &value) } else { self.moves(&value, &variable) };
         }
-        let sources: Vec<Slots> = inst.args.iter().map(|&arg| self.slots_of(arg)).collect();
+        let mut sources: Vec<Slots> = inst.args.iter().map(|&arg| self.slots_of(arg)).collect();
+        if let Some(buffer) = inst.index("buffer") {
+            sources[0][0] = self.address_in(buffer, sources[0][0]);
+        }
         let types = self.func.types(&inst.args);
         let Some(&result) = inst.results.first() else { return self.effect(inst, &sources, &types) };
         let ty = self.func.ty(result);
@@ -215,6 +218,18 @@ impl Decoder<'_> {
         };
     }
 
+    /// The address of a word of a bound buffer.
+    fn address_in(&mut self, buffer: u32, index: Slot) -> Slot {
+        let [start, two, offset, address] = [(); 4].map(|()| self.fresh(Type::I64)[0]);
+        self.code.constants.push((two, 2));
+        self.step(Step::Query { op: Op::LoadBuffer, index: buffer, to: start });
+        for (op, [x, y], result) in [(Op::IShl, [index, two], offset), (Op::IAdd, [start, offset], address)] {
+            let widths = Widths { source: 64, result: 64 };
+            self.step(Step::Alu { op, widths, sources: [x, y, y], result, fills_row: false });
+        }
+        address
+    }
+
     fn computation(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type], ty: Type) -> Slots {
         let (op, to) = (inst.op, self.fresh(ty));
         match op {
@@ -239,10 +254,10 @@ impl Decoder<'_> {
                 let (from, from_bits) = (sources[0].clone(), types[0].bits());
                 self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
             }
-            Op::Load | Op::LoadGlobal | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
+            Op::Load | Op::LoadGlobal | Op::LoadBuffer | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
                 self.step(Step::Load { place: place(inst, &sources[0], ty), ty, to: to.clone() });
             }
-            Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic => self.step(Step::Atomic {
+            Op::Atomic | Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => self.step(Step::Atomic {
                 place: place(inst, &sources[0], ty),
                 op: AtomicOp::from_index(inst.indices[0]),
                 order: Order::from_index(inst.indices[2]),

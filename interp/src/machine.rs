@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use vulclan_ir::interface::Input;
+use vulclan_ir::interface::{BufferSource, Input};
 use vulclan_ir::launch::{Dispatch, Launch};
 use vulclan_ir::ops::{Group, Reduction, Widths};
 use vulclan_ir::{Flow, Op, Type, little_endian};
@@ -370,6 +370,11 @@ impl<'a> Machine<'a> {
             Op::SubgroupMaxSize => subgroup as u64,
             Op::LoadArgument => slot(self.launch.block(&self.dispatch)),
             Op::LoadPushConstant => slot(self.launch.push_constants(&self.dispatch)),
+            Op::LoadPushWord => {
+                self.launch.push_constants(&self.dispatch).get(index * 4..index * 4 + 4).map_or(0, little_endian)
+            }
+            // The address of a bound buffer's first word.
+            Op::LoadBuffer => self.launch.address(BufferSource::from_index(index as u32), &self.dispatch) >> 32 << 32,
             Op::LoadSpecConstant => self.launch.spec_constants(&self.dispatch)[index].into(),
             Op::LoadInput => {
                 Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch))

@@ -17,6 +17,13 @@ pub mod spec {
     pub const COUNT: u32 = 5;
 }
 
+/// The bits of the word that [`Input::Status`] points to.
+pub mod status {
+    pub const LOOP_CUT_SHORT: u32 = 1;
+    /// An address that was made from an integer is in none of the bound buffers.
+    pub const STRAY_POINTER: u32 = 2;
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInterface {
     /// The kernel's name, and its entry point's.
@@ -26,6 +33,9 @@ pub struct KernelInterface {
     /// The bindings of descriptor set 0, in order.
     #[serde(default)]
     pub descriptors: Vec<Descriptor>,
+    /// In the portable profile, the storage buffers that follow those bindings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub buffers: Option<Vec<BoundBuffer>>,
     /// The size of the block of arguments and inputs.
     pub block_size: u32,
     pub push_constant_size: u32,
@@ -71,6 +81,43 @@ pub struct ImageParameter {
     pub kind: ImageKind,
     /// Whether it is `write_only`, and not `read_only`.
     pub is_written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BoundBuffer {
+    #[serde(flatten)]
+    pub source: BufferSource,
+    pub is_written: bool,
+}
+
+impl BoundBuffer {
+    /// Offsets are computed as signed words, and may pass the end by a little on the way.
+    pub const MAX_BYTES: u64 = (1 << 31) - Self::MARGIN;
+    pub const MARGIN: u64 = 1 << 20;
+}
+
+/// What holds an address in a bound buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BufferSource {
+    Argument(u32),
+    Input(Input),
+}
+
+impl BufferSource {
+    const FIRST_ARGUMENT: u32 = 100;
+
+    /// The `buffer` index of an op.
+    pub fn index(self) -> u32 {
+        match self {
+            BufferSource::Argument(index) => Self::FIRST_ARGUMENT + index,
+            BufferSource::Input(input) => input.index(),
+        }
+    }
+
+    pub fn from_index(index: u32) -> BufferSource {
+        Input::from_index(index).map_or(Self::Argument(index.wrapping_sub(Self::FIRST_ARGUMENT)), Self::Input)
+    }
 }
 
 /// A view of an image argument. A kernel that chooses by the format has one of each sort.
@@ -130,12 +177,34 @@ impl KernelInterface {
     }
 
     pub fn has_input(&self, input: Input) -> bool {
-        self.inputs.iter().any(|placed| placed.input == input)
+        self.offset_of(BufferSource::Input(input)).is_some()
+    }
+
+    /// The place in the block.
+    pub fn offset_of(&self, source: BufferSource) -> Option<u32> {
+        match source {
+            BufferSource::Argument(index) => self.arguments.get(index as usize).map(|argument| argument.offset),
+            BufferSource::Input(input) => Some(self.inputs.iter().find(|placed| placed.input == input)?.offset),
+        }
+    }
+
+    pub fn buffer_arguments(&self) -> impl Iterator<Item = BufferSource> {
+        let is_buffer = |argument: &Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        (0..).zip(&self.arguments).filter(move |pair| is_buffer(pair.1)).map(|pair| BufferSource::Argument(pair.0))
+    }
+
+    pub fn bound_buffers(&self) -> &[BoundBuffer] {
+        self.buffers.as_deref().unwrap_or_default()
+    }
+
+    pub fn binding_of(&self, source: BufferSource) -> Option<u32> {
+        let position = self.bound_buffers().iter().position(|bound| bound.source == source)?;
+        Some((self.descriptors.len() + position) as u32)
     }
 }
 
 /// A 64-bit value that the kernel needs besides its arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "dimension", rename_all = "snake_case")]
 pub enum Input {
     /// The global ID of the dispatch's first work-item.
@@ -149,7 +218,7 @@ pub enum Input {
     WorkDim,
     /// Zero, which the driver cannot know when it compiles.
     Zero,
-    /// The address of a zeroed word. The kernel sets it if the driver cut a loop short.
+    /// The address of a zeroed word. The kernel sets one of its [`status`] bits if its results are wrong.
     Status,
     /// The address of scratch for every work-item of the dispatch.
     Scratch,
@@ -171,6 +240,10 @@ impl Input {
             .into_iter()
             .flat_map(|kind| (0..3).map(kind))
             .chain([WorkDim, Zero, Status, Scratch, Data, Block, Variables, Printf])
+    }
+
+    pub fn is_address(self) -> bool {
+        self >= Input::Status
     }
 
     /// The `input` index of `load_input`.

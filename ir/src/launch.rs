@@ -2,7 +2,7 @@
 //! interpreter both read a launch through this, so they cannot disagree on the interface.
 
 use crate::image::ImageLayout;
-use crate::interface::{Input, KernelInterface, spec};
+use crate::interface::{BufferSource, Input, KernelInterface, spec};
 
 /// The work-items of a launch. Unused dimensions have size 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +127,16 @@ impl Launch<'_> {
             Input::Scratch => dispatch.scratch,
             Input::Data => dispatch.data,
             Input::Block => dispatch.block,
+        }
+    }
+
+    pub fn address(&self, source: BufferSource, dispatch: &Dispatch) -> u64 {
+        match source {
+            BufferSource::Input(input) => self.input(input, dispatch),
+            BufferSource::Argument(index) => match self.bindings.get(index as usize) {
+                Some(&Binding::Address(address)) => address,
+                _ => 0,
+            },
         }
     }
 

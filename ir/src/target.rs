@@ -17,6 +17,9 @@ impl Target {
         let (own, has) = (&mut self.features, &device.features);
         let both = |own: [bool; 2], has: [bool; 2]| [own[0] && has[0], own[1] && has[1]];
         *own = Features {
+            device_addresses: own.device_addresses && has.device_addresses,
+            int64: own.int64 && has.int64,
+            is_shading_language: own.is_shading_language,
             int8: own.int8 && has.int8,
             int16: own.int16 && has.int16,
             fp16: own.fp16 && has.fp16,
@@ -37,13 +40,49 @@ impl Target {
             short_offsets: own.short_offsets && has.short_offsets,
         };
         self.limits.push_constant_bytes = self.limits.push_constant_bytes.min(device.limits.push_constant_bytes);
+        self.limits.storage_buffers = self.limits.storage_buffers.min(device.limits.storage_buffers);
         self
+    }
+
+    /// Only what Vulkan 1.1 has with no optional feature.
+    pub fn portable(mut self) -> Target {
+        self.features = Features {
+            device_addresses: false,
+            int64: false,
+            int8: false,
+            int16: false,
+            fp16: false,
+            preserve_half_denormals: false,
+            fp64: false,
+            int64_atomics: false,
+            images: false,
+            subgroups: false,
+            vulkan_memory_model: false,
+            round_to_even: [false; 2],
+            preserve_special_values: [false; 2],
+            preserve_double_denormals: false,
+            short_offsets: false,
+            ..self.features
+        };
+        self
+    }
+
+    /// The two features that decide this come and go together.
+    pub fn is_portable(&self) -> bool {
+        !(self.features.device_addresses && self.features.int64)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Features {
+    /// Without them, buffers are bound as arrays of words.
+    pub device_addresses: bool,
+    /// Without them, such integers are pairs of words, and a launch's IDs fit one word.
+    pub int64: bool,
+    /// The code is for WGSL, Metal or HLSL. The form of the output decides this, so a target file does not have it.
+    #[serde(skip)]
+    pub is_shading_language: bool,
     /// 8-bit arithmetic and buffer access.
     pub int8: bool,
     /// 16-bit integer arithmetic and buffer access.
@@ -83,6 +122,9 @@ pub struct Features {
 impl Default for Features {
     fn default() -> Features {
         Features {
+            device_addresses: true,
+            int64: true,
+            is_shading_language: false,
             int8: true,
             int16: true,
             fp16: false,
@@ -129,6 +171,8 @@ impl Features {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub push_constant_bytes: u32,
+    /// How many a kernel may have bound, where there are no device addresses.
+    pub storage_buffers: u32,
     /// The largest scratch area kept in a Function array. Drivers compile larger ones slowly, or crash.
     pub function_scratch_bytes: u32,
     /// How deeply constructs may nest, if the driver has a limit.
@@ -142,6 +186,7 @@ impl Default for Limits {
         // lavapipe ignores conditions past 80 levels, and adds a few levels of its own.
         Limits {
             push_constant_bytes: 128,
+            storage_buffers: 8,
             function_scratch_bytes: 2048,
             nesting_depth: Some(72),
             unrolled_accesses: None,

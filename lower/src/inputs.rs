@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 
 use vulclan_ir::interface::{Input, KernelInterface, PlacedInput};
-use vulclan_ir::{Builder, Function, Op, Type};
+use vulclan_ir::{Builder, Function, Op, Target, Type};
 
-pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, push_constant_bytes: u32) {
+use crate::memory::place::Place;
+
+pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target: &Target) {
     func.rewrite(|b, inst| {
         let input = Input::from_index(inst.index("input")?)?;
         let offset = match interface.inputs.iter().find(|placed| placed.input == input) {
@@ -21,7 +23,7 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, push_c
         Some(b.load_argument(offset / 8))
     });
     interface.block_size = interface.block_size.next_multiple_of(8);
-    let room = push_constant_bytes.max(8) / 8 * 8;
+    let room = target.limits.push_constant_bytes.max(8) / 8 * 8;
     interface.push_constant_size = interface.block_size.min(room);
     interface.spill_offset = (interface.block_size > room).then_some(room - 8);
 
@@ -33,7 +35,8 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, push_c
         for slot in used {
             slots.entry(slot).or_insert_with(|| match interface.spill_offset {
                 Some(spill) if slot * 8 >= spill => {
-                    b.load_global(Type::I64, b.iadd(b.load_push_constant(spill / 8), slot * 8), 8, 0)
+                    let address = b.iadd(b.load_push_constant(spill / 8), slot * 8);
+                    Place::in_input(b, &target.features, Input::Block, address, 8).load(Type::I64)
                 }
                 _ => b.load_push_constant(slot),
             });

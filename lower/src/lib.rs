@@ -16,6 +16,7 @@ pub mod memory;
 pub mod numeric;
 pub mod opt;
 pub mod pipeline;
+pub mod portable;
 pub mod quirks;
 pub mod relax;
 pub mod structurize;

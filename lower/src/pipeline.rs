@@ -31,6 +31,9 @@ use crate::opt::hoist::hoist_loads;
 use crate::opt::rolled::keep_loops_rolled;
 use crate::opt::rounds::{self, MAX_ROUNDS};
 use crate::opt::unroll;
+use crate::portable::buffers::bind_buffers;
+use crate::portable::shading_languages::restrict_to_shading_languages;
+use crate::portable::word_pairs::split_wide_integers;
 use crate::quirks::barrier_drain::drain_barriers;
 use crate::quirks::denormal_order::flush_extremes;
 use crate::quirks::double_rounding::mend_double_rounding;
@@ -107,8 +110,10 @@ const PASSES: &[Pass] = &[
     ("bit-size", |c| c.optimize().and_then(|()| c.bit_size())),
     ("integer-ops", |c| c.each(lower_integer_ops)),
     ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.features))),
+    ("word-pairs", |c| c.word_pairs()),
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.
+    ("shading-language", |c| c.shading_language()),
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
@@ -121,6 +126,7 @@ const PASSES: &[Pass] = &[
     ("inactive-loads", |c| c.inactive_loads()),
     // Only the inputs that are still used get a place.
     ("inputs", |c| c.inputs()),
+    ("bindings", |c| c.bindings()),
 ];
 
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
@@ -136,6 +142,8 @@ pub struct Options<'a> {
     pub optimize: bool,
     /// Rounds the division and the square root of singles correctly, which OpenCL asks only as an option.
     pub exact_singles: bool,
+    /// Floats may be reassociated.
+    pub is_relaxed: bool,
     /// What the address in each buffer argument is known to be a multiple of.
     pub buffer_align: u32,
     /// Runs the verifier after each pass.
@@ -226,7 +234,8 @@ impl Context<'_, '_> {
     }
 
     fn inactive_loads(&mut self) -> Result<()> {
-        if self.target.quirks.runs_inactive_uniform_loads {
+        // The driver keeps an access to a bound buffer inside it.
+        if self.target.quirks.runs_inactive_uniform_loads && self.target.features.device_addresses {
             let (func, can_ask) = (&mut self.module.functions[self.kernel], self.target.features.subgroups);
             let cured = if can_ask { guard_uniform_loads(func, &mut self.interface) } else { Default::default() };
             vary_load_addresses(func, &cured);
@@ -273,7 +282,8 @@ impl Context<'_, '_> {
         } else {
             return Ok(());
         };
-        Err(Error::Unsupported(format!("it needs {missing}, which the target lacks")))
+        let lacking = if self.target.is_portable() { "the portable profile" } else { "the target" };
+        Err(Error::Unsupported(format!("it needs {missing}, which {lacking} lacks")))
     }
 
     fn collectives(&mut self) -> Result<()> {
@@ -300,7 +310,8 @@ impl Context<'_, '_> {
 
     fn work_items(&mut self) -> Result<()> {
         let required_size = self.interface.required_work_group_size;
-        self.each(|func| work_items::lower_work_items(func, required_size))
+        let id_bits = if self.target.features.int64 { 64 } else { 32 };
+        self.each(|func| work_items::lower_work_items(func, required_size, id_bits))
     }
 
     fn scratch(&mut self) -> Result<()> {
@@ -321,7 +332,7 @@ impl Context<'_, '_> {
             *size = size.next_multiple_of(128);
             *size
         });
-        self.each(|func| lower_accesses(func, &self.target.features, buffered))
+        lower_accesses(&mut self.module.functions[self.kernel], &self.interface, &self.target.features, buffered)
     }
 
     fn bit_size(&mut self) -> Result<()> {
@@ -334,10 +345,25 @@ impl Context<'_, '_> {
         self.each(|func| lower_bit_size(func, width_for))
     }
 
+    fn word_pairs(&mut self) -> Result<()> {
+        if self.target.features.int64 {
+            return Ok(());
+        }
+        // Vectors that are only made and taken apart must go, even with the optimiser off.
+        self.tidy().and_then(|()| self.each(split_wide_integers))
+    }
+
+    fn shading_language(&mut self) -> Result<()> {
+        if !self.target.features.is_shading_language {
+            return Ok(());
+        }
+        restrict_to_shading_languages(&mut self.module.functions[self.kernel], self.options.is_relaxed)
+    }
+
     fn loop_canary(&mut self) -> Result<()> {
         let func = &mut self.module.functions[self.kernel];
-        if self.target.quirks.caps_loops && add_loop_canary(func) {
-            dismiss_padding_lanes(func, self.target.features.subgroups);
+        if self.target.quirks.caps_loops && add_loop_canary(func, &self.target.features) {
+            dismiss_padding_lanes(func, !self.target.features.is_shading_language);
         }
         Ok(())
     }
@@ -353,8 +379,22 @@ impl Context<'_, '_> {
 
     fn inputs(&mut self) -> Result<()> {
         let func = &mut self.module.functions[self.kernel];
-        inputs::place_inputs(func, &mut self.interface, self.target.limits.push_constant_bytes);
-        // These leave the edges alone.
+        inputs::place_inputs(func, &mut self.interface, self.target);
+        if !self.target.features.int64 {
+            split_wide_integers(func);
+        }
+        self.tidy()
+    }
+
+    fn bindings(&mut self) -> Result<()> {
+        if self.target.features.device_addresses {
+            return Ok(());
+        }
+        bind_buffers(&self.module.functions[self.kernel], &mut self.interface, self.target.limits.storage_buffers)
+    }
+
+    /// Leaves the edges alone.
+    fn tidy(&mut self) -> Result<()> {
         self.each_with_globals(|func, globals| {
             (0..MAX_ROUNDS).all(|_| rounds::simplify_instructions(func, globals).built | remove_constant_params(func));
             remove_dead_code(func)

@@ -7,7 +7,8 @@
 use vulclan_ir::interface::{Input, spec};
 use vulclan_ir::{Builder, Function, Op, Type, Value};
 
-pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>) -> bool {
+/// All IDs and sizes fit in `id_bits`.
+pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>, id_bits: u32) -> bool {
     let size = |b: &Builder, dim: u32| match required_size {
         Some(size) => b.constant(Type::I32, size[dim as usize]),
         None => b.load_spec_constant(spec::LOCAL_SIZE[dim as usize]),
@@ -21,22 +22,23 @@ pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>) ->
     };
     func.rewrite(|b, inst| {
         let dim = inst.indices[0];
-        let input = |input: fn(u8) -> Input| b.load_input(input(dim as u8).index());
-        Some(match inst.op {
-            Op::LocalId => b.u2u(64, local_id(b, dim)),
-            Op::GroupSize => b.u2u(64, size(b, dim)),
-            Op::GroupId => b.iadd(input(Input::GroupBase), b.u2u(64, b.load_dispatch_group_id(dim))),
+        let input = |input: fn(u8) -> Input| b.u2u(id_bits, b.load_input(input(dim as u8).index()));
+        let value = match inst.op {
+            Op::LocalId => local_id(b, dim),
+            Op::GroupSize => size(b, dim),
+            Op::GroupId => b.iadd(input(Input::GroupBase), b.u2u(id_bits, b.load_dispatch_group_id(dim))),
             Op::GlobalId => {
                 // A dispatch is kept below 2^32 work-items in each dimension.
                 let in_dispatch = b.iadd(b.imul(b.load_dispatch_group_id(dim), size(b, dim)), local_id(b, dim));
-                b.iadd(input(Input::GlobalBase), b.u2u(64, in_dispatch))
+                b.iadd(input(Input::GlobalBase), b.u2u(id_bits, in_dispatch))
             }
             Op::EnqueuedGroupSize => input(Input::EnqueuedLocalSize),
             Op::GroupCount => input(Input::GroupCount),
             Op::GlobalSize => input(Input::GlobalSize),
             Op::GlobalOffset => input(Input::GlobalOffset),
-            Op::WorkDim => b.u2u(32, b.load_input(Input::WorkDim.index())),
+            Op::WorkDim => b.load_input(Input::WorkDim.index()),
             _ => return None,
-        })
+        };
+        Some(b.u2u(b.ty(inst.result()).bits(), value))
     })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use vulclan_ir::Target;
 use vulclan_ir::image::ImageFormat;
+use vulclan_ir::interface::BoundBuffer;
 use vulclan_ir::target::{Features, Limits, Quirks};
 
 use crate::instance::Instance;
@@ -28,6 +29,8 @@ pub struct DeviceLimits {
     pub local_memory_bytes: u32,
     /// The largest buffer.
     pub allocation_bytes: u64,
+    /// The largest buffer that a portable kernel can take.
+    pub bound_bytes: u64,
     pub memory_bytes: u64,
     pub subgroup_size: u32,
     /// Along any side of an image of one, two and three dimensions.
@@ -97,32 +100,34 @@ impl Adapter {
             has_plain_floats: false,
             has_device_scope: false,
         };
+        let version = properties.api_version.min(instance.version);
         match queue_family {
-            _ if properties.api_version < vk::API_VERSION_1_2 => adapter.lacks = Some("Vulkan 1.2"),
+            _ if version < vk::API_VERSION_1_1 => adapter.lacks = Some("Vulkan 1.1"),
             None => adapter.lacks = Some("a compute queue"),
-            Some(_) => adapter.query(&properties.limits),
+            Some(_) => adapter.query(&properties.limits, version >= vk::API_VERSION_1_2),
         }
         adapter
     }
 
-    fn query(&mut self, limits: &vk::PhysicalDeviceLimits) {
-        let (mut has_11, mut has_12) =
-            (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
-        let (mut of_11, mut of_12) =
-            (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has_11).push_next(&mut has_12);
-        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut of_11).push_next(&mut of_12);
-        // SAFETY: the device has Vulkan 1.2, which defines these structs.
-        unsafe {
-            self.instance.raw.get_physical_device_features2(self.raw, &mut features);
-            self.instance.raw.get_physical_device_properties2(self.raw, &mut properties);
+    fn has_extension(&self, name: &CStr) -> bool {
+        // SAFETY: the handle came from this instance.
+        let extensions = unsafe { self.instance.raw.enumerate_device_extension_properties(self.raw) };
+        extensions.unwrap_or_default().iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    }
+
+    fn query(&mut self, limits: &vk::PhysicalDeviceLimits, has_1_2: bool) {
+        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
+        let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut properties =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut allocations);
+        if has_1_2 || self.has_extension(ash::khr::driver_properties::NAME) {
+            properties = properties.push_next(&mut driver);
         }
-        let has = features.features;
-        self.lacks = [(has_12.buffer_device_address, "device addresses"), (has.shader_int64, "64-bit integers")]
-            .into_iter()
-            .find_map(|(present, name)| (present == vk::FALSE).then_some(name));
-        let driver_info = text(of_12.driver_info_as_c_str());
-        self.driver = format!("{} {driver_info}", text(of_12.driver_name_as_c_str()));
+        // SAFETY: the device's version or its extension defines each of these structs.
+        unsafe { self.instance.raw.get_physical_device_properties2(self.raw, &mut properties) };
+        let driver_info = text(driver.driver_info_as_c_str());
+        self.driver = format!("{} {driver_info}", text(driver.driver_name_as_c_str()));
         // SAFETY: the handle came from this instance.
         let memory = unsafe { self.instance.raw.get_physical_device_memory_properties(self.raw) };
         let heaps = memory.memory_heaps_as_slice().iter();
@@ -136,7 +141,8 @@ impl Adapter {
             group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            allocation_bytes: of_11.max_memory_allocation_size.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            allocation_bytes: allocations.max_memory_allocation_size.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            bound_bytes: BoundBuffer::MAX_BYTES.min(limits.max_storage_buffer_range.into()),
             memory_bytes,
             image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],
             image_layers: limits.max_image_array_layers,
@@ -145,9 +151,44 @@ impl Adapter {
                 limits.max_per_stage_descriptor_sampled_images,
                 limits.max_per_stage_descriptor_storage_images,
             ],
-            subgroup_size: of_11.subgroup_size,
+            subgroup_size: subgroups.subgroup_size,
         };
 
+        self.target.limits = Limits {
+            push_constant_bytes: limits.max_push_constants_size.min(256),
+            storage_buffers: limits
+                .max_per_stage_descriptor_storage_buffers
+                .min(limits.max_descriptor_set_storage_buffers),
+            function_scratch_bytes: 16 << 10,
+            nesting_depth: None,
+            unrolled_accesses: None,
+        };
+        self.target.quirks = Quirks::all(false);
+        let has_scans = subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC);
+        if has_1_2 {
+            self.query_features(has_scans);
+        }
+        apply_known_behaviour(&mut self.target, driver.driver_id, &driver_info);
+        self.has_plain_floats = is_old_lavapipe(driver.driver_id, &driver_info);
+        if !has_1_2 || self.target.is_portable() {
+            self.target = self.target.clone().portable();
+            self.limits.allocation_bytes = self.limits.allocation_bytes.min(self.limits.bound_bytes);
+            self.image_formats.clear();
+        }
+    }
+
+    fn query_features(&mut self, has_scans: bool) {
+        let (mut has_11, mut has_12) =
+            (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
+        let mut of_12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has_11).push_next(&mut has_12);
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut of_12);
+        // SAFETY: the device has Vulkan 1.2, which defines these structs.
+        unsafe {
+            self.instance.raw.get_physical_device_features2(self.raw, &mut features);
+            self.instance.raw.get_physical_device_properties2(self.raw, &mut properties);
+        }
+        let has = features.features;
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag != vk::FALSE);
         self.has_device_scope = all(&[has_12.vulkan_memory_model, has_12.vulkan_memory_model_device_scope]);
         let is_independent = |control| control != vk::ShaderFloatControlsIndependence::NONE;
@@ -156,7 +197,9 @@ impl Adapter {
             [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
         let int16 = all(&[has.shader_int16, has_11.storage_buffer16_bit_access]);
         let exact_halves = [of_12.shader_rounding_mode_rte_float16, of_12.shader_signed_zero_inf_nan_preserve_float16];
-        let features = Features {
+        self.target.features = Features {
+            device_addresses: all(&[has_12.buffer_device_address]),
+            int64: all(&[has.shader_int64]),
             int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
             int16,
             fp16: int16 && all(&[has_12.shader_float16]) && all(&exact_halves),
@@ -165,29 +208,13 @@ impl Adapter {
             fp64: all(&[has.shader_float64]),
             int64_atomics: all(&[has_12.shader_buffer_int64_atomics, has_12.shader_shared_int64_atomics]),
             images: all(&[has.shader_storage_image_write_without_format]),
-            subgroups: all(&[has_12.shader_subgroup_extended_types])
-                && of_11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC),
+            subgroups: all(&[has_12.shader_subgroup_extended_types]) && has_scans,
             vulkan_memory_model: all(&[has_12.vulkan_memory_model]),
             round_to_even: round_to_even.map(|flag| all(&[flag])),
             preserve_special_values: special_values.map(|flag| all(&[flag])),
             preserve_double_denormals: all(&[of_12.shader_denorm_preserve_float64])
                 && is_independent(of_12.denorm_behavior_independence),
-            fused_fma: [false; 2],
-            exact_division: false,
-            implicit_fences: false,
-            lockstep_subgroups: false,
-            accesses_by_lane: false,
-            short_offsets: false,
+            ..Features::default()
         };
-        let push_constant_bytes = limits.max_push_constants_size.min(256);
-        let limits = Limits {
-            push_constant_bytes,
-            function_scratch_bytes: 16 << 10,
-            nesting_depth: None,
-            unrolled_accesses: None,
-        };
-        self.target = Target { features, limits, quirks: Quirks::all(false) };
-        apply_known_behaviour(&mut self.target, of_12.driver_id, &driver_info);
-        self.has_plain_floats = is_old_lavapipe(of_12.driver_id, &driver_info);
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use vulclan_ir::interface::Input;
+use vulclan_ir::interface::{BoundBuffer, Input, status};
 use vulclan_ir::launch::{self, Binding, Dispatch, NdRange};
 
+use crate::addresses::portable_bindings;
 use crate::crash::while_kernel_runs;
 use crate::descriptors::DescriptorSet;
 use crate::queue::Queue;
@@ -25,6 +26,8 @@ pub struct Launch<'a> {
     pub bindings: &'a [Binding],
     /// For each of the interface's descriptors.
     pub pixels: Vec<Pixels<'a>>,
+    /// What the bindings point into. Only a portable kernel needs them.
+    pub buffers: Vec<&'a Buffer>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,12 +48,13 @@ struct Recorded<'a> {
     /// The status word, and after it the block for a kernel that reads it from memory.
     mailbox: Option<Buffer>,
     /// What else must outlive the submit.
-    _resources: Arc<Resources>,
+    _resources: (Arc<Resources>, Option<DescriptorSet>),
 }
 
 struct Resources {
     scratch: Option<Buffer>,
-    descriptors: Option<DescriptorSet>,
+    /// Is bound for a null pointer.
+    placeholder: Option<Buffer>,
 }
 
 struct Batch<'a> {
@@ -61,14 +65,6 @@ struct Batch<'a> {
     spent: Duration,
     failure: Option<Error>,
     outcomes: Vec<Option<Result<Range<Instant>>>>,
-}
-
-impl Kernel {
-    /// Runs one launch of a kernel that has no images.
-    pub fn launch(&self, range: NdRange, bindings: &[Binding], timeout: Option<Duration>) -> Result<()> {
-        let launch = Launch { kernel: self, range, bindings, pixels: Vec::new() };
-        self.device.run(&[launch], BatchOptions { timeout, profile: false }).remove(0).map(drop)
-    }
 }
 
 impl Device {
@@ -106,12 +102,14 @@ impl<'a> Batch<'a> {
         let scratch = interface.has_input(Input::Scratch).then(|| {
             // One launch's scratch is freed before the next one's is taken.
             self.submit();
-            max_groups = max_groups.min(MAX_SCRATCH_BYTES / group_scratch.max(1)).max(1);
+            max_groups = max_groups
+                .min(MAX_SCRATCH_BYTES.min(device.adapter.limits.allocation_bytes) / group_scratch.max(1))
+                .max(1);
             Buffer::new(device, max_groups * group_scratch)
         });
-        let descriptors = (!launch.pixels.is_empty())
-            .then(|| DescriptorSet::new(device, kernel.pipelines.set_layout, interface, &launch.pixels));
-        let resources = Arc::new(Resources { scratch: scratch.transpose()?, descriptors: descriptors.transpose()? });
+        let has_null = interface.buffers.is_some() && launch.bindings.contains(&Binding::Address(0));
+        let placeholder = has_null.then(|| Buffer::new(device, 4)).transpose()?;
+        let resources = Arc::new(Resources { scratch: scratch.transpose()?, placeholder });
 
         for (origin, groups) in range.regions() {
             let mut splitter = Splitter::new(groups, device.adapter.limits.group_count.map(u64::from));
@@ -140,7 +138,7 @@ impl<'a> Batch<'a> {
     fn record_dispatch(
         &mut self,
         index: usize,
-        &Launch { kernel, range, bindings, .. }: &Launch<'a>,
+        &Launch { kernel, range, bindings, ref pixels, ref buffers }: &Launch<'a>,
         resources: &Arc<Resources>,
         first_group: [u64; 3],
         count: [u64; 3],
@@ -151,11 +149,13 @@ impl<'a> Batch<'a> {
         if self.load() + load > 1.0 || self.recorded.len() == room {
             self.submit();
         }
-        let launch = launch::Launch { interface: &kernel.interface, range, bindings };
+        let interface = &kernel.interface;
+        let portable = interface.buffers.is_some().then(|| portable_bindings(bindings, buffers));
+        let launch = launch::Launch { interface, range, bindings: portable.as_deref().unwrap_or(bindings) };
         let has_mailbox = launch.needs_block_buffer() || kernel.interface.has_input(Input::Status);
         let mailbox_size = Buffer::ALIGNMENT + u64::from(kernel.interface.block_size);
         let mailbox = has_mailbox.then(|| Buffer::mapped(&kernel.device, mailbox_size)).transpose()?;
-        let address = |buffer: &Option<Buffer>| buffer.as_ref().map_or(0, Buffer::address);
+        let address = |buffer: &Option<Buffer>| buffer.as_ref().map_or(0, |buffer| buffer.address_for(interface));
         let (status, scratch) = (address(&mailbox), address(&resources.scratch));
         let data = kernel.data.as_ref().map_or(0, |data| data.1);
         let dispatch = Dispatch { first_group, status, scratch, data, block: status + Buffer::ALIGNMENT };
@@ -163,6 +163,18 @@ impl<'a> Batch<'a> {
             let content = [vec![0; Buffer::ALIGNMENT as usize], launch.block(&dispatch)].concat();
             mailbox.with_mapping(&self.queue, 0, content.len(), |mapped| mapped.copy_from_slice(&content));
         }
+
+        let own = [mailbox.as_ref(), resources.scratch.as_ref(), kernel.data.as_ref().map(|data| &data.0)];
+        let holder = |bound: &BoundBuffer| {
+            let (start, all) =
+                (launch.address(bound.source, &dispatch) >> 32 << 32, own.iter().flatten().chain(buffers));
+            let found = all.copied().find(|buffer| buffer.portable_address() == start);
+            found.or(resources.placeholder.as_ref()).expect("the launch has each buffer that it points into")
+        };
+        let bound: Vec<_> = interface.bound_buffers().iter().map(holder).collect();
+        let descriptors = (pixels.len() + bound.len() > 0)
+            .then(|| DescriptorSet::new(&kernel.device, kernel.pipelines.set_layout, interface, pixels, &bound))
+            .transpose()?;
 
         let pipeline = kernel.pipelines.get(launch.spec_constants(&dispatch))?;
         let (raw, layout, point) = (&kernel.device.raw, kernel.pipelines.layout, vk::PipelineBindPoint::COMPUTE);
@@ -172,7 +184,7 @@ impl<'a> Batch<'a> {
         // the limits. All that the dispatch uses is kept until it has run.
         let record = || unsafe {
             raw.cmd_bind_pipeline(commands, point, pipeline);
-            if let Some(set) = &resources.descriptors {
+            if let Some(set) = &descriptors {
                 raw.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set.raw], &[]);
             }
             if !constants.is_empty() {
@@ -184,7 +196,8 @@ impl<'a> Batch<'a> {
             Some(timestamps) => timestamps.around(commands, self.recorded.len(), record),
             None => record(),
         }
-        self.recorded.push(Recorded { launch: index, kernel, items, load, mailbox, _resources: resources.clone() });
+        let _resources = (resources.clone(), descriptors);
+        self.recorded.push(Recorded { launch: index, kernel, items, load, mailbox, _resources });
         Ok(())
     }
 
@@ -205,12 +218,14 @@ impl<'a> Batch<'a> {
         };
         for (position, recorded) in std::mem::take(&mut self.recorded).into_iter().enumerate() {
             recorded.kernel.learn_pace(recorded.items, elapsed.mul_f64(recorded.load / total_load));
-            let was_cut = |mailbox: &Buffer| mailbox.with_mapping(&self.queue, 0, 4, |status| status != [0; 4]);
+            let read_status = |mailbox: &Buffer| mailbox.with_mapping(&self.queue, 0, 1, |bytes| u32::from(bytes[0]));
+            let raised = recorded.mailbox.as_ref().filter(|_| times.is_ok()).map_or(0, read_status);
             let outcome = &mut self.outcomes[recorded.launch];
             *outcome = Some(match (outcome.take(), &times) {
                 (Some(Err(error)), _) => Err(error),
                 (_, Err(error)) => Err(error.clone()),
-                _ if recorded.mailbox.as_ref().is_some_and(was_cut) => Err(Error::LoopCap),
+                _ if raised & status::STRAY_POINTER != 0 => Err(Error::StrayPointer),
+                _ if raised != 0 => Err(Error::LoopCap),
                 (Some(Ok(earlier)), Ok(times)) => Ok(earlier.start..times[position].end),
                 (None, Ok(times)) => Ok(times[position].clone()),
             });

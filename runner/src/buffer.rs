@@ -1,4 +1,4 @@
-//! Buffers with device addresses, and copies between them and the host.
+//! Buffers, their addresses, and copies between them and the host.
 
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::Allocation;
+use vulclan_ir::interface::KernelInterface;
 
 use crate::device::lock;
 use crate::queue::Queue;
@@ -31,6 +32,7 @@ pub struct Buffer {
     /// Where the caller's bytes start in the Vulkan buffer, so that their address is aligned.
     start: u64,
     address: u64,
+    number: u32,
     size: u64,
     is_mapped: bool,
 }
@@ -57,14 +59,18 @@ impl Buffer {
             return Err(Error::Allocation { size, problem: format!("its largest buffer has {limit} bytes") });
         }
         use vk::BufferUsageFlags as Usage;
-        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let has_addresses = !device.adapter.target.is_portable();
+        let mut usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        if has_addresses {
+            usage |= Usage::SHADER_DEVICE_ADDRESS | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        }
         let info = vk::BufferCreateInfo::default().size(size + Self::OVERHEAD).usage(usage);
         // SAFETY: the size is not zero and is within the limit.
         let raw = unsafe { device.raw.create_buffer(&info, None) }.map_err(failed("vkCreateBuffer"))?;
         let is_mapped = location != MemoryLocation::GpuOnly;
+        let (allocation, number) = (Mutex::default(), lock(&device.numbers).take());
         let mut buffer =
-            Buffer { device: device.clone(), raw, allocation: Mutex::default(), start: 0, address: 0, size, is_mapped };
+            Buffer { device: device.clone(), raw, allocation, start: 0, address: 0, number, size, is_mapped };
         // SAFETY: the buffer was just made on this device.
         let requirements = unsafe { device.raw.get_buffer_memory_requirements(raw) };
         let alignment = requirements.alignment.max(Self::ALIGNMENT);
@@ -74,7 +80,8 @@ impl Buffer {
             let bound = device.raw.bind_buffer_memory(raw, allocation.memory(), allocation.offset());
             buffer.allocation = Mutex::new(allocation);
             bound.map_err(failed("vkBindBufferMemory"))?;
-            device.raw.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(raw))
+            let info = vk::BufferDeviceAddressInfo::default().buffer(raw);
+            if has_addresses { device.raw.get_buffer_device_address(&info) } else { buffer.portable_address() }
         };
         buffer.address = base.next_multiple_of(Self::ALIGNMENT);
         buffer.start = buffer.address - base;
@@ -83,6 +90,27 @@ impl Buffer {
 
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    pub(crate) fn portable_address(&self) -> u64 {
+        u64::from(self.number) << 32
+    }
+
+    /// Where a kernel with this interface finds it.
+    pub(crate) fn address_for(&self, interface: &KernelInterface) -> u64 {
+        if interface.buffers.is_some() { self.portable_address() } else { self.address }
+    }
+
+    /// The whole of it as a storage buffer, with the padding that the device's limit leaves room for.
+    pub(crate) fn descriptor(&self) -> Result<vk::DescriptorBufferInfo> {
+        let (size, limit) = (self.size, self.device.adapter.limits.bound_bytes);
+        if size > limit {
+            return Err(Error::Allocation {
+                size,
+                problem: format!("the largest buffer that it binds has {limit} bytes"),
+            });
+        }
+        Ok(vk::DescriptorBufferInfo { buffer: self.raw, offset: self.start, range: limit.min(size + PADDING) / 4 * 4 })
     }
 
     pub fn size(&self) -> u64 {
@@ -169,6 +197,7 @@ impl Drop for Buffer {
             // SAFETY: every submit that used the buffer has finished.
             unsafe { self.device.raw.destroy_buffer(self.raw, None) };
             self.device.free(std::mem::take(&mut *lock(&self.allocation)));
+            lock(&self.device.numbers).give_back(self.number);
         }
     }
 }

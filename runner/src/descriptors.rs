@@ -1,4 +1,4 @@
-//! The descriptor set of one launch, with the views in it.
+//! The descriptor set of a dispatch, with the views in it.
 
 use std::sync::Arc;
 
@@ -16,8 +16,6 @@ pub enum Pixels<'a> {
     Image(&'a Image),
     /// From this offset on, which is a multiple of [`Buffer::ALIGNMENT`].
     Buffer(&'a Buffer, u64, ImageLayout),
-    /// No pixels, but the storage buffer of an interface that binds memory.
-    Memory(&'a Buffer),
 }
 
 pub(crate) fn descriptor_types(interface: &KernelInterface) -> Vec<vk::DescriptorType> {
@@ -28,7 +26,7 @@ pub(crate) fn descriptor_types(interface: &KernelInterface) -> Vec<vk::Descripto
         (true, false) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
         (true, true) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
     });
-    types.chain(interface.binds_memory.then_some(vk::DescriptorType::STORAGE_BUFFER)).collect()
+    types.chain(interface.bound_buffers().iter().map(|_| vk::DescriptorType::STORAGE_BUFFER)).collect()
 }
 
 pub(crate) struct DescriptorSet {
@@ -40,12 +38,14 @@ pub(crate) struct DescriptorSet {
 }
 
 impl DescriptorSet {
-    /// `pixels` has an entry for each of the interface's descriptors, of the kind that it takes.
+    /// `pixels` has an entry for each of the interface's descriptors, of the kind that it takes, and `buffers` one for
+    /// each that it binds.
     pub fn new(
         device: &Arc<Device>,
         layout: vk::DescriptorSetLayout,
         interface: &KernelInterface,
         pixels: &[Pixels],
+        buffers: &[&Buffer],
     ) -> Result<DescriptorSet> {
         let (pool, raw, image_views, buffer_views) = Default::default();
         let mut set = DescriptorSet { device: device.clone(), pool, raw, image_views, buffer_views };
@@ -64,20 +64,19 @@ impl DescriptorSet {
             let write =
                 vk::WriteDescriptorSet::default().dst_set(set.raw).dst_binding(binding as u32).descriptor_type(ty);
             let (image_info, buffer_view, buffer_info);
-            let write = match pixels[binding] {
-                Pixels::Image(image) => {
+            let write = match pixels.get(binding).copied() {
+                Some(Pixels::Image(image)) => {
                     let image_view = set.view_image(image, is_float)?;
                     image_info = [vk::DescriptorImageInfo::default()
                         .image_view(image_view)
                         .image_layout(vk::ImageLayout::GENERAL)];
                     write.image_info(&image_info)
                 }
-                Pixels::Memory(buffer) => {
-                    let (offset, range) = (buffer.place(0, buffer.size()), buffer.size());
-                    buffer_info = [vk::DescriptorBufferInfo { buffer: buffer.raw, offset, range }];
+                None => {
+                    buffer_info = [buffers[binding - pixels.len()].descriptor()?];
                     write.buffer_info(&buffer_info)
                 }
-                Pixels::Buffer(buffer, offset, layout) => {
+                Some(Pixels::Buffer(buffer, offset, layout)) => {
                     buffer_view = [set.view_buffer(buffer, offset, layout, is_float)?];
                     write.texel_buffer_view(&buffer_view)
                 }

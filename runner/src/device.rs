@@ -8,6 +8,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
 
+use crate::addresses::Numbers;
 use crate::queue::{Handles, Queue};
 use crate::{Adapter, DeviceKind, Error, Result, failed};
 
@@ -27,6 +28,7 @@ pub struct Device {
     /// A long submit may be killed.
     pub(crate) has_watchdog: bool,
     allocator: ManuallyDrop<Mutex<Allocator>>,
+    pub(crate) numbers: Mutex<Numbers>,
     queue: Mutex<Handles>,
     /// Work may still be running, so nothing that it could use may be freed or touched.
     abandoned: AtomicBool,
@@ -47,7 +49,7 @@ impl Device {
             device: raw.clone(),
             physical_device: adapter.raw,
             debug_settings: Default::default(),
-            buffer_device_address: true,
+            buffer_device_address: !adapter.target.is_portable(),
             allocation_sizes: AllocationSizes::new(MEMORY_BLOCK_BYTES, MEMORY_BLOCK_BYTES),
         });
         let allocator = allocator.map_err(|error| {
@@ -61,6 +63,7 @@ impl Device {
             adapter,
             raw,
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            numbers: Mutex::default(),
             queue: Mutex::default(),
             abandoned: AtomicBool::new(false),
         };
@@ -132,11 +135,10 @@ fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         .vulkan_memory_model_device_scope(adapter.has_device_scope);
     let queues =
         [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
-    let info = vk::DeviceCreateInfo::default()
-        .queue_create_infos(&queues)
-        .enabled_features(&features)
-        .push_next(&mut features_11)
-        .push_next(&mut features_12);
+    let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+    if !adapter.target.is_portable() {
+        info = info.enabled_features(&features).push_next(&mut features_11).push_next(&mut features_12);
+    }
     // SAFETY: the adapter belongs to this instance, and all that `info` points to outlives the call.
     unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }.map_err(failed("vkCreateDevice"))
 }

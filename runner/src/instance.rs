@@ -14,6 +14,8 @@ type Complaints = Mutex<Vec<String>>;
 
 pub(crate) struct Instance {
     pub raw: ash::Instance,
+    /// The latest version of Vulkan that may be used.
+    pub version: u32,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, since the layer holds its address.
     complaints: Box<Complaints>,
@@ -21,9 +23,17 @@ pub(crate) struct Instance {
     _entry: ash::Entry,
 }
 
-/// Every Vulkan device, usable or not. With `validate`, what the validation layer reports becomes an error.
-pub fn adapters(validate: bool) -> Result<Vec<Adapter>> {
-    let instance = Arc::new(Instance::new(validate)?);
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InstanceOptions {
+    /// What the validation layer reports becomes an error.
+    pub validate: bool,
+    /// Asks for Vulkan 1.1, which gives every device the portable profile.
+    pub portable: bool,
+}
+
+/// Every Vulkan device, usable or not.
+pub fn adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
+    let instance = Arc::new(Instance::new(options)?);
     // SAFETY: the instance is alive.
     let devices = unsafe { instance.raw.enumerate_physical_devices() };
     match devices {
@@ -35,11 +45,14 @@ pub fn adapters(validate: bool) -> Result<Vec<Adapter>> {
 }
 
 impl Instance {
-    fn new(validate: bool) -> Result<Instance> {
+    fn new(InstanceOptions { validate, portable }: InstanceOptions) -> Result<Instance> {
         // SAFETY: this loads the system's Vulkan loader, which stays loaded for as long as anything made from it.
         let entry = unsafe { ash::Entry::load() };
         let entry = entry.map_err(|_| Error::Unavailable(format!("the Vulkan loader was not found; {CURE}")))?;
-        let application = vk::ApplicationInfo::default().application_name(c"vulclan").api_version(vk::API_VERSION_1_2);
+        // SAFETY: the loader is loaded. Only one for Vulkan 1.0 lacks the call.
+        let offered = unsafe { entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
+        let version = offered.min(if portable { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_2 });
+        let application = vk::ApplicationInfo::default().application_name(c"vulclan").api_version(version);
         let layers = [VALIDATION_LAYER.as_ptr()];
         let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
@@ -58,7 +71,7 @@ impl Instance {
             })
         })?;
         let utils = validate.then(|| ext::debug_utils::Instance::new(&entry, &raw));
-        let mut instance = Instance { raw, messenger: None, complaints: Box::default(), _entry: entry };
+        let mut instance = Instance { raw, version, messenger: None, complaints: Box::default(), _entry: entry };
         if let Some(utils) = utils {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(

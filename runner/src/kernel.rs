@@ -29,8 +29,9 @@ impl Kernel {
     pub fn new(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
         let data = interface.data.as_ref().map(|data| {
             let buffer = Buffer::new(device, data.room())?;
-            let address = data.place_in(buffer.address());
-            buffer.write(address - buffer.address(), &data.bytes_at(address)).map(|()| (buffer, address))
+            let start = buffer.address_for(&interface);
+            let address = data.place_in(start);
+            buffer.write(address - start, &data.bytes_at(address)).map(|()| (buffer, address))
         });
         Ok(Kernel {
             device: device.clone(),

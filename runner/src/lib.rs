@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod adapter;
+mod addresses;
 mod batch;
 mod buffer;
 mod crash;
@@ -31,7 +32,7 @@ pub use crash::explain_crashes;
 pub use descriptors::Pixels;
 pub use device::{Device, DeviceOptions};
 pub use image::Image;
-pub use instance::adapters;
+pub use instance::{InstanceOptions, adapters};
 pub use kernel::Kernel;
 pub use timestamps::Clock;
 
@@ -52,6 +53,11 @@ pub enum Error {
          subgroup; use a newer Mesa (26.2 has no cap), or give each work-item less to do"
     )]
     LoopCap,
+    #[error(
+        "it followed a pointer that is in none of its arguments' buffers, which the portable profile cannot express, so \
+         the results are wrong"
+    )]
+    StrayPointer,
     #[error("the Vulkan validation layer reports: {0}")]
     Validation(String),
 }

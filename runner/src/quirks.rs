@@ -23,7 +23,8 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     let is_old = is_old_lavapipe(driver, driver_info);
     target.features.implicit_fences = is_old;
     target.features.short_offsets = is_old;
-    target.limits = Limits { push_constant_bytes: target.limits.push_constant_bytes, ..Limits::default() };
+    let Limits { push_constant_bytes, storage_buffers, .. } = target.limits;
+    target.limits = Limits { push_constant_bytes, storage_buffers, ..Limits::default() };
     target.limits.unrolled_accesses = is_old.then_some(24);
     target.quirks = Quirks {
         loses_values_after_loops: may_be_old,

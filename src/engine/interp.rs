@@ -18,6 +18,7 @@ const LIMITS: DeviceLimits = DeviceLimits {
     group_count: [u32::MAX; 3],
     local_memory_bytes: 1 << 20,
     allocation_bytes: 4 << 30,
+    bound_bytes: 4 << 30,
     memory_bytes: 4 << 30,
     subgroup_size: 8,
     image_size: [16384, 16384, 2048],

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use vulclan_ir::float::Format;
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{BoundBuffer, BufferSource, KernelInterface};
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Builder, Function, Kernel, Module, Signature, Terminator, Type};
-use vulclan_runner as runner;
+use vulclan_runner::{self as runner, BatchOptions};
 
 use super::vulkan::load;
 use crate::{Error, Result, ShaderModule, Target};
@@ -37,10 +37,12 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
     if device.adapter.has_plain_floats {
         return Ok(Findings { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
     }
-    let kernel = load(device, ShaderModule::emit(vec![probe(formats)], target)?)?;
+    let kernel = load(device, ShaderModule::emit(vec![probe(formats, target)], target)?)?;
     let mut run = || {
         buffer.write(0, bytemuck::cast_slice(&words))?;
-        kernel.launch(NdRange::linear(1, 1), &[Binding::Address(buffer.address())], Some(TIMEOUT))?;
+        let (range, bindings) = (NdRange::linear(1, 1), &[Binding::Address(buffer.address())]);
+        let launch = runner::Launch { kernel: &kernel, range, bindings, pixels: Vec::new(), buffers: vec![&buffer] };
+        device.run(&[launch], BatchOptions { timeout: Some(TIMEOUT), profile: false }).remove(0)?;
         buffer.read(0, bytemuck::cast_slice_mut(&mut words))
     };
     run().map_err(Error::runner)?;
@@ -56,21 +58,30 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
 }
 
 /// Lowered IR that makes `fma(x, x, y)`, `y` and `z + z` of each width's `x`, `y` and `z`.
-fn probe(formats: &[Format]) -> Module {
+fn probe(formats: &[Format], target: &Target) -> Module {
     let mut func = Function::new("probe", Signature::default());
-    let b = Builder::at_end(&mut func, Function::ENTRY);
-    let buffer = b.load_push_constant(0);
-    for (index, format) in formats.iter().enumerate() {
-        let slots = [0, 1, 2].map(|slot| b.offset(buffer, (index * SLOTS + slot) as u64 * 8));
-        let [x, y, z] = slots.map(|slot| b.load_global(Type::float(format.0), slot, 8, 0));
-        b.store_global(slots[0], b.ffma(x, x, y), 8, 0);
-        b.store_global(slots[2], b.fadd(z, z), 8, 0);
+    let (b, is_bound, source) =
+        (Builder::at_end(&mut func, Function::ENTRY), target.0.is_portable(), BufferSource::Argument(0));
+    let address = |slot: usize| b.offset(b.load_push_constant(0), slot as u64 * 8);
+    let load = |ty: Type, slot: usize| match is_bound {
+        true => b.bitcast(ty, b.load_buffer(slot as u32 * 2, source.index(), 0)),
+        false => b.load_global(ty, address(slot), 8, 0),
+    };
+    let store = |slot: usize, value| match is_bound {
+        true => b.store_buffer(slot as u32 * 2, b.to_bits(value), source.index(), 0),
+        false => b.store_global(address(slot), value, 8, 0),
+    };
+    for (first, format) in (0..).step_by(SLOTS).zip(formats) {
+        let [x, y, z] = [0, 1, 2].map(|slot| load(Type::float(format.0), first + slot));
+        store(first, b.ffma(x, x, y));
+        store(first + 2, b.fadd(z, z));
     }
     b.terminate(Terminator::ret(&[]));
 
     let mut interface =
         KernelInterface { name: func.name.clone(), push_constant_size: 8, ..KernelInterface::default() };
     interface.push_parameter("operands".into(), Type::pointer(vulclan_ir::Space::Global));
+    interface.buffers = is_bound.then(|| vec![BoundBuffer { source, is_written: true }]);
     let mut module = Module::default();
     module.kernel = Some(Kernel { function: module.functions.push(func), interface });
     module

@@ -36,7 +36,7 @@ impl Vulkan {
             timer_resolution: Duration::from_nanos(
                 adapter.clock.map_or(1, |clock| clock.nanoseconds_per_tick.ceil() as u64),
             ),
-            shares_addresses: found.shares_addresses,
+            shares_addresses: found.shares_addresses && !target.0.is_portable(),
         };
         Ok(Vulkan { device, target, properties })
     }
@@ -74,10 +74,15 @@ fn pixels<'j>(job: &'j Job, descriptor: &Descriptor) -> Pixels<'j> {
     }
 }
 
-fn launch_of(job: &Job) -> runner::Launch<'_> {
+fn launch_of<'j>(job: &'j Job) -> runner::Launch<'j> {
     let kernel: &runner::Kernel = own(&*job.kernel);
     let pixels = kernel.interface().descriptors.iter().map(|descriptor| pixels(job, descriptor)).collect();
-    runner::Launch { kernel, range: job.range, bindings: &job.bindings, pixels }
+    let buffer = |(_, object): &'j (_, Object)| match object {
+        Object::Buffer(buffer) => Some(own(&*buffer.memory)),
+        Object::Texture(..) => None,
+    };
+    let buffers = job.objects.iter().filter(|_| kernel.interface().buffers.is_some()).filter_map(buffer).collect();
+    runner::Launch { kernel, range: job.range, bindings: &job.bindings, pixels, buffers }
 }
 
 impl Engine for Vulkan {

@@ -31,7 +31,10 @@ pub fn chosen_device() -> Result<usize> {
 
 impl Glsl {
     pub fn open() -> Result<Glsl> {
-        Ok(Glsl(Device::open(vulclan_runner::adapters(false)?.remove(chosen_device()?), Default::default())?))
+        Ok(Glsl(Device::open(
+            vulclan_runner::adapters(Default::default())?.remove(chosen_device()?),
+            Default::default(),
+        )?))
     }
 }
 
@@ -72,6 +75,7 @@ impl Loaded for Launch<'_> {
             range: self.range,
             bindings: &self.bindings,
             pixels: vec![],
+            buffers: vec![],
         };
         let time = self.device.run(&[launch], BatchOptions { timeout: Some(TIMEOUT), profile }).remove(0)?;
         Ok(if profile { time.end - time.start } else { started.elapsed() })

@@ -94,6 +94,11 @@ impl Reader<'_, '_> {
             (Spv::AccessChain, Some(Handle::Address(address))) if self.constant(inst.word(1)?)? == 0 => {
                 Handle::Address(address)
             }
+            (Spv::AccessChain, Some(Handle::Variable(StorageClass::StorageBuffer, binding))) => {
+                let bound = (binding as usize).checked_sub(self.interface.descriptors.len());
+                let Some(bound) = bound.and_then(|at| self.interface.bound_buffers().get(at)) else { return Ok(None) };
+                Handle::Word(bound.source.index(), self.value(inst.word(2)?)?)
+            }
             (Spv::AccessChain, Some(Handle::Variable(class, role))) => {
                 Handle::Element(class, role, self.value(inst.word(1)?)?)
             }
@@ -152,7 +157,12 @@ impl Reader<'_, '_> {
         match (inst.op, handle) {
             (Spv::Load, Handle::Variable(Input, role)) => input(role, 0),
             (Spv::Load, Handle::Element(Input, role, index)) => input(role, constant(index)),
-            (Spv::Load, Handle::Element(PushConstant, _, slot)) => call(Op::LoadPushConstant, &[], constant(slot)),
+            (Spv::Load, Handle::Element(PushConstant, _, slot)) => {
+                let is_word = self.ty(inst.result_type)? == Type::I32;
+                call(if is_word { Op::LoadPushWord } else { Op::LoadPushConstant }, &[], constant(slot))
+            }
+            (Spv::Load, Handle::Word(buffer, index)) => call(Op::LoadBuffer, &[index], buffer),
+            (Spv::Store, Handle::Word(buffer, index)) => call(Op::StoreBuffer, &[index, operand(1)?], buffer),
             (Spv::Load, Handle::Element(Workgroup, _, index)) => call(Op::LoadShared, &[index], 0),
             (Spv::Load, Handle::Element(Function, _, index)) => call(Op::LoadScratchWord, &[index], 0),
             (Spv::Load, Handle::Address(address)) => call(Op::LoadGlobal, &[address], inst.word(2)?),
@@ -165,7 +175,7 @@ impl Reader<'_, '_> {
             (Spv::ImageWrite, Handle::Variable(UniformConstant, binding)) => {
                 call(Op::TexelStore, &[operand(1)?, operand(2)?], binding)
             }
-            (op, Handle::Address(place) | Handle::Element(Workgroup, _, place)) => {
+            (op, Handle::Address(place) | Handle::Word(_, place) | Handle::Element(Workgroup, _, place)) => {
                 let Some(atomic) = atomic(op) else { return Ok(None) };
                 let zero = self.b.constant(self.ty(inst.result_type).unwrap_or(Type::I32), 0);
                 let [value, expected] = match atomic {
@@ -173,8 +183,12 @@ impl Reader<'_, '_> {
                     AtomicOp::CompareExchange => [operand(4)?, operand(5)?],
                     _ => [operand(3)?, zero],
                 };
-                let op = if matches!(handle, Handle::Address(_)) { Op::GlobalAtomic } else { Op::SharedAtomic };
-                let indices = [atomic as u32, Scope::Device as u32, Order::Relaxed as u32];
+                let (op, second) = match handle {
+                    Handle::Address(_) => (Op::GlobalAtomic, Scope::Device as u32),
+                    Handle::Word(buffer, _) => (Op::BufferAtomic, buffer),
+                    _ => (Op::SharedAtomic, Scope::Device as u32),
+                };
+                let indices = [atomic as u32, second, Order::Relaxed as u32];
                 Ok(Some((op, Values::from_slice(&[place, value, expected]), indices)))
             }
             _ => Ok(None),

@@ -20,12 +20,15 @@ enum Handle {
     Variable(StorageClass, u32),
     Element(StorageClass, u32, Value),
     Address(Value),
+    /// A bound buffer, and an index in it.
+    Word(u32, Value),
     /// The high half of a product.
     Product(Value),
 }
 
 struct Reader<'b, 'f> {
     b: &'b Builder<'f>,
+    interface: &'b KernelInterface,
     types: FxHashMap<Id, Type>,
     values: FxHashMap<Id, Value>,
     handles: FxHashMap<Id, Handle>,
@@ -45,7 +48,7 @@ pub fn read_vulkan_module(words: &[u32], interface: KernelInterface) -> Result<M
     let mut func = Function::new(&interface.name, Signature::default());
     let b = Builder::at_end(&mut func, Function::ENTRY);
     let (types, values, handles, decorations, blocks, passed) = Default::default();
-    let mut reader = Reader { b: &b, types, values, handles, decorations, blocks, passed };
+    let mut reader = Reader { b: &b, interface: &interface, types, values, handles, decorations, blocks, passed };
     let (declarations, body) =
         insts.split_at(insts.iter().position(|inst| inst.op == Spv::Function).unwrap_or(insts.len()));
     declarations.iter().try_for_each(|inst| reader.declare(inst))?;

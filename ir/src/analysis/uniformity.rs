@@ -66,7 +66,8 @@ fn is_per_item(func: &Function, inst: &crate::Instruction) -> bool {
             true
         }
         Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => true,
-        Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadScratch | Op::LoadScratchWord | Op::Call => true,
+        Op::Atomic | Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => true,
+        Op::LoadScratch | Op::LoadScratchWord | Op::Call => true,
         Op::Load => matches!(func.ty(inst.args[0]).space(), Some(crate::Space::Private | crate::Space::Generic)),
         _ => false,
     }

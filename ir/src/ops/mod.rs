@@ -162,6 +162,11 @@ impl crate::Instruction {
         self.op.info().index(name).map(|position| self.indices[position])
     }
 
+    /// The bound buffer that it accesses.
+    pub fn buffer(&self) -> Option<crate::interface::BufferSource> {
+        self.index("buffer").map(crate::interface::BufferSource::from_index)
+    }
+
     pub fn is_volatile(&self) -> bool {
         self.index("access").is_some_and(|flags| flags & access::VOLATILE != 0)
     }

@@ -253,6 +253,11 @@ define_ops! {
         StoreGlobal store_global(address: Uint64, value: Any; align, access) -> Void [writes];
         GlobalAtomic global_atomic(address: Uint64, value: Uint, expected: Uint; atomic_op, scope, order)
             -> Uint [synchronizes];
+        /// Global memory as arrays of words, where `buffer` is the index of a [`crate::interface::BufferSource`].
+        LoadBuffer load_buffer(index: Uint32; buffer, access) -> Uint32 [reads];
+        StoreBuffer store_buffer(index: Uint32, value: Uint32; buffer, access) -> Void [writes];
+        BufferAtomic buffer_atomic(index: Uint32, value: Uint32, expected: Uint32; atomic_op, buffer, order)
+            -> Uint32 [synchronizes];
 
         /// Images through descriptors, in the format that the device sees. `place` is inside the image.
         TexelFetch texel_fetch<ty>(place: Words; binding) -> Given [reads];
@@ -263,6 +268,7 @@ define_ops! {
         /// A hidden input that has no place in the block yet.
         LoadInput load_input(; input) -> Uint64;
         LoadPushConstant load_push_constant(; slot) -> Uint64;
+        LoadPushWord load_push_word(; word) -> Uint32;
         LoadSpecConstant load_spec_constant(; spec_id) -> Uint32;
         /// The work-group's place in one Vulkan dispatch, which may be part of a launch.
         DispatchGroupId load_dispatch_group_id(; dim) -> Uint32;

@@ -1,13 +1,16 @@
 //! Lowers every access to what Vulkan has, and then pointers to integers.
 
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, known_trailing_zeros, split_pointer, spread};
-use vulclan_ir::interface::{Input, spec};
+use vulclan_ir::interface::{Input, KernelInterface, spec};
 use vulclan_ir::ops::{access, modes};
 use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, SecondaryMap, Space, Type, Value, Values};
+use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Type, Value, Values};
 
 use super::place::{Memory, Place, ShortAddress};
+use crate::Result;
+use crate::portable::buffers::find_candidates;
 use crate::quirks::opaque_zero;
 use crate::util::edit::retype;
 
@@ -16,14 +19,21 @@ const MAX_PARTS: usize = 8;
 
 /// Vectors have at most four lanes, and no access is private or generic. Scratch goes in a buffer, with
 /// `buffered_scratch` bytes for each work-item, if that is given.
-pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch: Option<u32>) {
+pub fn lower_accesses(
+    func: &mut Function,
+    interface: &KernelInterface,
+    features: &Features,
+    buffered_scratch: Option<u32>,
+) -> Result<()> {
+    let mut bound = if features.device_addresses { Vec::new() } else { find_candidates(func, interface)? }.into_iter();
     let synchronized = synchronized_modes(func);
     // Vulkan gives local memory one element type, so a single 64-bit atomic decides it for the whole kernel.
     let local_word =
         if func.instructions().any(|inst| is_wide_local_atomic(func, inst)) { Type::I64 } else { Type::I32 };
     let (mut uses, far) = (FxHashMap::default(), features.short_offsets.then(|| possible_addresses(func)));
     func.rewrite(|b, inst| {
-        let (memory, address, mode) = locate(b, inst, buffered_scratch)?;
+        let candidates = bound.next().flatten();
+        let (memory, address, mode) = locate(b, inst, features, buffered_scratch)?;
         let place = Place {
             b,
             features,
@@ -34,13 +44,20 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
             align: inst.index("align").unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
             access: inst.index("access").unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
         };
-        Some(match inst.op {
-            Op::Load | Op::LoadScratch => place.load(b.ty(inst.result())).into(),
-            Op::Atomic => place.atomic(inst.args[1], inst.args[2], inst.indices).into(),
-            _ => {
-                place.store_lanes(inst.args[1], inst.index("write_mask").unwrap_or(u32::MAX));
-                Replacement::NOTHING
+        let access = |memory: Memory| -> Values {
+            let place = Place { memory, ..place };
+            match inst.op {
+                Op::Load | Op::LoadScratch => smallvec![place.load(b.ty(inst.result()))],
+                Op::Atomic => smallvec![place.atomic(inst.args[1], inst.args[2], inst.indices)],
+                _ => {
+                    place.store_lanes(inst.args[1], inst.index("write_mask").unwrap_or(u32::MAX));
+                    Values::new()
+                }
             }
+        };
+        Some(match candidates {
+            None => access(memory),
+            Some(bound) => bound.dispatch(b, (interface, features), (inst, address), |of| access(Memory::Buffer(of))),
         })
     });
     let erase = |ty: Type| if ty.space().is_some() { Type::I64 } else { ty };
@@ -49,6 +66,7 @@ pub fn lower_accesses(func: &mut Function, features: &Features, buffered_scratch
         Op::PtrToInt | Op::IntToPtr | Op::PtrCast => Some(inst.args[0]),
         _ => None,
     });
+    Ok(())
 }
 
 /// The integers that may be made from a whole address. As an offset, one may lead into another buffer.
@@ -83,12 +101,17 @@ fn is_wide_local_atomic(func: &Function, inst: &Instruction) -> bool {
 }
 
 /// The memory and the address of an access, and the mode of the barriers that order it.
-fn locate(b: &Builder, inst: &Instruction, buffered_scratch: Option<u32>) -> Option<(Memory, Value, u32)> {
+fn locate(
+    b: &Builder,
+    inst: &Instruction,
+    features: &Features,
+    buffered_scratch: Option<u32>,
+) -> Option<(Memory, Value, u32)> {
     let &address = inst.args.first()?;
     Some(match (inst.op, buffered_scratch, b.ty(address).space()) {
         (Op::LoadScratch | Op::StoreScratch, None, _) => (Memory::Scratch, address, 0),
         (Op::LoadScratch | Op::StoreScratch, Some(size), _) => {
-            (Memory::Global, b.iadd(own_scratch(b, size), address), 0)
+            (Memory::of(Input::Scratch, features), b.iadd(own_scratch(b, size), address), 0)
         }
         _ if !matches!(inst.op, Op::Load | Op::Store | Op::Atomic) => return None,
         (.., Some(Space::Local)) => (Memory::Local, integer_address(b, address, Space::LOCAL_BASE), modes::LOCAL),

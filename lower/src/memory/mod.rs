@@ -7,7 +7,7 @@ pub mod generic;
 pub mod globals;
 pub mod indexing;
 pub mod merge;
-mod place;
+pub(crate) mod place;
 pub mod promote;
 pub mod scratch;
 pub mod split;

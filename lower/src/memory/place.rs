@@ -1,10 +1,11 @@
 //! Builds one access out of those that Vulkan has.
 //!
-//! Global memory takes aligned scalars and short vectors at device addresses. Local memory and scratch are arrays of
-//! words. Anything else is cut into pieces that fit, and a piece smaller than a word is stored so that it leaves its
+//! Global memory takes aligned scalars and short vectors at device addresses. Bound buffers, local memory and scratch are
+//! arrays of words. Anything else is cut into pieces that fit, and a piece smaller than a word is stored so that it leaves its
 //! neighbours alone, even when other work-items are storing to them.
 
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align};
+use vulclan_ir::interface::{BoundBuffer, BufferSource, Input};
 use vulclan_ir::ops::{AtomicOp, Order, Scope};
 use vulclan_ir::target::Features;
 use vulclan_ir::{Builder, Edge, Op, Terminator, Type, Value};
@@ -14,6 +15,7 @@ use crate::util::bytes::{Piece, assemble, piece_size, pieces_of};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Memory {
     Global,
+    Buffer(BufferSource),
     Local,
     Scratch,
 }
@@ -42,7 +44,34 @@ pub struct ShortAddress {
     pub salt: Value,
 }
 
-impl Place<'_, '_> {
+impl Memory {
+    /// The memory that a hidden input points to.
+    pub fn of(input: Input, features: &Features) -> Memory {
+        if features.device_addresses { Memory::Global } else { Memory::Buffer(BufferSource::Input(input)) }
+    }
+}
+
+/// Tells the host that the results are wrong.
+pub fn raise_status(b: &Builder, features: &Features, bit: u32) {
+    let place = Place::in_input(b, features, Input::Status, b.load_input(Input::Status.index()), 4);
+    let [bit, zero] = [bit, 0].map(|bits| b.constant(Type::I32, bits));
+    place.atomic(bit, zero, [AtomicOp::IOr as u32, Scope::Device as u32, Order::Relaxed as u32]);
+}
+
+impl<'a, 'f> Place<'a, 'f> {
+    pub fn in_input(b: &'a Builder<'f>, features: &'a Features, input: Input, address: Value, align: u32) -> Self {
+        Place {
+            b,
+            features,
+            memory: Memory::of(input, features),
+            word: Type::I32,
+            address,
+            short: None,
+            align,
+            access: 0,
+        }
+    }
+
     fn at(self, offset: u64) -> Self {
         let short = self.short.map(|short| ShortAddress { offset: self.b.offset(short.offset, offset), ..short });
         Place { address: self.b.offset(self.address, offset), short, align: offset_align(self.align, offset), ..self }
@@ -116,6 +145,7 @@ impl Place<'_, '_> {
                 _ if place.takes_whole(piece) => place.store(bits),
                 _ if piece != self.word => place.store_in_word(bits),
                 Memory::Local => b.store_shared(place.word_index(), bits, self.access),
+                Memory::Buffer(source) => b.store_buffer(place.word_index(), bits, source.index(), self.access),
                 _ => b.store_scratch_word(place.word_index(), bits),
             }
         }
@@ -139,6 +169,16 @@ impl Place<'_, '_> {
         let (op, address) = match self.memory {
             Memory::Local if self.b.ty(value) != self.word => return self.atomic_in_word(value, expected, indices),
             Memory::Local => (Op::SharedAtomic, self.word_index()),
+            Memory::Buffer(source) => {
+                return self.b.buffer_atomic(
+                    self.word_index(),
+                    value,
+                    expected,
+                    indices[0],
+                    source.index(),
+                    indices[2],
+                );
+            }
             _ => (Op::GlobalAtomic, self.address),
         };
         self.b.emit(op, &[address, value, expected], indices, &[self.b.ty(value)])[0]
@@ -163,6 +203,7 @@ impl Place<'_, '_> {
     fn load_word(self) -> Value {
         match self.memory {
             Memory::Global => self.b.load_global(Type::I32, self.word_address(), 4, self.access),
+            Memory::Buffer(source) => self.b.load_buffer(self.word_index(), source.index(), self.access),
             Memory::Local => self.b.load_shared(self.word, self.word_index(), self.access),
             Memory::Scratch => self.b.load_scratch_word(self.word_index()),
         }
@@ -173,7 +214,10 @@ impl Place<'_, '_> {
     }
 
     fn word_index(self) -> Value {
-        self.b.u2u(32, shifted_down(self.b, self.address, self.word.bytes().ilog2(), 8))
+        match self.memory {
+            Memory::Buffer(_) => index_in_buffer(self.b, self.address),
+            _ => self.b.u2u(32, shifted_down(self.b, self.address, self.word.bytes().ilog2(), 8)),
+        }
     }
 
     fn bit_in_word(self) -> Value {
@@ -185,6 +229,19 @@ impl Place<'_, '_> {
     fn positioned(self, bits: Value) -> Value {
         self.b.ishl(self.b.u2u(self.word.bits(), bits), self.bit_in_word())
     }
+}
+
+/// It needs only the address's low word. A small constant is added last, so that a driver sees neighbours as such.
+fn index_in_buffer(b: &Builder, mut address: Value) -> Value {
+    let mut constant = 0i64;
+    while let Some([rest, last]) = b.sources(address, Op::IAdd)
+        && let Some(sum) = b.as_constant(last).map(|bytes| constant.wrapping_add(bytes as i64))
+        && sum % 4 == 0
+        && sum.unsigned_abs() < BoundBuffer::MARGIN / 2
+    {
+        (address, constant) = (rest, sum);
+    }
+    b.offset(b.ishr(b.u2u(32, address), 2), (constant / 4) as u64)
 }
 
 /// What an atomic leaves where `old` was.

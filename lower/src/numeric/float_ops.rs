@@ -19,6 +19,7 @@ pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
         let ty = b.ty(*inst.args.first()?);
         let is_fused = features.has_fused_fma(ty);
         Some(match (inst.op, &inst.args[..]) {
+            (Op::FMad, _) if features.is_shading_language => return None,
             (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
             (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),
             (Op::FFma, _) if is_fused => return None,

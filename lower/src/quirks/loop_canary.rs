@@ -4,10 +4,11 @@
 //! once. So a last loop that should run twice shows whether they were used up.
 
 use vulclan_ir::analysis::{Cfg, LoopForest, LoopId, Node};
-use vulclan_ir::interface::Input;
-use vulclan_ir::ops::{AtomicOp, Order, Scope};
-use vulclan_ir::{Flow, Function, Type, Values};
+use vulclan_ir::interface::status;
+use vulclan_ir::target::Features;
+use vulclan_ir::{Flow, Function, Values};
 
+use crate::memory::place::raise_status;
 use crate::opt::trips::Loops;
 use crate::util::edit::append_epilogue;
 
@@ -27,7 +28,7 @@ fn passes(loops: &Loops, id: LoopId) -> Option<u32> {
     each?.checked_mul(trips + 1).filter(|&passes| passes <= SAFE_PASSES)
 }
 
-pub fn add_loop_canary(func: &mut Function) -> bool {
+pub fn add_loop_canary(func: &mut Function, features: &Features) -> bool {
     let is_short = |loops: Loops| passes(&loops, LoopForest::ROOT).is_some();
     if !Cfg::new(func).has_cycle() || Loops::new(func).is_some_and(is_short) {
         return false;
@@ -37,8 +38,7 @@ pub fn add_loop_canary(func: &mut Function) -> bool {
         let zero = opaque_zero(b, 32);
         let passes = b.while_loop(zero, |passes| b.ult(passes, b.iadd(zero, 2)), |passes| b.iadd(passes, 1));
         let report = || {
-            let (status, one) = (b.load_input(Input::Status.index()), b.constant(Type::I32, 1));
-            b.global_atomic(status, one, 0, AtomicOp::IOr as u32, Scope::Device as u32, Order::Relaxed as u32);
+            raise_status(b, features, status::LOOP_CUT_SHORT);
             Values::new()
         };
         b.if_else(b.ine(passes, 2), report, Values::new);

@@ -21,7 +21,7 @@ pub(crate) fn opaque_zero(b: &Builder, bits: u32) -> Value {
 }
 
 /// An integer or a float with the same bits, which the driver cannot know.
-fn hidden(b: &Builder, value: Value) -> Value {
+pub(crate) fn hidden(b: &Builder, value: Value) -> Value {
     let ty = b.ty(value);
     b.bitcast(ty, b.ior(b.to_bits(value), opaque_zero(b, ty.bits())))
 }

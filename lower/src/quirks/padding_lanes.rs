@@ -10,7 +10,7 @@ use super::opaque_zero;
 
 const WIDEST_SUBGROUP: u32 = 16;
 
-pub fn dismiss_padding_lanes(func: &mut Function, has_subgroups: bool) {
+pub fn dismiss_padding_lanes(func: &mut Function, knows_lanes: bool) {
     let (body, exit) = (func.add_block(&[]), func.add_block(&[]));
     let entry = std::mem::take(&mut func[Function::ENTRY]);
     func[body] = BlockData { params: Default::default(), ..entry };
@@ -20,7 +20,7 @@ pub fn dismiss_padding_lanes(func: &mut Function, has_subgroups: bool) {
     let b = Builder::at_end(func, Function::ENTRY);
     let size = b.load_spec_constant(spec::INVOCATIONS);
     let mut place = b.load_local_invocation_index();
-    if has_subgroups {
+    if knows_lanes {
         // In a group of one, the driver takes every lane's index for 0.
         place = b.umax(place, b.load_subgroup_invocation());
     }

@@ -119,6 +119,7 @@ const UNOPTIMISED: &str = "
 fn the_pipeline_keeps_the_result_after_every_pass_and_leaves_no_waste() {
     let mut module = parse(UNOPTIMISED);
     let options = Options {
+        is_relaxed: false,
         target: &Target::default(),
         libraries: &[],
         maths: &Module::default(),

@@ -27,7 +27,13 @@ fn abilities(device: &Device) -> String {
         (true, true) => "doubles with denormals",
         (true, false) => "doubles, whose denormals are flushed to zero",
     };
-    format!("{doubles}; {} image formats; groups of {}", device.image_formats().len(), device.max_work_group_size())
+    let profile =
+        if vulclan::internal::features(device.target()).device_addresses { "" } else { "the portable profile; " };
+    format!(
+        "{profile}{doubles}; {} image formats; groups of {}",
+        device.image_formats().len(),
+        device.max_work_group_size()
+    )
 }
 
 /// Something missing is part of the answer, and not a failure.

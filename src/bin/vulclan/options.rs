@@ -57,11 +57,18 @@ pub struct Mask {
     /// Go without features: int8, int16, fp16, fp64, int64-atomics, images, subgroups, memory-model, fma
     #[arg(long, env = "VULCLAN_WITHOUT", value_name = "FEATURE,…")]
     without: Vec<String>,
+    /// `portable` needs only Vulkan 1.1 with no optional feature [default: the best that the device can run]
+    #[arg(long, env = "VULCLAN_PROFILE", value_parser = ["default", "portable", ""], hide_possible_values = true)]
+    profile: Option<String>,
 }
 
 impl Mask {
     pub fn apply(&self, target: Target) -> Result<Target> {
-        Ok(target.without(&self.without.join(","))?)
+        Ok(if self.is_portable() { target.portable() } else { target }.without(&self.without.join(","))?)
+    }
+
+    fn is_portable(&self) -> bool {
+        self.profile.as_deref() == Some("portable")
     }
 }
 
@@ -76,12 +83,17 @@ pub struct DeviceChoice {
 
 impl DeviceChoice {
     /// The same choice, for the library in another process.
-    pub fn as_environment(&self) -> [(&str, String); 2] {
-        [("VULCLAN_DEVICE", self.device.clone().unwrap_or_default()), ("VULCLAN_WITHOUT", self.mask.without.join(","))]
+    pub fn as_environment(&self) -> [(&str, String); 3] {
+        [
+            ("VULCLAN_DEVICE", self.device.clone().unwrap_or_default()),
+            ("VULCLAN_WITHOUT", self.mask.without.join(",")),
+            ("VULCLAN_PROFILE", self.mask.profile.clone().unwrap_or_default()),
+        ]
     }
 
     pub fn open(&self) -> Result<Device> {
-        let device = Device::select(self.device.as_deref().unwrap_or_default())?;
+        let select = if self.mask.is_portable() { Device::select_portable } else { Device::select };
+        let device = select(self.device.as_deref().unwrap_or_default())?;
         let target = self.mask.apply(device.target().clone())?;
         Ok(device.with_target(&target))
     }

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use vulclan::Device;
 use vulclan::internal::ir_text;
-use vulclan_ir::interface::{ArgumentKind, Input, KernelInterface};
+use vulclan_ir::interface::{ArgumentKind, BoundBuffer, BufferSource, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 use vulclan_ir::little_endian;
-use vulclan_runner::{self as runner, BatchOptions, Pixels};
+use vulclan_runner::{self as runner, BatchOptions};
 
 use crate::harness::report::{Outcome, Verdict};
 use crate::trial::{SPACING, Trial};
@@ -37,6 +37,8 @@ pub struct Script {
     spec_constants: Vec<u32>,
     push_constants: Vec<u8>,
     memory: Vec<u8>,
+    /// How often that is bound. A portable kernel has a binding for each of its buffers.
+    bindings: usize,
     /// The offset and the value of each word that has one right value.
     expected: Vec<(usize, u32)>,
 }
@@ -94,6 +96,7 @@ impl Script {
             requirements,
             range,
             memory,
+            bindings: interface.bound_buffers().len().max(1),
             expected,
         })
     }
@@ -103,7 +106,8 @@ impl Script {
         let vulkan = match opened {
             Some(vulkan) => vulkan,
             None => {
-                let adapter = runner::adapters(false)?.into_iter().find(|adapter| adapter.name == device.name());
+                let adapter =
+                    runner::adapters(Default::default())?.into_iter().find(|adapter| adapter.name == device.name());
                 opened.insert(runner::Device::open(adapter.context("it is no Vulkan device")?, Default::default())?)
             }
         };
@@ -113,19 +117,21 @@ impl Script {
             name,
             push_constant_size: size,
             local_memory_size,
-            binds_memory: true,
+            buffers: Some(vec![BoundBuffer { source: BufferSource::Argument(1), is_written: true }; self.bindings]),
             ..Default::default()
         };
         interface.push_argument(String::new(), ArgumentKind::Value, size, 8);
+        interface.push_argument(String::new(), ArgumentKind::Global, 8, 8);
         let (kernel, buffer) = (
             runner::Kernel::for_one_dispatch(vulkan, &self.words, interface)?,
             runner::Buffer::new(vulkan, self.memory.len() as u64)?,
         );
         buffer.write(0, &self.memory)?;
-        let (bindings, pixels) = (&[Binding::Bytes(self.push_constants.clone())], vec![Pixels::Memory(&buffer)]);
+        let bindings = &[Binding::Bytes(self.push_constants.clone()), Binding::Address(buffer.address())];
+        let launch =
+            runner::Launch { kernel: &kernel, range: self.range, bindings, pixels: vec![], buffers: vec![&buffer] };
         let options = BatchOptions { timeout: device.interpreter_options().timeout, profile: false };
-        match vulkan.run(&[runner::Launch { kernel: &kernel, range: self.range, bindings, pixels }], options).remove(0)
-        {
+        match vulkan.run(&[launch], options).remove(0) {
             Err(error @ runner::Error::Timeout(_)) => return Ok(Outcome::new(Verdict::Hang, error)),
             Err(error) => return Ok(Outcome::new(Verdict::Crash, error)),
             Ok(_) => {}
@@ -154,12 +160,8 @@ impl Script {
         }));
         // Amber loops for ever on any space after the last byte.
         lines.last_mut().into_iter().for_each(|last| *last += "END");
-        let buffers = [
-            ("memory", &self.memory, "storage DESCRIPTOR_SET 0 BINDING 0"),
-            ("arguments", &self.push_constants, "push_constant"),
-        ];
-        let buffers = || buffers.iter().filter(|buffer| !buffer.1.is_empty());
-        for (name, bytes, _) in buffers() {
+        let buffers = [("memory", &self.memory), ("arguments", &self.push_constants)];
+        for (name, bytes) in buffers.into_iter().filter(|buffer| !buffer.1.is_empty()) {
             lines.push(format!("\nBUFFER {name} DATA_TYPE uint32 DATA"));
             lines.extend(
                 bytes.chunks(32).map(|row| row.chunks(4).map(|word| format!(" {}", little_endian(word))).collect()),
@@ -169,7 +171,10 @@ impl Script {
         let constants: String =
             (0..).zip(&self.spec_constants).map(|(id, value)| format!(" SPECIALIZE {id} AS uint32 {value}")).collect();
         lines.push(format!("\nPIPELINE compute pipeline\n  ATTACH shader ENTRY_POINT {}{constants}", self.name));
-        lines.extend(buffers().map(|(name, _, role)| format!("  BIND BUFFER {name} AS {role}")));
+        lines.extend(
+            (0..self.bindings).map(|at| format!("  BIND BUFFER memory AS storage DESCRIPTOR_SET 0 BINDING {at}")),
+        );
+        lines.extend((!self.push_constants.is_empty()).then(|| "  BIND BUFFER arguments AS push_constant".into()));
         let [x, y, z] = self.range.groups();
         lines.push(format!("END\n\nRUN pipeline {x} {y} {z}\n"));
         for run in self.expected.chunk_by(|a, b| a.0 + 4 == b.0).flat_map(|run| run.chunks(8)) {
