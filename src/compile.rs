@@ -1,6 +1,7 @@
 //! Takes kernels through lowering and the back end, and describes the result for any Vulkan program.
 
 use serde::Serialize;
+use vulclan_backend_naga::Language;
 use vulclan_frontend::Libclc;
 use vulclan_ir::interface::{KernelInterface, spec};
 use vulclan_ir::{Module, text};
@@ -29,6 +30,37 @@ struct Description<'a> {
     requirements: &'a [&'a str],
     specialization_constants: SpecializationConstants,
     kernels: &'a [KernelInterface],
+}
+
+#[derive(Serialize)]
+struct SourceDescription<'a> {
+    format: &'a str,
+    version: u32,
+    language: String,
+    local_argument_bytes: u32,
+    kernels: Vec<SourceKernel<'a>>,
+}
+
+#[derive(Serialize)]
+struct SourceKernel<'a> {
+    entry_point: &'a str,
+    #[serde(flatten)]
+    interface: &'a KernelInterface,
+}
+
+pub(crate) fn describe_source(language: Language, kernels: &[KernelInterface], names: &[String], room: u32) -> String {
+    let description = SourceDescription {
+        format: FORMAT,
+        version: VERSION,
+        language: format!("{language:?}").to_lowercase(),
+        local_argument_bytes: room,
+        kernels: kernels
+            .iter()
+            .zip(names)
+            .map(|(interface, entry_point)| SourceKernel { entry_point, interface })
+            .collect(),
+    };
+    serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
 }
 
 #[derive(Serialize)]
@@ -89,18 +121,37 @@ impl Program {
         buffer_align: u32,
         observe: &mut Observer,
     ) -> Result<ShaderModule> {
+        ShaderModule::emit(self.lower_all(kernels, target, buffer_align, &|_| {}, observe)?, target)
+    }
+
+    /// `prepare` may change each interface before the first pass.
+    pub(crate) fn lower_all(
+        &self,
+        kernels: &[&str],
+        target: &Target,
+        buffer_align: u32,
+        prepare: &dyn Fn(&mut KernelInterface),
+        observe: &mut Observer,
+    ) -> Result<Vec<Module>> {
         let mut lowered = Vec::new();
         for (index, name) in kernels.iter().enumerate() {
             if kernels[..index].contains(name) {
                 continue;
             }
-            let mut observe = |stage, module: &mut Module| observe(name, stage, &|| text::print(module));
+            let mut observe = |stage, module: &mut Module| {
+                module
+                    .kernel
+                    .iter_mut()
+                    .filter(|_| stage == FRONT_END)
+                    .for_each(|kernel| prepare(&mut kernel.interface));
+                observe(name, stage, &|| text::print(module))
+            };
             lowered.push(self.lower(name, target, buffer_align, &mut observe)?);
         }
         if lowered.is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "there is no kernel to compile"));
         }
-        ShaderModule::emit(lowered, target)
+        Ok(lowered)
     }
 
     pub(crate) fn lower(
@@ -156,4 +207,4 @@ impl Program {
     }
 }
 
-type Observer<'a> = dyn FnMut(&str, &str, &dyn Fn() -> String) + 'a;
+pub(crate) type Observer<'a> = dyn FnMut(&str, &str, &dyn Fn() -> String) + 'a;

@@ -1,5 +1,6 @@
 //! What vulclan's own command and OpenCL driver need besides the public API. None of it is stable.
 
+pub use vulclan_backend_naga::Language;
 pub use vulclan_runner::{CopyRange, DeviceKind};
 
 pub use crate::binary::Stage;
@@ -9,6 +10,7 @@ pub use crate::engine::{Finding, OnFinding, Properties, Snapshot};
 pub use crate::ir_program::ir_text;
 pub use crate::kernel::PreparedLaunch;
 pub use crate::replay::{BACK_END, Culprit, Replay, Tamper};
+pub use crate::shading_language::{ShaderSource, SourceOptions, default_source_target};
 
 /// The optional parts of OpenCL C 3.0 that kernels may use.
 pub fn language_features(target: &crate::Target) -> Vec<&'static str> {

@@ -41,6 +41,7 @@ mod link_check;
 mod options;
 mod program;
 mod replay;
+mod shading_language;
 mod target;
 mod tools;
 mod unit;

@@ -28,6 +28,8 @@ enum Measure {
     Cache,
     Launch,
     Interpreter,
+    /// Kernel time in the portable profile against the default
+    Portable,
 }
 
 /// Times vulclan beside its peers.
@@ -90,6 +92,7 @@ fn main() -> Result<()> {
     for &measure in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {
         match measure {
             Measure::Kernels => kernels::on_devices(&mut bench)?,
+            Measure::Portable => kernels::in_portable_profile(&mut bench)?,
             Measure::Interpreter => kernels::on_interpreters(&mut bench)?,
             _ if !has_clang => bench.report.leave_out(format!("{measure:?}, which needs clang")),
             Measure::Start => latency::first_result(&mut bench)?,

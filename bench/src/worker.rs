@@ -19,9 +19,10 @@ use crate::workloads::{Scale, Task};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 /// Left over in a shell, each would slow one contestant down.
-const UNFAIR_VARIABLES: [&str; 6] = [
+const UNFAIR_VARIABLES: [&str; 7] = [
     "VULCLAN_VALIDATE",
     "VULCLAN_WITHOUT",
+    "VULCLAN_PROFILE",
     "VULCLAN_CHECK",
     "VULCLAN_CACHE",
     "MESA_SHADER_CACHE_DISABLE",

@@ -169,7 +169,8 @@ fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: 
         // The reference is rounded too, and may lie just below a power of two that the device's result is above.
         error += (allowed + 0.5) * format.ulp(value * (1.0 + allowed * format.ulp(1.0))) + info.absolute_error;
     }
-    if matches!(op, Op::FMin | Op::FMax) && x == y && wide[0] != wide[1] {
+    // Either zero may be the lesser, and a denormal may count as one.
+    if matches!(op, Op::FMin | Op::FMax) && x.abs().max(y.abs()) < format.smallest_normal() && wide[0] != wide[1] {
         error += NEGLIGIBLE;
     }
     if op == Op::FMad {

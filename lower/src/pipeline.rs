@@ -23,6 +23,7 @@ use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::{exists_for_halves, lower_float_ops};
 use crate::numeric::integer_ops::{exists_when_narrow, lower_integer_ops};
 use crate::numeric::maths_repairs::repair_maths;
+use crate::numeric::nan_tests::test_nans_by_bits;
 use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
 use crate::numeric::vectors::lower_vectors;
 use crate::opt::aliasing::Aliasing;
@@ -111,6 +112,7 @@ const PASSES: &[Pass] = &[
     ("integer-ops", |c| c.each(lower_integer_ops)),
     ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.features))),
     ("word-pairs", |c| c.word_pairs()),
+    ("nan-tests", |c| c.each_if(!c.target.features.preserve_special_values[0], test_nans_by_bits)),
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.
     ("shading-language", |c| c.shading_language()),

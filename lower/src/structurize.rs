@@ -20,6 +20,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use vulclan_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, Node};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::{
@@ -330,9 +331,16 @@ impl Emitter<'_, '_> {
         let [header] = self.forest.loops[id].entries[..] else { return false };
         let stays = |block: Block| self.old[block].terminator.successors().all(|target| self.is_inside(id, target));
         let func = self.b.func();
+        let blocks = self.forest.blocks(Node::Loop(id));
+        // A driver would keep such a result in the parameter's own register, and so overwrite that before the exit.
+        let results: FxHashSet<Value> =
+            self.old[header].insts.iter().flat_map(|&inst| func[inst].results.clone()).collect();
+        let edges = blocks.iter().flat_map(|&block| &self.old[block].terminator.edges);
+        let mut passed_on = edges.filter(|edge| self.is_inside(id, edge.target)).flat_map(|edge| &edge.args);
         self.old[header].terminator.flow == Flow::Branch
+            && !passed_on.any(|arg| results.contains(arg))
             && self.old[header].insts.iter().all(|&inst| func[inst].op.info().effect == Effect::None)
-            && self.forest.blocks(Node::Loop(id)).into_iter().all(|block| block == header || stays(block))
+            && blocks.iter().all(|&block| block == header || stays(block))
     }
 }
 

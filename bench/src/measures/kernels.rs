@@ -72,6 +72,25 @@ pub fn on_devices(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
+pub fn in_portable_profile(bench: &mut Bench) -> Result<()> {
+    for driver in 0..bench.drivers.len() {
+        let start = |profile| {
+            bench.on_vulkan(profile, Kind::Library, driver).with("VULCLAN_PROFILE", profile).start(&bench.kit)
+        };
+        let mut workers = [start("portable")?, start("default")?];
+        let scale = if workers[0].driver.contains("llvmpipe") { Scale::Cpu } else { Scale::Gpu };
+        let times = race(bench, &mut workers, scale, bench.rounds)?;
+        let title = format!("The portable profile against the default on {}", version(&workers[0].driver));
+        bench.report.add(Comparison::new(
+            title,
+            "ms",
+            rows(bench, &times, 0, 1),
+            &[(Summary::GeometricMean, Some(1.25))],
+        ));
+    }
+    Ok(())
+}
+
 pub fn on_interpreters(bench: &mut Bench) -> Result<()> {
     let ours = bench.on_vulkan("vulclan", Kind::Library, 0).with("VULCLAN_DEVICE", "interp").start(&bench.kit)?;
     let Some(oclgrind) = bench.enter(&bench.opencl("Oclgrind", "/usr/lib/oclgrind/liboclgrind-rt-icd.so")) else {

@@ -8,6 +8,7 @@ pub mod float_ops;
 pub mod integer_ops;
 pub mod maths_calls;
 pub mod maths_repairs;
+pub mod nan_tests;
 pub mod narrow_types;
 mod soft_float;
 pub mod vectors;

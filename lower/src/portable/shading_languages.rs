@@ -1,13 +1,13 @@
 //! Leaves only what WGSL, Metal and HLSL can all say, and say reliably.
 //!
-//! Their compilers may reassociate floats and assume that none is a NaN, and nothing asks them not to. So NaNs are found
-//! by their bits, and a rounded result is hidden from the arithmetic that uses it.
+//! Their compilers may fuse and reassociate floats, and nothing asks them not to. So a rounded result is hidden from the
+//! arithmetic that uses it.
 
-use vulclan_ir::float::Format;
+use vulclan_ir::interface::Input;
 use vulclan_ir::ops::{AtomicOp, Order};
 use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value};
 
-use super::wide_arithmetic::high_product;
+use super::wide_arithmetic::{as_signed_product, high_product};
 use crate::memory::place::updated;
 use crate::quirks::hidden;
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ pub fn restrict_to_shading_languages(func: &mut Function, is_relaxed: bool) -> R
                 refuse("an atomic with an order other than memory_order_relaxed")
             }
             Some(op @ (AtomicOp::IMin | AtomicOp::IMax)) => Ok(Some(by_exchange(b, inst, op))),
-            _ => Ok(arithmetic(b, inst)),
+            _ => Ok(expand(b, inst)),
         }
     })?;
     let rounds = |op| matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FMad | Op::FRcp | Op::FSqrt);
@@ -33,17 +33,12 @@ pub fn restrict_to_shading_languages(func: &mut Function, is_relaxed: bool) -> R
     Ok(())
 }
 
-fn arithmetic(b: &Builder, inst: &Instruction) -> Option<Value> {
-    let &[x, y] = &inst.args[..] else { return None };
-    let format = Format(32);
-    let is_number = |value| b.uge(format.infinity(), b.iand(b.to_bits(value), format.sign_bit() - 1));
-    let ordered = |op| b.iand(b.alu(op, &[x, y]), b.iand(is_number(x), is_number(y)));
-    Some(match inst.op {
-        Op::UMulHigh => high_product(b, x, y),
-        Op::IMulHigh => b.isub(b.isub(high_product(b, x, y), b.iand(b.ishr(x, 31), y)), b.iand(b.ishr(y, 31), x)),
-        Op::FEq | Op::FLt | Op::FGe => ordered(inst.op),
-        Op::FNeu => b.inot(ordered(Op::FEq)),
-        Op::FMin | Op::FMax => b.bcsel(is_number(x), b.bcsel(is_number(y), b.alu(inst.op, &[x, y]), x), y),
+fn expand(b: &Builder, inst: &Instruction) -> Option<Value> {
+    Some(match (inst.op, &inst.args[..]) {
+        (Op::UMulHigh, &[x, y]) => high_product(b, x, y),
+        (Op::IMulHigh, &[x, y]) => as_signed_product(b, high_product(b, x, y), x, y),
+        // HLSL has no such built-in value.
+        (Op::DispatchGroupCount, _) => b.u2u(32, b.load_input(Input::GroupCount(inst.indices[0] as u8).index())),
         _ => return None,
     })
 }

@@ -72,8 +72,7 @@ fn expand(b: &Builder, op: Op, args: &[Value]) -> Option<Value> {
         Op::UMin => b.bcsel(b.ult(x, y), x, y),
         Op::UMax => b.bcsel(b.ult(x, y), y, x),
         Op::UMulHigh => high_product(b, x, y),
-        // A negative factor counts 2^64 too much as an unsigned one.
-        Op::IMulHigh => b.isub(b.isub(b.umul_high(x, y), b.iand(b.ishr(x, 63), y)), b.iand(b.ishr(y, 63), x)),
+        Op::IMulHigh => as_signed_product(b, b.umul_high(x, y), x, y),
         Op::IDiv => negated_if(b.ilt(b.ixor(x, y), 0), b.udiv(b.iabs(x), b.iabs(y))),
         Op::UMod => b.isub(x, b.imul(b.udiv(x, y), y)),
         Op::UDiv => {
@@ -102,6 +101,12 @@ pub fn high_product(b: &Builder, x: Value, y: Value) -> Value {
     let first = b.iadd(b.imul(top(x), bottom(y)), top(b.imul(bottom(x), bottom(y))));
     let second = b.iadd(b.imul(bottom(x), top(y)), bottom(first));
     b.iadd(b.iadd(b.imul(top(x), top(y)), top(first)), top(second))
+}
+
+/// Mends the top half of an unsigned product, in which a negative factor has counted as too large by its whole range.
+pub fn as_signed_product(b: &Builder, unsigned: Value, x: Value, y: Value) -> Value {
+    let if_negative = |factor, other| b.iand(b.ishr(factor, b.ty(x).bits() - 1), other);
+    b.isub(b.isub(unsigned, if_negative(x, y)), if_negative(y, x))
 }
 
 /// The top 32 bits round as the whole does, if the lowest of them says whether any after it is set.

@@ -1,14 +1,27 @@
 //! `vulclan compile`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use vulclan::Program;
+use vulclan::internal::{Language, SourceOptions, default_source_target};
 
 use crate::options::{Mask, SourceArgs, read_target};
 use crate::output::{say, write_files};
+
+const DEFAULT_LOCAL_SIZE: [u32; 3] = [64, 1, 1];
+/// No API offers more.
+const MAX_GROUP_SIZE: u32 = 1024;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Emit {
+    Spirv,
+    Wgsl,
+    Msl,
+    Hlsl,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,6 +30,15 @@ pub struct Args {
     /// Where to write the module
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// The language; all but spirv have the portable profile [default: by the output's ending, or else spirv]
+    #[arg(long)]
+    emit: Option<Emit>,
+    /// For wgsl, msl and hlsl: the work-group of the kernels that require none [default: 64]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = local_size)]
+    local: Option<[u32; 3]>,
+    /// For wgsl, msl and hlsl: the room for a kernel's `local` arguments
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(..=1 << 20))]
+    local_memory: Option<u32>,
     /// Where to write the interface description [default: the output, ending in .json]
     #[arg(long, value_name = "FILE")]
     interface: Option<PathBuf>,
@@ -34,6 +56,27 @@ pub struct Args {
     dump_after: Vec<String>,
 }
 
+fn local_size(text: &str) -> Result<[u32; 3]> {
+    let sizes = text.split([',', 'x']).map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+    let items = sizes.iter().fold(1, |items: u32, &size| items.saturating_mul(size));
+    ensure!(
+        sizes.len() <= 3 && (1..=MAX_GROUP_SIZE).contains(&items),
+        "it must be up to three sizes, of 1 to {MAX_GROUP_SIZE} work-items in all"
+    );
+    Ok(std::array::from_fn(|dim| sizes.get(dim).copied().unwrap_or(1)))
+}
+
+impl Args {
+    fn language(&self) -> Option<Language> {
+        match (self.emit, self.output.extension().and_then(|ending| ending.to_str())) {
+            (Some(Emit::Wgsl), _) | (None, Some("wgsl")) => Some(Language::Wgsl),
+            (Some(Emit::Msl), _) | (None, Some("metal" | "msl")) => Some(Language::Msl),
+            (Some(Emit::Hlsl), _) | (None, Some("hlsl")) => Some(Language::Hlsl),
+            _ => None,
+        }
+    }
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     // Nothing belongs beside `/dev/null`.
     let is_special = std::fs::metadata(&args.output).is_ok_and(|existing| !existing.is_file());
@@ -49,20 +92,38 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ensure!(!replaces, "the output would replace the input {}", input.display());
     }
 
-    let target = args.mask.apply(read_target(&args.target)?)?;
+    let is_sized = args.local.is_some() || args.local_memory.is_some();
+    ensure!(args.language().is_some() || !is_sized, "SPIR-V takes --local and --local-memory when it is launched");
+    let target = args.mask.apply(match args.language() {
+        Some(_) if args.target == Path::new("default") => default_source_target(),
+        Some(_) => read_target(&args.target)?.portable(),
+        None => read_target(&args.target)?,
+    })?;
     let program = args.source.build(&target, "")?;
     let kernels =
         if args.kernel.is_empty() { program.kernel_names() } else { args.kernel.iter().map(String::as_str).collect() };
     let mut printed = Ok(());
-    let module = program.compile_observed(&kernels, &target, &mut |kernel, stage, text| {
+    let mut dump = |kernel: &str, stage: &str, text: &dyn Fn() -> String| {
         if printed.is_ok() && args.dump_after.iter().any(|wanted| wanted == stage || wanted == "all") {
             printed = say(format_args!("// {kernel} after {stage}\n{}", text()));
         }
-    })?;
+    };
+    let (code, description) = match args.language() {
+        None => {
+            let module = program.compile_observed(&kernels, &target, &mut dump)?;
+            (module.words().iter().flat_map(|word| word.to_le_bytes()).collect(), module.interface_json())
+        }
+        Some(language) => {
+            let (local_size, argument_room) = (args.local.unwrap_or(DEFAULT_LOCAL_SIZE), args.local_memory);
+            let options = SourceOptions { language, local_size, argument_room };
+            let source = program.compile_source(&kernels, &target, options, &mut dump)?;
+            (source.text.into_bytes(), source.interface_json)
+        }
+    };
     printed?;
 
-    let mut files = vec![(args.output.as_path(), module.words().iter().flat_map(|word| word.to_le_bytes()).collect())];
-    files.extend(interface.as_deref().map(|path| (path, module.interface_json().into_bytes())));
+    let mut files = vec![(args.output.as_path(), code)];
+    files.extend(interface.as_deref().map(|path| (path, description.into_bytes())));
     write_files(&files)?;
     Ok(ExitCode::SUCCESS)
 }

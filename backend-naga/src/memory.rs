@@ -1,0 +1,208 @@
+//! A kernel's variables, and the intrinsics: its memory, its barriers and its built-in values.
+
+use std::num::NonZeroU32;
+
+use naga::{
+    AddressSpace, ArraySize, AtomicFunction, Barrier, BinaryOperator, Binding, BuiltIn, Expression, GlobalVariable,
+    Handle, PredeclaredType, ResourceBinding, Scalar, Span, Statement, StorageAccess, TypeInner, VectorSize,
+};
+use vulclan_ir::interface::{BufferSource, KernelInterface, spec};
+use vulclan_ir::ops::{AtomicOp, modes};
+use vulclan_ir::{Function, Instruction, Op};
+
+use crate::Error;
+use crate::body::{Emitter, Expr, intern};
+
+/// The arguments of every entry point.
+const BUILT_INS: [(&str, BuiltIn); 2] = [("local_id", BuiltIn::LocalInvocationId), ("group_id", BuiltIn::WorkGroupId)];
+
+#[derive(Clone, Copy)]
+struct Words {
+    variable: Handle<GlobalVariable>,
+    /// An array is atomic as a whole, or not at all.
+    is_atomic: bool,
+    length: Option<u32>,
+}
+
+pub struct Resources {
+    buffers: Vec<Words>,
+    local: Option<Words>,
+    block: Option<Handle<GlobalVariable>>,
+}
+
+fn array(module: &mut naga::Module, element: TypeInner, stride: u32, length: Option<u32>) -> TypeInner {
+    let size = length
+        .map_or(ArraySize::Dynamic, |length| ArraySize::Constant(NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN)));
+    TypeInner::Array { base: intern(module, element), size, stride }
+}
+
+fn declare(
+    module: &mut naga::Module,
+    name: String,
+    space: AddressSpace,
+    at: Option<usize>,
+    ty: TypeInner,
+) -> Handle<GlobalVariable> {
+    let (ty, binding) = (intern(module, ty), at.map(|at| ResourceBinding { group: 0, binding: at as u32 }));
+    let variable =
+        GlobalVariable { name: Some(name), space, binding, ty, init: None, memory_decorations: Default::default() };
+    module.global_variables.append(variable, Span::UNDEFINED)
+}
+
+impl Resources {
+    pub fn declare(
+        module: &mut naga::Module,
+        func: &Function,
+        interface: &KernelInterface,
+        argument_room: u32,
+    ) -> Resources {
+        let (kernel, bound) = (&interface.name, interface.bound_buffers());
+        let needs_atomics = |inst: &&Instruction| inst.index("atomic_op").is_some() || inst.is_volatile();
+        let atomics: Vec<_> = func.instructions().filter(needs_atomics).map(Instruction::buffer).collect();
+        let mut words = |name: &str, space, at, is_atomic, length| {
+            let word = if is_atomic { TypeInner::Atomic(Scalar::U32) } else { TypeInner::Scalar(Scalar::U32) };
+            let ty = array(module, word, 4, length);
+            Words { variable: declare(module, format!("{kernel}_{name}"), space, at, ty), is_atomic, length }
+        };
+        let mut buffers = Vec::new();
+        for (at, buffer) in bound.iter().enumerate() {
+            let name = match buffer.source {
+                BufferSource::Argument(index) => interface.arguments[index as usize].name.clone(),
+                BufferSource::Input(input) => format!("{input:?}").to_lowercase(),
+            };
+            let access =
+                if buffer.is_written { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
+            let is_atomic = buffer.is_written && atomics.contains(&Some(buffer.source));
+            buffers.push(words(&name, AddressSpace::Storage { access }, Some(at), is_atomic, None));
+        }
+        let has_local =
+            func.instructions().any(|inst| matches!(inst.op, Op::LoadShared | Op::StoreShared | Op::SharedAtomic));
+        let length = interface.local_memory_size.saturating_add(argument_room).div_ceil(4);
+        let local =
+            has_local.then(|| words("local", AddressSpace::WorkGroup, None, atomics.contains(&None), Some(length)));
+        let block = (interface.push_constant_size > 0).then(|| {
+            // The elements of a uniform array are 16 bytes apart.
+            let quad = TypeInner::Vector { size: VectorSize::Quad, scalar: Scalar::U32 };
+            let ty = array(module, quad, 16, Some(interface.push_constant_size.div_ceil(16)));
+            declare(module, format!("{kernel}_arguments"), AddressSpace::Uniform, Some(bound.len()), ty)
+        });
+        Resources { buffers, local, block }
+    }
+}
+
+impl Emitter<'_> {
+    pub fn declare_built_ins(&mut self) {
+        let ty = intern(self.module, TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 });
+        let argument = |(name, built_in): (&str, _)| naga::FunctionArgument {
+            name: Some(name.into()),
+            ty,
+            binding: Some(Binding::BuiltIn(built_in)),
+        };
+        self.out.arguments = BUILT_INS.map(argument).into();
+    }
+
+    fn part(&mut self, of: Expression, index: u32) -> Expr {
+        let base = self.expression(of);
+        self.expression(Expression::AccessIndex { base, index })
+    }
+
+    /// Gives the result, if there is one.
+    pub fn intrinsic(&mut self, inst: &Instruction) -> Result<Option<Expr>, Error> {
+        let (index, unknown) = (inst.indices[0], || Error::NotLowered(format!("the op {}", inst.op.name())));
+        Ok(Some(match inst.op {
+            Op::Bitcast => {
+                let bits = self.at_run_time(inst.args[0]);
+                self.bitcast(bits, if self.func.ty(inst.result()).is_float() { Scalar::F32 } else { Scalar::U32 })
+            }
+            Op::LocalIndex => self.part(Expression::FunctionArgument(0), 0),
+            Op::DispatchGroupId => self.part(Expression::FunctionArgument(1), index),
+            Op::LoadSpecConstant if index == spec::INVOCATIONS => {
+                let size = self.word(self.interface.required_work_group_size.iter().flatten().product());
+                let pointer = self.new_variable("invocations".into(), TypeInner::Scalar(Scalar::U32), Some(size));
+                self.expression(Expression::Load { pointer })
+            }
+            Op::LoadPushWord => {
+                let base = self.part(Expression::GlobalVariable(self.resources.block.ok_or_else(unknown)?), index / 4);
+                let pointer = self.expression(Expression::AccessIndex { base, index: index % 4 });
+                self.expression(Expression::Load { pointer })
+            }
+            Op::ControlBarrier => {
+                let storage = if index & modes::GLOBAL != 0 { Barrier::STORAGE } else { Barrier::empty() };
+                self.push(Statement::ControlBarrier(Barrier::WORK_GROUP | storage));
+                return Ok(None);
+            }
+            _ => {
+                let (pointer, is_atomic) = self.pointer(inst).ok_or_else(unknown)?;
+                match inst.index("atomic_op").map(AtomicOp::from_index).filter(|&op| is_atomic && op != AtomicOp::Load)
+                {
+                    Some(op) => self.atomic(inst, op, pointer)?,
+                    None if inst.results.is_empty() => {
+                        let value = self.value(inst.args[1]);
+                        self.push(Statement::Store { pointer, value });
+                        return Ok(None);
+                    }
+                    None => self.expression(Expression::Load { pointer }),
+                }
+            }
+        }))
+    }
+
+    /// With whether the word is atomic.
+    fn pointer(&mut self, inst: &Instruction) -> Option<(Expr, bool)> {
+        let (base, is_atomic, length) = if matches!(inst.op, Op::LoadScratchWord | Op::StoreScratchWord) {
+            let length = Some(self.interface.scratch_size.div_ceil(4));
+            let ty = array(self.module, TypeInner::Scalar(Scalar::U32), 4, length);
+            self.scratch = self.scratch.or_else(|| Some(self.new_variable("scratch".into(), ty, None)));
+            (self.scratch?, false, length)
+        } else {
+            let words = match inst.op {
+                Op::LoadShared | Op::StoreShared | Op::SharedAtomic => self.resources.local?,
+                _ => *self.resources.buffers.get(self.interface.binding_of(inst.buffer()?)? as usize)?,
+            };
+            (self.expression(Expression::GlobalVariable(words.variable)), words.is_atomic, words.length)
+        };
+        let is_outside =
+            self.func.as_constant(inst.args[0]).is_some_and(|index| index >= length.unwrap_or(1 << 29).into());
+        let index = if is_outside { self.at_run_time(inst.args[0]) } else { self.value(inst.args[0]) };
+        Some((self.expression(Expression::Access { base, index }), is_atomic))
+    }
+
+    fn atomic(&mut self, inst: &Instruction, op: AtomicOp, pointer: Expr) -> Result<Expr, Error> {
+        let fun = match op {
+            AtomicOp::IAdd => AtomicFunction::Add,
+            AtomicOp::UMin => AtomicFunction::Min,
+            AtomicOp::UMax => AtomicFunction::Max,
+            AtomicOp::IAnd => AtomicFunction::And,
+            AtomicOp::IOr => AtomicFunction::InclusiveOr,
+            AtomicOp::IXor => AtomicFunction::ExclusiveOr,
+            AtomicOp::Exchange | AtomicOp::Store => AtomicFunction::Exchange { compare: None },
+            AtomicOp::CompareExchange => return self.strong_exchange(inst, pointer),
+            _ => return Err(Error::NotLowered("a signed atomic".into())),
+        };
+        let (value, ty) = (self.value(inst.args[1]), intern(self.module, TypeInner::Scalar(Scalar::U32)));
+        let result = self.expression(Expression::AtomicResult { ty, comparison: false });
+        self.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
+        Ok(result)
+    }
+
+    /// These languages may fail to exchange though the values are equal, so that is tried again.
+    fn strong_exchange(&mut self, inst: &Instruction, pointer: Expr) -> Result<Expr, Error> {
+        let (value, expected, seen) =
+            (self.value(inst.args[1]), self.value(inst.args[2]), self.variable(inst.result()));
+        let ty = self.module.generate_predeclared_type(PredeclaredType::AtomicCompareExchangeWeakResult(Scalar::U32));
+        let body = self.scope(|emitter| {
+            let base = emitter.expression(Expression::AtomicResult { ty, comparison: true });
+            let fun = AtomicFunction::Exchange { compare: Some(expected) };
+            emitter.push(Statement::Atomic { pointer, fun, value, result: Some(base) });
+            let [old, exchanged] = [0, 1].map(|index| emitter.expression(Expression::AccessIndex { base, index }));
+            emitter.push(Statement::Store { pointer: seen, value: old });
+            let differs = emitter.binary(BinaryOperator::NotEqual, old, expected);
+            let condition = emitter.binary(BinaryOperator::InclusiveOr, exchanged, differs);
+            let accept = naga::Block::from_vec(vec![Statement::Break]);
+            emitter.push(Statement::If { condition, accept, reject: naga::Block::new() });
+            Ok(())
+        })?;
+        self.push(Statement::Loop { body, continuing: naga::Block::new(), break_if: None });
+        Ok(self.expression(Expression::Load { pointer: seen }))
+    }
+}
