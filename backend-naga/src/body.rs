@@ -2,10 +2,10 @@
 //!
 //! A result is a `let`. A block's parameter is a variable, and so is a result that is used outside its statement.
 
-use naga::{Expression, Handle, Literal, Span, Statement, SwitchCase, SwitchValue, TypeInner};
+use naga::{BinaryOperator, Expression, Handle, Literal, Span, Statement, SwitchCase, SwitchValue, TypeInner};
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::interface::KernelInterface;
-use vulclan_ir::{Block, Edge, Flow, Function, Merge, Terminator, Type, Value};
+use vulclan_ir::{Block, Edge, Flow, Function, Merge, Type, Value};
 
 use crate::Error;
 use crate::memory::Resources;
@@ -98,7 +98,8 @@ impl Emitter<'_> {
     }
 
     pub fn expression(&mut self, expression: Expression) -> Expr {
-        let is_emitted = !expression.needs_pre_emit() && !matches!(expression, Expression::AtomicResult { .. });
+        let is_emitted = !expression.needs_pre_emit()
+            && !matches!(expression, Expression::AtomicResult { .. } | Expression::WorkGroupUniformLoadResult { .. });
         let handle = self.out.expressions.append(expression, Span::UNDEFINED);
         if is_emitted {
             self.push(Statement::Emit(naga::Range::new_from_bounds(handle, handle)));
@@ -223,14 +224,34 @@ impl Emitter<'_> {
                 }
             }
         }
-        self.terminator(&func[block].terminator, bounds)
+        self.terminator(block, bounds)
     }
 
-    fn terminator(&mut self, terminator: &Terminator, bounds: Bounds) -> Result<Option<Block>, Error> {
+    fn selector(&mut self, block: Block, selector: Value) -> Expr {
+        let own = self.value(selector);
+        let Some(variable) = self.resources.broadcast_variable(block) else { return own };
+        let (zero, one, is_bool) = (self.word(0), self.word(1), self.func.ty(selector).is_bool());
+        let value = if is_bool {
+            self.expression(Expression::Select { condition: own, accept: one, reject: zero })
+        } else {
+            own
+        };
+        let (pointer, index) = (self.expression(Expression::GlobalVariable(variable)), self.local_index());
+        let condition = self.binary(BinaryOperator::Equal, index, zero);
+        let accept = naga::Block::from_vec(vec![Statement::Store { pointer, value }]);
+        self.push(Statement::If { condition, accept, reject: naga::Block::new() });
+        let ty = intern(self.module, TypeInner::Scalar(naga::Scalar::U32));
+        let result = self.expression(Expression::WorkGroupUniformLoadResult { ty });
+        self.push(Statement::WorkGroupUniformLoad { pointer, result });
+        if is_bool { self.binary(BinaryOperator::NotEqual, result, zero) } else { result }
+    }
+
+    fn terminator(&mut self, block: Block, bounds: Bounds) -> Result<Option<Block>, Error> {
+        let terminator = &self.func[block].terminator;
         let Some(&selector) = terminator.args.first() else {
             return Ok(terminator.edges.first().and_then(|edge| self.follow(edge, bounds)));
         };
-        let (selector, edges) = (self.value(selector), &terminator.edges);
+        let (selector, edges) = (self.selector(block, selector), &terminator.edges);
         // A branch with no merge of its own leaves a loop by one edge, and goes on by the other.
         let (end, onward) = match terminator.merge {
             Some(Merge::Selection(merge)) => (Some(merge), None),

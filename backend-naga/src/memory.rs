@@ -6,12 +6,14 @@ use naga::{
     AddressSpace, ArraySize, AtomicFunction, Barrier, BinaryOperator, Binding, BuiltIn, Expression, GlobalVariable,
     Handle, PredeclaredType, ResourceBinding, Scalar, Span, Statement, StorageAccess, TypeInner, VectorSize,
 };
+use rustc_hash::FxHashSet;
 use vulclan_ir::interface::{BufferSource, KernelInterface, spec};
 use vulclan_ir::ops::{AtomicOp, modes};
-use vulclan_ir::{Function, Instruction, Op};
+use vulclan_ir::{Block, Function, Instruction, Op};
 
 use crate::Error;
 use crate::body::{Emitter, Expr, intern};
+use crate::uniformity::branches_to_broadcast;
 
 /// The arguments of every entry point.
 const BUILT_INS: [(&str, BuiltIn); 2] = [("local_id", BuiltIn::LocalInvocationId), ("group_id", BuiltIn::WorkGroupId)];
@@ -28,6 +30,8 @@ pub struct Resources {
     buffers: Vec<Words>,
     local: Option<Words>,
     block: Option<Handle<GlobalVariable>>,
+    /// The branches whose condition goes through a word of local memory, and that word.
+    broadcast: Option<(FxHashSet<Block>, Handle<GlobalVariable>)>,
 }
 
 fn array(module: &mut naga::Module, element: TypeInner, stride: u32, length: Option<u32>) -> TypeInner {
@@ -86,7 +90,16 @@ impl Resources {
             let ty = array(module, quad, 16, Some(interface.push_constant_size.div_ceil(16)));
             declare(module, format!("{kernel}_arguments"), AddressSpace::Uniform, Some(bound.len()), ty)
         });
-        Resources { buffers, local, block }
+        let broadcast =
+            Some(branches_to_broadcast(func, interface)).filter(|blocks| !blocks.is_empty()).map(|blocks| {
+                let word = TypeInner::Scalar(Scalar::U32);
+                (blocks, declare(module, format!("{kernel}_condition"), AddressSpace::WorkGroup, None, word))
+            });
+        Resources { buffers, local, block, broadcast }
+    }
+
+    pub fn broadcast_variable(&self, branch: Block) -> Option<Handle<GlobalVariable>> {
+        self.broadcast.as_ref().filter(|(blocks, _)| blocks.contains(&branch)).map(|(_, variable)| *variable)
     }
 }
 
@@ -106,6 +119,11 @@ impl Emitter<'_> {
         self.expression(Expression::AccessIndex { base, index })
     }
 
+    /// A work-group is one row.
+    pub fn local_index(&mut self) -> Expr {
+        self.part(Expression::FunctionArgument(0), 0)
+    }
+
     /// Gives the result, if there is one.
     pub fn intrinsic(&mut self, inst: &Instruction) -> Result<Option<Expr>, Error> {
         let (index, unknown) = (inst.indices[0], || Error::NotLowered(format!("the op {}", inst.op.name())));
@@ -114,7 +132,7 @@ impl Emitter<'_> {
                 let bits = self.at_run_time(inst.args[0]);
                 self.bitcast(bits, if self.func.ty(inst.result()).is_float() { Scalar::F32 } else { Scalar::U32 })
             }
-            Op::LocalIndex => self.part(Expression::FunctionArgument(0), 0),
+            Op::LocalIndex => self.local_index(),
             Op::DispatchGroupId => self.part(Expression::FunctionArgument(1), index),
             Op::LoadSpecConstant if index == spec::INVOCATIONS => {
                 let size = self.word(self.interface.required_work_group_size.iter().flatten().product());

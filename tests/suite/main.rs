@@ -15,6 +15,7 @@ mod odd_integers;
 mod ops;
 mod optimizer;
 mod piglit;
+mod portable;
 mod printf;
 mod producers;
 mod quirks;

@@ -54,6 +54,9 @@ const EXCEPTIONS: &[(&str, Right)] = &[
     ("builtin-float-(fract|frexp|modf|remquo|sincos)-.*", Right::Races),
 ];
 
+/// What the portable profile cannot express, as a case's report names it.
+const NOT_PORTABLE: &str = "requires the extension cl_khr_(fp64|int64_\\w+_atomics)|requires images";
+
 fn matches(pattern: &str, text: &str) -> bool {
     regex_lite::Regex::new(pattern).unwrap().is_match(text)
 }
@@ -117,6 +120,9 @@ fn run(flags: &str, whole: Option<&str>) {
         assert_eq!(reports.len(), files.len());
         for (path, report) in files.iter().zip(reports) {
             *verdicts.entry(report[..4].to_owned()).or_default() += 1;
+            if flags.contains("portable") && matches(NOT_PORTABLE, &report) {
+                continue;
+            }
             if let Some(Right::Races) = exception(path) {
                 let mended =
                     std::fs::read_to_string(path).unwrap().replacen("[config]", "[config]\nlocal_size: 1 0 0", 1);
@@ -143,4 +149,9 @@ fn on_the_interpreter() {
 #[test]
 fn on_the_device_without_narrow_types() {
     run("--without int8,int16,fp16", None);
+}
+
+#[test]
+fn on_the_device_in_the_portable_profile() {
+    run("--profile portable", None);
 }

@@ -38,6 +38,17 @@ fn a_value_loaded_in_a_loop_outlives_it() {
 }
 
 #[test]
+fn a_value_that_is_also_the_next_state_outlives_its_loop() {
+    let source = "kernel void k(global long *out) {
+        int i = get_global_id(0), left = out[i] & 15, table[2] = { 1, -1 };
+        char start = out[i], x = start;
+        do x = start >> (table[x & 1] & 7); while (left-- > 0);
+        out[i] = x;
+    }";
+    needs_its_cure("loses_values_after_loops", source, "--global 4 --arg 48,33,66,103 --without int8", "24 16 33 51");
+}
+
+#[test]
 fn a_guarded_load_through_null_does_not_run() {
     let source = "kernel void k(global int *out, global const int *p) { out[get_global_id(0)] = p ? *p : 7; }";
     needs_its_cure("runs_inactive_uniform_loads", source, "--global 4 --arg zeros:4 --arg null", "7 7 7 7");

@@ -9,6 +9,7 @@ use crate::{Block, Function, Op, Value};
 
 pub struct Uniformity {
     divergent: SecondaryMap<Block, bool>,
+    splits: SecondaryMap<Block, bool>,
 }
 
 impl Uniformity {
@@ -46,7 +47,12 @@ impl Uniformity {
                 }
             }
         }
-        Uniformity { divergent }
+        Uniformity { divergent, splits }
+    }
+
+    /// Whether the work-items of a group may not all leave `block` by the same edge.
+    pub fn may_split(&self, block: Block) -> bool {
+        self.splits[block] || self.divergent[block]
     }
 
     /// Whether some work-items of a group may run `block` without the others.

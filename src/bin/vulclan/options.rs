@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::builder::PossibleValue;
 use vulclan::{BuildOptions, Device, Program, Target, Tolerance};
 use vulclan_ir::ElementType;
 
@@ -58,7 +59,7 @@ pub struct Mask {
     #[arg(long, env = "VULCLAN_WITHOUT", value_name = "FEATURE,…")]
     without: Vec<String>,
     /// `portable` needs only Vulkan 1.1 with no optional feature [default: the best that the device can run]
-    #[arg(long, env = "VULCLAN_PROFILE", value_parser = ["default", "portable", ""], hide_possible_values = true)]
+    #[arg(long, env = "VULCLAN_PROFILE", value_parser = [PossibleValue::new("default"), "portable".into(), PossibleValue::new("").hide(true)])]
     profile: Option<String>,
 }
 

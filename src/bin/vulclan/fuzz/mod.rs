@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use vulclan::{Device, Tolerance};
 
 use crate::blame;
@@ -31,6 +31,9 @@ pub struct Args {
     /// Save each kernel that goes wrong as a case in this folder
     #[arg(long, value_name = "FOLDER")]
     save_cases: Option<PathBuf>,
+    /// Run nothing, and save every kernel as a case in this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "time")]
+    generate: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
@@ -55,6 +58,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let count = args.count.unwrap_or(if args.time.is_some() { usize::MAX } else { DEFAULT_COUNT });
     let job = |step: usize| args.seed.wrapping_add(step as u64);
     let mut all = (0..count).map(job).map(|seed| (Entry { name: format!("fuzz/{seed}"), ..Entry::default() }, seed));
+    if let Some(folder) = &args.generate {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        let save = |seed| {
+            generator::kernel(seed, device.target()).save(&folder.join(format!("fuzz-{seed}.program_test")), &device)
+        };
+        return all.try_for_each(|(_, seed)| save(seed)).map(|()| ExitCode::SUCCESS);
+    }
     let mut timed = all.clone().take_while(|_| args.time.is_some_and(|time| started.elapsed() < time));
     args.harness.run(Run {
         report: Report::new("fuzz", &device, args.device.has_quirks()),
