@@ -45,7 +45,7 @@ pub(crate) fn admit(module: &Module) -> Result<()> {
     let is_lowered = |inst: &Instruction| match inst.op {
         Op::LoadInput => {
             let has_variables = interface.variables.is_some() && inst.indices[0] == Input::Variables.index();
-            !has_variables && inst.indices[0] != Input::Printf.index()
+            !has_variables && !matches!(Input::from_index(inst.indices[0]), Some(Input::Printf | Input::BufferSize(_)))
         }
         op => op.is_lowered(),
     };

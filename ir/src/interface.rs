@@ -161,6 +161,8 @@ pub enum Input {
     Variables,
     /// The address of the buffer of [`crate::printf`].
     Printf,
+    /// The bytes of the buffer that the argument with this index is given. They are fewer than 2^32.
+    BufferSize(u8),
 }
 
 impl Input {
@@ -171,6 +173,7 @@ impl Input {
             .into_iter()
             .flat_map(|kind| (0..3).map(kind))
             .chain([WorkDim, Zero, Status, Scratch, Data, Block, Variables, Printf])
+            .chain((0..=u8::MAX).map(BufferSize))
     }
 
     /// The `input` index of `load_input`.

@@ -56,7 +56,7 @@ pub enum Binding {
     Local(u64),
     /// An image, with the address at which the interpreter finds its pixels.
     Image(u64, ImageLayout),
-    /// The address of a buffer that the caller provides for a hidden input. These come after the arguments.
+    /// The address or the size of a buffer, which the caller provides as a hidden input. These come after the arguments.
     Hidden(Input, u64),
 }
 
@@ -114,7 +114,7 @@ impl Launch<'_> {
             Input::GroupCount(dim) => range.groups()[usize::from(dim)],
             Input::GlobalOffset(dim) => range.offset[usize::from(dim)],
             Input::EnqueuedLocalSize(dim) => range.local[usize::from(dim)].into(),
-            Input::Variables | Input::Printf => {
+            Input::Variables | Input::Printf | Input::BufferSize(_) => {
                 let provided = |binding: &Binding| match *binding {
                     Binding::Hidden(bound, address) if bound == input => Some(address),
                     _ => None,
