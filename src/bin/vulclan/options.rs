@@ -12,9 +12,9 @@ use crate::output::note;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// OpenCL C, or 64-bit Kernel SPIR-V
+    /// OpenCL C, a compute shader (.wgsl, .comp, .glsl), or the SPIR-V of either
     pub file: PathBuf,
-    /// Define a macro
+    /// Define a macro, or set an override of WGSL
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
     /// Search a folder for headers
@@ -175,7 +175,7 @@ fn warn_of_missing_cures(chosen: &Target, own: &Target) -> Result<()> {
     Ok(())
 }
 
-fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
+pub fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
     let parts = text.split_once('=').and_then(|(id, rest)| Some((id.parse().ok()?, rest.split_once(':')?)));
     let (id, (ty, value)) = parts.context("it must be ID=TYPE:VALUE")?;
     let element = ElementType::named(ty).with_context(|| format!("`{ty}` is not a type"))?;
