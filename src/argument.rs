@@ -1,11 +1,11 @@
 //! A kernel's parameters, and the arguments that fit them.
 
-use vulclan_ir::interface::{Argument, ArgumentKind};
+use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::Binding;
 
 use crate::engine::Object;
 use crate::image::Storage;
-use crate::{Buffer, Device, Image, ImageKind, Sampler};
+use crate::{Addressing, Buffer, Device, Image, ImageKind, Sampler};
 
 /// What a parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Parameter {
     pub element_type: Option<String>,
     /// Whether it points to constant or `const` memory, or is an image that is only read.
     pub is_read_only: bool,
+    /// Its descriptor set and its binding, in a shader. Push constants have none.
+    pub binding: Option<[u32; 2]>,
 }
 
 impl Parameter {
@@ -55,7 +57,14 @@ impl Parameter {
             is_read_only: argument.kind == ArgumentKind::Constant
                 || argument.image.is_some_and(|image| !image.is_written)
                 || argument.qualifiers.iter().any(|word| word == "const"),
+            binding: argument.shader_binding,
         }
+    }
+
+    /// The hidden input for a buffer of `size` bytes, if the parameter is a shader's.
+    #[doc(hidden)]
+    pub fn size_input(&self, index: usize, size: usize) -> Option<Binding> {
+        Some(Binding::Hidden(Input::BufferSize(self.binding.and(index.try_into().ok())?), size as u64))
     }
 }
 
@@ -108,6 +117,26 @@ impl Arg {
         Arg(Given::Sampler(sampler))
     }
 
+    /// What a shader finds the length of a buffer's array from.
+    pub(crate) fn size_input(&self, parameter: &Parameter, index: usize) -> Option<Binding> {
+        let Given::Buffer(Some(buffer)) = &self.0 else { return None };
+        parameter.size_input(index, buffer.size())
+    }
+
+    /// What OpenCL allows, and Vulkan does not let a shader have.
+    fn unfit_for_shader(&self) -> Option<&'static str> {
+        match &self.0 {
+            Given::Buffer(None) => Some("cannot be null in a shader"),
+            Given::Buffer(Some(buffer)) if u32::try_from(buffer.size()).is_err() => {
+                Some("must be smaller than 4 GiB in a shader")
+            }
+            Given::Sampler(sampler) if !sampler.normalized || sampler.addressing == Addressing::None => {
+                Some("must be normalized and have an addressing mode in a shader")
+            }
+            _ => None,
+        }
+    }
+
     /// The binding for the parameter at `index`, with the memory that it reaches; or what is wrong with the argument.
     pub(crate) fn bind(
         &self,
@@ -115,6 +144,9 @@ impl Arg {
         index: usize,
         device: &Device,
     ) -> Result<(Binding, Option<Object>), String> {
+        if let Some(problem) = parameter.binding.and(self.unfit_for_shader()) {
+            return Err(problem.into());
+        }
         let plain = |binding| Ok((binding, None));
         match (parameter.kind, &self.0) {
             (ParameterKind::Buffer, Given::Buffer(None)) => plain(Binding::Address(0)),

@@ -45,6 +45,7 @@ impl Program {
             return Err(invalid("it is damaged".into()));
         }
         let units = units.into_iter().zip(blobs).map(|(unit, bytes)| Unit::restore(unit, bytes).map(Arc::new));
-        Ok((Program::of(units.collect::<Result<_>>()?, options), stage))
+        let program = Program::of(units.collect::<Result<_>>()?, options);
+        if program.is_shader() { Err(invalid("it holds a shader".into())) } else { Ok((program, stage)) }
     }
 }

@@ -1,10 +1,10 @@
-//! Programs: Kernel SPIR-V, from clang or from a file, with the libraries that it links to.
+//! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, PlacedModule, SpirvModule};
+use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, PlacedModule, SpirvModule, compile_glsl, compile_wgsl};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
@@ -44,7 +44,31 @@ impl Program {
         Program::from_clang(Input::Text(source), options, target)
     }
 
-    /// Reads 64-bit Kernel SPIR-V.
+    /// Compiles WGSL. Each compute entry point is a kernel. [`BuildOptions::define`] sets an override by its name.
+    pub fn from_wgsl(source: &str, options: &BuildOptions) -> Result<Program> {
+        Program::from_naga(source, "wgsl", options)
+    }
+
+    /// Compiles a GLSL compute shader, with glslang. Its kernel is `main`.
+    pub fn from_glsl(source: &str, options: &BuildOptions) -> Result<Program> {
+        Program::from_glslang(Input::Text(source.as_bytes()), options)
+    }
+
+    fn from_naga(source: &str, name: &str, options: &BuildOptions) -> Result<Program> {
+        let parsed = options.for_clang()?;
+        let spirv = compile_wgsl(source, name, &parsed, &options.constants).map_err(Error::frontend)?;
+        let unit = Unit { spirv: Arc::new(spirv), options: parsed, log: String::new(), source: None };
+        Ok(Program::of(vec![Arc::new(unit)], options))
+    }
+
+    fn from_glslang(input: Input, options: &BuildOptions) -> Result<Program> {
+        let parsed = options.for_clang()?;
+        let compiled = compile_glsl(input, &parsed).map_err(Error::frontend)?;
+        let unit = Unit { spirv: Arc::new(compiled.module), options: parsed, log: compiled.log, source: None };
+        Program::specialized(unit, options)
+    }
+
+    /// Reads 64-bit Kernel SPIR-V, or the SPIR-V of a compute shader.
     pub fn from_spirv(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
         let spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
         Program::specialized(
@@ -53,7 +77,8 @@ impl Program {
         )
     }
 
-    /// Reads a file of Kernel SPIR-V or a program binary of the OpenCL driver, or compiles one of OpenCL C.
+    /// Reads a file of SPIR-V or a program binary of the OpenCL driver, or compiles a source: WGSL if its name ends in
+    /// `.wgsl`, GLSL if in `.comp` or `.glsl`, and otherwise OpenCL C.
     pub fn from_file(path: impl AsRef<Path>, options: &BuildOptions, target: &Target) -> Result<Program> {
         let path = path.as_ref();
         let bytes = std::fs::read(path)
@@ -69,7 +94,15 @@ impl Program {
             return Program::from_spirv(&bytes, options).map_err(in_file);
         }
         // A pipe cannot be read a second time.
-        Program::from_clang(if path.is_file() { Input::File(path) } else { Input::Text(&bytes) }, options, target)
+        let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("wgsl") => Program::from_naga(&String::from_utf8_lossy(&bytes), &path.to_string_lossy(), options),
+            Some("comp" | "glsl") => Program::from_glslang(input, options),
+            Some(stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen")) => Err(in_file(
+                Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
+            )),
+            _ => Program::from_clang(input, options, target),
+        }
     }
 
     fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
@@ -239,6 +272,10 @@ impl Program {
     pub fn source(&self) -> Option<(&[u8], &[String])> {
         let [unit] = self.units() else { return None };
         Some((unit.source.as_deref()?, unit.options.words()))
+    }
+
+    pub fn is_shader(&self) -> bool {
+        self.0.units.iter().any(|unit| unit.spirv.is_shader())
     }
 
     pub fn variable_bytes(&self) -> usize {

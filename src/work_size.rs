@@ -16,6 +16,8 @@ pub struct WorkSize {
     global: Vec<u64>,
     local: Option<Vec<u64>>,
     offset: Option<Vec<u64>>,
+    /// Whether `global` counts work-groups.
+    is_in_groups: bool,
 }
 
 fn invalid<T>(problem: String) -> Result<T> {
@@ -29,7 +31,31 @@ fn show(sizes: &[u64]) -> String {
 impl WorkSize {
     /// The work-group is the one that the kernel requires, or else vulclan chooses it.
     pub fn new(global: &[u64]) -> WorkSize {
-        WorkSize { global: global.to_vec(), local: None, offset: None }
+        WorkSize { global: global.to_vec(), local: None, offset: None, is_in_groups: false }
+    }
+
+    /// A number of work-groups, as a shader is dispatched. Each has the size that the kernel requires, or that
+    /// [`WorkSize::local`] gives.
+    pub fn groups(counts: &[u64]) -> WorkSize {
+        WorkSize { is_in_groups: true, ..WorkSize::new(counts) }
+    }
+
+    /// The same launch, counted in work-items.
+    fn in_items(&self, kernel: &KernelInterface) -> Result<WorkSize> {
+        let required = kernel.required_work_group_size.map(|size| {
+            let used = size.iter().rposition(|&length| length > 1).map_or(0, |last| last + 1);
+            size.into_iter().map(u64::from).take(used.max(self.global.len())).collect()
+        });
+        let Some(local): Option<Vec<u64>> = self.local.clone().or(required) else {
+            return invalid("a number of work-groups needs a local size, since the kernel requires none".into());
+        };
+        let at = |sizes: &[u64], dim: usize| sizes.get(dim).copied().unwrap_or(1);
+        let items =
+            (0..local.len().max(self.global.len())).map(|dim| at(&self.global, dim).checked_mul(at(&local, dim)));
+        match items.collect() {
+            Some(global) => Ok(WorkSize { global, is_in_groups: false, ..self.clone() }),
+            None => invalid(format!("the IDs of {} work-groups do not fit in 64 bits", show(&self.global))),
+        }
     }
 
     /// Sets the work-group's size, which before OpenCL C 2.0 must divide the global size.
@@ -44,6 +70,9 @@ impl WorkSize {
 
     #[doc(hidden)]
     pub fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
+        if self.is_in_groups && !self.global.is_empty() {
+            return self.in_items(kernel)?.resolve(kernel, max_group_size);
+        }
         let dimensions = self.global.len();
         if !(1..=3).contains(&dimensions) {
             return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));

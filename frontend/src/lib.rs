@@ -1,16 +1,20 @@
-//! The front end: runs clang on OpenCL C, finds libclc, and translates Kernel SPIR-V to IR.
+//! The front end: compiles OpenCL C, WGSL and GLSL to SPIR-V, finds libclc, and translates SPIR-V to IR.
 //!
 //! This crate is internal to vulclan and has no stable API.
 
 mod clang;
+mod glsl;
 mod libclc;
 mod spirv;
 mod vulkan;
+mod wgsl;
 
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
+pub use glsl::compile_glsl;
 pub use libclc::Libclc;
 pub use spirv::{PlacedModule, SpirvModule};
 pub use vulkan::read_vulkan_module;
+pub use wgsl::compile_wgsl;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

@@ -65,14 +65,14 @@ fn missing_tools_say_what_to_install() {
 #[test]
 fn spirv_that_cannot_be_used() {
     let folder =
-        Folder::new().with("k.cl", KERNEL).with("text.spv", "kernel").with("s.comp", "#version 450\nvoid main() {}");
+        Folder::new().with("k.cl", KERNEL).with("text.spv", "kernel").with("s.frag", "#version 450\nvoid main() {}");
     folder.tool("clang-22", "--target=spirv32 -c k.cl -o 32.spv").succeeds();
     folder.tool("clang-22", "--target=spirv64 -c k.cl -o 64.spv").succeeds();
-    folder.tool("glslangValidator", "-V s.comp -o shader.spv").succeeds();
+    folder.tool("glslangValidator", "-V s.frag -o shader.spv").succeeds();
     let whole = folder.read("64.spv");
     let folder = folder.with("cut.spv", &whole[..whole.len() - 4]);
     is_refused(&folder, "compile 32.spv -o out.spv", "32-bit SPIR-V");
-    is_refused(&folder, "compile shader.spv -o out.spv", "a shader's SPIR-V");
+    is_refused(&folder, "compile shader.spv -o out.spv", "a shader of the Fragment stage");
     is_refused(&folder, "compile text.spv -o out.spv", "magic number");
     is_refused(&folder, "compile cut.spv -o out.spv", "cut short");
 }

@@ -20,6 +20,7 @@ mod producers;
 mod quirks;
 mod random;
 mod sanitizer;
+mod shaders;
 mod ssa_parameters;
 mod support;
 mod weak_devices;

@@ -9,15 +9,18 @@ use smallvec::smallvec;
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, Terminator, Type, Value, Values};
 
 use super::binary::{Inst, literal};
+use super::shader::Place;
 use super::translator::Translator;
 use super::{Id, unsupported};
-use crate::Result;
+use crate::{Error, Result};
 
 pub struct Body<'a, 'm, 'f> {
     pub t: &'a mut Translator<'m>,
     pub b: &'a Builder<'f>,
     /// The leaves of each ID that has been translated.
     pub values: FxHashMap<Id, Values>,
+    /// What each pointer into a shader's buffer points to.
+    pub places: FxHashMap<Id, Place>,
     blocks: FxHashMap<Id, (Block, Vec<Inst<'m>>)>,
     pending: Vec<Id>,
 }
@@ -29,7 +32,7 @@ impl<'m> Translator<'m> {
         let b = Builder::at_end(func, Function::ENTRY);
         let mut body = Body::new(self, &b);
         let mut incoming = b.params(Function::ENTRY).into_iter();
-        for parameter in parameters {
+        for parameter in [parameters, body.t.context.variables.clone()].concat() {
             let leaves = body.parameter(parameter, &mut incoming, is_kernel)?;
             body.values.insert(parameter, leaves);
         }
@@ -43,7 +46,8 @@ impl<'m> Translator<'m> {
 
 impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     pub fn new(t: &'a mut Translator<'m>, b: &'a Builder<'f>) -> Self {
-        Body { t, b, values: FxHashMap::default(), blocks: FxHashMap::default(), pending: Vec::new() }
+        let (values, places, blocks, pending) = Default::default();
+        Body { t, b, values, places, blocks, pending }
     }
 
     fn parameter(&mut self, id: Id, incoming: &mut impl Iterator<Item = Value>, is_kernel: bool) -> Result<Values> {
@@ -65,6 +69,9 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     /// The leaves of any value.
     pub fn leaves(&mut self, id: Id) -> Result<Values> {
+        if self.places.get(&id).is_some_and(|place| place.lane_stride.is_some()) {
+            return unsupported("passing on a pointer to a column of a row-major matrix");
+        }
         let leaves = match self.values.get(&id) {
             Some(leaves) => leaves.clone(),
             None => self.constant_or_variable(id)?,
@@ -122,7 +129,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     fn block(&mut self, label: Id) -> Result<()> {
         self.b.switch_to(self.blocks[&label].0);
-        let mut inst = self.t.spirv.definition(label)?;
+        let (mut inst, mut line) = (self.t.spirv.definition(label)?, None);
         loop {
             inst = self.t.spirv.inst_at(inst.end)?;
             if let Some(terminator) = self.terminator(&inst, label)? {
@@ -131,13 +138,18 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             }
             match inst.op {
                 Op::Label | Op::FunctionEnd => return inst.malformed("follows a block with no terminator"),
-                Op::Line => self.b.set_line(inst.word(1)?),
+                Op::Line => self.b.set_line(*line.insert(inst.word(1)?)),
                 Op::NoLine => self.b.set_line(0),
                 Op::Variable => self.initialize_variable(&inst)?,
                 Op::Phi | Op::Undef | Op::Nop | Op::LoopMerge | Op::SelectionMerge | Op::AssumeTrueKHR => {}
                 Op::LifetimeStart | Op::LifetimeStop => {}
                 _ => {
-                    let leaves = self.instruction(&inst)?;
+                    let leaves = self.instruction(&inst).map_err(|error| match (error, line) {
+                        (Error::Unsupported(feature), Some(line)) if self.t.spirv.is_shader() => {
+                            Error::Unsupported(format!("line {line}: {feature}"))
+                        }
+                        (error, _) => error,
+                    })?;
                     self.values.insert(inst.result, leaves);
                 }
             }
@@ -147,6 +159,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     /// Translates an instruction that is not about control flow, and checks the type of its result.
     pub fn instruction(&mut self, inst: &Inst) -> Result<Values> {
         let families = [
+            Self::shader_instruction,
             Self::memory,
             Self::arithmetic,
             Self::conversion,
@@ -192,6 +205,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         for &arg in inst.words_from(1) {
             args.extend(self.leaves(arg)?);
         }
+        args.extend(self.context_values()?);
         let results = self.t.type_info(inst.result_type)?.leaf_types()?;
         Ok(self.b.call(self.t.function(callee)?, &args, &results))
     }

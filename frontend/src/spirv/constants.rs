@@ -82,6 +82,9 @@ impl Body<'_, '_, '_> {
             return Ok(self.b.offset(address, offset));
         }
         let (space, pointee) = self.t.pointee_of(id)?;
+        if self.t.spirv.is_shader() && !matches!(space, Space::Private | Space::Local) {
+            return variable.malformed("is used where no buffer can be");
+        }
         if let Some(&offset) = self.t.variables.and_then(|variables| variables.offsets.get(&id)) {
             let block = self.b.load_input(Input::Variables.index());
             return Ok(self.b.offset(self.b.int_to_ptr(Type::pointer(space), block), offset));

@@ -19,7 +19,11 @@ pub const IMAGE_FUNCTIONS: [&str; 3] = ["read_image", "write_image", "get_image_
 impl SpirvModule {
     /// The type of an image, or of the image in a sampled one.
     pub(super) fn image_type_of(&self, value: Id) -> Result<ImageParameter> {
-        let mut inst = self.definition(self.definition(value)?.result_type)?;
+        self.image_type(self.definition(value)?.result_type)
+    }
+
+    pub(super) fn image_type(&self, ty: Id) -> Result<ImageParameter> {
+        let mut inst = self.definition(ty)?;
         if inst.op == Spv::TypeSampledImage {
             inst = self.definition(inst.word(0)?)?;
         }

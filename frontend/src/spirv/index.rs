@@ -1,6 +1,8 @@
 //! One pass over a module that records where everything is.
 
-use rspirv::spirv::{AddressingModel, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass};
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::little_endian;
@@ -13,7 +15,7 @@ use crate::{Error, Result};
 /// SPIR-V's own limit.
 const MAX_ID: u32 = 0x3f_ffff;
 
-/// An indexed Kernel SPIR-V module.
+/// An indexed SPIR-V module.
 #[derive(Default)]
 pub struct SpirvModule {
     words: Vec<u32>,
@@ -30,6 +32,9 @@ pub struct SpirvModule {
     pub(super) program_scope: Vec<Id>,
     /// As `OpSource` gives it, such as 102000.
     pub(super) language_version: u32,
+    is_shader: bool,
+    /// That of an entry point which cannot be run.
+    other_stage: Option<ExecutionModel>,
 }
 
 impl SpirvModule {
@@ -58,7 +63,14 @@ impl SpirvModule {
         {
             return malformed("it is cut short");
         }
-        Ok(module)
+        match module.other_stage {
+            Some(stage) if module.entry_points.is_empty() => unsupported(format!("a shader of the {stage:?} stage")),
+            _ => Ok(module),
+        }
+    }
+
+    pub fn is_shader(&self) -> bool {
+        self.is_shader
     }
 
     fn record(&mut self, inst: Inst) -> Result<()> {
@@ -75,13 +87,22 @@ impl SpirvModule {
                 Some(AddressingModel::Physical32) => {
                     return unsupported("32-bit SPIR-V (compile for spirv64 or spir64)");
                 }
-                _ => return unsupported("a shader's SPIR-V (only OpenCL's Kernel flavour is read)"),
+                Some(AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64) => self.is_shader = true,
+                None => return inst.malformed("has an unknown addressing model"),
             },
-            Op::EntryPoint if inst.word(0)? == ExecutionModel::Kernel as u32 => {
-                self.entry_points.push((inst.string(2)?.0, inst.word(1)?));
+            Op::EntryPoint => match (ExecutionModel::from_u32(inst.word(0)?), self.is_shader) {
+                (Some(ExecutionModel::Kernel), false) | (Some(ExecutionModel::GLCompute), true) => {
+                    self.entry_points.push((inst.string(2)?.0, inst.word(1)?));
+                }
+                (Some(ExecutionModel::Kernel), true) => return unsupported("an OpenCL kernel with logical addressing"),
+                (stage, _) => self.other_stage = self.other_stage.or(stage),
+            },
+            Op::GroupMemberDecorate if self.is_shader => return unsupported("OpGroupMemberDecorate"),
+            Op::MemberName | Op::MemberDecorate if self.is_shader => {
+                self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
             }
             Op::Source => self.language_version = inst.word(1)?,
-            Op::Variable => {
+            Op::Variable if !self.is_shader => {
                 let class = StorageClass::from_u32(inst.word(0)?);
                 let is_shared = matches!(class, Some(StorageClass::CrossWorkgroup | StorageClass::UniformConstant));
                 self.program_scope.extend(is_shared.then_some(inst.result));
@@ -228,6 +249,27 @@ impl SpirvModule {
 
     pub(super) fn decoration_value(&self, id: Id, kind: Decoration) -> Option<u32> {
         self.decorations(id, kind).find_map(|inst| inst.operands.first().copied())
+    }
+
+    /// The operands of a decoration of a struct's member.
+    pub(super) fn member_decoration(&self, id: Id, member: u32, kind: Decoration) -> Option<&[u32]> {
+        self.annotations(id, Op::MemberDecorate).find_map(|inst| inst.operands.strip_prefix(&[member, kind as u32]))
+    }
+
+    pub(super) fn member_name(&self, id: Id, member: u32) -> Option<String> {
+        let inst = self.annotations(id, Op::MemberName).find(|inst| inst.operands.first() == Some(&member))?;
+        Some(inst.string(1).ok()?.0).filter(|name| !name.is_empty())
+    }
+
+    /// The composite constant that stands for a built-in variable.
+    pub(super) fn constant_for(&self, builtin: BuiltIn) -> Option<Inst<'_>> {
+        let ids = self
+            .annotations
+            .keys()
+            .filter(|&&id| self.decoration_value(id, Decoration::BuiltIn) == Some(builtin as u32));
+        ids.filter_map(|&id| self.definition(id).ok())
+            .filter(|inst| matches!(inst.op, Op::ConstantComposite | Op::SpecConstantComposite))
+            .min_by_key(|inst| inst.start)
     }
 
     /// The stated alignment of a variable or of what a parameter points to, or 1.

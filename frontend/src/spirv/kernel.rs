@@ -22,6 +22,9 @@ impl SpirvModule {
         let Some(&(_, id)) = self.entry_points.iter().find(|entry| entry.0 == name) else {
             return Err(Error::BadOption(format!("there is no kernel `{name}`")));
         };
+        if self.is_shader() {
+            return Translator::new(self).declare_shader(name, id);
+        }
         Translator::new(self).declare_kernel(name, id).map(|(interface, _)| interface)
     }
 }
@@ -30,6 +33,9 @@ impl Translator<'_> {
     /// The kernel function has one parameter for each argument. Other kernels may call the same SPIR-V function, and
     /// get a translation of their own.
     pub fn kernel(&mut self, name: &str, id: Id) -> Result<()> {
+        if self.spirv.is_shader() {
+            return self.shader(name, id);
+        }
         let (interface, signature) = self.declare_kernel(name, id)?;
         let mut func = Function::new(name, signature);
         let function = self.module.functions.push(Function::default());

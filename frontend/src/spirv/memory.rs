@@ -11,6 +11,9 @@ use super::body::{Body, nothing, one};
 use super::types::{Shape, TypeInfo};
 use crate::Result;
 
+/// A shader's variable with more leaves than this is cleared by a loop.
+const MAX_CLEARED_LEAVES: u64 = 256;
+
 /// One set of memory operands.
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -119,14 +122,18 @@ impl Body<'_, '_, '_> {
     }
 
     fn store_value(&mut self, pointer: Value, value: Id, access: Access) -> Result<()> {
-        let (leaves, info) = (self.leaves(value)?, self.t.type_of(value)?);
+        let info = self.t.type_of(value)?;
+        if self.t.spirv.is_shader() && info.leaf_count > MAX_CLEARED_LEAVES && self.is_null(value)? {
+            self.clear(pointer, &info.memory, self.b.constant(Type::I32, 0), self.b.constant(Type::I32, 1));
+            return Ok(());
+        }
+        let leaves = self.leaves(value)?;
+        self.store_leaves(pointer, leaves, &info, access.align_of(&info), access.flags)
+    }
+
+    pub fn store_leaves(&self, pointer: Value, leaves: Values, info: &TypeInfo, align: u32, flags: u32) -> Result<()> {
         for (leaf, (offset, _)) in leaves.into_iter().zip(info.leaves()?) {
-            self.b.store(
-                self.b.offset(pointer, offset),
-                leaf,
-                offset_align(access.align_of(&info), offset),
-                access.flags,
-            );
+            self.b.store(self.b.offset(pointer, offset), leaf, offset_align(align, offset), flags);
         }
         Ok(())
     }

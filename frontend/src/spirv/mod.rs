@@ -1,4 +1,4 @@
-//! Translates Kernel SPIR-V to IR.
+//! Translates the SPIR-V of OpenCL kernels and of compute shaders to IR.
 //!
 //! A module is indexed once, and only what a kernel or a symbol reaches is translated. Producers write a good deal
 //! that is not valid, so this reads what they mean; whatever comes out is verified.
@@ -27,6 +27,7 @@ mod opencl_float;
 mod opencl_std;
 mod printf;
 mod program_variables;
+mod shader;
 mod sync;
 mod translator;
 mod types;

@@ -94,7 +94,7 @@ pub fn subgroup_mask(b: &Builder, builtin: BuiltIn) -> Option<Value> {
 
 impl Body<'_, '_, '_> {
     pub fn non_uniform(&mut self, inst: &Inst) -> Result<Option<Values>> {
-        let core = Spv::GroupNonUniformElect as u32..Spv::GroupNonUniformQuadBroadcast as u32;
+        let core = Spv::GroupNonUniformElect as u32..=Spv::GroupNonUniformQuadSwap as u32;
         if !core.contains(&(inst.op as u32)) && inst.op != Spv::GroupNonUniformRotateKHR {
             return Ok(None);
         }
@@ -118,6 +118,8 @@ impl Body<'_, '_, '_> {
             | Spv::GroupNonUniformShuffleXor
             | Spv::GroupNonUniformShuffleUp
             | Spv::GroupNonUniformShuffleDown
+            | Spv::GroupNonUniformQuadBroadcast
+            | Spv::GroupNonUniformQuadSwap
             | Spv::GroupNonUniformRotateKHR => self.shuffle(inst)?,
             op => match reduction(op) {
                 Some(reduction) => self.arithmetic_in_subgroup(inst, reduction)?,
@@ -147,6 +149,9 @@ impl Body<'_, '_, '_> {
         let source = match inst.op {
             Spv::GroupNonUniformShuffle => operand,
             Spv::GroupNonUniformShuffleXor => b.ixor(own, operand),
+            Spv::GroupNonUniformQuadBroadcast => b.bitfield_select(3, operand, own),
+            // The directions are across, down and both.
+            Spv::GroupNonUniformQuadSwap => b.ixor(own, b.iadd(operand, 1)),
             Spv::GroupNonUniformShuffleUp => b.isub(own, operand),
             Spv::GroupNonUniformShuffleDown => b.iadd(own, operand),
             _ => {

@@ -76,7 +76,7 @@ fn unary(b: &Builder, instruction: Cl, x: Value) -> Option<Value> {
 }
 
 /// The result, and what goes through the pointer.
-fn with_second_result(b: &Builder, instruction: Cl, x: Value) -> Option<(Value, Value)> {
+pub fn with_second_result(b: &Builder, instruction: Cl, x: Value) -> Option<(Value, Value)> {
     Some(match instruction {
         Cl::sincos => (b.sin(x), b.cos(x)),
         Cl::frexp => (b.frexp_sig(x), b.frexp_exp(x)),

@@ -65,6 +65,9 @@ impl Body<'_, '_, '_> {
         if set.starts_with("NonSemantic.") || set.contains("DebugInfo") || set == "SPIRV.debug" {
             return self.zeros(inst.result_type);
         }
+        if set == "GLSL.std.450" {
+            return self.glsl_std(inst);
+        }
         let Some(instruction) = Cl::from_u32(inst.word(1)?).filter(|_| set == "OpenCL.std") else {
             return unsupported(format!("instruction {} of the set {set}", inst.word(1)?));
         };

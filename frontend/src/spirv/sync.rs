@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
-use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
+use vulclan_ir::{Edge, MemType, Op, Space, Terminator, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -33,7 +33,9 @@ impl Body<'_, '_, '_> {
                 } else {
                     Op::ControlBarrier
                 };
-                return Ok(Some(b.emit(op, &[], [self.modes(inst, 2)?, scope as u32, 0], &[])));
+                // GLSL orders buffers by a fence ahead of a barrier, where the IR's barrier must name them itself.
+                let ordered = self.modes(inst, 2)? | self.t.context.fenced;
+                return Ok(Some(b.emit(op, &[], [ordered, scope as u32, 0], &[])));
             }
             Spv::GenericPtrMemSemantics => {
                 let [local, global] = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY];
@@ -57,6 +59,9 @@ impl Body<'_, '_, '_> {
                 b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
                 return nothing();
             }
+            Spv::AtomicFAddEXT => return one(self.float_atomic(Op::FAdd, inst)?),
+            Spv::AtomicFMinEXT => return one(self.float_atomic(Op::FMin, inst)?),
+            Spv::AtomicFMaxEXT => return one(self.float_atomic(Op::FMax, inst)?),
             Spv::AtomicIIncrement => Update::Step(1),
             Spv::AtomicIDecrement => Update::Step(-1),
             Spv::AtomicISub => Update::Subtract,
@@ -107,6 +112,22 @@ impl Body<'_, '_, '_> {
         Ok((op != AtomicOp::Store).then_some(result).into_iter().collect())
     }
 
+    /// The IR's atomics are on integers, so this tries an exchange until no other has come between.
+    fn float_atomic(&mut self, op: Op, inst: &Inst) -> Result<Value> {
+        let (b, ty) = (self.b, self.result_where(inst, |ty| matches!(ty, Type::F32 | Type::F64))?);
+        let (pointer, order, operand) = (self.pointer(inst, 0)?, self.order(inst, 2)?, self.typed(inst, 3, ty)?);
+        let (attempt, done) = (b.add_block(&[ty.as_int()]), b.add_block(&[]));
+        let first = self.atomic_on(pointer, AtomicOp::Load, [b.constant(ty.as_int(), 0); 2], Order::Relaxed);
+        b.terminate(Terminator::jump(Edge::new(attempt, &[first])));
+        b.switch_to(attempt);
+        let expected = b.params(attempt)[0];
+        let wanted = b.to_bits(b.alu(op, &[b.bitcast(ty, expected), operand]));
+        let found = self.atomic_on(pointer, AtomicOp::CompareExchange, [wanted, expected], order);
+        b.terminate(Terminator::branch(b.ine(found, expected), Edge::new(attempt, &[found]), done));
+        b.switch_to(done);
+        Ok(b.bitcast(ty, found))
+    }
+
     pub fn atomic_on(&self, pointer: Value, op: AtomicOp, [value, expected]: [Value; 2], order: Order) -> Value {
         // clang gives OpenCL 1.x's global atomics the work-group's scope, though they act across the device.
         let scope = if self.b.ty(pointer).space() == Some(Space::Local) { Scope::Workgroup } else { Scope::Device };
@@ -141,11 +162,13 @@ impl Body<'_, '_, '_> {
         Ok(MemorySemantics::from_bits_retain(self.known(inst, index)?.unwrap_or(u32::MAX)))
     }
 
-    fn modes(&mut self, inst: &Inst, index: usize) -> Result<u32> {
+    pub fn modes(&mut self, inst: &Inst, index: usize) -> Result<u32> {
         let semantics = self.semantics(inst, index)?;
-        let mode = |memory, mode| if semantics.contains(memory) { mode } else { 0 };
-        Ok(mode(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL)
-            | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY, modes::GLOBAL))
+        let mode = |memory, mode| if semantics.intersects(memory) { mode } else { 0 };
+        // naga's barrier for a sub-group names only this, and means all memory.
+        let all = if self.t.spirv.is_shader() { MemorySemantics::SUBGROUP_MEMORY } else { MemorySemantics::empty() };
+        Ok(mode(MemorySemantics::WORKGROUP_MEMORY | all, modes::LOCAL)
+            | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY | all, modes::GLOBAL))
     }
 
     /// Vulkan has no sequential consistency; acquire-release is the nearest.

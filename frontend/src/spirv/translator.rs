@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
 use super::program_variables::ProgramVariables;
+use super::shader::Context;
 use super::types::TypeInfo;
 use super::{Id, SpirvModule, malformed, unsupported};
 use crate::{Error, Result};
@@ -20,6 +21,7 @@ pub struct Translator<'m> {
     pub types: FxHashMap<Id, Rc<TypeInfo>>,
     /// The variables that lie in the program's block, and so are not the module's.
     pub variables: Option<&'m ProgramVariables>,
+    pub context: Context,
     /// How many constants are being translated, one inside the other.
     pub constant_depth: usize,
     functions: FxHashMap<Id, FuncId>,
@@ -37,6 +39,7 @@ impl<'m> Translator<'m> {
             module: Module::default(),
             types: FxHashMap::default(),
             variables: None,
+            context: Context::default(),
             constant_depth: 0,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
@@ -100,7 +103,7 @@ impl<'m> Translator<'m> {
             return Ok(known);
         }
         let mut signature = Signature::default();
-        for parameter in self.parameters(id)?.0 {
+        for parameter in [self.parameters(id)?.0, self.context.variables.clone()].concat() {
             let leaves = self.type_of(parameter)?.leaf_types()?;
             self.spend(leaves.len())?;
             signature.params.extend(leaves);
@@ -128,6 +131,8 @@ impl<'m> Translator<'m> {
         let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported);
         match space {
             Space::Constant | Space::Global => {}
+            // The kernel function clears it.
+            Space::Local if self.spirv.is_shader() => {}
             // OpenCL C has no initializers here. What clang writes in their place is undefined, however it is nested.
             Space::Local if initializer.is_none_or(|id| self.spirv.integer(id).is_err()) => {}
             Space::Local => return unsupported(format!("the initializer of the local variable `{name}`")),

@@ -62,6 +62,16 @@ impl TypeInfo {
         TypeInfo { odd_bits: (bits != width).then_some(bits), ..carrier }
     }
 
+    fn array(element: Rc<TypeInfo>, length: u64) -> TypeInfo {
+        TypeInfo {
+            memory: MemType::array(element.memory.clone(), length),
+            leaf_count: element.leaf_count.saturating_mul(length),
+            odd_bits: None,
+            depth: element.depth + 1,
+            shape: Shape::Array { element, length },
+        }
+    }
+
     fn structure(members: Vec<Rc<TypeInfo>>, packed: bool) -> TypeInfo {
         TypeInfo {
             memory: MemType::structure(members.iter().map(|member| member.memory.clone()), packed),
@@ -177,8 +187,16 @@ impl Translator<'_> {
                 }
                 _ => return unsupported(format!("the vector type %{id}")),
             },
+            // A shader's pointer to an image or a sampler is the handle.
+            Op::TypePointer if self.spirv.is_shader() && inst.word(0)? == StorageClass::UniformConstant as u32 => {
+                let handle = self.spirv.definition(inst.word(1)?)?;
+                if !matches!(handle.op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage) {
+                    return unsupported(format!("a binding of type Op{:?}", handle.op));
+                }
+                self.read_type(handle.result, depth)?
+            }
             Op::TypePointer => {
-                let space = space(inst.word(0)?)?;
+                let space = space(inst.word(0)?, self.spirv.is_shader())?;
                 TypeInfo {
                     shape: Shape::Pointer { space, pointee: inst.word(1)? },
                     ..TypeInfo::value(Type::pointer(space))
@@ -190,14 +208,11 @@ impl Translator<'_> {
                 self.constant_depth += depth;
                 let length = self.constant_integer(inst.word(1)?);
                 self.constant_depth -= depth;
-                let length = length?;
-                TypeInfo {
-                    memory: MemType::array(element.memory.clone(), length),
-                    leaf_count: element.leaf_count.saturating_mul(length),
-                    odd_bits: None,
-                    depth: element.depth + 1,
-                    shape: Shape::Array { element, length },
-                }
+                TypeInfo::array(element, length?)
+            }
+            Op::TypeMatrix => TypeInfo::array(self.nested_type(inst.word(0)?, depth)?, inst.word(1)?.into()),
+            Op::TypeRuntimeArray if self.spirv.is_shader() => {
+                TypeInfo::array(self.nested_type(inst.word(0)?, depth)?, 0)
             }
             Op::TypeStruct => {
                 let members =
@@ -218,11 +233,15 @@ impl Translator<'_> {
     }
 }
 
-fn space(storage_class: u32) -> Result<Space> {
+fn space(storage_class: u32, is_shader: bool) -> Result<Space> {
     match StorageClass::from_u32(storage_class) {
         // A built-in variable is read through a private copy.
         Some(StorageClass::Function | StorageClass::Input) => Ok(Space::Private),
         Some(StorageClass::Workgroup) => Ok(Space::Local),
+        Some(StorageClass::Private) if is_shader => Ok(Space::Private),
+        // Before SPIR-V 1.3, a storage buffer has the class of a uniform one.
+        Some(StorageClass::StorageBuffer | StorageClass::Uniform) if is_shader => Ok(Space::Global),
+        Some(StorageClass::PushConstant) if is_shader => Ok(Space::Constant),
         Some(StorageClass::CrossWorkgroup) => Ok(Space::Global),
         Some(StorageClass::UniformConstant) => Ok(Space::Constant),
         Some(StorageClass::Generic) => Ok(Space::Generic),

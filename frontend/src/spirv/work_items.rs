@@ -43,6 +43,8 @@ impl Body<'_, '_, '_> {
             BuiltIn::SubgroupLocalInvocationId => b.load_subgroup_invocation(),
             BuiltIn::SubgroupId => b.load_subgroup_id(),
             BuiltIn::NumSubgroups => b.load_num_subgroups(),
+            // In a shader it counts the lanes that the last sub-group leaves empty.
+            BuiltIn::SubgroupSize if self.t.spirv.is_shader() => b.load_max_subgroup_size(),
             BuiltIn::SubgroupSize => b.load_subgroup_size(),
             BuiltIn::SubgroupMaxSize => b.load_max_subgroup_size(),
             BuiltIn::NumEnqueuedSubgroups => {

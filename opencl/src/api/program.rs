@@ -21,6 +21,10 @@ pub fn create_with_il(context: Handle<Context>, il: In<u8>, length: usize) -> Cr
     let (context, bytes) = (context.get()?, il.list(length).ok_or(CL_INVALID_VALUE)?);
     let read = vulclan::Program::from_spirv(&bytes, &BuildOptions::new());
     let read = read.inspect_err(|error| context.notify(error)).or(Err(CL_INVALID_VALUE))?;
+    if read.is_shader() {
+        context.notify("a shader's SPIR-V is not supported: OpenCL takes only the Kernel flavour");
+        return Err(CL_INVALID_VALUE);
+    }
     Ok(Object::new(Program::new(context, Origin::Il(bytes, read))).retain())
 }
 

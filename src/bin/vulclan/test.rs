@@ -14,7 +14,7 @@ use crate::options::{CheckArgs, DeviceArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Case files (.cl, .program_test), or folders to search for them
+    /// Case files (.cl, .wgsl, .comp, .glsl, .program_test), or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

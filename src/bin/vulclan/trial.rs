@@ -143,6 +143,11 @@ impl Trial {
                 ),
             });
         }
+        for (index, (parameter, given)) in kernel.parameters().iter().zip(&self.arguments).enumerate() {
+            if let Given::Buffer(bytes) = given {
+                bindings.extend(parameter.size_input(index, bytes.len()));
+            }
+        }
         if let Some(initial) = &kernel.interface().variables {
             bindings
                 .push(Binding::Hidden(Input::Variables, place(initial.align, &|address| initial.bytes_at(address))));

@@ -8,10 +8,11 @@ use vulclan_ir::float::Format;
 use super::images;
 use crate::memory::Shape;
 use crate::numbers;
+use crate::run::{Slot, struct_bytes};
 
 #[derive(Clone)]
 pub struct Data {
-    pub index: usize,
+    pub slot: Slot,
     pub content: Content,
 }
 
@@ -42,18 +43,32 @@ impl Data {
     /// Reads `INDEX TYPE VALUES`, `INDEX buffer TYPE[N] VALUES [tolerance N [ulp]]`, an image or a sampler.
     pub fn parse(text: &str, is_output: bool) -> Result<Data> {
         let words: Vec<&str> = text.split_whitespace().collect();
-        let index = words.first().and_then(|word| word.parse().ok()).context("an argument starts with its index")?;
+        let slot = words.first().filter(|word| !starts_a_value(word)).map(|word| Slot::parse(word));
+        let slot = slot.context("an argument starts with its index")?;
+        // It seeds random values, so that two arguments differ.
+        let index = match &slot {
+            &Slot::Index(index) => index,
+            &Slot::Binding([set, binding]) => (set as usize) << 16 ^ binding as usize,
+            Slot::Name(name) => name.bytes().fold(0usize, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into())),
+        };
         let content = match words[1..] {
             ["image", ty, ref rest @ ..] => image(ty, rest, index, is_output)?,
             ["buffer", ty, ref rest @ ..] => buffer(ty, rest, index, is_output)?,
             [_, ..] if is_output => bail!("only a buffer or an image can be an output"),
             ["sampler", ref rest @ ..] => Content::Sampler(images::sampler(rest)?),
+            ["struct", ref members @ ..] if members.concat().contains(':') => {
+                Content::Value(struct_bytes(&members.join(" "))?)
+            }
             ["struct", ref bytes @ ..] => Content::Value(fill(element_type("uchar")?, bytes.len(), bytes, index)?),
             [ty, ref values @ ..] => Content::Value(fill(element_type(ty)?, 1, values, index)?),
-            [] => bail!("argument {index} has no type"),
+            [] => bail!("argument {slot} has no type"),
         };
-        Ok(Data { index, content })
+        Ok(Data { slot, content })
     }
+}
+
+fn starts_a_value(word: &str) -> bool {
+    matches!(word, "buffer" | "struct") || ElementType::named(word).is_some()
 }
 
 fn element_type(name: &str) -> Result<ElementType> {

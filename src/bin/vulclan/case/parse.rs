@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::data::Data;
 use super::{Case, Source, Test};
-use crate::numbers;
+use crate::{numbers, options};
 
-/// In a `.cl` file the case stands between `/*!` and `!*/`. Any other file is all case.
+/// In a source the case stands between `/*!` and `!*/`. Any other file is all case.
 pub fn parse(text: &str, is_source: bool) -> Result<Case> {
     let (before, text) =
         match text.split_once("/*!").and_then(|(before, rest)| Some((before, rest.split_once("!*/")?.0))) {
@@ -71,6 +71,7 @@ fn config_key(case: &mut Case, defaults: &mut Test, key: &str, value: &str) -> R
         }
         "need_image_support" => requirements.images = boolean(value)?,
         "build_options" => case.build_options = value.to_owned(),
+        "specialize" => case.constants = value.split_whitespace().map(options::constant).collect::<Result<_>>()?,
         "expect_build_fail" => case.expect_build_fail = boolean(value)?,
         "program_source_file" => case.source = Source::File(value.to_owned()),
         "program_source" => case.source = Source::Text(value.to_owned()),
@@ -89,7 +90,8 @@ fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
             test.dimensions =
                 Some(value.parse().ok().filter(|count| (1..=3).contains(count)).context("dimensions is 1, 2 or 3")?)
         }
-        "global_size" => test.global = sizes(value)?,
+        "global_size" => (test.global, test.groups) = (sizes(value)?, None),
+        "group_count" => (test.global, test.groups) = (None, sizes(value)?),
         "local_size" => test.local = sizes(value)?,
         "global_offset" => test.offset = sizes(value)?,
         "arg_in" | "arg_out" => {
@@ -97,7 +99,7 @@ fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
                 if key == "arg_in" { &mut test.inputs } else { &mut test.outputs },
                 Data::parse(value, key == "arg_out")?,
             );
-            ensure!(list.iter().all(|other| other.index != data.index), "argument {} has a second {key}", data.index);
+            ensure!(list.iter().all(|other| other.slot != data.slot), "argument {} has a second {key}", data.slot);
             list.push(data);
         }
         _ => bail!("`{key}` is not a key of this section"),

@@ -1,7 +1,7 @@
 //! Builds a case's program, and runs its tests.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -43,7 +43,7 @@ pub fn trials(path: &Path, device: &Device) -> Result<Vec<(String, Trial)>> {
         let language = case.requirements.language_on(device).map_err(anyhow::Error::msg)?;
         let program = build(&case, &format!("{language} -g"), path, device)?;
         let named = |(index, test): (usize, &Test)| {
-            let kernel = program.kernel(kernel_name(test)?, &Device::interpreter())?;
+            let kernel = program.kernel(kernel_name(test, &program)?, &Device::interpreter())?;
             Ok((name_of(test, index), trial(test, &program, &kernel)?))
         };
         case.tests.iter().enumerate().map(named).collect::<Result<_>>()
@@ -51,8 +51,10 @@ pub fn trials(path: &Path, device: &Device) -> Result<Vec<(String, Trial)>> {
     all().with_context(|| path.display().to_string())
 }
 
-fn kernel_name(test: &Test) -> Result<&str> {
-    test.kernel.as_deref().context("it has no kernel_name")
+/// A shader's only entry point need not be named.
+fn kernel_name<'a>(test: &'a Test, program: &'a Program) -> Result<&'a str> {
+    let only = if let [name] = program.kernel_names()[..] { program.is_shader().then_some(name) } else { None };
+    test.kernel.as_deref().or(only).context("it has no kernel_name")
 }
 
 fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
@@ -74,7 +76,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
     for (index, test) in case.tests.iter().enumerate() {
         report_progress();
         let mut run = || {
-            let kernel = match kernels.entry(kernel_name(test)?) {
+            let kernel = match kernels.entry(kernel_name(test, &program)?) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
                     let kernel = program.kernel(new.key(), device)?;
@@ -106,6 +108,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
 fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let options = BuildOptions::parse(&format!("{implied} {}", case.build_options))?.include(folder);
+    let options = case.constants.iter().fold(options, |options, (id, value)| options.specialize(*id, value));
     let program = match &case.source {
         Source::Itself => Program::from_file(path, &options, device.target())?,
         Source::File(name) => Program::from_file(folder.join(name), &options, device.target())?,
@@ -118,17 +121,24 @@ fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan::R
     Ok(program)
 }
 
-fn content(list: &[Data], index: usize) -> Option<&Content> {
-    list.iter().find(|data| data.index == index).map(|data| &data.content)
+fn content<'a>(list: &'a [Data], parameters: &[Parameter], index: usize) -> Option<&'a Content> {
+    list.iter().find(|data| data.slot.find(parameters) == Some(index)).map(|data| &data.content)
 }
 
 fn trial(test: &Test, program: &Program, kernel: &Kernel) -> Result<Trial> {
     let parameters = kernel.parameters();
-    if let Some(extra) = test.inputs.iter().chain(&test.outputs).find(|data| data.index >= parameters.len()) {
-        bail!("kernel `{}` has no argument {}", kernel.name(), extra.index);
+    for (list, is_input) in [(&test.inputs, true), (&test.outputs, false)] {
+        let mut seen = HashSet::new();
+        for Data { slot, .. } in list {
+            match slot.find(parameters) {
+                Some(index) => ensure!(seen.insert(index), "argument {slot} is given twice"),
+                None if is_input && slot.may_be_unused() => {}
+                None => bail!("kernel `{}` has no argument {slot}", kernel.name()),
+            }
+        }
     }
     let argument = |(index, parameter): (usize, &Parameter)| {
-        given(parameter, content(&test.inputs, index), content(&test.outputs, index))
+        given(parameter, content(&test.inputs, parameters, index), content(&test.outputs, parameters, index))
             .with_context(|| format!("argument {index} (`{}`)", parameter.name))
     };
     let arguments = parameters.iter().enumerate().map(argument).collect::<Result<_>>()?;
@@ -141,7 +151,7 @@ fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_str
     let mut differences = Vec::new();
     for (index, buffer) in memory.into_iter().enumerate() {
         let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) =
-            (content(&test.outputs, index), buffer)
+            (content(&test.outputs, parameters, index), buffer)
         else {
             continue;
         };
@@ -167,6 +177,7 @@ fn given(parameter: &Parameter, input: Option<&Content>, output: Option<&Content
         (Some(Content::Image(shape, pixels)), Some(Content::Image(output, _))) if shape == output => {
             Given::Image(shape.clone(), pixels.bytes.clone())
         }
+        (Some(Content::Value(bytes)), None) if parameter.binding.is_some() => Given::Buffer(bytes.clone()),
         (Some(Content::Value(bytes)), None) => Given::Value(bytes.clone()),
         (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => Given::Local(size),
         (Some(Content::Null(_)), None) => Given::Null,
@@ -181,11 +192,14 @@ fn given(parameter: &Parameter, input: Option<&Content>, output: Option<&Content
 }
 
 fn work_size(test: &Test) -> Result<WorkSize> {
-    let dimensions = test.dimensions.unwrap_or(1);
+    let dimensions = test.dimensions.or(test.groups.as_ref().map(Vec::len)).unwrap_or(1);
     let used = |sizes: &'_ [u64]| {
         sizes.get(..dimensions).map(<[u64]>::to_vec).context("a size has fewer numbers than the test has dimensions")
     };
-    let mut size = WorkSize::new(&used(test.global.as_deref().unwrap_or(&[1; 3]))?);
+    let mut size = match &test.groups {
+        Some(groups) => WorkSize::groups(&used(groups)?),
+        None => WorkSize::new(&used(test.global.as_deref().unwrap_or(&[1; 3]))?),
+    };
     if let Some(local) = &test.local {
         size = size.local(&used(local)?);
     }

@@ -18,6 +18,7 @@ Forms of --arg:
   range:N            0, 1, 2, ...
   random:N[:SEED]    floats in [0, 1), or integers of any value
   @FILE              a .npy file, or any other as raw bytes (also for a struct)
+  uint:4,float:1,2   a struct: each type starts a member, aligned as that type is
   local:BYTES        local memory
   null               a null pointer
   image:64x48:rgba:unorm_int8[:FORM]
@@ -44,6 +45,14 @@ pub enum Value {
 
 /// `index` seeds random values that have no seed of their own, so that two arguments differ.
 pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
+    if matches!(parameter.kind, ParameterKind::Buffer | ParameterKind::Value) && members(text).len() > 1 {
+        let bytes = struct_bytes(text)?;
+        let element = ElementType { ty: if bytes.len() % 4 == 0 { Type::I32 } else { Type::I8 }, signed: false };
+        return Ok(match parameter.kind {
+            ParameterKind::Buffer => Value::Buffer(Array { element, bytes, shape: None }),
+            _ => Value::Plain(Arg::bytes(&bytes)),
+        });
+    }
     let prefixed = text.split_once(':').and_then(|(prefix, rest)| Some((ElementType::named(prefix)?, rest)));
     let declared = parameter.element_type.as_deref().and_then(ElementType::named);
     let (element, text) = prefixed.map_or((declared, text), |(element, rest)| (Some(element), rest));
@@ -60,7 +69,8 @@ pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
         ParameterKind::Image(kind) => image(kind, index, text),
         ParameterKind::Sampler => sampler(text).map(|sampler| Value::Plain(Arg::sampler(sampler))),
         _ => {
-            if let (Some(declared), Some(given)) = (declared, element) {
+            // A block of push constants may be several of its element.
+            if let (Some(declared), Some(given)) = (declared.filter(|ty| ty.stride() == parameter.size), element) {
                 ensure!(given.ty == declared.ty, "it is a {declared}, not a {given}");
                 let is_buffer = text == "null" || text.contains(':') && !text.starts_with('@');
                 ensure!(!is_buffer, "it is a {declared}, and `{text}` is not a value");
@@ -74,6 +84,34 @@ pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
             Ok(Value::Plain(Arg::bytes(&array(element, index, text)?.bytes)))
         }
     }
+}
+
+/// The type and the values of each part of `TYPE:VALUES,TYPE:VALUES`. There are none unless it starts with a type.
+fn members(text: &str) -> Vec<(ElementType, String)> {
+    let mut members: Vec<(ElementType, String)> = Vec::new();
+    for word in text.split(',').map(str::trim) {
+        match (
+            word.split_once(':').and_then(|(name, rest)| Some((ElementType::named(name)?, rest))),
+            members.last_mut(),
+        ) {
+            (Some((element, first)), _) => members.push((element, first.to_owned())),
+            (None, Some((_, values))) => *values += &format!(",{word}"),
+            (None, None) => break,
+        }
+    }
+    members
+}
+
+/// Lays members out as std430 and WGSL do, where what follows a vector of three may take its fourth place.
+pub fn struct_bytes(text: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for (index, (element, values)) in members(text).into_iter().enumerate() {
+        bytes.resize(bytes.len().next_multiple_of(element.stride()), 0);
+        let member = array(Some(element), index, &values)?.bytes;
+        bytes.extend(if member.len() == element.stride() { &member[..element.ty.bytes() as usize] } else { &member });
+    }
+    ensure!(!bytes.is_empty(), "`{text}` is not TYPE:VALUES[,TYPE:VALUES…]");
+    Ok(bytes)
 }
 
 fn image(kind: ImageKind, index: usize, text: &str) -> Result<Value> {

@@ -2,6 +2,7 @@
 
 mod argument;
 mod npy;
+mod slot;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,8 +10,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use vulclan::{Device, Kernel, ParameterKind, WorkSize};
 
-pub use argument::ARGUMENT_HELP;
+pub use argument::{ARGUMENT_HELP, struct_bytes};
 use argument::{Array, Value};
+pub use slot::Slot;
 
 use crate::memory::Memory;
 use crate::numbers;
@@ -28,8 +30,11 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// The number of work-items
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
-    global: Sizes,
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, required_unless_present = "groups")]
+    global: Option<Sizes>,
+    /// The number of work-groups, in place of --global
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "global")]
+    groups: Option<Sizes>,
     /// The size of a work-group [default: chosen to fit]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     local: Option<Sizes>,
@@ -39,7 +44,10 @@ pub struct Args {
     /// One for each of the kernel's parameters, in order
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     arg: Vec<String>,
-    /// Save a buffer, by its parameter's name or index, to a .npy or a raw file
+    /// An argument by a shader's SET:BINDING, by its name, or `push` for the push constants
+    #[arg(long, value_name = "WHERE=ARG")]
+    bind: Vec<String>,
+    /// Save a buffer, by its parameter's name, index or SET:BINDING, to a .npy or a raw file
     #[arg(long, value_name = "NAME=FILE")]
     out: Vec<String>,
     /// Print all of a buffer, one element a line, in place of the summary
@@ -71,7 +79,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
 
     let (mut given, mut buffers) = (Vec::new(), Vec::new());
-    for (index, value) in read_arguments(&kernel, &args.arg)?.into_iter().enumerate() {
+    for (index, value) in read_arguments(&kernel, &args.arg, &args.bind)?.into_iter().enumerate() {
         let (memory, array) = match value {
             Value::Plain(arg) => {
                 given.push(arg);
@@ -92,7 +100,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let saved: Vec<(usize, PathBuf)> = saved.collect::<Result<_>>()?;
     let printed: Vec<usize> = args.print.iter().map(|name| find(name)).collect::<Result<_>>()?;
 
-    let mut size = WorkSize::new(&args.global.0);
+    let groups = args.groups.as_ref().map(|groups| WorkSize::groups(&groups.0));
+    let mut size = groups.or(args.global.as_ref().map(|global| WorkSize::new(&global.0))).expect("clap requires one");
     size = args.local.iter().fold(size, |size, local| size.local(&local.0));
     size = args.offset.iter().fold(size, |size, offset| size.offset(&offset.0));
     let report = kernel.launch(&size, &given)?;
@@ -127,8 +136,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(if is_open { ExitCode::from(crate::WRONG_RESULT) } else { ExitCode::SUCCESS })
 }
 
-fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
-    let parameters = kernel.parameters();
+/// What `--bind` gives each parameter.
+fn bound_texts<'t>(kernel: &Kernel, bindings: &'t [String]) -> Result<Vec<Option<&'t str>>> {
+    let mut texts = vec![None; kernel.parameters().len()];
+    for binding in bindings {
+        let (slot, text) =
+            binding.split_once('=').with_context(|| format!("--bind takes WHERE=ARG, not `{binding}`"))?;
+        let slot = Slot::parse(slot);
+        match slot.find(kernel.parameters()) {
+            Some(index) => ensure!(texts[index].replace(text).is_none(), "{slot} is bound twice"),
+            None if slot.may_be_unused() => {
+                note(format_args!("warning: kernel `{}` does not use {slot}", kernel.name()))
+            }
+            None => bail!("kernel `{}` has no argument {slot}", kernel.name()),
+        }
+    }
+    Ok(texts)
+}
+
+/// `in_order` are for the parameters that `bindings` leave out.
+fn read_arguments(kernel: &Kernel, in_order: &[String], bindings: &[String]) -> Result<Vec<Value>> {
+    let (parameters, bound) = (kernel.parameters(), bound_texts(kernel, bindings)?);
     let declaration = |parameter: &vulclan::Parameter| {
         let (space, star) = match parameter.kind {
             ParameterKind::Buffer => ("", "*"),
@@ -138,30 +166,36 @@ fn read_arguments(kernel: &Kernel, texts: &[String]) -> Result<Vec<Value>> {
             _ => ("", ""),
         };
         format!(
-            "{space}{}{star}{}",
+            "{}{space}{}{star}{}",
+            parameter.binding.map_or(String::new(), |binding| format!("{} ", Slot::Binding(binding))),
             parameter.element_type.as_ref().map_or(String::new(), |ty| format!("{ty} ")),
             parameter.name
         )
     };
+    let unbound: Vec<_> =
+        parameters.iter().zip(&bound).filter(|pair| pair.1.is_none()).map(|pair| declaration(pair.0)).collect();
     ensure!(
-        texts.len() == parameters.len(),
-        "kernel `{}` takes {} argument(s) ({}), but {} --arg were given",
+        in_order.len() == unbound.len(),
+        "kernel `{}` takes {} {}argument(s) ({}), but {} --arg were given",
         kernel.name(),
-        parameters.len(),
-        parameters.iter().map(declaration).collect::<Vec<_>>().join(", "),
-        texts.len()
+        unbound.len(),
+        if bindings.is_empty() { "" } else { "more " },
+        unbound.join(", "),
+        in_order.len()
     );
-    let read = |(index, (parameter, text)): (usize, (_, &String))| {
+    let mut in_order = in_order.iter().map(String::as_str);
+    let texts = bound.into_iter().filter_map(|text| text.or_else(|| in_order.next()));
+    let read = |(index, (parameter, text)): (usize, (_, &str))| {
         argument::read(parameter, index, text)
             .with_context(|| format!("argument {index} (`{}`)", declaration(parameter)))
     };
     parameters.iter().zip(texts).enumerate().map(read).collect()
 }
 
-/// The place in `buffers` of the argument with this name or index.
+/// The place in `buffers` of the argument with this name, index or binding.
 fn find_buffer(kernel: &Kernel, buffers: &[(usize, Memory, Array)], name: &str) -> Result<usize> {
-    let position =
-        buffers.iter().position(|&(index, ..)| kernel.parameters()[index].name == name || name.parse() == Ok(index));
+    let wanted = Slot::parse(name).find(kernel.parameters());
+    let position = buffers.iter().position(|&(index, ..)| Some(index) == wanted);
     position.with_context(|| format!("kernel `{}` was given no buffer `{name}`", kernel.name()))
 }
 
