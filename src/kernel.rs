@@ -123,6 +123,8 @@ impl Kernel {
             job.objects.extend(object.map(|object| (Some(index), object)));
             job.bindings.push(binding);
         }
+        let sizes = self.parameters.iter().zip(args).enumerate();
+        job.bindings.extend(sizes.filter_map(|(index, (parameter, arg))| arg.size_input(parameter, index)));
         let is_odd = |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
         if job.bindings.iter().any(is_odd) {
             let compile = || self.device.engine.compile(&self.program, self.name(), &self.device.target, 1);
