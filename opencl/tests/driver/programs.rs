@@ -215,3 +215,13 @@ fn printf_reaches_standard_output_in_order() {
     }
     ok!(clFinish(cl.queue));
 }
+
+#[test]
+fn a_shader_is_no_intermediate_language() {
+    let (cl, folder) = (Cl::new(), tempfile::tempdir().unwrap());
+    std::fs::write(folder.path().join("s.comp"), "#version 450\nvoid main() {}").unwrap();
+    let compiled = command("glslangValidator").args(["-V", "s.comp"]).current_dir(folder.path()).output().unwrap();
+    assert!(compiled.status.success(), "{}", both_streams(&compiled));
+    let il = std::fs::read(folder.path().join("comp.spv")).unwrap();
+    assert_eq!(create!(clCreateProgramWithIL(cl.context, il.as_ptr().cast(), il.len())), Err(CL_INVALID_VALUE));
+}

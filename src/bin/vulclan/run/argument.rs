@@ -12,7 +12,7 @@ use crate::memory::Shape;
 use crate::numbers;
 
 pub const ARGUMENT_HELP: &str = "\
-Forms of --arg:
+Forms of --arg and --bind:
   2.5   1,2,3,4      a scalar or a vector; for a pointer, the buffer's values
   zeros:N            a buffer of N elements, all zero
   range:N            0, 1, 2, ...
