@@ -4,7 +4,8 @@ const STORAGE = () => GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBuff
 
 // A buffer with a copy of a typed array, in whole words.
 export function bufferFrom(device, data, usage = STORAGE()) {
-  const size = Math.max(16, Math.ceil(data.byteLength / 16) * 16);
+  const unit = usage === GPUBufferUsage.UNIFORM ? 16 : 4;
+  const size = Math.max(1, Math.ceil(data.byteLength / unit)) * unit;
   const buffer = device.createBuffer({ size, usage, mappedAtCreation: true });
   new Uint8Array(buffer.getMappedRange()).set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
   buffer.unmap();
@@ -70,6 +71,7 @@ export async function launch(device, code, description, name, globalSize, args) 
       global_offset: () => 0,
       group_base: () => 0,
       zero: () => 0,
+      buffer_size: () => args[dimension].size,
       status: () => zeroed(4),
       scratch: () => zeroed(kernel.scratch_size * global[0] * global[1] * global[2]),
       block: () => zeroed(kernel.block_size),

@@ -105,7 +105,7 @@ pub enum BufferSource {
 }
 
 impl BufferSource {
-    const FIRST_ARGUMENT: u32 = 100;
+    const FIRST_ARGUMENT: u32 = 1 << 16;
 
     /// The `buffer` index of an op.
     pub fn index(self) -> u32 {
@@ -116,7 +116,8 @@ impl BufferSource {
     }
 
     pub fn from_index(index: u32) -> BufferSource {
-        Input::from_index(index).map_or(Self::Argument(index.wrapping_sub(Self::FIRST_ARGUMENT)), Self::Input)
+        let input = (index < Self::FIRST_ARGUMENT).then(|| Input::from_index(index)).flatten();
+        input.map_or(Self::Argument(index.wrapping_sub(Self::FIRST_ARGUMENT)), Self::Input)
     }
 }
 
@@ -230,6 +231,8 @@ pub enum Input {
     Variables,
     /// The address of the buffer of [`crate::printf`].
     Printf,
+    /// The bytes of the buffer that the argument with this index is given. They are fewer than 2^32.
+    BufferSize(u8),
 }
 
 impl Input {
@@ -240,10 +243,11 @@ impl Input {
             .into_iter()
             .flat_map(|kind| (0..3).map(kind))
             .chain([WorkDim, Zero, Status, Scratch, Data, Block, Variables, Printf])
+            .chain((0..=u8::MAX).map(BufferSize))
     }
 
     pub fn is_address(self) -> bool {
-        self >= Input::Status
+        matches!(self, Input::Status | Input::Scratch | Input::Data | Input::Block | Input::Variables | Input::Printf)
     }
 
     /// The `input` index of `load_input`.

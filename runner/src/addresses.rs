@@ -35,7 +35,7 @@ pub(crate) fn portable_bindings(bindings: &[Binding], buffers: &[&Buffer]) -> Ve
     };
     let translated = |binding: &Binding| match *binding {
         Binding::Address(address) => Binding::Address(translate(address)),
-        Binding::Hidden(input, address) => Binding::Hidden(input, translate(address)),
+        Binding::Hidden(input, address) if input.is_address() => Binding::Hidden(input, translate(address)),
         _ => binding.clone(),
     };
     bindings.iter().map(translated).collect()

@@ -59,6 +59,16 @@ fn our_cases_pass() {
 }
 
 #[test]
+fn our_shaders_pass() {
+    for report in
+        reports(&Folder::new(), &format!("{} --profile portable", quoted(&cases_folder().with_file_name("shaders"))))
+    {
+        let needs_more = ["textures.", "widths.comp", "sub-groups.comp"].iter().any(|name| report.contains(name));
+        assert!(report.starts_with("pass") || needs_more && report.contains("portable profile lacks"), "{report}");
+    }
+}
+
+#[test]
 fn a_device_that_needs_the_profile_gets_it_on_swiftshader() {
     let folder = Folder::new().env("VK_ICD_FILENAMES", SWIFTSHADER);
     assert!(folder.vulclan("devices").succeeds().contains("the portable profile"));

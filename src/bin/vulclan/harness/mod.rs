@@ -101,8 +101,8 @@ impl Args {
 
     fn write(&self, report: &Report) -> Result<()> {
         let json = |report: &Report| serde_json::to_string_pretty(report).expect("a report is plain data") + "\n";
-        let formats: [(_, fn(&Report) -> String); 3] =
-            [(&self.json, json), (&self.junit, junit::render), (&self.html, html::render)];
+        let formats =
+            [(&self.json, json as fn(&Report) -> String), (&self.junit, junit::render), (&self.html, html::render)];
         let files =
             formats.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render(report).into_bytes())));
         write_files(&files.collect::<Vec<_>>())
