@@ -1,6 +1,7 @@
 //! Headless Chromium, on its own software driver.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -36,7 +37,10 @@ fn example() -> Folder {
 /// The first messages that a page's own script logs.
 fn messages(folder: &Folder, page: &str, count: usize) -> Vec<String> {
     let mut command = Command::new("timeout");
-    command.args(["300", "chromium", "--headless", "--no-sandbox", "--disable-background-networking"]);
+    command.args(["300", "chromium", "--headless", "--no-first-run", "--disable-quic", "--disable-sync"]);
+    command.args(["--disable-background-networking", "--disable-component-update"]);
+    // Chromium's sandbox refuses to start for root.
+    command.args((folder.path("").metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
     command.args(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--allow-file-access-from-files"]);
     command.arg("--enable-logging=stderr").arg(format!("--user-data-dir={}", folder.path("profile").display()));
     let mut child =
