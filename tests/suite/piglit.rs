@@ -55,7 +55,8 @@ const EXCEPTIONS: &[(&str, Right)] = &[
 ];
 
 /// What the portable profile cannot express, as a case's report names it.
-const NOT_PORTABLE: &str = "requires the extension cl_khr_(fp64|int64_\\w+_atomics)|requires images";
+const NOT_PORTABLE: &str =
+    "requires the extension cl_khr_(fp64|int64_\\w+_atomics)|requires images|requires cl_khr_fp64";
 
 fn matches(pattern: &str, text: &str) -> bool {
     regex_lite::Regex::new(pattern).unwrap().is_match(text)

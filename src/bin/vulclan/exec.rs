@@ -32,12 +32,16 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// Beside the command, as cargo leaves it, or in `lib` as it is installed.
+/// Beside the command, as cargo leaves it, or under `lib` as it is installed.
 fn find_driver() -> Result<PathBuf> {
     let command = std::env::current_exe().context("cannot find the command's own folder")?;
-    let places = [DRIVER.to_owned(), format!("../lib/{DRIVER}")].map(|name| command.with_file_name("").join(name));
+    let places =
+        [DRIVER.to_owned(), format!("../lib/vulclan/{DRIVER}")].map(|name| command.with_file_name("").join(name));
     let found = places.iter().find(|path| path.is_file()).cloned();
-    found.with_context(|| format!("the OpenCL driver is not at {}; `cargo build` makes it", places[0].display()))
+    found.with_context(|| {
+        let cure = "`cargo build` and the packages have it, and `cargo install` leaves it out";
+        format!("the OpenCL driver is not at {}; {cure}", places[0].display())
+    })
 }
 
 /// A folder that lists only this driver, as every loader can read one. It outlives this process.

@@ -8,6 +8,7 @@ mod devices;
 mod exec;
 mod fuzz;
 mod harness;
+mod manual;
 mod memory;
 mod numbers;
 mod options;
@@ -20,7 +21,7 @@ mod trial;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use vulclan::ErrorKind;
 
 /// A result is wrong: a mismatch, a fault in the kernel, or a failed case.
@@ -28,9 +29,12 @@ const WRONG_RESULT: u8 = 1;
 /// The command could not do its job. clap uses the same for a bad command line.
 const FAILED: u8 = 2;
 
+const EXIT_CODES: &str = "It ends with 0 if all is well, 1 if a result is wrong, 2 if it could not do its job, and 130 if a \
+    run of many kernels was interrupted.";
+
 /// Runs OpenCL kernels on any Vulkan device, and checks the answer against an interpreter.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_long_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -59,6 +63,10 @@ enum Command {
     Reduce(reduce::Args),
     /// Run an OpenCL program on vulclan's driver, with no installation
     Exec(exec::Args),
+    /// Print the script that completes this command in a shell
+    Completions(manual::CompletionArgs),
+    #[command(hide = true)]
+    Manual(manual::ManualArgs),
 }
 
 fn main() -> ExitCode {
@@ -73,6 +81,8 @@ fn main() -> ExitCode {
         Command::Blame(args) => blame::run(&args),
         Command::Reduce(args) => reduce::run(&args),
         Command::Exec(args) => exec::run(&args),
+        Command::Completions(args) => manual::print_completions(&args, Cli::command()),
+        Command::Manual(args) => manual::write_pages(&args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| {
         let kind = error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind);
