@@ -10,7 +10,7 @@ use vulclan_ir::interface::BoundBuffer;
 use vulclan_ir::target::{Features, Limits, Quirks};
 
 use crate::instance::Instance;
-use crate::quirks::{apply_known_behaviour, is_old_lavapipe};
+use crate::quirks::{apply_known_behaviour, has_plain_floats};
 use crate::{Buffer, Clock, formats};
 
 /// In order of preference.
@@ -169,7 +169,7 @@ impl Adapter {
             self.query_features(has_scans);
         }
         apply_known_behaviour(&mut self.target, driver.driver_id, &driver_info);
-        self.has_plain_floats = is_old_lavapipe(driver.driver_id, &driver_info);
+        self.has_plain_floats = has_plain_floats(driver.driver_id, &driver_info);
         if !has_1_2 || self.target.is_portable() {
             self.target = self.target.clone().portable();
             self.limits.allocation_bytes = self.limits.allocation_bytes.min(self.limits.bound_bytes);

@@ -40,7 +40,12 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     };
 }
 
-pub fn is_old_lavapipe(driver: vk::DriverId, driver_info: &str) -> bool {
+/// Whether the driver is known to keep denormals, and not to fuse `Fma`.
+pub fn has_plain_floats(driver: vk::DriverId, driver_info: &str) -> bool {
+    is_old_lavapipe(driver, driver_info)
+}
+
+fn is_old_lavapipe(driver: vk::DriverId, driver_info: &str) -> bool {
     driver == vk::DriverId::MESA_LLVMPIPE && mesa_version(driver_info).is_some_and(|version| version <= OLD_MESA)
 }
 
