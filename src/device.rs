@@ -10,6 +10,7 @@ use crate::engine::{Checker, Engine, Interp, OnFinding, Properties, Vulkan};
 use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
 
 const INTERPRETER: &str = "interp";
+pub(crate) const MAX_STEPS_VARIABLE: &str = "VULCLAN_MAX_STEPS";
 
 /// Whether a switch in the environment is on.
 pub(crate) fn setting(name: &str) -> bool {
@@ -38,6 +39,7 @@ pub struct Device {
     pub(crate) engine: Arc<dyn Engine>,
     pub(crate) target: Target,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) max_steps: u64,
     sanitizes: bool,
 }
 
@@ -53,6 +55,17 @@ fn wants_portable() -> Result<bool> {
             Err(Error::new(ErrorKind::InvalidInput, format!("VULCLAN_PROFILE is default or portable, not `{other}`")))
         }
     }
+}
+
+fn max_steps() -> Result<u64> {
+    let text = variable(MAX_STEPS_VARIABLE);
+    if text.is_empty() {
+        return Ok(vulclan_interp::DEFAULT_MAX_STEPS);
+    }
+    // As a float, so that it may be written 1e12, or inf.
+    text.parse::<f64>().ok().filter(|&steps| steps >= 1.0).map(|steps| steps as u64).ok_or_else(|| {
+        Error::new(ErrorKind::InvalidInput, format!("{MAX_STEPS_VARIABLE} is a number such as 1e12, not `{text}`"))
+    })
 }
 
 fn variable(name: &str) -> String {
@@ -110,6 +123,7 @@ impl Device {
     }
 
     fn on(adapter: &Adapter) -> Result<Device> {
+        max_steps()?;
         Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
     }
 
@@ -126,6 +140,7 @@ impl Device {
 
     fn select_as(selector: &str, portable: bool) -> Result<Device> {
         if selector == INTERPRETER {
+            max_steps()?;
             let target = if portable { Target::default().portable() } else { Target::default() };
             return Ok(Device { target, ..Device::interpreter() });
         }
@@ -150,13 +165,15 @@ impl Device {
         Device::on(adapter)
     }
 
-    /// The reference interpreter. It checks every memory access, and needs no driver.
+    /// The reference interpreter. It checks every memory access, and needs no driver. It gives up on a work-group
+    /// after `VULCLAN_MAX_STEPS` steps, by default 10^10, with an error of kind [`ErrorKind::Timeout`].
     pub fn interpreter() -> Device {
         Device::new(Interp)
     }
 
     fn new(engine: impl Engine + 'static) -> Device {
-        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None, sanitizes: true }
+        let max_steps = max_steps().unwrap_or(vulclan_interp::DEFAULT_MAX_STEPS);
+        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None, max_steps, sanitizes: true }
     }
 
     /// The same device, with every launch run by the interpreter too. A difference is an error of kind
@@ -191,7 +208,13 @@ impl Device {
     #[doc(hidden)]
     pub fn interpreter_options(&self) -> vulclan_interp::Options {
         let subgroup_size = if self.target.0.features.subgroups { self.properties().limits.subgroup_size } else { 1 };
-        vulclan_interp::Options { timeout: self.timeout, subgroup_size, sanitize: self.sanitizes, ..Default::default() }
+        let Device { timeout, max_steps, sanitizes, .. } = *self;
+        vulclan_interp::Options { timeout, max_steps, subgroup_size, sanitize: sanitizes, take_notes: false }
+    }
+
+    #[doc(hidden)]
+    pub fn with_max_steps(self, max_steps: u64) -> Device {
+        Device { max_steps, ..self }
     }
 
     /// The same device, with a limit on the time of each launch. A Vulkan device is unusable once it is passed.

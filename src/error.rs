@@ -2,6 +2,8 @@
 
 use vulclan_ir::link::LinkError;
 
+use crate::device::MAX_STEPS_VARIABLE;
+
 /// The result of anything that can fail in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -95,7 +97,10 @@ impl Error {
             Invalid(_) => ErrorKind::InvalidInput,
             TooLarge => ErrorKind::Limit,
             Fault { .. } => ErrorKind::KernelFault,
-            Timeout(_) | TooManySteps => ErrorKind::Timeout,
+            Timeout(_) => ErrorKind::Timeout,
+            TooManySteps(_) => {
+                return Error::new(ErrorKind::Timeout, format!("{error}; if it does end, raise {MAX_STEPS_VARIABLE}"));
+            }
         };
         Error::new(kind, error)
     }

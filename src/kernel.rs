@@ -120,7 +120,8 @@ impl Kernel {
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
         let (bindings, objects) = Default::default();
-        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout: self.device.timeout };
+        let Device { timeout, max_steps, .. } = self.device;
+        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout, max_steps };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
             let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))

@@ -32,12 +32,15 @@ mod container;
 mod device;
 mod engine;
 mod error;
+mod host;
 mod image;
 #[doc(hidden)]
 pub mod internal;
 mod ir_program;
 mod kernel;
 mod link_check;
+#[doc(hidden)]
+pub mod notation;
 mod options;
 mod program;
 mod replay;

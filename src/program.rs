@@ -88,7 +88,7 @@ impl Program {
             return Program::from_binary(&bytes, options).map(|(program, _)| program).map_err(in_file);
         }
         if ir_program::has_header(&bytes) {
-            return ir_program::read(&bytes).and_then(|module| Program::from_ir(module, options)).map_err(in_file);
+            return Program::from_ir_text(&bytes, options).map_err(in_file);
         }
         if SpirvModule::has_magic_number(&bytes) || path.extension().is_some_and(|extension| extension == "spv") {
             return Program::from_spirv(&bytes, options).map_err(in_file);
@@ -241,6 +241,10 @@ impl Program {
     pub fn from_ir(module: Module, options: &BuildOptions) -> Result<Program> {
         ir_program::admit(&module)?;
         Ok(Program::new(Vec::new(), Some((module, options.for_clang()?)), options))
+    }
+
+    pub fn from_ir_text(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
+        Program::from_ir(ir_program::read(bytes)?, options)
     }
 
     /// One kernel's IR, as the front end makes it and the options bend it.

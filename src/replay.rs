@@ -59,7 +59,7 @@ impl Replay {
     /// Gives nothing if the SPIR-V that a driver gets is right. Fails if the kernel itself is faulty.
     pub fn find_culprit(&self, target: &Target, tamper: &mut dyn Tamper) -> Result<Option<Culprit>> {
         let (expected, outcome) = self.reference()?;
-        let max_steps = Some(outcome.steps.saturating_mul(GROWTH));
+        let max_steps = outcome.steps.saturating_mul(GROWTH).min(self.options.max_steps);
         let options = Options { take_notes: false, sanitize: false, max_steps, ..self.options };
         let judge = |stage: &'static str, module: Result<Module>| {
             let evidence = match module.and_then(|module| self.interpret(module, options)) {

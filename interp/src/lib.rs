@@ -26,6 +26,9 @@ use vulclan_ir::link::{Library, LinkError, Linker};
 
 pub use notes::{Note, Notes, Stored};
 
+/// It is for one work-group, so that an endless kernel ends as soon in a large launch as in a small one.
+pub const DEFAULT_MAX_STEPS: u64 = 10_000_000_000;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -38,8 +41,8 @@ pub enum Error {
     Fault { item: WorkItem, problem: String },
     #[error("the kernel was still running after {0:?}")]
     Timeout(Duration),
-    #[error("the kernel takes more steps than it may")]
-    TooManySteps,
+    #[error("a work-group was still running at the interpreter's limit of {0} steps")]
+    TooManySteps(u64),
 }
 
 /// A work-item at a place in the source.
@@ -73,13 +76,13 @@ pub struct Options {
     pub sanitize: bool,
     pub timeout: Option<Duration>,
     /// A limit on [`Outcome::steps`], which unlike the time is the same on every run.
-    pub max_steps: Option<u64>,
+    pub max_steps: u64,
     pub subgroup_size: u32,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { take_notes: false, sanitize: false, timeout: None, max_steps: None, subgroup_size: 8 }
+        Options { take_notes: false, sanitize: false, timeout: None, max_steps: DEFAULT_MAX_STEPS, subgroup_size: 8 }
     }
 }
 
@@ -91,7 +94,7 @@ pub struct Outcome {
     pub diverged: Option<WorkItem>,
     /// Atomics left values open, and nothing else did.
     pub only_order_is_open: bool,
-    /// How many runs of straight code there were.
+    /// The most that one work-group took. A step is an op for one work-item.
     pub steps: u64,
 }
 
@@ -143,6 +146,6 @@ impl Interpreter {
             notes.push(object.notes);
         }
         let only_order_is_open = machine.tracker.is_some_and(|tracker| tracker.met_atomic && !tracker.met_other_doubt);
-        Ok(Outcome { notes, diverged: machine.diverged, only_order_is_open, steps: machine.segments_run })
+        Ok(Outcome { notes, diverged: machine.diverged, only_order_is_open, steps: machine.most_steps })
     }
 }

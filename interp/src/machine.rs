@@ -19,6 +19,8 @@ type Lanes = Vec<usize>;
 
 /// Reading the clock costs as much as a short segment.
 const SEGMENTS_BETWEEN_CLOCK_CHECKS: u64 = 1024;
+/// What an op counts as for few work-items, since starting it costs as much as doing it for this many.
+const LEAST_STEPS: usize = 8;
 /// With fewer than one work-item in this many, gathering their operands costs less than computing for all.
 const SPARSE: usize = 6;
 /// So few that looking for an overlap costs less than allowing for one.
@@ -40,7 +42,10 @@ pub struct Machine<'a> {
     shape: [u32; 3],
     local_ids: [Vec<u64>; 3],
     pub line: u32,
-    pub segments_run: u64,
+    segments_run: u64,
+    /// Those of this group so far.
+    pub steps: u64,
+    pub most_steps: u64,
     max_steps: u64,
     pub sanitizer: Option<Box<Sanitizer>>,
     /// Rows for operands gathered from some of the lanes.
@@ -63,7 +68,7 @@ impl<'a> Machine<'a> {
         Machine {
             subgroup_size,
             sanitizer: options.sanitize.then(|| Box::new(Sanitizer::new(code, &memory, width, subgroup_size))),
-            max_steps: options.max_steps.unwrap_or(u64::MAX),
+            max_steps: options.max_steps,
             tracker: options.take_notes.then(|| Tracker::new(registers.len(), width)),
             gathered: std::array::from_fn(|_| vec![0; width]),
             code,
@@ -78,6 +83,8 @@ impl<'a> Machine<'a> {
             local_ids: Default::default(),
             line: 0,
             segments_run: 0,
+            steps: 0,
+            most_steps: 0,
         }
     }
 
@@ -99,7 +106,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
-        self.group = group;
+        (self.group, self.steps) = (group, 0);
         self.memory.start_group(self.tracker.is_some());
         self.code.register_variables.iter().flat_map(|variable| &variable.0).for_each(|&slot| self.fill(slot, 0));
         let first_item = self.work_item(0).global_id;
@@ -108,8 +115,9 @@ impl<'a> Machine<'a> {
         let mut at_barrier = BTreeMap::new();
         while let Some((segment, lanes)) = ready.pop_first() {
             self.segments_run += 1;
-            if self.segments_run > self.max_steps {
-                return Err(Error::TooManySteps);
+            self.steps += ((self.code.segments[segment].steps.len() + 1) * lanes.len().max(LEAST_STEPS)) as u64;
+            if self.steps > self.max_steps {
+                return Err(Error::TooManySteps(self.max_steps));
             }
             if let Some((deadline, timeout)) = deadline
                 && self.segments_run.is_multiple_of(SEGMENTS_BETWEEN_CLOCK_CHECKS)
@@ -132,6 +140,7 @@ impl<'a> Machine<'a> {
                 self.tracker.iter_mut().for_each(Tracker::pass_barrier);
             }
         }
+        self.most_steps = self.most_steps.max(self.steps);
         if let Some(tracker) = &mut self.tracker {
             tracker.finish_group(&mut self.memory);
         }

@@ -53,7 +53,8 @@ impl Reference {
 
     /// Runs a job on copies of its objects, and leaves its results there.
     pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
-        let options = Options { timeout: job.timeout, subgroup_size: self.subgroup_size, ..options };
+        let options =
+            Options { timeout: job.timeout, max_steps: job.max_steps, subgroup_size: self.subgroup_size, ..options };
         self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
     }
 }

@@ -10,7 +10,6 @@ mod fuzz;
 mod harness;
 mod manual;
 mod memory;
-mod numbers;
 mod options;
 mod output;
 mod reduce;

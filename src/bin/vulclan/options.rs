@@ -6,10 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
 use vulclan::{BuildOptions, Device, Program, Target, Tolerance};
-use vulclan_ir::ElementType;
 
-use crate::numbers;
 use crate::output::note;
+use vulclan::notation::numbers;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
@@ -28,7 +27,7 @@ pub struct SourceArgs {
     #[arg(long, value_name = "FILE")]
     link: Vec<PathBuf>,
     /// Set a specialization constant of SPIR-V, as in 3=int:7; a boolean is a uchar
-    #[arg(long, value_name = "ID=TYPE:VALUE", value_parser = constant)]
+    #[arg(long, value_name = "ID=TYPE:VALUE", value_parser = numbers::constant)]
     spec: Vec<(u32, Vec<u8>)>,
 }
 
@@ -186,14 +185,6 @@ fn warn_of_missing_cures(chosen: &Target, own: &Target) -> Result<()> {
         note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
     }
     Ok(())
-}
-
-pub fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
-    let parts = text.split_once('=').and_then(|(id, rest)| Some((id.parse().ok()?, rest.split_once(':')?)));
-    let (id, (ty, value)) = parts.context("it must be ID=TYPE:VALUE")?;
-    let element = ElementType::named(ty).with_context(|| format!("`{ty}` is not a type"))?;
-    let bits = numbers::lane(element, value)?;
-    Ok((id, numbers::array(element, 1, |_| bits)?))
 }
 
 pub fn seconds(text: &str) -> Result<Duration> {

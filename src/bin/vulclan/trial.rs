@@ -4,13 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use vulclan::internal::{Replay, Snapshot, ir_text, test_section};
+use vulclan::notation::Shape;
 use vulclan::{Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, WorkSize};
 use vulclan_interp::Buffer;
 use vulclan_ir::interface::{ImageParameter, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
 use vulclan_ir::{Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
 
-use crate::memory::{Memory, Shape};
+use crate::memory::Memory;
 use crate::output::write_files;
 
 /// The alignment of a replay's buffers, and the least room between them.
@@ -44,7 +45,7 @@ impl Given {
             &Given::Local(size) => return Ok((Arg::local(size), None)),
             &Given::Sampler(sampler) => return Ok((Arg::sampler(sampler), None)),
             Given::Buffer(bytes) => Memory::Buffer(device.buffer_from(bytes)?),
-            Given::Image(shape, pixels) => shape.create(device, Some(pixels))?,
+            Given::Image(shape, pixels) => Memory::Image(shape.create(device, Some(pixels))?),
         };
         Ok((memory.arg(), Some(memory)))
     }

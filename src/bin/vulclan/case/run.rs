@@ -5,11 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use vulclan::internal::zeroed;
+use vulclan::notation::case::{Case, Content, Data, Source, Test, parse};
 use vulclan::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
 
-use super::data::{Content, Data};
-use super::parse::parse;
-use super::{Case, Source, Test};
 use crate::harness::report::{Outcome, Verdict};
 use crate::harness::worker::report_progress;
 use crate::options::CheckArgs;
@@ -148,7 +147,7 @@ fn trial(test: &Test, program: &Program, kernel: &Kernel) -> Result<Trial> {
 /// Gives the verdict of a check that is no plain match.
 fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_strict: bool) -> Result<Option<String>> {
     let (parameters, (report, memory)) = (kernel.parameters(), trial.launch(kernel, device)?);
-    let mut differences = Vec::new();
+    let (mut shown, mut wrong) = (Vec::new(), 0);
     for (index, buffer) in memory.into_iter().enumerate() {
         let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) =
             (content(&test.outputs, parameters, index), buffer)
@@ -156,13 +155,13 @@ fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_str
             continue;
         };
         let name = &parameters[index].name;
-        differences.extend(
-            expected.differences(&buffer.to_vec()?).map(|difference| format!("argument {index}, {name}{difference}")),
-        );
+        for difference in expected.differences(&buffer.to_vec()?) {
+            shown.extend((wrong < SHOWN_DIFFERENCES).then(|| format!("argument {index}, {name}{difference}")));
+            wrong += 1;
+        }
     }
-    ensure!(!(test.expect_fail && differences.is_empty()), "every value is as given, but the test expects to fail");
-    let shown = differences[..differences.len().min(SHOWN_DIFFERENCES)].join("\n  ");
-    ensure!(test.expect_fail || differences.is_empty(), "{} value(s) are wrong\n  {shown}", differences.len());
+    ensure!(!(test.expect_fail && wrong == 0), "every value is as given, but the test expects to fail");
+    ensure!(test.expect_fail || wrong == 0, "{wrong} value(s) are wrong\n  {}", shown.join("\n  "));
     match report.comparison.filter(|comparison| !comparison.is_conclusive()) {
         Some(comparison) if is_strict => bail!("{comparison}"),
         open => Ok(open.and_then(|comparison| comparison.to_string().lines().next().map(String::from))),
@@ -172,20 +171,20 @@ fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_str
 fn given(parameter: &Parameter, input: Option<&Content>, output: Option<&Content>) -> Result<Given> {
     Ok(match (input, output) {
         (Some(&Content::Sampler(sampler)), None) => Given::Sampler(sampler),
-        (Some(Content::Image(shape, pixels)), None) => Given::Image(shape.clone(), pixels.bytes.clone()),
-        (None, Some(Content::Image(shape, pixels))) => Given::Image(shape.clone(), vec![0; pixels.bytes.len()]),
+        (Some(Content::Image(shape, pixels)), None) => Given::Image(shape.clone(), pixels.bytes()?),
+        (None, Some(Content::Image(shape, pixels))) => Given::Image(shape.clone(), zeroed(pixels.size())?),
         (Some(Content::Image(shape, pixels)), Some(Content::Image(output, _))) if shape == output => {
-            Given::Image(shape.clone(), pixels.bytes.clone())
+            Given::Image(shape.clone(), pixels.bytes()?)
         }
         (Some(Content::Value(bytes)), None) if parameter.binding.is_some() => Given::Buffer(bytes.clone()),
         (Some(Content::Value(bytes)), None) => Given::Value(bytes.clone()),
         (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => Given::Local(size),
         (Some(Content::Null(_)), None) => Given::Null,
-        (Some(Content::Buffer(input)), Some(Content::Buffer(output))) if input.bytes.len() != output.bytes.len() => {
-            bail!("its arg_in has {} bytes, and its arg_out {}", input.bytes.len(), output.bytes.len())
+        (Some(Content::Buffer(input)), Some(Content::Buffer(output))) if input.size() != output.size() => {
+            bail!("its arg_in has {} bytes, and its arg_out {}", input.size(), output.size())
         }
-        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => Given::Buffer(input.bytes.clone()),
-        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => Given::Buffer(vec![0; output.bytes.len()]),
+        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => Given::Buffer(input.bytes()?),
+        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => Given::Buffer(zeroed(output.size())?),
         (None, None) => bail!("the test gives it no value"),
         _ => bail!("its arg_in and its arg_out are not of one kind"),
     })

@@ -1,12 +1,12 @@
 //! Reading and writing each kind of image in each format, and each sampler.
 
+use vulclan::notation::Shape;
 use vulclan::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
 use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Type, Value, Values};
 
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};
-use crate::memory::Shape;
 use crate::trial::{Given, Trial};
 
 const SIZE: [u32; 3] = [5, 3, 4];

@@ -134,7 +134,7 @@ impl<'d> Reducer<'d> {
     fn keep(&mut self, candidate: Trial) -> Result<bool> {
         let is_well_defined = !IS_INTERRUPTED.load(Ordering::Relaxed)
             && candidate.replay(self.device).is_ok_and(|mut replay| {
-                replay.options.max_steps = Some(self.max_steps);
+                replay.options.max_steps = self.max_steps;
                 replay.reference().is_ok_and(|(_, outcome)| self.failure == Verdict::Fail || outcome.diverged.is_none())
             });
         if !is_well_defined {

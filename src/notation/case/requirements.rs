@@ -1,7 +1,8 @@
 //! What a case asks of the platform. Nothing else about a program can make it skip.
 
 use regex_lite::Regex;
-use vulclan::Device;
+
+use crate::Device;
 
 const PLATFORM: &str = "vulclan";
 /// The versions of OpenCL C on offer, in order of preference.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use vulclan::{Parameter, ParameterKind};
+use crate::{Parameter, ParameterKind};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Slot {

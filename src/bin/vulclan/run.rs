@@ -1,21 +1,15 @@
 //! `vulclan run`.
 
-mod argument;
-mod npy;
-mod slot;
-
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+pub use vulclan::notation::argument::ARGUMENT_HELP;
+use vulclan::notation::argument::{self, Array, Value};
+use vulclan::notation::{Slot, npy, numbers};
 use vulclan::{Device, Kernel, ParameterKind, WorkSize};
 
-pub use argument::{ARGUMENT_HELP, struct_bytes};
-use argument::{Array, Value};
-pub use slot::Slot;
-
 use crate::memory::Memory;
-use crate::numbers;
 use crate::options::{CheckArgs, DeviceArgs, SourceArgs};
 use crate::output::{note, say, write_files};
 
@@ -86,7 +80,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 continue;
             }
             Value::Buffer(array) => (device.buffer_from(&array.bytes).map(Memory::Buffer), array),
-            Value::Image(shape, array) => (shape.create(&device, Some(&array.bytes)), array),
+            Value::Image(shape, array) => (shape.create(&device, Some(&array.bytes)).map(Memory::Image), array),
         };
         let memory = memory.with_context(|| format!("argument {index} (`{}`)", kernel.parameters()[index].name))?;
         given.push(memory.arg());

@@ -7,7 +7,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBu
 use vulclan_ir::{ElementType, Type, little_endian};
 
 use super::argument::Array;
-use crate::numbers;
+use super::numbers;
 
 pub fn is_named(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))

@@ -1,14 +1,13 @@
 //! The value of an `arg_in` or an `arg_out`, and comparing a buffer with one.
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::Sampler;
 use vulclan_ir::ElementType;
 use vulclan_ir::float::Format;
 
 use super::images;
-use crate::memory::Shape;
-use crate::numbers;
-use crate::run::{Slot, struct_bytes};
+use crate::Sampler;
+use crate::notation::argument::struct_bytes;
+use crate::notation::{Shape, Slot, numbers};
 
 #[derive(Clone)]
 pub struct Data {
@@ -26,11 +25,19 @@ pub enum Content {
     Sampler(Sampler),
 }
 
+/// It is only filled in for a launch, since a short line may ask for a great deal.
 #[derive(Clone)]
 pub struct Expected {
     element: ElementType,
-    pub bytes: Vec<u8>,
+    count: usize,
+    values: Values,
     tolerance: Tolerance,
+}
+
+#[derive(Clone)]
+enum Values {
+    Random { seed: u64 },
+    Repeated(Vec<u64>),
 }
 
 #[derive(Clone, Copy)]
@@ -57,13 +64,26 @@ impl Data {
             [_, ..] if is_output => bail!("only a buffer or an image can be an output"),
             ["sampler", ref rest @ ..] => Content::Sampler(images::sampler(rest)?),
             ["struct", ref members @ ..] if members.concat().contains(':') => {
-                Content::Value(struct_bytes(&members.join(" "))?)
+                Content::Value(struct_bytes(&members.join(" "), super::MAX_VALUE_BYTES)?)
             }
-            ["struct", ref bytes @ ..] => Content::Value(fill(element_type("uchar")?, bytes.len(), bytes, index)?),
-            [ty, ref values @ ..] => Content::Value(fill(element_type(ty)?, 1, values, index)?),
+            ["struct", ref bytes @ ..] => {
+                Content::Value(Expected::new(element_type("uchar")?, bytes.len(), bytes, index)?.bytes()?)
+            }
+            [ty, ref values @ ..] => Content::Value(Expected::new(element_type(ty)?, 1, values, index)?.bytes()?),
             [] => bail!("argument {slot} has no type"),
         };
         Ok(Data { slot, content })
+    }
+}
+
+impl Content {
+    /// The bytes that a launch needs for it.
+    pub fn size(&self) -> usize {
+        match self {
+            Content::Value(bytes) => bytes.len(),
+            Content::Buffer(values) | Content::Image(_, values) => values.size(),
+            Content::Null(_) | Content::Sampler(_) => 0,
+        }
     }
 }
 
@@ -104,38 +124,55 @@ fn array(element: ElementType, count: usize, words: &[&str], index: usize, is_ou
     match values {
         ["NULL" | "null" | "random" | "RANDOM"] if is_output => bail!("an output needs values to expect"),
         ["NULL" | "null"] => Ok(Content::Null(element.stride().saturating_mul(count))),
-        _ => Ok(Content::Buffer(Expected { element, bytes: fill(element, count, values, index)?, tolerance })),
+        _ => Ok(Content::Buffer(Expected { tolerance, ..Expected::new(element, count, values, index)? })),
     }
 }
 
-fn fill(element: ElementType, count: usize, words: &[&str], seed: usize) -> Result<Vec<u8>> {
-    let (values, repeats) = match words {
-        ["random" | "RANDOM"] => {
-            let mut rng = fastrand::Rng::with_seed(seed as u64);
-            return numbers::array(element, count, |_| rng.u64(..));
-        }
-        ["repeat" | "REPEAT", values @ ..] if !values.is_empty() => (values, true),
-        _ => (words, false),
-    };
-    let needed = count.saturating_mul(element.ty.lanes());
-    ensure!(repeats || values.len() == needed, "{count} of {element} take {needed} value(s), not {}", values.len());
-    let lanes = values.iter().map(|text| numbers::wrapped_lane(element, text)).collect::<Result<Vec<_>>>()?;
-    numbers::array(element, count, |index| lanes[index % lanes.len()])
-}
-
 impl Expected {
+    fn new(element: ElementType, count: usize, words: &[&str], seed: usize) -> Result<Expected> {
+        numbers::array_size(element, count)?;
+        let repeated = |words: &[&str]| {
+            words.iter().map(|text| numbers::wrapped_lane(element, text)).collect::<Result<_>>().map(Values::Repeated)
+        };
+        let (needed, given) = (count * element.ty.lanes(), words.len());
+        let values = match words {
+            ["random" | "RANDOM"] => Values::Random { seed: seed as u64 },
+            ["repeat" | "REPEAT", words @ ..] if !words.is_empty() => repeated(words)?,
+            _ if given == needed => repeated(words)?,
+            _ => bail!("{count} of {element} take {needed} value(s), not {given}"),
+        };
+        Ok(Expected { element, count, values, tolerance: Tolerance::Ulp(0) })
+    }
+
+    pub fn size(&self) -> usize {
+        self.count * self.element.stride()
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        let mut lanes = self.lanes();
+        numbers::array(self.element, self.count, |_| lanes.next().expect("the lanes have no end"))
+    }
+
+    fn lanes(&self) -> Box<dyn Iterator<Item = u64> + '_> {
+        match &self.values {
+            Values::Repeated(lanes) => Box::new(lanes.iter().copied().cycle()),
+            &Values::Random { seed } => {
+                let mut rng = fastrand::Rng::with_seed(seed);
+                Box::new(std::iter::repeat_with(move || rng.u64(..) & self.element.ty.mask()))
+            }
+        }
+    }
+
     /// Describes each lane of `actual` that is outside the tolerance.
     pub fn differences(&self, actual: &[u8]) -> impl Iterator<Item = String> {
         let element = self.element;
-        numbers::lanes(element, &self.bytes).zip(numbers::lanes(element, actual)).filter_map(
-            move |((offset, wanted), (_, got))| {
-                let distance = element.ty.is_float().then(|| Format(element.ty.bits()).distance(got, wanted)).flatten();
-                (!self.accepts(got, wanted)).then(|| {
-                    let apart = distance.map_or(String::new(), |distance| format!(" ({distance} ULP apart)"));
-                    format!("{} is {}, not {}{apart}", element.place(offset), element.show(got), element.show(wanted))
-                })
-            },
-        )
+        self.lanes().zip(numbers::lanes(element, actual)).filter_map(move |(wanted, (offset, got))| {
+            let distance = element.ty.is_float().then(|| Format(element.ty.bits()).distance(got, wanted)).flatten();
+            (!self.accepts(got, wanted)).then(|| {
+                let apart = distance.map_or(String::new(), |distance| format!(" ({distance} ULP apart)"));
+                format!("{} is {}, not {}{apart}", element.place(offset), element.show(got), element.show(wanted))
+            })
+        })
     }
 
     fn accepts(&self, got: u64, wanted: u64) -> bool {

@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler};
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type};
 
-use super::npy;
-use crate::memory::Shape;
-use crate::numbers;
+use super::{Shape, npy, numbers};
+use crate::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler, host};
 
 pub const ARGUMENT_HELP: &str = "\
 Forms of --arg and --bind:
@@ -46,7 +44,7 @@ pub enum Value {
 /// `index` seeds random values that have no seed of their own, so that two arguments differ.
 pub fn read(parameter: &Parameter, index: usize, text: &str) -> Result<Value> {
     if matches!(parameter.kind, ParameterKind::Buffer | ParameterKind::Value) && members(text).len() > 1 {
-        let bytes = struct_bytes(text)?;
+        let bytes = struct_bytes(text, numbers::MAX_BYTES)?;
         let element = ElementType { ty: if bytes.len() % 4 == 0 { Type::I32 } else { Type::I8 }, signed: false };
         return Ok(match parameter.kind {
             ParameterKind::Buffer => Value::Buffer(Array { element, bytes, shape: None }),
@@ -103,10 +101,13 @@ fn members(text: &str) -> Vec<(ElementType, String)> {
 }
 
 /// Lays members out as std430 and WGSL do, where what follows a vector of three may take its fourth place.
-pub fn struct_bytes(text: &str) -> Result<Vec<u8>> {
+pub fn struct_bytes(text: &str, max_bytes: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for (index, (element, values)) in members(text).into_iter().enumerate() {
         bytes.resize(bytes.len().next_multiple_of(element.stride()), 0);
+        let generated = values.split(':').nth(1).and_then(|length| count(length).ok()).unwrap_or(0);
+        let end = generated.saturating_mul(element.stride()).saturating_add(bytes.len());
+        ensure!(end <= max_bytes, "the struct is past the limit of {} MiB", max_bytes >> 20);
         let member = array(Some(element), index, &values)?.bytes;
         bytes.extend(if member.len() == element.stride() { &member[..element.ty.bytes() as usize] } else { &member });
     }
@@ -186,7 +187,7 @@ fn array(element: Option<ElementType>, index: usize, text: &str) -> Result<Array
 }
 
 fn from_file(element: Option<ElementType>, path: &Path) -> Result<Array> {
-    let bytes = std::fs::read(path)?;
+    let bytes = host::read(path, numbers::MAX_BYTES)?;
     let array = match npy::is_named(path) || npy::has_magic(&bytes) {
         true => npy::decode(&bytes, element)?,
         false => Array { element: element.unwrap_or(BYTE), bytes, shape: None },

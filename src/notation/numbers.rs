@@ -4,6 +4,8 @@ use anyhow::{Context, Result, ensure};
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, little_endian};
 
+use crate::host;
+
 /// The largest array that is built on the host.
 pub const MAX_BYTES: usize = 4 << 30;
 
@@ -46,11 +48,16 @@ pub fn lane(element: ElementType, text: &str) -> Result<u64> {
     wrapped_lane(element, text)
 }
 
+/// Fails if there can be no such array.
+pub fn array_size(element: ElementType, count: usize) -> Result<usize> {
+    ensure!(count > 0, "a buffer cannot be empty");
+    let size = count.checked_mul(element.stride()).filter(|&size| size <= MAX_BYTES);
+    size.with_context(|| format!("{count} elements take more than {} GiB, the limit for a buffer", MAX_BYTES >> 30))
+}
+
 /// The bytes of `count` elements, with each lane from `lane`. The fourth lane of a vector of three is left zero.
 pub fn array(element: ElementType, count: usize, mut lane: impl FnMut(usize) -> u64) -> Result<Vec<u8>> {
-    let size = count.checked_mul(element.stride()).filter(|&size| size <= MAX_BYTES);
-    ensure!(count > 0, "a buffer cannot be empty");
-    let mut bytes = vec![0; size.with_context(|| format!("{count} elements take more than {} GiB", MAX_BYTES >> 30))?];
+    let mut bytes = host::zeroed(array_size(element, count)?)?;
     let lane_bytes = element.lane_bytes();
     let places =
         bytes.chunks_mut(element.stride()).flat_map(|vector| vector.chunks_mut(lane_bytes).take(element.ty.lanes()));
@@ -64,4 +71,13 @@ pub fn lanes(element: ElementType, bytes: &[u8]) -> impl Iterator<Item = (usize,
     let all =
         bytes.chunks_exact(lane_bytes).enumerate().map(move |(index, lane)| (index * lane_bytes, little_endian(lane)));
     all.filter(move |(offset, _)| offset % element.stride() < element.ty.bytes() as usize)
+}
+
+/// The ID and the bytes of a specialization constant.
+pub fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
+    let parts = text.split_once('=').and_then(|(id, rest)| Some((id.parse().ok()?, rest.split_once(':')?)));
+    let (id, (ty, value)) = parts.context("it must be ID=TYPE:VALUE")?;
+    let element = ElementType::named(ty).with_context(|| format!("`{ty}` is not a type"))?;
+    let bits = lane(element, value)?;
+    Ok((id, array(element, 1, |_| bits)?))
 }

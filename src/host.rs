@@ -1,0 +1,30 @@
+//! Reads files and takes memory in amounts that input chooses, where running out must be an error.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::{Error, ErrorKind, Result};
+
+#[doc(hidden)]
+pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(count).map_err(|()| {
+        let bytes = count.saturating_mul(size_of::<T>());
+        Error::new(ErrorKind::Limit, format!("the system has no memory left for {bytes} bytes"))
+    })
+}
+
+/// A file of at most `max_bytes`. It may be a pipe or a device, whose length is not known ahead.
+pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+    if length <= max_bytes {
+        bytes.try_reserve_exact(length)?;
+        file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    }
+    if length.max(bytes.len()) > max_bytes {
+        let problem = format!("it is past the limit of {} MiB for such a file", max_bytes >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+    }
+    Ok(bytes)
+}
