@@ -31,14 +31,23 @@ pub struct Parameter {
     pub name: String,
     /// What it takes.
     pub kind: ParameterKind,
-    /// The bytes of a value.
+    /// The bytes that [`Arg::bytes`] must have for a value. It means nothing for the other kinds.
     pub size: usize,
     /// The scalar or vector type of the value, or of what it points to, such as `float4`, if that is known.
     pub element_type: Option<String>,
     /// Whether it points to constant or `const` memory, or is an image that is only read.
     pub is_read_only: bool,
-    /// Its descriptor set and its binding, in a shader. Push constants have none.
-    pub binding: Option<[u32; 2]>,
+    /// Where a shader declares it. Push constants and a kernel's parameters have none.
+    pub binding: Option<ShaderBinding>,
+}
+
+/// The place of a compute shader's buffer, texture or sampler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShaderBinding {
+    /// The descriptor set, which WGSL calls the group.
+    pub set: u32,
+    /// The number within the set.
+    pub binding: u32,
 }
 
 impl Parameter {
@@ -57,7 +66,7 @@ impl Parameter {
             is_read_only: argument.kind == ArgumentKind::Constant
                 || argument.image.is_some_and(|image| !image.is_written)
                 || argument.qualifiers.iter().any(|word| word == "const"),
-            binding: argument.shader_binding,
+            binding: argument.shader_binding.map(|[set, binding]| ShaderBinding { set, binding }),
         }
     }
 

@@ -7,7 +7,7 @@ use vulclan_ir::interface::{KernelInterface, spec};
 use vulclan_ir::{Module, text};
 use vulclan_lower::pipeline;
 
-use crate::device::setting;
+use crate::settings;
 use crate::{Error, ErrorKind, Program, Result, Target};
 
 const FORMAT: &str = "vulclan-interface";
@@ -163,17 +163,16 @@ impl Program {
     ) -> Result<Module> {
         let mut module = self.translate(name)?;
         observe(FRONT_END, &mut module);
+        let built_with = self.options_of(name)?;
         let options = pipeline::Options {
             target: &target.0,
             libraries: &self.libraries()?,
             maths: &Libclc,
-            optimize: !self.was_built_with(name, "-cl-opt-disable"),
-            exact_singles: self.was_built_with(name, "-cl-fp32-correctly-rounded-divide-sqrt"),
-            is_relaxed: ["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"]
-                .into_iter()
-                .any(|option| self.was_built_with(name, option)),
+            optimize: built_with.optimizes(),
+            exact_singles: built_with.rounds_singles_exactly(),
+            is_relaxed: built_with.is_relaxed(),
             buffer_align,
-            verify: cfg!(debug_assertions) || setting("VULCLAN_VALIDATE"),
+            verify: cfg!(debug_assertions) || settings::validates(),
         };
         pipeline::lower(&mut module, &options, observe).map_err(|error| Error::lower(error).in_kernel(name))?;
         Ok(module)

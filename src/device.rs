@@ -7,15 +7,9 @@ use std::time::Duration;
 use vulclan_runner::{Adapter, DeviceKind, InstanceOptions};
 
 use crate::engine::{Checker, Engine, Interp, OnFinding, Properties, Vulkan};
-use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance};
+use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance, settings};
 
 const INTERPRETER: &str = "interp";
-pub(crate) const MAX_STEPS_VARIABLE: &str = "VULCLAN_MAX_STEPS";
-
-/// Whether a switch in the environment is on.
-pub(crate) fn setting(name: &str) -> bool {
-    std::env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
-}
 
 /// A Vulkan device that the system has.
 #[derive(Clone, Debug)]
@@ -39,37 +33,12 @@ pub struct Device {
     pub(crate) engine: Arc<dyn Engine>,
     pub(crate) target: Target,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) max_steps: u64,
+    max_steps: u64,
     sanitizes: bool,
 }
 
 fn adapters(portable: bool) -> Result<Vec<Adapter>> {
-    vulclan_runner::adapters(InstanceOptions { validate: setting("VULCLAN_VALIDATE"), portable }).map_err(Error::runner)
-}
-
-fn wants_portable() -> Result<bool> {
-    match &*variable("VULCLAN_PROFILE") {
-        "" | "default" => Ok(false),
-        "portable" => Ok(true),
-        other => {
-            Err(Error::new(ErrorKind::InvalidInput, format!("VULCLAN_PROFILE is default or portable, not `{other}`")))
-        }
-    }
-}
-
-fn max_steps() -> Result<u64> {
-    let text = variable(MAX_STEPS_VARIABLE);
-    if text.is_empty() {
-        return Ok(vulclan_interp::DEFAULT_MAX_STEPS);
-    }
-    // As a float, so that it may be written 1e12, or inf.
-    text.parse::<f64>().ok().filter(|&steps| steps >= 1.0).map(|steps| steps as u64).ok_or_else(|| {
-        Error::new(ErrorKind::InvalidInput, format!("{MAX_STEPS_VARIABLE} is a number such as 1e12, not `{text}`"))
-    })
-}
-
-fn variable(name: &str) -> String {
-    std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+    vulclan_runner::adapters(InstanceOptions { validate: settings::validates(), portable }).map_err(Error::runner)
 }
 
 /// The least is a usable one of the best kind, or else one whose refusal will say what is missing.
@@ -99,16 +68,16 @@ impl Device {
     /// Opens the device that `VULCLAN_DEVICE` selects, or else a GPU, or else any other Vulkan device. It goes
     /// without the features that `VULCLAN_WITHOUT` names, and has the profile that `VULCLAN_PROFILE` does.
     pub fn open() -> Result<Device> {
-        Device::select_as(&variable("VULCLAN_DEVICE"), wants_portable()?)?.masked()
+        Device::select_as(&settings::device(), settings::wants_portable()?)?.masked()
     }
 
     /// Like [`Device::open`], with the other usable devices after it unless `VULCLAN_DEVICE` is set.
     #[doc(hidden)]
     pub fn open_all() -> Result<Vec<Device>> {
-        if !variable("VULCLAN_DEVICE").is_empty() {
+        if !settings::device().is_empty() {
             return Ok(vec![Device::open()?]);
         }
-        let mut adapters = adapters(wants_portable()?)?;
+        let mut adapters = adapters(settings::wants_portable()?)?;
         adapters.sort_by_key(preference);
         let opened: Vec<_> = adapters.iter().map(|adapter| Device::on(adapter)?.masked()).collect();
         if opened.iter().any(Result::is_ok) {
@@ -119,12 +88,12 @@ impl Device {
     }
 
     fn masked(self) -> Result<Device> {
-        Ok(Device { target: self.target.without(&variable("VULCLAN_WITHOUT"))?, ..self })
+        Ok(Device { target: self.target.without(&settings::masked_features())?, ..self })
     }
 
     fn on(adapter: &Adapter) -> Result<Device> {
-        max_steps()?;
-        Ok(Device::new(Vulkan::open(adapter.clone(), setting("VULCLAN_STAGING"))?))
+        settings::max_steps()?;
+        Ok(Device::new(Vulkan::open(adapter.clone(), settings::forces_staging())?))
     }
 
     /// Opens a device by its index, by part of its name or its driver's in any case, or as `interp`. It has the
@@ -140,7 +109,7 @@ impl Device {
 
     fn select_as(selector: &str, portable: bool) -> Result<Device> {
         if selector == INTERPRETER {
-            max_steps()?;
+            settings::max_steps()?;
             let target = if portable { Target::default().portable() } else { Target::default() };
             return Ok(Device { target, ..Device::interpreter() });
         }
@@ -172,7 +141,7 @@ impl Device {
     }
 
     fn new(engine: impl Engine + 'static) -> Device {
-        let max_steps = max_steps().unwrap_or(vulclan_interp::DEFAULT_MAX_STEPS);
+        let max_steps = settings::max_steps().unwrap_or(vulclan_interp::DEFAULT_MAX_STEPS);
         Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None, max_steps, sanitizes: true }
     }
 
@@ -184,13 +153,10 @@ impl Device {
 
     #[doc(hidden)]
     pub fn checked_with(self, tolerance: Tolerance, on_finding: OnFinding) -> Device {
-        Device {
-            engine: Arc::new(Checker { device: self.engine, tolerance, on_finding, sanitize: self.sanitizes }),
-            ..self
-        }
+        Device { engine: Arc::new(Checker { device: self.engine, tolerance, on_finding }), ..self }
     }
 
-    /// Makes a later [`Device::checked`] put up with races, divergent barriers, misalignment and uninitialised values.
+    /// The same device, whose checks put up with races, divergent barriers, misalignment and uninitialised values.
     pub fn without_sanitizer(self) -> Device {
         Device { sanitizes: false, ..self }
     }
@@ -207,9 +173,15 @@ impl Device {
     /// How the interpreter stands in for this device.
     #[doc(hidden)]
     pub fn interpreter_options(&self) -> vulclan_interp::Options {
-        let subgroup_size = if self.target.0.features.subgroups { self.properties().limits.subgroup_size } else { 1 };
+        let subgroup_size = self.subgroup_size();
         let Device { timeout, max_steps, sanitizes, .. } = *self;
         vulclan_interp::Options { timeout, max_steps, subgroup_size, sanitize: sanitizes, take_notes: false }
+    }
+
+    /// Without sub-group arithmetic, each work-item is a sub-group.
+    #[doc(hidden)]
+    pub fn subgroup_size(&self) -> u32 {
+        if self.target.0.features.subgroups { self.properties().limits.subgroup_size.max(1) } else { 1 }
     }
 
     #[doc(hidden)]

@@ -1,8 +1,11 @@
 //! The library's one error, and how each stage's errors map to it.
 
+use std::io;
+use std::path::Path;
+
 use vulclan_ir::link::LinkError;
 
-use crate::device::MAX_STEPS_VARIABLE;
+use crate::settings::MAX_STEPS_VARIABLE;
 
 /// The result of anything that can fail in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -19,7 +22,7 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// clang refused the source. The message is its output.
+    /// The compiler of OpenCL C, WGSL or GLSL refused the source. The message is its output.
     Compiler,
     /// Malformed SPIR-V, a missing definition, or a bad option or target.
     InvalidInput,
@@ -33,13 +36,13 @@ pub enum ErrorKind {
     InvalidWorkSize,
     /// The work-group is larger than this device allows.
     WorkGroupTooLarge,
-    /// clang or libclc is missing.
+    /// clang, glslang or libclc is missing.
     MissingTool,
     /// There is no such device, or it failed.
     Device,
     /// The interpreter found a fault in the kernel, such as an access out of bounds.
     KernelFault,
-    /// The kernel did not finish in time.
+    /// The kernel did not finish in time, or within the interpreter's limit on steps.
     Timeout,
     /// The device and the interpreter disagree.
     Mismatch,
@@ -62,6 +65,11 @@ impl Error {
 
     pub(crate) fn in_kernel(self, name: &str) -> Error {
         Error { message: format!("kernel `{name}`: {}", self.message), ..self }
+    }
+
+    pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
+        let kind = if error.kind() == io::ErrorKind::FileTooLarge { ErrorKind::Limit } else { ErrorKind::Io };
+        Error::new(kind, format!("cannot read {}: {error}", path.display()))
     }
 
     // These are not `From` impls, which would make the inner crates' types part of the public API.

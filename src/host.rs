@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::{Error, ErrorKind, Result};
 
+/// For a program, a case, a target or a report.
+pub const MAX_FILE_BYTES: usize = 128 << 20;
+
 #[doc(hidden)]
 pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(count).map_err(|()| {
@@ -27,4 +30,11 @@ pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
     }
     Ok(bytes)
+}
+
+/// Without a byte-order mark. What is not UTF-8 is replaced, since it can only matter in comments and names.
+#[doc(hidden)]
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = read(path, MAX_FILE_BYTES)?;
+    Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).into_owned())
 }

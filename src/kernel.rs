@@ -120,8 +120,8 @@ impl Kernel {
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
         let (bindings, objects) = Default::default();
-        let Device { timeout, max_steps, .. } = self.device;
-        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout, max_steps };
+        let (timeout, interpreter) = (self.device.timeout, self.device.interpreter_options());
+        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout, interpreter };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
             let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))
@@ -131,8 +131,9 @@ impl Kernel {
         }
         let sizes = self.parameters.iter().zip(args).enumerate();
         job.bindings.extend(sizes.filter_map(|(index, (parameter, arg))| arg.size_input(parameter, index)));
-        let is_odd = |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
-        if job.bindings.iter().any(is_odd) {
+        let is_unaligned =
+            |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
+        if job.bindings.iter().any(is_unaligned) {
             let compile = || self.device.engine.compile(&self.program, self.name(), &self.device.target, 1);
             job.kernel = self.unaligned.get_or_init(compile).clone()?;
         }

@@ -39,19 +39,22 @@ pub mod internal;
 mod ir_program;
 mod kernel;
 mod link_check;
+mod load;
 #[doc(hidden)]
 pub mod notation;
 mod options;
 mod program;
 mod replay;
+mod settings;
 mod shading_language;
 mod target;
 mod tools;
 mod unit;
 mod work_size;
 
-pub use argument::{Arg, Parameter, ParameterKind};
+pub use argument::{Arg, Parameter, ParameterKind, ShaderBinding};
 pub use buffer::Buffer;
+pub use bytemuck;
 pub use compare::{Comparison, Tolerance};
 pub use compile::ShaderModule;
 pub use device::{Device, DeviceInfo};
@@ -61,7 +64,6 @@ pub use kernel::{Kernel, LaunchReport};
 pub use options::BuildOptions;
 pub use program::Program;
 pub use target::Target;
-pub use tools::Tools;
 pub use vulclan_ir::image::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
 pub use work_size::WorkSize;
 

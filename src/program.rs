@@ -1,15 +1,14 @@
 //! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use vulclan_frontend::{Clang, ClangOptions, Input, Libclc, PlacedModule, SpirvModule, compile_glsl, compile_wgsl};
+use vulclan_frontend::{ClangOptions, Libclc, PlacedModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
 
-use crate::binary::{self, Stage};
+use crate::binary::Stage;
 use crate::cache::{Cache, Digest, digest};
 use crate::ir_program;
 use crate::unit::Unit;
@@ -33,103 +32,6 @@ struct Inner {
 }
 
 impl Program {
-    /// Compiles OpenCL C. The target decides which extensions the source sees.
-    pub fn from_source(source: &str, options: &BuildOptions, target: &Target) -> Result<Program> {
-        Program::from_source_bytes(source.as_bytes(), options, target)
-    }
-
-    /// For a source that need not be UTF-8.
-    #[doc(hidden)]
-    pub fn from_source_bytes(source: &[u8], options: &BuildOptions, target: &Target) -> Result<Program> {
-        Program::from_clang(Input::Text(source), options, target)
-    }
-
-    /// Compiles WGSL. Each compute entry point is a kernel. [`BuildOptions::define`] sets an override by its name.
-    pub fn from_wgsl(source: &str, options: &BuildOptions) -> Result<Program> {
-        Program::from_naga(source, "wgsl", options)
-    }
-
-    /// Compiles a GLSL compute shader, with glslang. Its kernel is `main`.
-    pub fn from_glsl(source: &str, options: &BuildOptions) -> Result<Program> {
-        Program::from_glslang(Input::Text(source.as_bytes()), options)
-    }
-
-    fn from_naga(source: &str, name: &str, options: &BuildOptions) -> Result<Program> {
-        let parsed = options.for_clang()?;
-        let spirv = compile_wgsl(source, name, &parsed, &options.constants).map_err(Error::frontend)?;
-        let unit = Unit { spirv: Arc::new(spirv), options: parsed, log: String::new(), source: None };
-        Ok(Program::of(vec![Arc::new(unit)], options))
-    }
-
-    fn from_glslang(input: Input, options: &BuildOptions) -> Result<Program> {
-        let parsed = options.for_clang()?;
-        let compiled = compile_glsl(input, &parsed).map_err(Error::frontend)?;
-        let unit = Unit { spirv: Arc::new(compiled.module), options: parsed, log: compiled.log, source: None };
-        Program::specialized(unit, options)
-    }
-
-    /// Reads 64-bit Kernel SPIR-V, or the SPIR-V of a compute shader.
-    pub fn from_spirv(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
-        let spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
-        Program::specialized(
-            Unit { spirv: Arc::new(spirv), options: options.for_clang()?, log: String::new(), source: None },
-            options,
-        )
-    }
-
-    /// Reads a file of SPIR-V or a program binary of the OpenCL driver, or compiles a source: WGSL if its name ends in
-    /// `.wgsl`, GLSL if in `.comp` or `.glsl`, and otherwise OpenCL C.
-    pub fn from_file(path: impl AsRef<Path>, options: &BuildOptions, target: &Target) -> Result<Program> {
-        let path = path.as_ref();
-        let bytes = std::fs::read(path)
-            .map_err(|error| Error::new(ErrorKind::Io, format!("cannot read {}: {error}", path.display())))?;
-        let in_file = |error: Error| Error::new(error.kind(), format!("{}: {error}", path.display()));
-        if binary::has_magic_number(&bytes) {
-            return Program::from_binary(&bytes, options).map(|(program, _)| program).map_err(in_file);
-        }
-        if ir_program::has_header(&bytes) {
-            return Program::from_ir_text(&bytes, options).map_err(in_file);
-        }
-        if SpirvModule::has_magic_number(&bytes) || path.extension().is_some_and(|extension| extension == "spv") {
-            return Program::from_spirv(&bytes, options).map_err(in_file);
-        }
-        // A pipe cannot be read a second time.
-        let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("wgsl") => Program::from_naga(&String::from_utf8_lossy(&bytes), &path.to_string_lossy(), options),
-            Some("comp" | "glsl") => Program::from_glslang(input, options),
-            Some(stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen")) => Err(in_file(
-                Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
-            )),
-            _ => Program::from_clang(input, options, target),
-        }
-    }
-
-    fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
-        let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
-        let compile = |list: Option<&Path>| {
-            let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;
-            Ok(Unit { spirv: Arc::new(compiled.module), options: parsed.clone(), log: compiled.log, source: None })
-        };
-        let list = options.cache.as_ref().and_then(|cache| Some((cache, tempfile::NamedTempFile::new().ok()?)));
-        let unit = match (input, list) {
-            (Input::Text(source), Some((cache, list))) => cache.unit(source, &clang, &parsed, target, || {
-                let unit = compile(Some(list.path()))?;
-                let listed = std::fs::read(list.path()).map_err(|error| Error::new(ErrorKind::Io, error))?;
-                Ok((unit, String::from_utf8_lossy(&listed).lines().map(PathBuf::from).collect()))
-            }),
-            _ => compile(None),
-        };
-        let source = if let Input::Text(source) = input { Some(source.to_vec()) } else { None };
-        Program::specialized(Unit { source, options: parsed, ..unit? }, options)
-    }
-
-    fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {
-        let spirv = Arc::get_mut(&mut unit.spirv).expect("the unit is new");
-        options.constants.iter().try_for_each(|(id, value)| spirv.specialize(*id, value)).map_err(Error::frontend)?;
-        Ok(Program::of(vec![Arc::new(unit)], options))
-    }
-
     pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
         Program::new(units, None, options)
     }
@@ -179,6 +81,13 @@ impl Program {
             let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
             Error::new(ErrorKind::InvalidInput, format!("there is no kernel `{kernel}`; the program has {known}"))
         })
+    }
+
+    pub(crate) fn options_of(&self, kernel: &str) -> Result<&ClangOptions> {
+        match self.ir_of(kernel) {
+            Some((_, options)) => Ok(options),
+            None => Ok(&self.unit_of(kernel)?.1.options),
+        }
     }
 
     pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
@@ -263,8 +172,7 @@ impl Program {
     }
 
     pub fn was_built_with(&self, kernel: &str, option: &str) -> bool {
-        let of_unit = self.unit_of(kernel).ok().map(|(_, unit)| &unit.options);
-        of_unit.or(self.ir_of(kernel).map(|ir| &ir.1)).is_some_and(|options| options.has(option))
+        self.options_of(kernel).is_ok_and(|options| options.has(option))
     }
 
     /// As `CL_KERNEL_ATTRIBUTES` gives them.

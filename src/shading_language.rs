@@ -41,7 +41,7 @@ fn takes_local_memory(interface: &KernelInterface) -> bool {
 
 impl Program {
     #[doc(hidden)]
-    pub fn compile_source(
+    pub fn emit_source(
         &self,
         kernels: &[&str],
         target: &Target,

@@ -9,7 +9,8 @@ const VERSION: u32 = 1;
 
 /// The features, limits and faults of the device that code is made for.
 ///
-/// The default has the cures for every known driver, and assumes no more accuracy than Vulkan promises.
+/// The default has each cure that is right on all drivers, and assumes no more accuracy than Vulkan promises. Code
+/// with fences or sub-group barriers needs lavapipe's own target to be right there.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Target(pub(crate) vulclan_ir::Target);
 

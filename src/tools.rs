@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 
-use vulclan_frontend::{Clang, Libclc};
+use vulclan_frontend::{Clang, Libclc, find_glslang};
 
 use crate::{Error, Result};
 
 /// What was found on this system. An error says how to install what is missing.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Tools {
     /// The compiler of OpenCL C. Kernel SPIR-V needs none.
     pub clang: Result<PathBuf>,
     /// The `llvm-spirv` that an older clang needs.
     pub translator: Option<PathBuf>,
+    /// The compiler of GLSL.
+    pub glslang: Result<PathBuf>,
     /// The maths library. Only kernels that call maths functions need it.
     pub libclc: Result<PathBuf>,
 }
@@ -25,6 +26,7 @@ impl Tools {
         Tools {
             translator: clang.as_ref().ok().and_then(|clang| clang.translator.clone()),
             clang: clang.map(|clang| clang.path),
+            glslang: find_glslang().map_err(Error::frontend),
             libclc: Libclc::path().map_err(Error::frontend),
         }
     }

@@ -45,18 +45,16 @@ impl Unit {
 
     /// Bends a kernel's IR as the options allow.
     pub fn apply_options(&self, module: &mut Module) {
-        let has = |option| self.options.has(option);
-        let is_relaxed = has("-cl-fast-relaxed-math") || has("-cl-unsafe-math-optimizations");
         for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
-            if is_relaxed {
+            if self.options.is_relaxed() {
                 relax::use_approximations(func);
             }
-            if is_relaxed || has("-cl-mad-enable") {
+            if self.options.fuses_multiply_adds() {
                 relax::fuse_multiply_adds(func);
             }
         }
         if let Some(kernel) = &mut module.kernel {
-            kernel.interface.allows_partial_groups &= !has("-cl-uniform-work-group-size");
+            kernel.interface.allows_partial_groups &= !self.options.has("-cl-uniform-work-group-size");
         }
     }
 }

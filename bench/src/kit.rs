@@ -5,7 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use vulclan::internal::Stage;
-use vulclan::{BuildOptions, Program, Target, Tools};
+use vulclan::internal::Tools;
+use vulclan::{BuildOptions, Program, Target};
 
 use crate::workloads::{EMPTY, WORKLOADS};
 

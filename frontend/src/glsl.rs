@@ -9,7 +9,7 @@ use crate::{ClangOptions, Compiled, Error, Input, Result, SpirvModule};
 
 const SETTING: &str = "VULCLAN_GLSLANG";
 
-fn find_glslang() -> Result<PathBuf> {
+pub fn find_glslang() -> Result<PathBuf> {
     let chosen = std::env::var_os(SETTING).filter(|path| !path.is_empty()).map(PathBuf::from);
     let found = || ["glslangValidator", "glslang"].into_iter().find_map(|name| which::which(name).ok());
     chosen.or_else(found).ok_or_else(|| {

@@ -10,7 +10,7 @@ mod vulkan;
 mod wgsl;
 
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
-pub use glsl::compile_glsl;
+pub use glsl::{compile_glsl, find_glslang};
 pub use libclc::Libclc;
 pub use spirv::{PlacedModule, SpirvModule};
 pub use vulkan::read_vulkan_module;

@@ -62,10 +62,6 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn function_named(&self, name: &str) -> Option<FuncId> {
-        self.functions.iter().find(|(_, func)| func.name == name).map(|(id, _)| id)
-    }
-
     /// The declaration with this name and signature, added if it is new.
     pub fn declare(&mut self, name: &str, signature: Signature) -> FuncId {
         let matches = |func: &Function| func.is_declaration() && func.name == name && func.signature == signature;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The default is safe on every known driver that has the features which a module turns out to need.
+/// The default has each cure that is right on all drivers, which `implicit_fences` and `lockstep_subgroups` are not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {

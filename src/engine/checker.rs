@@ -16,7 +16,6 @@ pub struct Checker {
     pub device: Arc<dyn Engine>,
     pub tolerance: Tolerance,
     pub on_finding: OnFinding,
-    pub sanitize: bool,
 }
 
 /// What follows a mismatch, or a launch that the interpreter cannot finish.
@@ -86,7 +85,7 @@ impl Engine for Checker {
         Ok(Arc::new(Checked {
             program: program.clone(),
             kernel: self.device.compile(program, kernel, target, buffer_align)?,
-            reference: Reference::new(program, kernel, target, self.properties().limits)?,
+            reference: Reference::new(program, kernel)?,
         }))
     }
 
@@ -118,11 +117,7 @@ impl Checker {
             });
             Ok(())
         };
-        let outcome = match reference.run(
-            job,
-            &mut expected,
-            Options { take_notes: true, sanitize: self.sanitize, ..Options::default() },
-        ) {
+        let outcome = match reference.run(job, &mut expected, Options { take_notes: true, ..job.interpreter }) {
             Ok(outcome) => outcome,
             // The report comes first, since such a kernel may crash the driver.
             Err(error) => return found(error, expected, 0).and_then(|()| on_device()),

@@ -11,7 +11,7 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{CopyRange, DeviceKind, DeviceLimits};
 
 use super::{Compiled, Engine, Job, Memory, Object, Properties, Texture, own};
-use crate::{Error, ErrorKind, ImageFormat, LaunchReport, Program, Result, Target};
+use crate::{Error, ErrorKind, ImageFormat, LaunchReport, Program, Result, Target, host};
 
 const LIMITS: DeviceLimits = DeviceLimits {
     group_size: 1024,
@@ -36,26 +36,18 @@ struct HostMemory {
     bytes: Mutex<Vec<u8>>,
 }
 
-/// A kernel in the interpreter, with the sub-groups of the device that it stands for.
-pub struct Reference {
-    interpreter: Interpreter,
-    subgroup_size: u32,
-}
+/// A kernel in the interpreter.
+pub struct Reference(Interpreter);
 
 impl Reference {
-    pub fn new(program: &Program, kernel: &str, target: &Target, limits: DeviceLimits) -> Result<Reference> {
+    pub fn new(program: &Program, kernel: &str) -> Result<Reference> {
         let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries()?);
-        Ok(Reference {
-            interpreter: interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?,
-            subgroup_size: if target.0.features.subgroups { limits.subgroup_size } else { 1 },
-        })
+        interpreter.map(Reference).map_err(|error| Error::interp(error).in_kernel(kernel))
     }
 
     /// Runs a job on copies of its objects, and leaves its results there.
     pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
-        let options =
-            Options { timeout: job.timeout, max_steps: job.max_steps, subgroup_size: self.subgroup_size, ..options };
-        self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
+        self.0.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
     }
 }
 
@@ -70,7 +62,7 @@ fn launch(job: &Job) -> Result<LaunchReport> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     let (started, mut copies) = (Instant::now(), copies_of(job)?);
-    own::<Reference>(&*job.kernel).run(job, &mut copies, Options::default())?;
+    own::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
     for ((_, object), copy) in job.distinct_objects().zip(copies) {
         if let Object::Buffer(buffer) = object {
             buffer.write(0, &copy.bytes)?;
@@ -114,15 +106,15 @@ impl Engine for Interp {
             return Err(Error::new(ErrorKind::Limit, problem));
         }
         let address = NEXT_ADDRESS.fetch_add((size as u64).next_multiple_of(SPACING) + SPACING, Ordering::Relaxed);
-        Ok(Arc::new(HostMemory { address, bytes: Mutex::new(vec![0; size]) }))
+        Ok(Arc::new(HostMemory { address, bytes: Mutex::new(host::zeroed(size)?) }))
     }
 
     fn texture(&self, _: ImageLayout) -> Result<Option<Arc<dyn Texture>>> {
         Ok(None)
     }
 
-    fn compile(&self, program: &Program, kernel: &str, target: &Target, _: u32) -> Result<Arc<dyn Compiled>> {
-        Ok(Arc::new(Reference::new(program, kernel, target, LIMITS)?))
+    fn compile(&self, program: &Program, kernel: &str, _: &Target, _: u32) -> Result<Arc<dyn Compiled>> {
+        Ok(Arc::new(Reference::new(program, kernel)?))
     }
 
     fn run(&self, jobs: &[Job], _: bool) -> Vec<Result<LaunchReport>> {
@@ -170,10 +162,10 @@ impl Memory for HostMemory {
 
 impl Compiled for Reference {
     fn interface(&self) -> &KernelInterface {
-        self.interpreter.interface()
+        self.0.interface()
     }
 
     fn prints(&self) -> bool {
-        self.interpreter.prints()
+        self.0.prints()
     }
 }

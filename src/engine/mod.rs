@@ -118,8 +118,8 @@ pub struct Job {
     /// Each with the binding that points into it, if any does.
     pub objects: Vec<(Option<usize>, Object)>,
     pub timeout: Option<Duration>,
-    /// For the interpreter.
-    pub max_steps: u64,
+    /// How the interpreter stands in for the device.
+    pub interpreter: vulclan_interp::Options,
 }
 
 impl Job {

@@ -17,13 +17,13 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const SLOTS: usize = 3;
 
 /// A pair is for singles and for doubles.
-pub struct Findings {
+pub struct Observed {
     pub fused_fma: [bool; 2],
     pub keeps_denormals: [bool; 2],
     pub shares_addresses: bool,
 }
 
-pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
+pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     let formats = &[Format(32), Format(64)][..1 + usize::from(target.0.features.fp64)];
     // (1 + e)^2 - (1 + 2e) is e^2, which is lost if the product is rounded first.
     let epsilon = |format: Format| format.ulp(1.0);
@@ -35,7 +35,7 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
     let buffer = runner::Buffer::new(device, size_of_val(&words[..]) as u64).map_err(Error::runner)?;
     let shares_addresses = buffer.host_pointer().is_some_and(|pointer| pointer.addr().get() as u64 == buffer.address());
     if device.adapter.has_plain_floats {
-        return Ok(Findings { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
+        return Ok(Observed { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
     }
     let kernel = load(device, ShaderModule::emit(vec![probe(formats, target)], target)?)?;
     let mut run = || {
@@ -50,7 +50,7 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Findings> {
         let is_right = |index: usize, format: Format| format.decode(words[index * SLOTS + slot]) == wanted(format);
         [0, 1].map(|index| formats.get(index).is_some_and(|&format| is_right(index, format)))
     };
-    Ok(Findings {
+    Ok(Observed {
         fused_fma: gave(0, &|format| epsilon(format).powi(2)),
         keeps_denormals: gave(2, &|format| format.smallest_normal() / 2.0),
         shares_addresses,

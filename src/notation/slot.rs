@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use crate::{Parameter, ParameterKind};
+use crate::{Parameter, ParameterKind, ShaderBinding};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Slot {
     Index(usize),
-    /// A shader's set and binding.
-    Binding([u32; 2]),
+    Binding(ShaderBinding),
     Name(String),
 }
 
@@ -17,7 +16,9 @@ const PUSH: &str = "push";
 
 impl Slot {
     pub fn parse(text: &str) -> Slot {
-        let binding = text.split_once(':').and_then(|(set, binding)| Some([set.parse().ok()?, binding.parse().ok()?]));
+        let binding = text
+            .split_once(':')
+            .and_then(|(set, binding)| Some(ShaderBinding { set: set.parse().ok()?, binding: binding.parse().ok()? }));
         text.parse().ok().map(Slot::Index).or(binding.map(Slot::Binding)).unwrap_or_else(|| Slot::Name(text.into()))
     }
 
@@ -44,7 +45,7 @@ impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Slot::Index(index) => write!(f, "{index}"),
-            Slot::Binding([set, binding]) => write!(f, "{set}:{binding}"),
+            Slot::Binding(ShaderBinding { set, binding }) => write!(f, "{set}:{binding}"),
             Slot::Name(name) => write!(f, "`{name}`"),
         }
     }

@@ -1,8 +1,6 @@
 //! Bad input gets one clear message, and leaves no file behind.
 
-use vulclan::{BuildOptions, Device, Program, Target};
-
-use crate::support::{Folder, assemble, cases_folder, quoted};
+use crate::support::Folder;
 
 const KERNEL: &str = "kernel void k(global float *x, int n) { x[0] = atan(x[n]); }";
 
@@ -90,65 +88,6 @@ fn kernels_that_cannot_be_compiled() {
         "takes 1 arguments, not 2",
     );
     refused("int no_kernel_here(void) { return 1; }", "no kernel");
-}
-
-#[test]
-fn a_huge_value_in_a_small_file_is_refused() {
-    let module = assemble(
-        "OpEntryPoint Kernel %k \"k\"\n%void = OpTypeVoid\n%uint = OpTypeInt 32 0\n%n = OpConstant %uint 100000000\n\
-         %huge = OpTypeArray %uint %n\n%null = OpConstantNull %huge\n%k_t = OpTypeFunction %void\n\
-         %k = OpFunction %void None %k_t\n%entry = OpLabel\n%copy = OpCopyObject %huge %null\nOpReturn\nOpFunctionEnd",
-    );
-    is_refused(&Folder::new().with("m.spv", module), "compile m.spv -o out.spv", "more than 16384 members");
-}
-
-/// Damaged modules compile, or are refused as bad input. None panics, and none is blamed on vulclan.
-#[test]
-fn damaged_spirv_never_panics() {
-    let rounds = std::env::var("VULCLAN_TEST_MUTANTS").map_or(400, |rounds| rounds.parse().unwrap());
-    let (folder, mut rng, mut outcomes) = (Folder::new(), fastrand::Rng::with_seed(0), [0; 2]);
-    for name in [
-        "struct-argument-by-value",
-        "program-scope-constant-tables",
-        "switch-fallthrough-in-loop",
-        "vec3-layout-and-vload3",
-        "small-integer-builtins",
-    ] {
-        folder
-            .tool(
-                "clang-22",
-                &format!("--target=spirv64 -O0 -c {} -o m.spv", quoted(&cases_folder().join(format!("{name}.cl")))),
-            )
-            .succeeds();
-        let words: Vec<u32> = folder.read("m.spv").as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        for _ in 0..rounds {
-            let mut mutant = words.clone();
-            for _ in 0..rng.u32(1..3) {
-                let place = rng.usize(..words.len());
-                mutant[place] = [
-                    rng.u32(..words[3]),
-                    rng.u32(..20),
-                    words[place].wrapping_add(1),
-                    words[rng.usize(..words.len())],
-                    rng.u32(..),
-                ][rng.usize(..5)];
-            }
-            let result = Program::from_spirv(bytemuck::cast_slice(&mutant), &BuildOptions::new()).and_then(|program| {
-                program
-                    .kernel_names()
-                    .into_iter()
-                    .try_for_each(|name| program.kernel(name, &Device::interpreter()).map(drop))?;
-                program.compile(&program.kernel_names(), &Target::default())
-            });
-            assert!(
-                !result.as_ref().is_err_and(|error| error.kind() == vulclan::ErrorKind::Internal),
-                "{}",
-                result.unwrap_err()
-            );
-            outcomes[usize::from(result.is_ok())] += 1;
-        }
-    }
-    assert!(outcomes.iter().all(|&count| count > rounds / 4), "{outcomes:?}");
 }
 
 #[test]

@@ -88,8 +88,10 @@ fn cases_pass_as_spirv_of_every_version_and_form() {
 fn the_library_orders_parameters_by_binding_and_finds_lengths() {
     let device = checked_device();
     let kernel = Program::from_wgsl(SCALE_WGSL, &BuildOptions::new()).unwrap().kernel("scale", &device).unwrap();
-    let described =
-        kernel.parameters().iter().map(|p| (&*p.name, p.binding, p.element_type.as_deref(), p.is_read_only));
+    let described = kernel
+        .parameters()
+        .iter()
+        .map(|p| (&*p.name, p.binding.map(|at| [at.set, at.binding]), p.element_type.as_deref(), p.is_read_only));
     assert_eq!(
         described.collect::<Vec<_>>(),
         [

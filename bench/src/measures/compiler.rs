@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use vulclan::internal::Stage;
-use vulclan::{BuildOptions, Program, Target, Tools};
+use vulclan::internal::Tools;
+use vulclan::{BuildOptions, Program, Target};
 
 use super::growth::SHAPES;
 use super::{Bench, interleaved};

@@ -73,6 +73,23 @@ impl ClangOptions {
         self.words.iter().any(|word| word == option)
     }
 
+    pub fn optimizes(&self) -> bool {
+        !self.has("-cl-opt-disable")
+    }
+
+    /// Whether maths may be approximate, and floats reassociated.
+    pub fn is_relaxed(&self) -> bool {
+        self.has("-cl-fast-relaxed-math") || self.has("-cl-unsafe-math-optimizations")
+    }
+
+    pub fn fuses_multiply_adds(&self) -> bool {
+        self.is_relaxed() || self.has("-cl-mad-enable")
+    }
+
+    pub fn rounds_singles_exactly(&self) -> bool {
+        self.has("-cl-fp32-correctly-rounded-divide-sqrt")
+    }
+
     pub(super) fn arguments(&self, features: &Features) -> Vec<String> {
         let fixed = [
             // The user's own `-cl-std` comes later, and wins.

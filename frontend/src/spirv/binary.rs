@@ -10,9 +10,10 @@ use rspirv::spirv::{MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
 
 use super::{Id, malformed, unsupported};
-use crate::Result;
+use crate::{Error, Result};
 
 pub const HEADER_WORDS: usize = 5;
+const MAX_BYTES: usize = 128 << 20;
 
 /// For each opcode: the op, whether it has a result type, and whether it has a result.
 static SHAPES: LazyLock<FxHashMap<u32, (Op, bool, bool)>> = LazyLock::new(|| {
@@ -35,6 +36,9 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let Some(decode) = word_decoder(bytes) else { return malformed("it does not start with SPIR-V's magic number") };
     if !rest.is_empty() || chunks.len() < HEADER_WORDS {
         return malformed("it is cut short");
+    }
+    if bytes.len() > MAX_BYTES {
+        return Err(Error::Limit(format!("the SPIR-V module is past the limit of {} MiB", MAX_BYTES >> 20)));
     }
     Ok(chunks.iter().map(|&chunk| decode(chunk)).collect())
 }

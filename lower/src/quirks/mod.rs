@@ -5,12 +5,12 @@ pub mod barrier_drain;
 pub mod denormal_order;
 pub mod double_rounding;
 pub mod float_zero;
-pub mod lane_zero;
 pub mod loop_canary;
 pub mod padding_lanes;
 pub mod short_products;
 pub mod signed_compare;
 pub mod uniform_loads;
+pub mod varying_addresses;
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::{Builder, Value};

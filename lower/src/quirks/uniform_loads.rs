@@ -1,6 +1,6 @@
 //! The cheap cure for a driver that runs a load with a uniform address even when no lane is active.
 //!
-//! [`super::lane_zero`] makes each such load a gather. In an innermost loop, this keeps it a single load: a flag follows
+//! [`super::varying_addresses`] makes each such load a gather. In an innermost loop, this keeps it a single load: a flag follows
 //! whether any lane has come this far, and picks a harmless address if none has.
 //!
 //! ```text

@@ -97,9 +97,7 @@ impl Device {
         self.inner.properties().shares_addresses
     }
 
-    /// Without sub-group arithmetic, each work-item is a sub-group.
     pub fn sub_group_size(&self) -> usize {
-        let has_subgroups = vulclan::internal::features(self.inner.target()).subgroups;
-        if has_subgroups { self.inner.properties().limits.subgroup_size.max(1) as usize } else { 1 }
+        self.inner.subgroup_size() as usize
     }
 }

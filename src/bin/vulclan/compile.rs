@@ -45,7 +45,7 @@ pub struct Args {
     /// Compile only this kernel; may be repeated
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
-    /// A file from `vulclan target`, or `default`, which is safe on every known driver
+    /// A file from `vulclan target`, or `default`, which is for no driver in particular
     #[arg(long, value_name = "FILE", default_value = "default")]
     target: PathBuf,
     #[command(flatten)]
@@ -116,7 +116,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(language) => {
             let (local_size, argument_room) = (args.local.unwrap_or(DEFAULT_LOCAL_SIZE), args.local_memory);
             let options = SourceOptions { language, local_size, argument_room };
-            let source = program.compile_source(&kernels, &target, options, &mut dump)?;
+            let source = program.emit_source(&kernels, &target, options, &mut dump)?;
             (source.text.into_bytes(), source.interface_json)
         }
     };

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vulclan::{Device, Tools};
+use vulclan::Device;
+use vulclan::internal::Tools;
 
 use crate::options::DeviceChoice;
 use crate::output::say;
@@ -66,5 +67,6 @@ pub fn list() -> Result<ExitCode> {
     };
     let translator = tools.translator.map_or(String::new(), |path| format!(", with {}", path.display()));
     say(format_args!("Tools\n  clang   {}{translator}\n  libclc  {}", show(tools.clang), show(tools.libclc)))?;
+    say(format_args!("  glslang {}", show(tools.glslang)))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
+use vulclan::internal::{missing_cures, read_text};
+use vulclan::notation::numbers;
 use vulclan::{BuildOptions, Device, Program, Target, Tolerance};
 
 use crate::output::note;
-use vulclan::notation::numbers;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
@@ -120,7 +121,7 @@ impl DeviceArgs {
         let own = self.choice.open()?;
         let device = self.adjust(own.clone())?;
         if self.has_quirks() {
-            warn_of_missing_cures(device.target(), own.target())?;
+            warn_of_missing_cures(device.target(), own.target());
         }
         Ok(self.timeout.into_iter().fold(device, Device::with_timeout))
     }
@@ -174,17 +175,10 @@ impl CheckArgs {
     }
 }
 
-fn warn_of_missing_cures(chosen: &Target, own: &Target) -> Result<()> {
-    let quirks = |target: &Target| {
-        serde_json::from_str::<serde_json::Value>(&target.to_json()).map(|mut json| json["quirks"].take())
-    };
-    let (chosen, own) = (quirks(chosen)?, quirks(own)?);
-    for (name, _) in
-        own.as_object().into_iter().flatten().filter(|(name, needed)| **needed == true && chosen[name] == false)
-    {
+fn warn_of_missing_cures(chosen: &Target, own: &Target) {
+    for name in missing_cures(chosen, own) {
         note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
     }
-    Ok(())
 }
 
 pub fn seconds(text: &str) -> Result<Duration> {
@@ -198,6 +192,6 @@ pub fn read_target(path: &Path) -> Result<Target> {
     if path == Path::new("default") {
         return Ok(Target::default());
     }
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read the target {}", path.display()))?;
-    Target::from_json(text.trim_start_matches('\u{feff}')).with_context(|| path.display().to_string())
+    let text = read_text(path).with_context(|| format!("cannot read the target {}", path.display()))?;
+    Target::from_json(&text).with_context(|| path.display().to_string())
 }

@@ -16,6 +16,9 @@ use crate::output::{note, say, write_files};
 /// How many values of a buffer are shown unasked.
 const PREVIEW: usize = 16;
 
+const CRASH: &str = "error: the kernel crashed the driver, most likely by an access out of bounds; check the \
+                     arguments and the work size, or use --device interp, which names the access\n";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -63,7 +66,7 @@ fn sizes(text: &str) -> Result<Sizes> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let device = args.check.apply(args.device.open()?);
-    vulclan_runner::explain_crashes();
+    vulclan_runner::explain_crashes(CRASH, crate::FAILED);
     let program = args.source.build(device.target(), args.check.build_options())?;
     let kernel = match (&args.kernel, &program.kernel_names()[..]) {
         (Some(name), _) => program.kernel(name, &device)?,

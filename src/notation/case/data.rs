@@ -5,9 +5,9 @@ use vulclan_ir::ElementType;
 use vulclan_ir::float::Format;
 
 use super::images;
-use crate::Sampler;
 use crate::notation::argument::struct_bytes;
 use crate::notation::{Shape, Slot, numbers};
+use crate::{Sampler, ShaderBinding};
 
 #[derive(Clone)]
 pub struct Data {
@@ -55,7 +55,7 @@ impl Data {
         // It seeds random values, so that two arguments differ.
         let index = match &slot {
             &Slot::Index(index) => index,
-            &Slot::Binding([set, binding]) => (set as usize) << 16 ^ binding as usize,
+            &Slot::Binding(ShaderBinding { set, binding }) => (set as usize) << 16 ^ binding as usize,
             Slot::Name(name) => name.bytes().fold(0usize, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into())),
         };
         let content = match words[1..] {

@@ -14,7 +14,7 @@ pub fn parse(text: &str, is_source: bool) -> Result<Case> {
         match text.split_once("/*!").and_then(|(before, rest)| Some((before, rest.split_once("!*/")?.0))) {
             Some(parts) if is_source => parts,
             None if is_source => bail!("it has no case between /*! and !*/"),
-            _ => ("", text.trim_start_matches('\u{feff}')),
+            _ => ("", text),
         };
     let (mut case, mut defaults, mut in_config) = (Case::default(), Test::default(), false);
     let mut value_bytes = 0;

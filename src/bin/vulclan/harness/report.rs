@@ -140,8 +140,7 @@ impl Report {
 
     pub fn read(path: &Path) -> Result<Report> {
         let read = || {
-            let json: serde_json::Value =
-                serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
+            let json: serde_json::Value = serde_json::from_str(&vulclan::internal::read_text(path)?)?;
             ensure!(json["format"] == FORMAT, "it is not a report");
             ensure!(
                 json["version"] == VERSION,

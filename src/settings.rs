@@ -1,0 +1,50 @@
+//! The environment variables that the library follows.
+
+use crate::{Error, ErrorKind, Result};
+
+pub const MAX_STEPS_VARIABLE: &str = "VULCLAN_MAX_STEPS";
+
+pub fn device() -> String {
+    variable("VULCLAN_DEVICE")
+}
+
+pub fn masked_features() -> String {
+    variable("VULCLAN_WITHOUT")
+}
+
+pub fn validates() -> bool {
+    is_on("VULCLAN_VALIDATE")
+}
+
+pub fn forces_staging() -> bool {
+    is_on("VULCLAN_STAGING")
+}
+
+pub fn wants_portable() -> Result<bool> {
+    match &*variable("VULCLAN_PROFILE") {
+        "" | "default" => Ok(false),
+        "portable" => Ok(true),
+        other => {
+            Err(Error::new(ErrorKind::InvalidInput, format!("VULCLAN_PROFILE is default or portable, not `{other}`")))
+        }
+    }
+}
+
+pub fn max_steps() -> Result<u64> {
+    let text = variable(MAX_STEPS_VARIABLE);
+    if text.is_empty() {
+        return Ok(vulclan_interp::DEFAULT_MAX_STEPS);
+    }
+    // As a float, so that it may be written 1e12, or inf.
+    text.parse::<f64>().ok().filter(|&steps| steps >= 1.0).map(|steps| steps as u64).ok_or_else(|| {
+        Error::new(ErrorKind::InvalidInput, format!("{MAX_STEPS_VARIABLE} is a number such as 1e12, not `{text}`"))
+    })
+}
+
+fn is_on(name: &str) -> bool {
+    !matches!(&*variable(name), "" | "0")
+}
+
+fn variable(name: &str) -> String {
+    std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,90 @@
+//! Files as people save them give the result of clean ones, or a message that names the cause.
+
+use crate::support::{Folder, quoted};
+
+const CASE: &str = "[config]\nkernel_name: k\n[test]\nglobal_size: 2\n# note\narg_in: 0 buffer int[2] \\\n 1 2\n\
+                    arg_out: 0 buffer int[2] 3 6\n";
+const SOURCES: [(&str, &str); 3] = [
+    ("cl", "#define TIMES \\\n 3\n// note\nkernel void k(global int *x) { x[get_global_id(0)] *= TIMES; }\n"),
+    (
+        "wgsl",
+        "// note\n@group(0) @binding(0) var<storage, read_write> x: array<i32>;\n\
+         @compute @workgroup_size(1) fn k(@builtin(global_invocation_id) id: vec3u) { x[id.x] *= 3; }\n",
+    ),
+    (
+        "comp",
+        "#version 450\n// note\nlayout(binding = 0) buffer X { int x[]; };\n\
+         void main() { x[gl_GlobalInvocationID.x] *= 3; }\n",
+    ),
+];
+const RESULT: &str = "int[2] = 3 6\n";
+
+fn savings(text: &str) -> [Vec<u8>; 5] {
+    let latin_1 = text.replace("note", "caf\u{e9}").chars().map(|character| character as u8).collect();
+    let (crlf, cr) = (text.replace('\n', "\r\n"), text.replace('\n', "\r"));
+    [format!("\u{feff}{text}").into(), crlf.into(), cr.into(), text.trim_end().into(), latin_1]
+}
+
+#[track_caller]
+fn triples(folder: &Folder, name: &str) {
+    let output = folder.vulclan(&format!("run --check --global 2 --arg 1,2 -- {}", quoted(name.as_ref()))).succeeds();
+    assert!(output.contains(RESULT), "{name}: {output}");
+}
+
+#[test]
+fn sources_in_each_encoding_and_under_each_name() {
+    for (extension, source) in SOURCES {
+        let name = format!("k.{extension}");
+        savings(source).iter().for_each(|bytes| triples(&Folder::new().with(&name, bytes), &name));
+        for stem in ["my kernels/d\u{e9}j\u{e0} vu", "-k", "@k", "it's \"k\""] {
+            let name = format!("{stem}.{extension}");
+            triples(&Folder::new().with(&name, source).with(&format!("k.{extension}"), "another file"), &name);
+        }
+        let wide: Vec<u8> = format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        Folder::new().with(&name, wide).vulclan(&format!("compile {name} -o k.spv")).fails_with(2, "UTF-16");
+    }
+}
+
+#[test]
+fn cases_in_each_encoding() {
+    let source = SOURCES[0].1;
+    let apart = CASE.replace("[test]", "program_source_file: -d\u{e9}j\u{e0} vu.cl\n[test]");
+    let mut folder = Folder::new().with("-d\u{e9}j\u{e0} vu.cl", source).with("-apart.program_test", apart);
+    let (inside, after) = (format!("/*!\n{CASE}!*/\n{source}"), format!("{CASE}[program source]\n{source}"));
+    for (index, (inside, after)) in savings(&inside).into_iter().zip(savings(&after)).enumerate() {
+        folder = folder.with(&format!("{index}.cl"), inside).with(&format!("{index}.program_test"), after);
+    }
+    let output = folder.vulclan("test .").succeeds();
+    assert!(output.contains("11 passed, 0 failed"), "{output}");
+
+    let wide: Vec<u8> = format!("\u{feff}{inside}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+    let finished = folder.with("wide.cl", wide).vulclan("test .");
+    assert!(finished.code == Some(1) && finished.stdout.contains("UTF-16"), "{finished:?}");
+}
+
+#[test]
+fn big_endian_spirv() {
+    let folder = Folder::new().with("k.cl", SOURCES[0].1);
+    folder.tool("clang-22", "--target=spirv64 -c k.cl -o k.spv").succeeds();
+    let mut bytes = folder.read("k.spv");
+    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    triples(&folder.with("big.spv", bytes), "big.spv");
+}
+
+#[test]
+fn arrays_in_each_order() {
+    let npy = |descr: &str, is_fortran: &str, values: [[u8; 4]; 6]| {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': (2, 3), }}\n");
+        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &values.concat()].concat()
+    };
+    for array in [
+        npy("<i4", "False", [1, 2, 3, 4, 5, 6].map(i32::to_le_bytes)),
+        npy(">i4", "False", [1, 2, 3, 4, 5, 6].map(i32::to_be_bytes)),
+        npy("<i4", "True", [1, 4, 2, 5, 3, 6].map(i32::to_le_bytes)),
+        npy(">i4", "True", [1, 4, 2, 5, 3, 6].map(i32::to_be_bytes)),
+    ] {
+        let folder = Folder::new().with("k.cl", SOURCES[0].1).with("-my d\u{e9}.npy", array);
+        let output = folder.vulclan("run k.cl --global 6 --arg '@-my d\u{e9}.npy'").succeeds();
+        assert_eq!(output, "x: int[6] = 3 6 9 12 15 18\n");
+    }
+}
