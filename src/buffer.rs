@@ -62,7 +62,7 @@ impl Buffer {
                 format!("a buffer of {} bytes is no whole number of {}", self.size, std::any::type_name::<T>());
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
-        let mut data = vec![T::zeroed(); self.size / size_of::<T>()];
+        let mut data = crate::host::zeroed(self.size / size_of::<T>())?;
         self.read(0, &mut data).map(|()| data)
     }
 

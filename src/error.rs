@@ -103,7 +103,7 @@ impl Error {
         let kind = match &error {
             Link(error) => link_kind(error),
             Invalid(_) => ErrorKind::InvalidInput,
-            TooLarge => ErrorKind::Limit,
+            TooLarge | OutOfMemory(_) => ErrorKind::Limit,
             Fault { .. } => ErrorKind::KernelFault,
             Timeout(_) => ErrorKind::Timeout,
             TooManySteps(_) => {
@@ -127,5 +127,9 @@ impl Error {
 }
 
 fn link_kind(error: &LinkError) -> ErrorKind {
-    if matches!(error, LinkError::MissingLibrary(_)) { ErrorKind::MissingTool } else { ErrorKind::InvalidInput }
+    match error {
+        LinkError::MissingLibrary(_) => ErrorKind::MissingTool,
+        LinkError::Limit(_) => ErrorKind::Limit,
+        _ => ErrorKind::InvalidInput,
+    }
 }

@@ -32,9 +32,14 @@ pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Without a byte-order mark. What is not UTF-8 is replaced, since it can only matter in comments and names.
 #[doc(hidden)]
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let bytes = read(path, MAX_FILE_BYTES)?;
-    Ok(String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).into_owned())
+    read(path, MAX_FILE_BYTES).map(|bytes| text(&bytes))
+}
+
+/// With `\n` for every line break, and in the encoding that a byte-order mark names, or else UTF-8. What does not fit
+/// that is replaced, since it can only matter in comments and names.
+pub fn text(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }

@@ -1,6 +1,7 @@
 //! Programs that are given as the IR of one kernel: those that vulclan generates, and those that it reduces.
 
 use vulclan_ir::interface::{ArgumentKind, Input, KernelInterface};
+use vulclan_ir::limits::check_loops;
 use vulclan_ir::{Instruction, Module, Op, Space, Type, text, verify};
 
 use crate::{Error, ErrorKind, Result};
@@ -22,7 +23,7 @@ pub fn ir_text(module: &Module) -> String {
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Module> {
     let invalid = |problem: String| Error::new(ErrorKind::InvalidInput, problem);
-    let content = String::from_utf8_lossy(bytes);
+    let content = crate::host::text(bytes);
     // The line break stays, so that errors count lines as an editor does.
     let (header, rest) = content.split_at(content.find('\n').unwrap_or(content.len()));
     match header.split_whitespace().nth(1).unwrap_or_default() {
@@ -34,6 +35,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Module> {
 /// Fails unless the module is one that the front end could have made.
 pub(crate) fn admit(module: &Module) -> Result<()> {
     let invalid = |problem: &str| Err(Error::new(ErrorKind::InvalidInput, format!("invalid IR: {problem}")));
+    module.functions.values().try_for_each(check_loops).map_err(|limit| Error::new(ErrorKind::Limit, limit))?;
     if let Err(error) = verify(module) {
         return invalid(&error.to_string());
     }

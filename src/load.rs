@@ -71,8 +71,15 @@ impl Program {
         // A pipe cannot be read a second time.
         let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
         match path.extension().and_then(|extension| extension.to_str()) {
-            Some("wgsl") => Program::from_naga(&String::from_utf8_lossy(&bytes), &path.to_string_lossy(), options),
-            Some("comp" | "glsl") => Program::from_glslang(input, options),
+            Some("wgsl") => Program::from_naga(&host::text(&bytes), &path.to_string_lossy(), options),
+            Some("comp" | "glsl") => match host::text(&bytes) {
+                text if text.as_bytes() == bytes => Program::from_glslang(input, options),
+                // glslang reads only plain UTF-8. Given text, it does not know where to look for headers.
+                text => {
+                    let options = options.clone().include(Path::new(".").join(path).with_file_name(""));
+                    Program::from_glslang(Input::Text(text.as_bytes()), &options)
+                }
+            },
             Some(stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen")) => Err(in_file(
                 Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
             )),

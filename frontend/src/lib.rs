@@ -9,6 +9,8 @@ mod spirv;
 mod vulkan;
 mod wgsl;
 
+use vulclan_ir::limits::PastLimit;
+
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
 pub use glsl::{compile_glsl, find_glslang};
 pub use libclc::Libclc;
@@ -31,6 +33,12 @@ pub enum Error {
     Unsupported(String),
     #[error("{0}")]
     Limit(String),
+}
+
+impl From<PastLimit> for Error {
+    fn from(limit: PastLimit) -> Error {
+        Error::Limit(limit.to_string())
+    }
 }
 
 type Result<T> = std::result::Result<T, Error>;

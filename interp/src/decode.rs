@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
+use vulclan_ir::link::LinkError;
 use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
@@ -60,7 +61,7 @@ struct Decoder<'a> {
 impl Decoder<'_> {
     fn function(mut self, is_kernel: bool) -> Result<Frame, Error> {
         let func = self.func;
-        let forest = LoopForest::new(func, &Cfg::new(func)).map_err(|error| Error::Invalid(error.to_string()))?;
+        let forest = LoopForest::new(func, &Cfg::new(func)).map_err(LinkError::Limit)?;
         let frame = Frame {
             entry: self.code.segments.len(),
             params: func.params().iter().map(|&param| self.slots_of(param)).collect(),

@@ -37,6 +37,8 @@ pub enum Error {
     Invalid(String),
     #[error("the kernel needs more than the interpreter's {} GiB for one work-group", setup::MAX_BYTES >> 30)]
     TooLarge,
+    #[error("the system has no memory left for the interpreter's {0} bytes")]
+    OutOfMemory(u64),
     #[error("{item} {problem}")]
     Fault { item: WorkItem, problem: String },
     #[error("the kernel was still running after {0:?}")]

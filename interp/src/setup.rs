@@ -23,14 +23,29 @@ struct Layout {
     memory: Memory,
     width: usize,
     bytes_used: u64,
+    /// How many more bytes a check will take for each of those.
+    bookkeeping: u64,
     /// Where the next object goes, counted from the start of its space. Lowered code uses the first 4 GiB.
     next_offset: u64,
+}
+
+/// Asks ahead, since an allocation that fails would end the process.
+fn check_room(bytes: u64) -> Result<(), Error> {
+    const SURE_BYTES: u64 = 1 << 24;
+    let mut trial = Vec::<u8>::new();
+    let has_room = bytes <= SURE_BYTES || trial.try_reserve_exact(bytes as usize).is_ok();
+    // An allocation that nothing uses may be optimised away.
+    std::hint::black_box(trial);
+    if has_room { Ok(()) } else { Err(Error::OutOfMemory(bytes)) }
 }
 
 impl Layout {
     fn reserve(&mut self, bytes: u64) -> Result<(), Error> {
         self.bytes_used = self.bytes_used.saturating_add(bytes);
-        if self.bytes_used > MAX_BYTES { Err(Error::TooLarge) } else { Ok(()) }
+        if self.bytes_used > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        check_room(bytes + self.bytes_used * self.bookkeeping)
     }
 
     fn add_at(&mut self, name: String, address: u64, size: u64, sharing: Sharing) -> Result<Pointer, Error> {
@@ -142,7 +157,8 @@ pub fn machine<'a>(
     options: Options,
 ) -> Result<Machine<'a>, Error> {
     let width = launch.range.group_size() as usize;
-    let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, next_offset: 1 << 32 };
+    let bookkeeping = 4 * u64::from(options.take_notes) + 2 * u64::from(options.sanitize);
+    let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, bookkeeping, next_offset: 1 << 32 };
     layout.reserve((code.slot_count * width * 8) as u64)?;
     for buffer in buffers {
         let user = launch.bindings.iter().position(|binding| match *binding {
@@ -156,6 +172,7 @@ pub fn machine<'a>(
         let name = user.map_or(unnamed.into(), |index| {
             format!("buffer `{}` (argument {index})", launch.interface.arguments[index].name)
         });
+        check_room(buffer.bytes.len() as u64)?;
         let object = layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 1);
         layout.fill(object, 0, &buffer.bytes);
     }

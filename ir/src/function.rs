@@ -222,6 +222,11 @@ impl Function {
         Function { name: name.into(), signature, ..Function::default() }
     }
 
+    /// With those that have been replaced or removed.
+    pub fn instructions_built(&self) -> usize {
+        self.insts.len()
+    }
+
     /// A function with an empty entry block.
     pub fn new(name: impl Into<String>, signature: Signature) -> Function {
         let mut func = Function::declaration(name, signature.clone());

@@ -10,6 +10,7 @@ mod function;
 pub mod image;
 pub mod interface;
 pub mod launch;
+pub mod limits;
 pub mod link;
 mod module;
 pub mod ops;

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::limits::{PastLimit, check_calls};
 use crate::ops::builtin_name;
 use crate::{FuncId, Function, Global, Module, SecondaryMap};
 
@@ -33,6 +34,8 @@ pub enum LinkError {
     Unreadable(String),
     #[error("{0}")]
     MissingLibrary(String),
+    #[error(transparent)]
+    Limit(#[from] PastLimit),
 }
 
 /// A symbol as its source wrote it, in backquotes.
@@ -66,6 +69,8 @@ impl<'a> Linker<'a> {
             let used = order.iter().flat_map(|&id| module.globals_used_by(&module.functions[id]));
             let globals: Vec<Global> = used.filter(|&global| module.globals[global].is_declaration()).collect();
             if functions.is_empty() && globals.is_empty() {
+                // Functions may yet shrink, but not to nothing.
+                check_calls(module, &order, |_| 1)?;
                 return Ok(order);
             }
 

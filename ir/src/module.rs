@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::interface::{Input, KernelInterface, ModuleData};
+use crate::limits::{MAX_VARIABLE_BYTES, PastLimit};
 use crate::{Def, Function, Instruction, MemType, Signature, Space, little_endian};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -101,22 +102,21 @@ impl Module {
     }
 
     /// An offset for each of `globals` in one block, and the size of that.
-    pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), String> {
-        const MAX_BYTES: u64 = 1 << 28;
+    pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), PastLimit> {
         let (mut offsets, mut size) = (SecondaryMap::new(), 0u64);
         for &global in globals {
             let data = &self.globals[global];
             offsets[global] = size.next_multiple_of(data.align.max(4));
             size = offsets[global] + data.ty.size().max(1);
-            if size > MAX_BYTES {
-                return Err(format!("{} variables take more than {MAX_BYTES} bytes", data.space.name()));
+            if size > MAX_VARIABLE_BYTES {
+                return Err(PastLimit::Variables(data.space.name()));
             }
         }
         Ok((offsets, size))
     }
 
     /// Like [`Module::lay_out`], with the block's content. The initializers point only to others of `globals`.
-    pub fn pack_data(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, ModuleData), String> {
+    pub fn pack_data(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, ModuleData), PastLimit> {
         let (offsets, size) = self.lay_out(globals)?;
         let (mut bytes, mut relocations) = (vec![0; size.next_multiple_of(4) as usize], Vec::new());
         for &global in globals {

@@ -72,7 +72,8 @@ impl Function {
                     inst.clone()
                 };
                 b.set_line(inst.line);
-                match visit(&b, &inst)? {
+                let is_overgrown = b.func().is_overgrown();
+                match if is_overgrown { None } else { visit(&b, &inst)? } {
                     None => b.func_mut()[b.block()].insts.push(id),
                     Some(replacement) => {
                         changed = true;

@@ -1,30 +1,21 @@
 //! Inlines every call, and leaves the kernel as the module's only function.
 
+use vulclan_ir::limits::{check_calls, check_loops};
 use vulclan_ir::link::LinkError;
 use vulclan_ir::{
     Block, Builder, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Terminator, Value,
     Values, VariableData,
 };
 
-use crate::{Error, Result};
+use crate::Result;
 
-/// Far more than any driver compiles, and few enough to refuse quickly.
-const MAX_INSTRUCTIONS: usize = 2_000_000;
 /// The spare index of a call that holds the frame which makes it, until it is inlined in its turn.
 const CALLER: usize = 1;
 
 /// Every function that `kernel` reaches has a body. Returns the kernel's new ID.
 pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
     let order = module.call_order(kernel).map_err(|id| LinkError::Recursion(module.functions[id].name.clone()))?;
-    let mut sizes = SecondaryMap::<FuncId, usize>::new();
-    for &id in &order {
-        let func = &module.functions[id];
-        let size = |inst: &Instruction| 1 + inst.callee().map_or(0, |callee| sizes[callee]);
-        sizes[id] = func.instructions().map(size).sum::<usize>() + func.reachable_blocks().len();
-        if sizes[id] > MAX_INSTRUCTIONS {
-            return Err(Error::Limit(format!("inlining makes more than {MAX_INSTRUCTIONS} instructions")));
-        }
-    }
+    check_calls(module, &order, |func| func.instructions().count() + func.reachable_blocks().len())?;
 
     // One level of calls at a time, so that a deep chain is not copied once for each of its links.
     let mut func = std::mem::take(&mut module.functions[kernel]);
@@ -39,6 +30,7 @@ pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
         let callee = &module.functions[call.callee()?];
         Some(copy_body(b, callee, call, if gets_frames { new_frame(b, call) } else { 0 }))
     }) {}
+    check_loops(&func)?;
     module.functions.clear();
     Ok(module.functions.push(func))
 }

@@ -23,6 +23,7 @@ pub mod structurize;
 mod util;
 pub mod work_items;
 
+use vulclan_ir::limits::PastLimit;
 use vulclan_ir::link::LinkError;
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +41,12 @@ pub enum Error {
     /// A pass broke the IR.
     #[error("the pass {pass} left invalid IR {problem}\n{module}")]
     Bug { pass: &'static str, problem: String, module: String },
+}
+
+impl From<PastLimit> for Error {
+    fn from(limit: PastLimit) -> Error {
+        Error::Limit(limit.to_string())
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -47,7 +47,7 @@ pub struct Policy {
 /// The kernel has no results and no calls.
 pub fn structurize(func: &mut Function, policy: Policy) -> Result<()> {
     let cfg = Cfg::new(func);
-    let forest = LoopForest::new(func, &cfg).map_err(|error| Error::Limit(error.to_string()))?;
+    let forest = LoopForest::new(func, &cfg)?;
     let order = forest.blocks(Node::Loop(LoopForest::ROOT));
     let mut label = SecondaryMap::new();
     order.iter().zip(0..).for_each(|(&block, position)| label[block] = position);

@@ -3,7 +3,7 @@
 use crate::support::{Finished, Folder, assemble};
 
 const COMPILE: &str = "compile m.spv -o out.spv";
-const INTERPRET: &str = "run m.spv --device interp --global 1 --arg 0";
+const INTERPRET: &str = "run m.spv --device interp --global 1 --arg int:0";
 
 fn capped(folder: &Folder, arguments: &str) -> Finished {
     folder.tool("prlimit", &format!("--as=1000000000 {} {arguments}", env!("CARGO_BIN_EXE_vulclan")))
@@ -63,31 +63,49 @@ fn large_and_deep_types() {
                     %start = OpLabel\nOpReturn\nOpFunctionEnd";
     let folder = module(&(structs(30, 2) + by_value), "%call = OpFunctionCall %void %f %value");
     both_refuse(&folder, "more than 16384 members");
-    both_refuse(&module("%v = OpTypeVector %uint 1000000", "%u = OpUndef %v"), "more than 16 lanes");
+    both_refuse(
+        &module("%v = OpTypeVector %uint 1000000", "%u = OpUndef %v\n%copy = OpCopyObject %v %u"),
+        "more than 16 lanes",
+    );
 }
 
-#[test]
-fn calls_that_double_at_each_level() {
-    let functions =
-        repeated(60, |inner, outer| format!("void f{outer}(global int *p) {{ f{inner}(p); f{inner}(p); }}"));
-    let folder =
-        compiled(&format!("void f0(global int *p) {{ ++*p; }}\n{functions}kernel void k(global int *p) {{ f60(p); }}"));
-    both_refuse(&folder, "inlining makes more than 2000000 instructions");
-}
-
-#[test]
-fn a_long_chain_of_calls_is_taken() {
-    let function = |index, body: String| {
+/// Each function calls the next `calls` times, and the last runs `body` on `%p`.
+fn call_tree(depth: usize, calls: usize, declarations: &str, body: &str) -> Folder {
+    let function = |index: usize, parameter: &str, body: &str| {
         format!(
-            "%f{index} = OpFunction %void None %k_t\n%p{index} = OpFunctionParameter %out_t\n%l{index} = OpLabel\n\
+            "%f{index} = OpFunction %void None %k_t\n{parameter} = OpFunctionParameter %out_t\n%l{index} = OpLabel\n\
              {body}\nOpReturn\nOpFunctionEnd\n"
         )
     };
-    let chain = repeated(20_000, |at, next| function(at, format!("%c{at} = OpFunctionCall %void %f{next} %p{at}")));
-    let last = function(20_000, "OpStore %p20000 %one".into());
-    let folder = module(&(chain + &last), "%call = OpFunctionCall %void %f0 %out");
+    let callers = repeated(depth, |at, next| {
+        let body = repeated(calls, |call, _| format!("%c{at}_{call} = OpFunctionCall %void %f{next} %p{at}"));
+        function(at, &format!("%p{at}"), &body)
+    });
+    module(
+        &format!("{declarations}\n{callers}{}", function(depth, "%p", body)),
+        "%call = OpFunctionCall %void %f0 %out",
+    )
+}
+
+#[test]
+fn deep_calls() {
+    let folder = call_tree(1000, 1, "", "OpStore %p %one");
     capped(&folder, COMPILE).succeeds();
     assert!(capped(&folder, INTERPRET).succeeds().ends_with("= 1\n"));
+    both_refuse(&call_tree(20_000, 1, "", ""), "calls nest past the limit of 1024 levels");
+    both_refuse(&call_tree(60, 2, "", ""), "inlining takes it past the limit of 2000000 instructions");
+}
+
+#[test]
+fn instructions_that_each_become_many() {
+    let types =
+        "%n = OpConstant %uint 16384\n%array = OpTypeArray %uint %n\n%array_p = OpTypePointer CrossWorkgroup %array";
+    let copies = repeated(1000, |at, _| format!("%v{at} = OpLoad %array %q\nOpStore %q %v{at}"));
+    both_refuse(&module(types, &format!("%q = OpBitcast %array_p %out\n{copies}")), "limit of 2000000 instructions");
+
+    let copy = "%q = OpPtrAccessChain %out_t %p %n\nOpCopyMemorySized %q %p %n";
+    let folder = call_tree(4, 16, "%n = OpConstant %uint 256", copy);
+    capped(&folder, COMPILE).fails_with(2, "lowering takes it past the limit of 4000000 instructions");
 }
 
 #[test]
@@ -104,12 +122,11 @@ fn deep_control_flow() {
     let loops = nest(20_000, &|_, next| format!("OpBranch %in{next}"), &|outer, _| {
         format!("OpBranchConditional %c{outer} %in{outer} %out{outer}")
     });
-    both_refuse(&loops, "loops nest more than 100 deep");
+    both_refuse(&loops, "loops nest past the limit of 100 levels");
 
-    let conditions =
-        nest(20_000, &|at, next| format!("OpBranchConditional %c{at} %in{next} %out{next}"), &|outer, _| {
-            format!("OpStore %out %one Volatile\nOpBranch %out{outer}")
-        });
+    let conditions = nest(3000, &|at, next| format!("OpBranchConditional %c{at} %in{next} %out{next}"), &|outer, _| {
+        format!("OpStore %out %one Volatile\nOpBranch %out{outer}")
+    });
     capped(&conditions, COMPILE).succeeds();
     assert!(capped(&conditions, INTERPRET).succeeds().ends_with("= 1\n"));
 }
@@ -120,19 +137,19 @@ fn large_variables() {
         compiled(&format!("{outside} kernel void k(global int *p) {{ {inside} p[0] = a[p[0]]; }}"))
     };
     let private = with("", "int a[1 << 27]; a[*p] = 1;");
-    capped(&private, COMPILE).fails_with(2, "private memory");
-    capped(&private, "run m.spv --device interp --global 64 --local 64 --arg 0").fails_with(2, "the interpreter");
+    capped(&private, COMPILE).fails_with(2, "private variables take more than");
+    capped(&private, "run m.spv --device interp --global 64 --local 64 --arg int:0").fails_with(2, "the interpreter");
     // This is within the limits, and the system's memory is not enough.
-    capped(&private, "run m.spv --device interp --global 4 --local 4 --arg 0").fails_with(2, "no memory left");
+    capped(&private, "run m.spv --device interp --global 4 --local 4 --arg int:0").fails_with(2, "no memory left");
     capped(&with("", "local int a[1 << 27]; a[*p] = 1;"), INTERPRET).fails_with(2, "bytes of local memory");
-    both_refuse(&with("constant int a[1 << 27] = {};", ""), "256 MiB");
-    both_refuse(&with("global int a[1 << 28];", ""), "256 MiB");
+    both_refuse(&with("constant int a[1 << 27] = {};", ""), "limit of 64 MiB");
+    both_refuse(&with("global int a[1 << 28];", ""), "limit of 64 MiB");
 }
 
 #[test]
 fn large_arguments() {
     let folder = module("", "OpStore %out %one");
-    let run = |value: &str| capped(&folder, &format!("run m.spv --device interp --global 1 --arg {value}"));
+    let run = |value: &str| capped(&folder, &format!("run m.spv --device interp --global 1 --arg int:{value}"));
     run("zeros:2000000000").fails_with(2, "the limit for a buffer");
     run("zeros:1000000000").fails_with(2, "no memory left");
     run("zeros:100000000").fails_with(2, "no memory left");
@@ -154,7 +171,7 @@ fn an_endless_kernel_stops_at_the_limit_on_steps() {
 fn deep_text() {
     let nested = |open: &str, inner: &str, close: &str| open.repeat(100_000) + inner + &close.repeat(100_000);
     let folder = Folder::new()
-        .with("a.ir", format!("vulclan-ir 1\nglobal $0 local \"a\" {} align 4\n", nested("[1 x ", "i32", "]")))
+        .with("a.ir", format!("vulclan-ir 1\nglobal @a local {} align=4\n", nested("[1 x ", "i32", "]")))
         .with("a.wgsl", format!("@compute @workgroup_size(1) fn k() {{ let x = {}; }}", nested("(", "1", ")")))
         .with("a.json", nested("[", "", "]"));
     capped(&folder, "compile a.ir -o out.spv").fails_with(2, "types nest more than 128 deep");

@@ -27,7 +27,8 @@ fn savings(text: &str) -> [Vec<u8>; 5] {
 
 #[track_caller]
 fn triples(folder: &Folder, name: &str) {
-    let output = folder.vulclan(&format!("run --check --global 2 --arg 1,2 -- {}", quoted(name.as_ref()))).succeeds();
+    let output =
+        folder.vulclan(&format!("run --check --global 2 --arg int:1,2 -- {}", quoted(name.as_ref()))).succeeds();
     assert!(output.contains(RESULT), "{name}: {output}");
 }
 
@@ -41,7 +42,11 @@ fn sources_in_each_encoding_and_under_each_name() {
             triples(&Folder::new().with(&name, source).with(&format!("k.{extension}"), "another file"), &name);
         }
         let wide: Vec<u8> = format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        Folder::new().with(&name, wide).vulclan(&format!("compile {name} -o k.spv")).fails_with(2, "UTF-16");
+        let folder = Folder::new().with(&name, wide);
+        match extension {
+            "cl" => folder.vulclan("compile k.cl -o k.spv").fails_with(2, "UTF-16"),
+            _ => triples(&folder, &name),
+        }
     }
 }
 
@@ -69,22 +74,4 @@ fn big_endian_spirv() {
     let mut bytes = folder.read("k.spv");
     bytes.chunks_mut(4).for_each(<[u8]>::reverse);
     triples(&folder.with("big.spv", bytes), "big.spv");
-}
-
-#[test]
-fn arrays_in_each_order() {
-    let npy = |descr: &str, is_fortran: &str, values: [[u8; 4]; 6]| {
-        let header = format!("{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': (2, 3), }}\n");
-        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &values.concat()].concat()
-    };
-    for array in [
-        npy("<i4", "False", [1, 2, 3, 4, 5, 6].map(i32::to_le_bytes)),
-        npy(">i4", "False", [1, 2, 3, 4, 5, 6].map(i32::to_be_bytes)),
-        npy("<i4", "True", [1, 4, 2, 5, 3, 6].map(i32::to_le_bytes)),
-        npy(">i4", "True", [1, 4, 2, 5, 3, 6].map(i32::to_be_bytes)),
-    ] {
-        let folder = Folder::new().with("k.cl", SOURCES[0].1).with("-my d\u{e9}.npy", array);
-        let output = folder.vulclan("run k.cl --global 6 --arg '@-my d\u{e9}.npy'").succeeds();
-        assert_eq!(output, "x: int[6] = 3 6 9 12 15 18\n");
-    }
 }

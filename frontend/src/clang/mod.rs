@@ -78,7 +78,12 @@ impl Clang {
         let mut front = clang(&["-S", "-emit-llvm", "-x", "cl"]);
         front.args(arguments);
         let text = match input {
-            // A name that starts with a dash or an at-sign would be taken for options.
+            // clang hands the bare name to itself, and then reads options from the file that follows the at-sign.
+            Input::File(path) if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) => {
+                front.arg("-include").arg(Path::new(".").join(path)).arg("-");
+                &[][..]
+            }
+            // Such a path would be taken for options.
             Input::File(path) if matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@')) => {
                 front.arg(Path::new(".").join(path));
                 &[][..]

@@ -132,6 +132,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         let (mut inst, mut line) = (self.t.spirv.definition(label)?, None);
         loop {
             inst = self.t.spirv.inst_at(inst.end)?;
+            self.t.check_size(&self.b.func())?;
             if let Some(terminator) = self.terminator(&inst, label)? {
                 self.b.terminate(terminator);
                 return Ok(());

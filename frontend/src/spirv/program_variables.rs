@@ -83,7 +83,7 @@ impl PlacedModule {
         }
 
         let defined: Vec<Global> = own.iter().flatten().map(|&(_, global)| global).collect();
-        let (offsets, initial) = all.pack_data(&defined).map_err(Error::Limit)?;
+        let (offsets, initial) = all.pack_data(&defined)?;
         let initial = Arc::new(initial);
         let place = |(spirv, own): (Arc<SpirvModule>, Vec<(Id, Global)>)| {
             let linked = spirv.program_scope.iter().filter_map(|&id| Some((id, *exported.get(&spirv.linkage(id)?.0)?)));

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
+use vulclan_ir::limits::{MAX_INSTRUCTIONS, MAX_VARIABLE_BYTES, PastLimit, check_loops};
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
 use super::program_variables::ProgramVariables;
@@ -30,6 +31,9 @@ pub struct Translator<'m> {
     /// Each variable with the ID of its initializer.
     pending_globals: Vec<(Global, Option<Id>)>,
     work: usize,
+    /// Those of the finished functions.
+    instructions: usize,
+    variable_bytes: u64,
 }
 
 impl<'m> Translator<'m> {
@@ -46,6 +50,8 @@ impl<'m> Translator<'m> {
             pending_functions: Vec::new(),
             pending_globals: Vec::new(),
             work: 0,
+            instructions: 0,
+            variable_bytes: 0,
         }
     }
 
@@ -54,12 +60,14 @@ impl<'m> Translator<'m> {
             let declared = &self.module.functions[place];
             let mut func = Function::new(&declared.name, declared.signature.clone());
             self.translate_body(id, &mut func, false)?;
+            self.instructions += func.instructions_built();
             self.module.functions[place] = func;
         }
         while let Some((global, constant)) = self.pending_globals.pop() {
             let size = self.module.globals[global].ty.size();
             self.module.globals[global].initializer = Some(self.initializer(constant, size)?);
         }
+        self.module.functions.values().try_for_each(check_loops)?;
         verify(&self.module).or_else(|error| malformed(error.to_string()))?;
         Ok(self.module)
     }
@@ -71,6 +79,12 @@ impl<'m> Translator<'m> {
         } else {
             Ok(())
         }
+    }
+
+    /// `func` is the function that is being translated.
+    pub fn check_size(&self, func: &Function) -> Result<()> {
+        let is_within = self.instructions + func.instructions_built() <= MAX_INSTRUCTIONS && !func.is_overgrown();
+        if is_within { Ok(()) } else { Err(PastLimit::Instructions.into()) }
     }
 
     /// A name that nothing else in the SPIR-V module has, as linking needs.
@@ -143,6 +157,10 @@ impl<'m> Translator<'m> {
             self.module.globals.push(GlobalData { name, space, ty: pointee.memory.clone(), align, initializer: None });
         self.globals.insert(id, global);
         if space != Space::Local && !imported {
+            self.variable_bytes += pointee.memory.size();
+            if self.variable_bytes > MAX_VARIABLE_BYTES {
+                return Err(PastLimit::Variables(space.name()).into());
+            }
             self.pending_globals.push((global, initializer));
         }
         Ok(global)

@@ -185,6 +185,9 @@ impl Translator<'_> {
                         ..TypeInfo::value(lane.with_lanes(lanes))
                     }
                 }
+                (_, lanes) if lanes > Type::MAX_LANES => {
+                    return Err(Error::Limit(format!("a vector has more than {} lanes", Type::MAX_LANES)));
+                }
                 _ => return unsupported(format!("the vector type %{id}")),
             },
             // A shader's pointer to an image or a sampler is the handle.

@@ -122,7 +122,7 @@ impl Reader<'_, '_> {
             let semantics = MemorySemantics::from_bits_truncate(self.constant(id)?);
             let kinds =
                 [(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL), (MemorySemantics::UNIFORM_MEMORY, modes::GLOBAL)];
-            Ok([
+            Result::Ok([
                 kinds.iter().filter(|kind| semantics.contains(kind.0)).map(|kind| kind.1).sum(),
                 Scope::Device as u32,
                 0,

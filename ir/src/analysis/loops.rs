@@ -6,6 +6,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::Cfg;
+use crate::limits::PastLimit;
 use crate::{Block, Function};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,10 +28,6 @@ pub struct Loop {
     pub body: Vec<Node>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("loops nest more than {} deep", LoopForest::MAX_DEPTH)]
-pub struct TooDeep;
-
 pub struct LoopForest {
     pub loops: PrimaryMap<LoopId, Loop>,
     innermost: SecondaryMap<Block, LoopId>,
@@ -41,14 +38,14 @@ impl LoopForest {
     pub const ROOT: LoopId = LoopId(0);
     pub const MAX_DEPTH: usize = 100;
 
-    pub fn new(func: &Function, cfg: &Cfg) -> Result<LoopForest, TooDeep> {
+    pub fn new(func: &Function, cfg: &Cfg) -> Result<LoopForest, PastLimit> {
         let mut forest = LoopForest { loops: PrimaryMap::new(), innermost: SecondaryMap::with_default(Self::ROOT) };
         let mut is_entry = SecondaryMap::<Block, bool>::new();
         let mut seen_in = SecondaryMap::<Block, Option<LoopId>>::new();
         let mut regions = vec![(forest.loops.push(Loop::default()), vec![Function::ENTRY], 0)];
         while let Some((region, roots, depth)) = regions.pop() {
             if depth > Self::MAX_DEPTH {
-                return Err(TooDeep);
+                return Err(PastLimit::LoopDepth);
             }
             // Kosaraju: in reverse post-order, what reaches a block and has no component yet is in its component.
             let inside = |block: Block| forest.innermost[block] == region && !is_entry[block];

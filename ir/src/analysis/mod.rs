@@ -9,7 +9,7 @@ mod uniformity;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
-pub use loops::{Loop, LoopForest, LoopId, Node, TooDeep};
+pub use loops::{Loop, LoopForest, LoopId, Node};
 pub use pointers::{PointerParts, known_trailing_zeros, offset_align, split_pointer, trailing_zeros_of};
 pub use spread::spread;
 pub use uniformity::{Uniformity, varying_values};

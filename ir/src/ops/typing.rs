@@ -41,7 +41,11 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
             (Op::Extract, &[vector], &[result]) => {
                 vector.is_vector() && indices[0] < vector.lanes.into() && result == vector.lane()
             }
-            (Op::Bitcast, &[from], &[to]) => from.is_number() && to.is_number() && from.bytes() == to.bytes(),
+            (Op::Bitcast, &[from], &[to]) => {
+                // A variable may be stored to as a number and read as an image or a sampler.
+                let has_bits = |ty: Type| ty.is_number() || ty == Type::IMAGE || ty == Type::SAMPLER;
+                has_bits(from) && has_bits(to) && from.bytes() == to.bytes()
+            }
             (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
             (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadShared, _, &[word])
             | (Op::StoreShared, &[_, word], _) => word.bits() >= 32,

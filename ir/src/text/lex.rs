@@ -28,7 +28,7 @@ impl<'a> Line<'a> {
     }
 
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {
-        self.error(format!("expected {what} before `{}`", self.rest))
+        self.error(format!("expected {what} before `{:.60}`", self.rest))
     }
 
     pub fn is_done(&self) -> bool {
@@ -97,7 +97,7 @@ impl<'a> Line<'a> {
 
     pub fn mem_type(&mut self, depth: usize) -> Parsed<MemType> {
         if depth > MemType::MAX_DEPTH {
-            return self.error("the type nests too deeply");
+            return self.error(format!("types nest more than {} deep", MemType::MAX_DEPTH));
         }
         let packed = self.eat("packed");
         let ty = if self.eat("{") {

@@ -4,8 +4,8 @@
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::{Def, FuncId, Global, Module, Space};
 
-use crate::util::edit::{replace_at_entry, used_values};
 use crate::{Error, Result};
+use crate::util::edit::{replace_at_entry, used_values};
 
 pub fn place_globals(module: &mut Module, kernel: FuncId, interface: &mut KernelInterface) -> Result<()> {
     let is_local = |global: &Global| module.globals[*global].space == Space::Local;
@@ -15,8 +15,8 @@ pub fn place_globals(module: &mut Module, kernel: FuncId, interface: &mut Kernel
     if initializers.flat_map(|initializer| &initializer.relocations).any(|pointer| is_local(&pointer.target)) {
         return Err(Error::Invalid("a constant holds the address of local memory".into()));
     }
-    let (local_offsets, local_size) = module.lay_out(&locals).map_err(Error::Limit)?;
-    let (offsets, data) = module.pack_data(&constants).map_err(Error::Limit)?;
+    let (local_offsets, local_size) = module.lay_out(&locals)?;
+    let (offsets, data) = module.pack_data(&constants)?;
     interface.local_memory_size = local_size as u32;
     interface.data = (!constants.is_empty()).then_some(data);
 

@@ -1,6 +1,7 @@
 //! The steps of the pipeline that take more than a line: each gives a pass its policy, from the target and the options.
 
 use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface};
+use vulclan_ir::limits::PastLimit;
 use vulclan_ir::{FuncId, Function, Globals, Instruction, Module, Op, Space, Target, Type};
 
 use super::Options;
@@ -54,7 +55,11 @@ impl Context<'_, '_> {
     pub fn each_with_globals<T>(&mut self, mut pass: impl FnMut(&mut Function, &Globals) -> T) -> Result<()> {
         let Module { functions, globals, .. } = &mut *self.module;
         functions.values_mut().filter(|func| !func.is_declaration()).for_each(|func| _ = pass(func, globals));
-        Ok(())
+        self.check_growth()
+    }
+
+    pub fn check_growth(&self) -> Result<()> {
+        if self.module.functions.values().any(Function::is_overgrown) { Err(PastLimit::Growth.into()) } else { Ok(()) }
     }
 
     pub fn optimize(&mut self) -> Result<()> {
@@ -113,7 +118,7 @@ impl Context<'_, '_> {
 
     pub fn inline(&mut self) -> Result<()> {
         self.kernel = inline::inline_calls(self.module, self.kernel)?;
-        Ok(())
+        self.check_growth()
     }
 
     pub fn images(&mut self) -> Result<()> {

@@ -137,7 +137,9 @@ pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'s
         let Kernel { function, interface } =
             module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
         let mut context = Context { module, kernel: function, interface, target: options.target, options };
-        pass(&mut context)?;
+        let passed = pass(&mut context);
+        // A pass that was cut short may fail in any way.
+        context.check_growth().and(passed)?;
         module.kernel = Some(Kernel { function: context.kernel, interface: context.interface });
         if let Some(Err(error)) = options.verify.then(|| verify(module)) {
             return Err(Error::Bug { pass: name, problem: error.to_string(), module: text::print(module) });

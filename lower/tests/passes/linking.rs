@@ -145,5 +145,9 @@ fn a_call_tree_that_doubles_is_refused() {
         )
     };
     let library = parse(&((0..70).map(level).collect::<String>() + "func @f70 -> (i32) {\nb0(%x: i32):\nreturn %x\n}"));
-    assert!(link_and_inline(&mut calling(&["f0"]), vec![&library]).unwrap_err().contains("inlining makes more than"));
+    assert!(
+        link_and_inline(&mut calling(&["f0"]), vec![&library])
+            .unwrap_err()
+            .contains("inlining takes it past the limit")
+    );
 }

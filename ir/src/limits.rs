@@ -1,0 +1,69 @@
+//! How large a kernel may be. Each check comes before the work that such a kernel would make slow or large.
+
+use crate::analysis::{Cfg, LoopForest};
+use crate::{FuncId, Function, Instruction, Module, SecondaryMap};
+
+/// As a kernel is read, and after inlining. It is far more than any driver compiles.
+pub const MAX_INSTRUCTIONS: usize = 2_000_000;
+/// For all that lowering builds, kept or not, since a function frees nothing. Just under 2^22, past which its tables
+/// would double.
+const MAX_BUILT: usize = 4_000_000;
+/// A block takes the memory of this many instructions.
+const BLOCK_WEIGHT: usize = 4;
+const MAX_CALL_DEPTH: usize = 1024;
+/// For the constant, the global and the local variables, each.
+pub const MAX_VARIABLE_BYTES: u64 = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PastLimit {
+    #[error("loops nest past the limit of {} levels", LoopForest::MAX_DEPTH)]
+    LoopDepth,
+    #[error("calls nest past the limit of {MAX_CALL_DEPTH} levels")]
+    CallDepth,
+    #[error("it is past the limit of {MAX_INSTRUCTIONS} instructions")]
+    Instructions,
+    #[error("inlining takes it past the limit of {MAX_INSTRUCTIONS} instructions")]
+    Inlining,
+    #[error("lowering takes it past the limit of {MAX_BUILT} instructions built")]
+    Growth,
+    #[error("its {0} variables are past the limit of {limit} MiB", limit = MAX_VARIABLE_BYTES >> 20)]
+    Variables(&'static str),
+}
+
+impl Function {
+    /// Once this holds, [`Function::rewrite`] does nothing, so whoever runs a pass must then give the function up.
+    pub fn is_overgrown(&self) -> bool {
+        self.instructions_built() + BLOCK_WEIGHT * self.blocks.len() > MAX_BUILT
+    }
+}
+
+/// Finding dominators takes quadratic time in a deep nest.
+pub fn check_loops(func: &Function) -> Result<(), PastLimit> {
+    if func.blocks.len() <= LoopForest::MAX_DEPTH {
+        return Ok(());
+    }
+    let cfg = Cfg::new(func);
+    let is_header = |&&block: &&_| cfg.predecessors(block).any(|from| cfg.position[from] >= cfg.position[block]);
+    if cfg.order.iter().filter(is_header).count() <= LoopForest::MAX_DEPTH {
+        return Ok(());
+    }
+    LoopForest::new(func, &cfg).map(drop)
+}
+
+/// Checks what inlining would make of functions that have callees first. `own_size` leaves the callees out.
+pub fn check_calls(module: &Module, order: &[FuncId], own_size: fn(&Function) -> usize) -> Result<(), PastLimit> {
+    let mut inlined = SecondaryMap::<FuncId, (usize, usize)>::new();
+    for &id in order {
+        let func = &module.functions[id];
+        let callees = || func.instructions().filter_map(Instruction::callee).map(|callee| inlined[callee]);
+        let size = own_size(func) + callees().map(|(size, _)| size).sum::<usize>();
+        let depth = callees().map(|(_, depth)| depth).max().unwrap_or(0);
+        if size > MAX_INSTRUCTIONS {
+            return Err(PastLimit::Inlining);
+        } else if depth > MAX_CALL_DEPTH {
+            return Err(PastLimit::CallDepth);
+        }
+        inlined[id] = (size, depth + 1);
+    }
+    Ok(())
+}
