@@ -4,8 +4,8 @@
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::{Def, FuncId, Global, Module, Space};
 
-use crate::{Error, Result};
 use crate::util::edit::{replace_at_entry, used_values};
+use crate::{Error, Result};
 
 pub fn place_globals(module: &mut Module, kernel: FuncId, interface: &mut KernelInterface) -> Result<()> {
     let is_local = |global: &Global| module.globals[*global].space == Space::Local;
