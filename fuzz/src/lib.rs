@@ -13,7 +13,9 @@ macro_rules! target {
     ($reader:ident) => {
         use $crate::targets::$reader as READER;
 
-        libfuzzer_sys::fuzz_target!(init: $crate::write_seeds(&READER), |input: &[u8]| _ = (READER.read)(input));
+        libfuzzer_sys::fuzz_target!(init: $crate::write_seeds(&READER), |input: &[u8]| {
+            (READER.read)(input);
+        });
         libfuzzer_sys::fuzz_mutator!(|room: &mut [u8], size: usize, max_size: usize, seed: u32| {
             $crate::mutate(&READER, room, size, max_size, seed)
         });
