@@ -19,7 +19,9 @@ mod variables;
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
 use vulclan_ir::Module;
+use vulclan_ir::Space;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::link::{Library, LinkError, Linker};
@@ -117,6 +119,13 @@ impl Interpreter {
 
     pub fn interface(&self) -> &KernelInterface {
         &self.interface
+    }
+
+    /// The bytes of the local variables that the kernel declares.
+    pub fn local_variable_bytes(&self) -> u64 {
+        let used: FxHashSet<_> = self.code.globals.iter().map(|&(_, global)| global).collect();
+        let variables = used.into_iter().map(|global| &self.module.globals[global]);
+        variables.filter(|data| data.space == Space::Local).map(|data| data.ty.size()).sum()
     }
 
     pub fn prints(&self) -> bool {

@@ -85,8 +85,14 @@ pub fn propagate(op: Op, widths: Widths, sources: [(u64, f64); 3], same_sources:
         _ if is_float(classes[0]) => through_floats(op, widths, &sources[..classes.len()], same_sources, result),
         _ if sources.iter().any(|source| source.1 > 0.0) => UNKNOWN,
         Op::IDiv | Op::UDiv | Op::IRem | Op::IMod | Op::UMod if sources[1].0 == 0 => UNKNOWN,
+        Op::IDiv | Op::IRem | Op::IMod if quotient_overflows(widths.source, sources[0].0, sources[1].0) => UNKNOWN,
         _ => 0.0,
     }
+}
+
+/// The least integer over -1, which OpenCL leaves open as it does a division by zero.
+fn quotient_overflows(bits: u32, dividend: u64, divisor: u64) -> bool {
+    dividend == 1 << (bits - 1) && divisor == Type::int(bits).mask()
 }
 
 /// The bound on a reduction or a scan of these values, which a device may combine in any order.

@@ -55,6 +55,9 @@ pub struct KernelInterface {
     /// Addresses are offsets in one storage buffer, which is bound after the descriptors. Only reproducers have this.
     #[serde(skip)]
     pub binds_memory: bool,
+    /// The kernel counts on sub-groups of at least four.
+    #[serde(skip)]
+    pub uses_quads: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     if driver != vk::DriverId::MESA_LLVMPIPE {
         // Only lavapipe is known to keep denormal halves unasked.
         target.features.fp16 &= target.features.preserve_half_denormals;
+        target.quirks.loses_values_after_loops = driver == vk::DriverId::GOOGLE_SWIFTSHADER;
         return;
     }
     let version = mesa_version(driver_info);

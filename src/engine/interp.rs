@@ -37,17 +37,24 @@ struct HostMemory {
 }
 
 /// A kernel in the interpreter.
-pub struct Reference(Interpreter);
+pub struct Reference {
+    interpreter: Interpreter,
+    interface: KernelInterface,
+}
 
 impl Reference {
     pub fn new(program: &Program, kernel: &str) -> Result<Reference> {
         let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries()?);
-        interpreter.map(Reference).map_err(|error| Error::interp(error).in_kernel(kernel))
+        let interpreter = interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?;
+        // Nothing has placed the local variables, but they count against the limit as on a device.
+        let local_memory_size = interpreter.local_variable_bytes().try_into().unwrap_or(u32::MAX);
+        let interface = KernelInterface { local_memory_size, ..interpreter.interface().clone() };
+        Ok(Reference { interpreter, interface })
     }
 
     /// Runs a job on copies of its objects, and leaves its results there.
     pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
-        self.0.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
+        self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
     }
 }
 
@@ -162,10 +169,10 @@ impl Memory for HostMemory {
 
 impl Compiled for Reference {
     fn interface(&self) -> &KernelInterface {
-        self.0.interface()
+        &self.interface
     }
 
     fn prints(&self) -> bool {
-        self.0.prints()
+        self.interpreter.prints()
     }
 }

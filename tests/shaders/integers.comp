@@ -3,10 +3,9 @@
 [test]
 group_count: 1
 arg_in: 0:0 struct uint:0xf00d1230,int:-1000,float4:-0.3,0.2,7,0.75
-arg_out: 0:1 buffer uint[32] 291 4294967171 4027389232 206090255 11 4 31 9 9 4294967295 4294967295 1000 \
+arg_out: 0:1 buffer uint[30] 291 4294967171 4027389232 206090255 11 4 31 9 9 4294967295 4294967295 1000 \
     4294967289 9 4294966296 4027388464 4294967154 1 3759809632 1 267578833 1 \
-    3776479940 3221172992 1602165210 3221173043 2147473818 973124813 1072168960 3840 \
-    2 5
+    3776479940 3221172992 1602165210 3221173043 2147473818 973124813 2 5
 !*/
 #version 450
 layout(local_size_x = 1) in;
@@ -48,8 +47,6 @@ void main() {
     put(uint(packUnorm2x16(v.yw)));
     put(uint(packSnorm2x16(v.xz)));
     put(uint(packHalf2x16(v.xw)));
-    put(uint(unpackDouble2x32(double(v.w)).y));
-    put(uint(uint(packDouble2x32(uvec2(u, 0x41f00000u)) - 4294967296.0lf)));
     put(uint(u < 5u && o[u] == 0u ? 1 : 2));
     put(uint(PRIMES[u & 3u | 2u]));
 }

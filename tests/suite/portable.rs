@@ -72,6 +72,9 @@ fn our_shaders_pass() {
 fn a_device_that_needs_the_profile_gets_it_on_swiftshader() {
     let folder = Folder::new().env("VK_ICD_FILENAMES", SWIFTSHADER);
     assert!(folder.vulclan("devices").succeeds().contains("the portable profile"));
+    // It rounds large words twice, and has a quotient of its own where that overflows.
+    let summary = folder.vulclan("conform conversions/u2f-to-f32 conversions/i2f-to-f32 ops/idiv ops/irem").succeeds();
+    assert!(summary.contains("16 passed, 0 failed"), "{summary}");
     cases_pass(folder, "");
 }
 

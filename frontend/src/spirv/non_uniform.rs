@@ -145,6 +145,7 @@ impl Body<'_, '_, '_> {
 
     fn shuffle(&mut self, inst: &Inst) -> Result<Value> {
         let (b, value, operand) = (self.b, self.shared_value(inst, 0)?, self.word_operand(inst, 1)?);
+        self.t.uses_quads |= matches!(inst.op, Spv::GroupNonUniformQuadBroadcast | Spv::GroupNonUniformQuadSwap);
         let own = b.load_subgroup_invocation();
         let source = match inst.op {
             Spv::GroupNonUniformShuffle => operand,

@@ -25,6 +25,7 @@ pub struct Translator<'m> {
     pub context: Context,
     /// How many constants are being translated, one inside the other.
     pub constant_depth: usize,
+    pub uses_quads: bool,
     functions: FxHashMap<Id, FuncId>,
     globals: FxHashMap<Id, Global>,
     pending_functions: Vec<(Id, FuncId)>,
@@ -45,6 +46,7 @@ impl<'m> Translator<'m> {
             variables: None,
             context: Context::default(),
             constant_depth: 0,
+            uses_quads: false,
             functions: FxHashMap::default(),
             globals: FxHashMap::default(),
             pending_functions: Vec::new(),
@@ -66,6 +68,9 @@ impl<'m> Translator<'m> {
         while let Some((global, constant)) = self.pending_globals.pop() {
             let size = self.module.globals[global].ty.size();
             self.module.globals[global].initializer = Some(self.initializer(constant, size)?);
+        }
+        if let Some(kernel) = &mut self.module.kernel {
+            kernel.interface.uses_quads = self.uses_quads;
         }
         self.module.functions.values().try_for_each(check_loops)?;
         verify(&self.module).or_else(|error| malformed(error.to_string()))?;

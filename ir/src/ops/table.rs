@@ -19,7 +19,7 @@ define_ops! {
         IMul imul(a: Uint, b: Uint) -> Uint [commutative] = a.wrapping_mul(b);
         INeg ineg(a: Int) -> Int = a.wrapping_neg();
         IAbs iabs(a: Int) -> Int = a.wrapping_abs();
-        /// OpenCL leaves division by zero unspecified, so a device need not give the value here.
+        /// OpenCL leaves division by zero and overflow unspecified, so a device need not give the values here.
         IDiv idiv(a: Int, b: Int) -> Int = if b == 0 { 0 } else { a.wrapping_div(b) };
         UDiv udiv(a: Uint, b: Uint) -> Uint = a.checked_div(b).unwrap_or(u64::MAX);
         /// The remainder with the sign of `a`.

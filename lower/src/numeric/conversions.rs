@@ -5,6 +5,7 @@ use vulclan_ir::float::{Format, Rounding};
 use vulclan_ir::{Builder, Function, Op, Type, Value};
 
 use super::soft_float::{Unpacked, with_sign};
+use crate::portable::ranges::significant_bits;
 
 /// The function is scalar. Afterwards a half is converted only to and from a single, and only if `has_halves`.
 pub fn lower_conversions(func: &mut Function, has_halves: bool) -> bool {
@@ -28,6 +29,21 @@ pub fn lower_conversions(func: &mut Function, has_halves: bool) -> bool {
             _ if b.ty(x).is_float() => between_floats(b, x, to, rounding),
             Op::U2F | Op::U2FRtz | Op::U2FRu => from_integer(b, b.u2u(from.max(32), x), false, to, rounding),
             _ => from_integer(b, b.i2i(from.max(32), x), true, to, rounding),
+        })
+    })
+}
+
+/// A device that promises no way of rounding may convert 2^31 or more in two steps, and so round twice. Each half of a
+/// word converts exactly, which leaves the one rounding to an addition.
+pub fn convert_words_by_halves(func: &mut Function) -> bool {
+    func.rewrite(|b, inst| {
+        let (&x, &result) = (inst.args.first()?, inst.results.first()?);
+        if inst.op != Op::U2F || b.ty(x) != Type::I32 || b.ty(result) != Type::F32 {
+            return None;
+        }
+        Some(match significant_bits(b, x) {
+            ..32 => b.i2f(32, x),
+            _ => b.fadd(b.fmul(b.i2f(32, b.ushr(x, 16)), 65536.0), b.i2f(32, b.iand(x, 0xffff))),
         })
     })
 }

@@ -152,6 +152,8 @@ impl Context<'_, '_> {
             "doubles (fp64)"
         } else if !features.int64_atomics && func.instructions().any(is_wide_atomic) {
             "64-bit atomics"
+        } else if !features.subgroups && self.interface.uses_quads {
+            "sub-groups for its quad operations"
         } else {
             return Ok(());
         };

@@ -12,7 +12,7 @@ use crate::memory::globals::place_globals;
 use crate::memory::indexing::lower_indexing_to_selects;
 use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
-use crate::numeric::conversions::lower_conversions;
+use crate::numeric::conversions::{convert_words_by_halves, lower_conversions};
 use crate::numeric::division::refine_division;
 use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::lower_float_ops;
@@ -91,6 +91,7 @@ const PASSES: &[Pass] = &[
     ("integer-ops", |c| c.each(lower_integer_ops)),
     ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.features))),
     ("word-pairs", |c| c.word_pairs()),
+    ("word-conversions", |c| c.each_if(!c.target.features.round_to_even[0], convert_words_by_halves)),
     ("nan-tests", |c| c.each_if(!c.target.features.preserve_special_values[0], test_nans_by_bits)),
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.

@@ -5,7 +5,7 @@
 
 pub mod buffers;
 mod origins;
-mod ranges;
+pub mod ranges;
 pub mod shading_languages;
 mod wide_arithmetic;
 pub mod word_pairs;
