@@ -129,9 +129,8 @@ impl<'a> Machine<'a> {
                 self.line = *line;
                 if self.sanitizer.is_some() { self.step_sanitized(step, &lanes) } else { self.step(step, &lanes) }?;
             }
-            let exit = &self.code.segments[segment].exit;
             self.sanitizing(|machine, sanitizer| {
-                lanes.iter().try_for_each(|&lane| machine.check_exit(sanitizer, exit, lane))
+                lanes.iter().try_for_each(|&lane| machine.check_exit(sanitizer, segment, lane))
             })?;
             self.leave(segment, lanes, &mut ready, &mut at_barrier)?;
             if ready.is_empty() {

@@ -85,6 +85,35 @@ fn races_in_global_memory() {
 }
 
 #[test]
+fn a_write_of_what_the_interpreter_happens_to_hold_still_races() {
+    let clear = |between: &str| format!("if (l == 0) tile[0] = 0; {between} data[i] = tile[0];");
+    finds(&clear(""), "has a data race", &clear("barrier(CLK_LOCAL_MEM_FENCE);"));
+    finds("if (i < 2) data[9] = i;", "which work-item (0, 0, 0) wrote", "if (i < 2) data[9] = 0;");
+}
+
+#[test]
+fn a_work_items_own_atomic_hides_no_race() {
+    let mended = "if (i == 0) data[1] = 5; atomic_inc(data);";
+    finds("if (i == 0) data[0] = 5; if (i < 4) atomic_inc(data);", "has a data race", mended);
+    finds("if (i > 3) atomic_inc(data); if (i == 7) data[1] = data[0];", "has a data race", mended);
+    let across_groups = "atomic_inc(data); barrier(CLK_LOCAL_MEM_FENCE); if (i == 7) data[1] = data[0];";
+    finds(across_groups, "has a data race", mended);
+}
+
+#[test]
+fn a_barrier_in_a_function_is_one_for_each_call() {
+    let launch = |condition: &str| {
+        let source = format!(
+            "void wait(void) {{ barrier(CLK_LOCAL_MEM_FENCE); }}
+            kernel void k(global int *data) {{ if ({condition}) {{ wait(); }} else {{ data[get_global_id(0)] = 1; wait(); }} }}"
+        );
+        run_on(&checked_device(), &source, &WorkSize::new(&[8]).local(&[4]), &[0; 8])
+    };
+    assert!(launch("get_local_id(0) < 2").unwrap_err().to_string().contains("came to it by another call"));
+    assert_eq!(launch("get_group_id(0) == 0").unwrap().0, [0, 0, 0, 0, 1, 1, 1, 1]);
+}
+
+#[test]
 fn divergent_barriers() {
     finds(
         "if (l < 2) barrier(CLK_LOCAL_MEM_FENCE);",

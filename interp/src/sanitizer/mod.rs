@@ -18,15 +18,22 @@ use undefined::Undefined;
 pub struct Sanitizer {
     undefined: Undefined,
     races: Races,
+    /// For each work-item, the segments whose calls it is inside.
+    calls: Vec<Vec<SegmentId>>,
 }
 
 impl Sanitizer {
     pub fn new(code: &Code, memory: &Memory, width: usize, subgroup_size: usize) -> Sanitizer {
-        Sanitizer { undefined: Undefined::new(code, memory, width), races: Races::new(memory, width, subgroup_size) }
+        Sanitizer {
+            undefined: Undefined::new(code, memory, width),
+            races: Races::new(memory, width, subgroup_size),
+            calls: vec![Vec::new(); width],
+        }
     }
 
     pub fn start_group(&mut self, code: &Code, first_item: [u64; 3], shape: [u32; 3]) {
         self.undefined.start_group(code);
+        self.calls.iter_mut().for_each(Vec::clear);
         self.races.start_group(first_item, shape);
     }
 }
@@ -41,12 +48,13 @@ impl Machine<'_> {
     }
 
     pub fn check_step(&self, sanitizer: &mut Sanitizer, step: &Step, lane: usize) -> Result<(), Error> {
-        let Sanitizer { undefined, races } = sanitizer;
+        let Sanitizer { undefined, races, .. } = sanitizer;
         let mut touch = |place: Place, size: u64, writes: bool, is_same: &dyn Fn(Span) -> bool| {
             self.require_set(undefined, place.slot, lane, "computes an address from")?;
             let span = self.aligned_span(place, size, lane, writes)?;
             let is_atomic = place.is_volatile || matches!(step, Step::Atomic { .. });
-            let access = Access { lane, line: self.line, writes, is_atomic, changes_nothing: writes && is_same(span) };
+            let changes_nothing = writes && is_same(span) && undefined.is_set(span);
+            let access = Access { lane, line: self.line, writes, is_atomic, changes_nothing };
             races.record(span, access).map_err(|other| self.race(span, lane, writes, other)).map(|()| span)
         };
         let spans = match *step {
@@ -78,15 +86,22 @@ impl Machine<'_> {
         self.follow_undefined(undefined, step, spans, lane)
     }
 
-    pub fn check_exit(&self, sanitizer: &mut Sanitizer, exit: &Exit, lane: usize) -> Result<(), Error> {
-        let (from, to) = match exit {
-            Exit::Jump(jump) | Exit::Call { jump, .. } => (&jump.from, &jump.to),
+    pub fn check_exit(&self, sanitizer: &mut Sanitizer, segment: SegmentId, lane: usize) -> Result<(), Error> {
+        let (from, to) = match &self.code.segments[segment].exit {
+            Exit::Jump(jump) => (&jump.from, &jump.to),
+            Exit::Call { jump, .. } => {
+                sanitizer.calls[lane].push(segment);
+                (&jump.from, &jump.to)
+            }
             Exit::Choose { selector, terminator, jumps } => {
                 self.require_set(&sanitizer.undefined, *selector, lane, "branches on")?;
                 let jump = &jumps[terminator.edge_for(self.get(*selector, lane))];
                 (&jump.from, &jump.to)
             }
-            Exit::Return { from, to, .. } => (from, to),
+            Exit::Return { from, to, .. } => {
+                sanitizer.calls[lane].pop();
+                (from, to)
+            }
             _ => return Ok(()),
         };
         sanitizer.undefined.move_all(from, to, lane);
@@ -101,12 +116,17 @@ impl Machine<'_> {
     ) -> Result<(), Error> {
         let Some((&segment, lanes)) = waiting.first_key_value() else { return Ok(()) };
         sanitizer.races.pass_barrier();
-        let Some(absent) = (0..self.items()).find(|lane| lanes.binary_search(lane).is_err()) else { return Ok(()) };
+        let is_there =
+            |lane: &usize| lanes.binary_search(lane).is_ok() && sanitizer.calls[*lane] == sanitizer.calls[lanes[0]];
+        let Some(absent) = (0..self.items()).find(|lane| !is_there(lane)) else { return Ok(()) };
         let at_barrier = |segment: SegmentId, lane| {
             let line = self.code.segments[segment - 1].steps.last().map_or(0, |step| step.1);
             crate::WorkItem { line, ..self.work_item(lane) }
         };
         let problem = match waiting.iter().find(|(_, lanes)| lanes.contains(&absent)) {
+            Some((&other, _)) if other == segment => {
+                format!("{} came to it by another call", at_barrier(other, absent))
+            }
             Some((&other, _)) => format!("{} waits at another", at_barrier(other, absent)),
             None => format!("{} has returned", crate::WorkItem { line: 0, ..self.work_item(absent) }),
         };

@@ -1,8 +1,8 @@
 //! Finds two work-items' accesses to the same bytes, one of them a write, with nothing to order them.
 //!
-//! Each word remembers its last write and two reads. Doubt goes in the kernel's favour, so that an alarm is never false:
-//! a write that changes nothing races with nothing, and once a kernel has used a fence, any atomic in one group
-//! followed by any in another orders the two.
+//! Each word remembers two writes and two reads, and as many atomic ones. Doubt goes in the kernel's favour, so that an
+//! alarm is never false: a write that changes nothing races only with a later change, and once a kernel has used a
+//! fence, any atomic in one group followed by any in another orders the two.
 
 use rustc_hash::FxHashMap;
 use vulclan_ir::ops::{Group, modes};
@@ -12,7 +12,7 @@ use crate::memory::{Memory, Sharing, Span};
 
 const PAGE_WORDS: usize = 64;
 /// About 1.6 GB. Past it, what is remembered is dropped, and races with that go unseen.
-const MAX_PAGES: usize = 1 << 19;
+const MAX_PAGES: usize = 400_000;
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -32,14 +32,18 @@ struct Mark {
     lane: u16,
     /// A bit for each. With none, there was no access.
     bytes: u8,
-    is_atomic: bool,
+    wrote: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Word {
-    write: Mark,
-    reads: [Mark; 2],
+    changes: [Mark; 2],
+    /// Reads, and writes that changed nothing.
+    uses: [Mark; 2],
 }
+
+/// The plain accesses to some words, and then the atomic ones.
+type Page = [Option<Box<[Word; PAGE_WORDS]>>; 2];
 
 struct GroupRecord {
     first_item: [u64; 3],
@@ -50,7 +54,7 @@ struct GroupRecord {
 pub struct Races {
     /// For each object that work-items share, the kind of barrier that orders it.
     modes: Vec<Option<u32>>,
-    pages: FxHashMap<(usize, usize), Box<[Word; PAGE_WORDS]>>,
+    pages: FxHashMap<(usize, usize), Page>,
     order: Order,
 }
 
@@ -126,27 +130,41 @@ impl Races {
             let bytes =
                 (0..4).filter(|byte| (span.start..end).contains(&(index * 4 + byte))).map(|byte| 1 << byte).sum();
             let (group, lane) = (order.groups.len() as u32 - 1, access.lane as u16);
-            let new = Mark { group, lane, bytes, time: order.now, line: access.line, is_atomic: access.is_atomic };
-            let page = self.pages.entry((span.object, index / PAGE_WORDS));
-            let word = &mut page.or_insert_with(|| Box::new([Word::default(); PAGE_WORDS]))[index % PAGE_WORDS];
-            if access.changes_nothing {
-                // Whichever of the two came last, a reader sees the same.
-                word.write.bytes &= if (word.write.group, word.write.lane) == (group, lane) { !0 } else { !bytes };
-                continue;
+            let new = Mark { group, lane, bytes, time: order.now, line: access.line, wrote: access.writes };
+            let (page, at) = (self.pages.entry((span.object, index / PAGE_WORDS)).or_default(), index % PAGE_WORDS);
+            let changes = access.writes && !access.changes_nothing;
+            for word in page[..if access.is_atomic { 1 } else { 2 }].iter_mut().flatten().map(|words| &mut words[at]) {
+                if access.changes_nothing {
+                    // Whichever of the two came last, a reader sees the same.
+                    word.changes.iter_mut().filter(|old| !old.is_by(&new)).for_each(|old| old.bytes &= !bytes);
+                }
+                let mut earlier = word.uses.iter().filter(|_| changes).chain(&word.changes);
+                if let Some(old) = earlier.find(|old| order.races(old, &new, mode)) {
+                    return Err((order.work_item(old), old.wrote));
+                }
             }
-            let reads = word.reads.iter().filter(|_| access.writes).map(|read| (read, false));
-            if let Some((old, wrote)) = reads.chain([(&word.write, true)]).find(|(old, _)| order.races(old, &new, mode))
-            {
-                return Err((order.work_item(old), wrote));
-            }
-            match access.writes {
-                true => word.write = new,
-                false if (word.reads[0].group, word.reads[0].lane) == (group, lane) => word.reads[0] = new,
-                false => word.reads = [new, word.reads[0]],
-            }
+            let words = page[usize::from(access.is_atomic)].get_or_insert_with(|| Box::new([Word::default(); _]));
+            remember(if changes { &mut words[at].changes } else { &mut words[at].uses }, new, mode);
         }
         Ok(())
     }
+}
+
+impl Mark {
+    fn is_by(&self, other: &Mark) -> bool {
+        (self.group, self.lane) == (other.group, other.lane)
+    }
+}
+
+/// Keeps the last access, and the one before it that is least likely to be ordered: another group's, or else another
+/// work-item's.
+fn remember([last, other]: &mut [Mark; 2], new: Mark, mode: u32) {
+    let is_foreign = |mark: &Mark| mode == modes::GLOBAL && mark.bytes != 0 && mark.group != new.group;
+    if !last.is_by(&new) && (is_foreign(last) || !is_foreign(other)) {
+        *other = *last;
+    }
+    let is_continued = last.is_by(&new) && (last.time, last.line, last.wrote) == (new.time, new.line, new.wrote);
+    *last = Mark { bytes: new.bytes | if is_continued { last.bytes } else { 0 }, ..new };
 }
 
 fn mark(barriers: &mut [u32; 2], ordered: u32, now: u32) {
@@ -161,7 +179,7 @@ impl Order {
     }
 
     fn races(&self, old: &Mark, new: &Mark, mode: u32) -> bool {
-        if old.bytes & new.bytes == 0 || old.is_atomic && new.is_atomic {
+        if old.bytes & new.bytes == 0 {
             return false;
         }
         let (kind, subgroup) =

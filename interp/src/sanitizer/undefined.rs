@@ -62,6 +62,10 @@ impl Undefined {
         to.iter().zip(origins).for_each(|(&slot, origin)| self.set(slot, lane, origin));
     }
 
+    pub fn is_set(&self, span: Span) -> bool {
+        self.memory[span.object].iter().skip(span.start).take(span.size).all(|&origin| origin == 0)
+    }
+
     /// Empty for a buffer, all of which counts as set.
     fn bytes(&mut self, span: Span) -> &mut [Origin] {
         self.memory[span.object].get_mut(span.start..span.start + span.size).unwrap_or_default()
