@@ -108,7 +108,7 @@ impl Program {
 
     fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {
         let spirv = Arc::get_mut(&mut unit.spirv).expect("the unit is new");
-        options.constants.iter().try_for_each(|(id, value)| spirv.specialize(*id, value)).map_err(Error::frontend)?;
+        options.constants.iter().try_for_each(|given| spirv.specialize(given)).map_err(Error::frontend)?;
         Ok(Program::of(vec![Arc::new(unit)], options))
     }
 }

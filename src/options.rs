@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use vulclan_frontend::ClangOptions;
+use vulclan_frontend::{ClangOptions, Specialization};
 
 use crate::cache::Cache;
 use crate::{Error, ErrorKind, Program, Result};
@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Program, Result};
 pub struct BuildOptions {
     pub(crate) words: Vec<String>,
     pub(crate) libraries: Vec<Program>,
-    pub(crate) constants: Vec<(u32, Vec<u8>)>,
+    pub(crate) constants: Vec<Specialization>,
     pub(crate) cache: Option<Arc<Cache>>,
 }
 
@@ -47,8 +47,13 @@ impl BuildOptions {
     }
 
     /// Gives a specialization constant of SPIR-V a value, as little-endian bytes. A boolean has one.
-    pub fn specialize(mut self, spec_id: u32, value: &[u8]) -> BuildOptions {
-        self.constants.push((spec_id, value.to_vec()));
+    pub fn specialize(self, spec_id: u32, value: &[u8]) -> BuildOptions {
+        self.with_constants(&[Specialization { id: spec_id, bytes: value.to_vec(), is_float: None }])
+    }
+
+    #[doc(hidden)]
+    pub fn with_constants(mut self, constants: &[Specialization]) -> BuildOptions {
+        self.constants.extend_from_slice(constants);
         self
     }
 

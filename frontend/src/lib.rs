@@ -5,6 +5,7 @@
 mod clang;
 mod glsl;
 mod libclc;
+mod specialization;
 mod spirv;
 mod vulkan;
 mod wgsl;
@@ -14,6 +15,7 @@ use vulclan_ir::limits::PastLimit;
 pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
 pub use glsl::{compile_glsl, find_glslang};
 pub use libclc::Libclc;
+pub use specialization::Specialization;
 pub use spirv::{PlacedModule, SpirvModule};
 pub use vulkan::read_vulkan_module;
 pub use wgsl::compile_wgsl;

@@ -158,7 +158,7 @@ fn array(element: Option<ElementType>, index: usize, text: &str) -> Result<Array
     if let Some(path) = text.strip_prefix('@').or(Some(text).filter(|text| npy::is_named(Path::new(text)))) {
         return from_file(element, Path::new(path)).with_context(|| format!("cannot use {path}"));
     }
-    let element = element.with_context(|| format!("its type is not known, so put one in front, as in float:{text}"))?;
+    let element = element.with_context(|| format!("its type is not known, so put one in front, as in float:{text}, or give a struct's members, as in uint:4,float:2.5"))?;
     let format = element.ty.is_float().then_some(Format(element.ty.bits()));
     let random = |length: &str, seed: u64| {
         let mut rng = fastrand::Rng::with_seed(seed);

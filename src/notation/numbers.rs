@@ -1,6 +1,7 @@
 //! Numbers as people write them, and arrays of them as kernels hold them.
 
 use anyhow::{Context, Result, ensure};
+pub use vulclan_frontend::Specialization;
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, little_endian};
 
@@ -73,11 +74,10 @@ pub fn lanes(element: ElementType, bytes: &[u8]) -> impl Iterator<Item = (usize,
     all.filter(move |(offset, _)| offset % element.stride() < element.ty.bytes() as usize)
 }
 
-/// The ID and the bytes of a specialization constant.
-pub fn constant(text: &str) -> Result<(u32, Vec<u8>)> {
+pub fn constant(text: &str) -> Result<Specialization> {
     let parts = text.split_once('=').and_then(|(id, rest)| Some((id.parse().ok()?, rest.split_once(':')?)));
     let (id, (ty, value)) = parts.context("it must be ID=TYPE:VALUE")?;
     let element = ElementType::named(ty).with_context(|| format!("`{ty}` is not a type"))?;
     let bits = lane(element, value)?;
-    Ok((id, array(element, 1, |_| bits)?))
+    Ok(Specialization { id, bytes: array(element, 1, |_| bits)?, is_float: Some(element.ty.is_float()) })
 }

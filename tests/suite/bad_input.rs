@@ -45,7 +45,11 @@ fn wrong_arguments_and_work_sizes() {
     ] {
         is_refused(&folder, &format!("run k.cl {flags}"), message);
     }
-    is_refused(&folder, "compile k.cl -o k.cl", "would replace the input");
+    for command in
+        ["compile k.cl -o k.cl", "test k.cl --json ./k.cl", "run k.cl --global 1 --arg 1 --arg 0 --out 0=k.cl"]
+    {
+        is_refused(&folder, command, "would replace the input");
+    }
     is_refused(&folder, "compile k.cl -o k.spv --interface absent/k.json", "cannot write absent/k.json");
     is_refused(&folder, "compile k.cl -o k.spv --target k.cl", "not a target");
     is_refused(&folder, "compile absent.cl -o k.spv", "cannot read absent.cl");

@@ -215,5 +215,6 @@ fn specialization_constants_can_be_set() {
     assert_eq!(run("").succeeds(), "3\n");
     assert_eq!(run("--spec 4=long:-70000 --spec 5=uchar:1").succeeds(), "4900000000\n");
     run("--spec 4=int:1").fails_with(2, "has 8 byte(s), not 4");
+    run("--spec 4=double:1").fails_with(2, "is an integer, not a float");
     run("--spec 6=int:1").fails_with(2, "no specialization constant 6");
 }

@@ -175,6 +175,23 @@ fn deep_text() {
         .with("a.wgsl", format!("@compute @workgroup_size(1) fn k() {{ let x = {}; }}", nested("(", "1", ")")))
         .with("a.json", nested("[", "", "]"));
     capped(&folder, "compile a.ir -o out.spv").fails_with(2, "types nest more than 128 deep");
-    capped(&folder, "compile a.wgsl -o out.spv").fails_with(2, "recursion limit");
+    capped(&folder, "compile a.wgsl -o out.spv").fails_with(2, "past the limit of 32768");
     capped(&folder, "compile a.ir --target a.json -o out.spv").fails_with(2, "not a target");
+}
+
+#[test]
+fn wgsl_that_grows() {
+    let compile = |outside: &str, inside: &str| {
+        let buffer = "@group(0) @binding(0) var<storage, read_write> x: u32;";
+        let source = format!("{buffer} {outside} @compute @workgroup_size(1) fn k() {{ {inside} }}");
+        capped(&Folder::new().with("a.wgsl", source), "compile a.wgsl -o out.spv")
+    };
+    let doubling = repeated(26, |this, next| format!("const a{next} = array(a{this}, a{this});"));
+    compile(&format!("{doubling} const a0 = 1u;"), "").fails_with(2, "limit of 4194304 tokens");
+    compile("", &format!("const a0 = 1u; {doubling}")).fails_with(2, "limit of 4194304 tokens");
+    let arms = repeated(30_000, |this, _| format!("if x == {this} {{ x = 1; }} else"));
+    compile("", &format!("{arms} {{}}")).fails_with(2, "past the limit of 32768");
+
+    let sums = repeated(30, |this, next| format!("const a{next} = a{this} + a{this};"));
+    compile(&format!("const a0 = 1u; {sums} /* /* */ {} */", "-".repeat(1 << 20)), "x = a30;").succeeds();
 }

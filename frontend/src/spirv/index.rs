@@ -5,12 +5,11 @@ use rspirv::spirv::{
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use vulclan_ir::little_endian;
 
 use super::binary::{self, HEADER_WORDS, Inst};
 use super::translator::Translator;
 use super::{HIDDEN_PREFIX, Id, malformed, unsupported};
-use crate::{Error, Result};
+use crate::{Error, Result, Specialization};
 
 /// SPIR-V's own limit.
 const MAX_ID: u32 = 0x3f_ffff;
@@ -153,25 +152,20 @@ impl SpirvModule {
         self.find_constant(*self.constants_with(spec_id).first()?).ok().map(|(_, size)| size)
     }
 
-    /// Gives a specialization constant a value, as little-endian bytes.
-    pub fn specialize(&mut self, spec_id: u32, value: &[u8]) -> Result<()> {
-        let ids = self.constants_with(spec_id);
+    pub fn specialize(&mut self, given: &Specialization) -> Result<()> {
+        let ids = self.constants_with(given.id);
         if ids.is_empty() {
-            return Err(Error::BadOption(format!("there is no specialization constant {spec_id}")));
+            return Err(Error::BadOption(format!("there is no specialization constant {}", given.id)));
         }
-        ids.into_iter().try_for_each(|id| self.set_constant(id, spec_id, value))
+        ids.into_iter().try_for_each(|id| self.set_constant(id, given))
     }
 
-    fn set_constant(&mut self, id: Id, spec_id: u32, value: &[u8]) -> Result<()> {
+    fn set_constant(&mut self, id: Id, given: &Specialization) -> Result<()> {
         let (inst, size) = self.find_constant(id)?;
-        let (start, end, bits) = (inst.start, inst.end, little_endian(value));
+        let bits =
+            given.bits_for("specialization constant", size, self.definition(inst.result_type)?.op == Op::TypeFloat)?;
+        let (start, end) = (inst.start, inst.end);
         match inst.op {
-            _ if value.len() != size => {
-                return Err(Error::BadOption(format!(
-                    "specialization constant {spec_id} has {size} byte(s), not {}",
-                    value.len()
-                )));
-            }
             Op::SpecConstant => self.words[start + 3..end]
                 .iter_mut()
                 .zip([bits, bits >> 32])

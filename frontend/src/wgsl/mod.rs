@@ -3,32 +3,36 @@
 //! naga is asked for the results that WGSL defines, but not to clamp indices or to bound loops: those would hide from the
 //! interpreter the faults that it is there to find.
 
+mod size;
+
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{Module, Override, ScalarKind, ShaderStage};
 use vulclan_ir::float::Format;
-use vulclan_ir::little_endian;
 use vulclan_ir::ops::sign_extend;
 
-use crate::{ClangOptions, Error, Result, SpirvModule};
+use crate::{ClangOptions, Error, Result, Specialization, SpirvModule};
 
 const BASE_STACK_BYTES: usize = 16 << 20;
-/// naga recurses once for each operator of a chain, with no limit. Only the pages that it touches cost memory.
-const STACK_BYTES_PER_OPERATOR: usize = 8 << 10;
+/// Only the pages that naga touches cost memory.
+const STACK_BYTES_PER_LINK: usize = 8 << 10;
 
 /// `name` is for messages. An override takes its value from `constants` by its ID, or from a `-D` option by its name.
 pub fn compile_wgsl(
     source: &str,
     name: &str,
     options: &ClangOptions,
-    constants: &[(u32, Vec<u8>)],
+    constants: &[Specialization],
 ) -> Result<SpirvModule> {
     let source = source.trim_start_matches('\u{feff}');
-    let operators = source.bytes().filter(|byte| b"+-*/%&|^<>=!~.([{".contains(byte)).count();
-    let thread = std::thread::Builder::new().stack_size(BASE_STACK_BYTES + operators * STACK_BYTES_PER_OPERATOR);
+    let tokens = size::tokens(source);
+    let thread =
+        std::thread::Builder::new().stack_size(BASE_STACK_BYTES + size::check_chains(&tokens)? * STACK_BYTES_PER_LINK);
     let words = std::thread::scope(|scope| {
-        let running = thread.spawn_scoped(scope, || to_spirv(source, name, options, constants));
+        let running = thread.spawn_scoped(scope, || {
+            size::check_copies(&tokens).and_then(|()| to_spirv(source, name, options, constants))
+        });
         let running = running.map_err(|error| Error::Limit(format!("{name} is too large to compile: {error}")))?;
         running.join().unwrap_or_else(|_| Err(failure(name, "naga, the WGSL compiler, stopped on this shader")))
     })?;
@@ -39,7 +43,7 @@ fn failure(name: &str, problem: impl std::fmt::Display) -> Error {
     Error::Compiler(format!("error: {name}: {problem}"))
 }
 
-fn to_spirv(source: &str, name: &str, options: &ClangOptions, constants: &[(u32, Vec<u8>)]) -> Result<Vec<u32>> {
+fn to_spirv(source: &str, name: &str, options: &ClangOptions, constants: &[Specialization]) -> Result<Vec<u32>> {
     let refused = |report: String| Error::Compiler(report.trim_end().to_owned());
     let mut module =
         naga::front::wgsl::parse_str(source).map_err(|error| refused(error.emit_to_string_with_path(source, name)))?;
@@ -71,7 +75,7 @@ fn to_spirv(source: &str, name: &str, options: &ClangOptions, constants: &[(u32,
     spv::write_vec(&module, &info, &options, None).map_err(|error| failure(name, error))
 }
 
-fn override_values(module: &Module, options: &ClangOptions, constants: &[(u32, Vec<u8>)]) -> Result<PipelineConstants> {
+fn override_values(module: &Module, options: &ClangOptions, constants: &[Specialization]) -> Result<PipelineConstants> {
     let find = |key: &str| {
         let is_named = |found: &&Override| found.name.as_deref() == Some(key) || key_of(found) == key;
         let found = module.overrides.iter().map(|(_, found)| found).find(is_named);
@@ -94,11 +98,9 @@ fn override_values(module: &Module, options: &ClangOptions, constants: &[(u32, V
         let unfit = || Error::BadOption(format!("`{text}` is not a value of the type of the override `{name}`"));
         values.insert(key, value.ok_or_else(unfit)?);
     }
-    for (id, bytes) in constants {
-        let ((key, scalar), bits) = (find(&id.to_string())?, little_endian(bytes));
-        if bytes.len() != usize::from(scalar.width) {
-            return Err(Error::BadOption(format!("override {id} has {} byte(s), not {}", scalar.width, bytes.len())));
-        }
+    for given in constants {
+        let (key, scalar) = find(&given.id.to_string())?;
+        let bits = given.bits_for("override", scalar.width.into(), scalar.kind == ScalarKind::Float)?;
         let value = match (scalar.kind, u32::from(scalar.width) * 8) {
             (ScalarKind::Float, width) => Format(width).decode(bits),
             (ScalarKind::Sint, width) => sign_extend(bits, width) as f64,

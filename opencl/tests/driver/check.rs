@@ -59,7 +59,7 @@ fn a_fault_is_reported_and_a_program_with_headers_is_saved_as_a_binary() {
         return launch(&format!("#include \"/dev/null\"\n{RACE}"), 64);
     }
     let (code, printed, [_, interpreter]) = checked(&["--no-sanitizer"]);
-    let fault = "work-item (63, 0, 0) writes 4 bytes out of bounds";
+    let fault = "work-item (63, 0, 0) at line 3 writes 4 bytes out of bounds";
     assert!(code == Some(1) && printed.contains("1 passed") && printed.contains(fault), "{printed}");
     assert!(interpreter.contains("k-1.program_test") && interpreter.contains(fault), "{interpreter}");
 }

@@ -9,7 +9,7 @@ use vulclan::Program;
 use vulclan::internal::{Language, SourceOptions, default_source_target};
 
 use crate::options::{Mask, SourceArgs, read_target};
-use crate::output::{say, write_files};
+use crate::output::{keep_inputs, say, write_files};
 
 const DEFAULT_LOCAL_SIZE: [u32; 3] = [64, 1, 1];
 /// No API offers more.
@@ -86,11 +86,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         "the module and its interface cannot both go to {}",
         args.output.display()
     );
-    for input in [&args.source.file, &args.target].into_iter().filter_map(|path| path.canonicalize().ok()) {
-        let replaces =
-            interface.iter().chain([&args.output]).any(|path| path.canonicalize().is_ok_and(|path| path == input));
-        ensure!(!replaces, "the output would replace the input {}", input.display());
-    }
+    let inputs: Vec<_> = args.source.files().chain([&args.target]).collect();
+    keep_inputs(&inputs, &interface.iter().chain([&args.output]).collect::<Vec<_>>())?;
 
     let is_sized = args.local.is_some() || args.local_memory.is_some();
     ensure!(args.language().is_some() || !is_sized, "SPIR-V takes --local and --local-memory when it is launched");

@@ -29,10 +29,14 @@ pub struct SourceArgs {
     link: Vec<PathBuf>,
     /// Set a specialization constant of SPIR-V, as in 3=int:7; a boolean is a uchar
     #[arg(long, value_name = "ID=TYPE:VALUE", value_parser = numbers::constant)]
-    spec: Vec<(u32, Vec<u8>)>,
+    spec: Vec<numbers::Specialization>,
 }
 
 impl SourceArgs {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.link.iter().chain([&self.file])
+    }
+
     /// `implied` are options that other flags call for.
     pub fn build(&self, target: &Target, implied: &str) -> Result<Program> {
         let options = BuildOptions::parse(&format!("{implied} {}", self.options.join(" ")))?;
@@ -45,7 +49,7 @@ impl SourceArgs {
             }
             anyhow::Ok(program)
         };
-        let mut linked = self.spec.iter().fold(options.clone(), |options, (id, value)| options.specialize(*id, value));
+        let mut linked = options.clone().with_constants(&self.spec);
         for library in &self.link {
             linked = linked.link(&build(library, &options)?);
         }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
 pub fn say(line: impl Display) -> Result<()> {
@@ -14,6 +14,18 @@ pub fn say(line: impl Display) -> Result<()> {
 /// Prints a line to standard error.
 pub fn note(line: impl Display) {
     _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn keep_inputs(inputs: &[impl AsRef<Path>], outputs: &[impl AsRef<Path>]) -> Result<()> {
+    let existing: Vec<_> = outputs.iter().filter_map(|path| path.as_ref().canonicalize().ok()).collect();
+    for input in inputs.iter().filter_map(|path| path.as_ref().canonicalize().ok()) {
+        ensure!(
+            !existing.contains(&input) || !input.is_file(),
+            "the output would replace the input {}",
+            input.display()
+        );
+    }
+    Ok(())
 }
 
 /// Writes every file beside its place before it moves any there, so that a failure leaves none half-written.

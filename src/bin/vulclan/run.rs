@@ -11,7 +11,7 @@ use vulclan::{Device, Kernel, ParameterKind, WorkSize};
 
 use crate::memory::Memory;
 use crate::options::{CheckArgs, DeviceArgs, SourceArgs};
-use crate::output::{note, say, write_files};
+use crate::output::{keep_inputs, note, say, write_files};
 
 /// How many values of a buffer are shown unasked.
 const PREVIEW: usize = 16;
@@ -95,6 +95,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Ok((find(name)?, PathBuf::from(path)))
     });
     let saved: Vec<(usize, PathBuf)> = saved.collect::<Result<_>>()?;
+    keep_inputs(&args.source.files().collect::<Vec<_>>(), &saved.iter().map(|out| &out.1).collect::<Vec<_>>())?;
     let printed: Vec<usize> = args.print.iter().map(|name| find(name)).collect::<Result<_>>()?;
 
     let groups = args.groups.as_ref().map(|groups| WorkSize::groups(&groups.0));

@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
 use crate::case;
-use crate::harness::report::{Entry, Report};
+use crate::harness::report::{Entry, Report, Verdict};
 use crate::harness::{self, Run, worker};
 use crate::options::{CheckArgs, DeviceArgs};
+use crate::output::keep_inputs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,13 +32,24 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return worker::serve(|file: OsString| case::run(file.as_ref(), &device, &args.check));
     }
     let files = args.paths.iter().map(|path| find_cases(path)).collect::<Result<Vec<_>>>()?.concat();
+    // `--json *.cl` takes the first case for the report's name.
+    let cases = args.harness.report_files().into_iter().filter(|file| case::is_case_file(file)).chain(&files);
+    keep_inputs(&cases.collect::<Vec<_>>(), &args.harness.report_files())?;
     let job = |file: PathBuf| (Entry { name: file.display().to_string(), ..Entry::default() }, file.into_os_string());
     args.harness.run(Run {
         report: Report::new("test", &args.device.open()?, args.device.has_quirks()),
         jobs: &mut files.into_iter().map(job),
         timeout: args.device.job_timeout(),
         is_listed: true,
-        explain: &|_, _| {},
+        explain: &|_, entry| {
+            if entry.outcome.verdict == Verdict::Crash && !args.check.check {
+                entry
+                    .outcome
+                    .details
+                    .iter_mut()
+                    .for_each(|detail| *detail += "; if the kernel is at fault, --check says where");
+            }
+        },
     })
 }
 

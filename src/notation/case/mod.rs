@@ -21,7 +21,7 @@ const MAX_VALUE_BYTES: usize = 16 << 20;
 pub struct Case {
     pub requirements: requirements::Requirements,
     pub build_options: String,
-    pub constants: Vec<(u32, Vec<u8>)>,
+    pub constants: Vec<super::numbers::Specialization>,
     pub expect_build_fail: bool,
     pub source: Source,
     pub tests: Vec<Test>,

@@ -107,7 +107,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
 fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let options = BuildOptions::parse(&format!("{implied} {}", case.build_options))?.include(folder);
-    let options = case.constants.iter().fold(options, |options, (id, value)| options.specialize(*id, value));
+    let options = options.with_constants(&case.constants);
     let program = match &case.source {
         Source::Itself => Program::from_file(path, &options, device.target())?,
         Source::File(name) => Program::from_file(folder.join(name), &options, device.target())?,

@@ -62,9 +62,13 @@ pub fn catch_interrupts() -> Result<()> {
 }
 
 impl Args {
+    pub fn report_files(&self) -> Vec<&PathBuf> {
+        [&self.json, &self.junit, &self.html].into_iter().flatten().collect()
+    }
+
     pub fn run<Job: Serialize>(&self, run: Run<Job>) -> Result<ExitCode> {
         let baseline = self.baseline.as_deref().map(Report::read).transpose()?;
-        for path in [&self.json, &self.junit, &self.html].into_iter().flatten() {
+        for path in self.report_files() {
             let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
             ensure!(folder.is_dir() && !path.is_dir(), "cannot write {}", path.display());
         }
