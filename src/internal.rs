@@ -7,7 +7,7 @@ pub use crate::binary::Stage;
 pub use crate::cache::{Cache, user_cache_folder};
 pub use crate::case_text::test_section;
 pub use crate::engine::{Finding, OnFinding, Properties, Snapshot};
-pub use crate::host::{read_text, zeroed};
+pub use crate::host::{ending, read_text, zeroed};
 pub use crate::ir_program::ir_text;
 pub use crate::kernel::PreparedLaunch;
 pub use crate::replay::{BACK_END, Culprit, Replay, Tamper};

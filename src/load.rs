@@ -65,14 +65,14 @@ impl Program {
         if ir_program::has_header(&bytes) {
             return Program::from_ir_text(&bytes, options).map_err(in_file);
         }
-        if SpirvModule::has_magic_number(&bytes) || path.extension().is_some_and(|extension| extension == "spv") {
+        if SpirvModule::has_magic_number(&bytes) || host::ending(path) == "spv" {
             return Program::from_spirv(&bytes, options).map_err(in_file);
         }
         // A pipe cannot be read a second time.
         let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("wgsl") => Program::from_naga(&host::text(&bytes), &path.to_string_lossy(), options),
-            Some("comp" | "glsl") => match host::text(&bytes) {
+        match host::ending(path).as_str() {
+            "wgsl" => Program::from_naga(&host::text(&bytes), &path.to_string_lossy(), options),
+            "comp" | "glsl" => match host::text(&bytes) {
                 text if text.as_bytes() == bytes => Program::from_glslang(input, options),
                 // glslang reads only plain UTF-8. Given text, it does not know where to look for headers.
                 text => {
@@ -80,7 +80,7 @@ impl Program {
                     Program::from_glslang(Input::Text(text.as_bytes()), &options)
                 }
             },
-            Some(stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen")) => Err(in_file(
+            stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen") => Err(in_file(
                 Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
             )),
             _ => Program::from_clang(input, options, target),

@@ -81,9 +81,28 @@ pub struct Argument {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageParameter {
+    #[serde(with = "StoredImageKind")]
     pub kind: ImageKind,
     /// Whether it is `write_only`, and not `read_only`.
     pub is_written: bool,
+}
+
+/// The library exports `ImageKind`, and serde is no part of its API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ImageKind")]
+enum StoredImageKind {
+    #[serde(rename = "1d")]
+    Image1d,
+    #[serde(rename = "1d_buffer")]
+    Image1dBuffer,
+    #[serde(rename = "1d_array")]
+    Image1dArray,
+    #[serde(rename = "2d")]
+    Image2d,
+    #[serde(rename = "2d_array")]
+    Image2dArray,
+    #[serde(rename = "3d")]
+    Image3d,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::argument::Array;
 use super::numbers;
 
 pub fn is_named(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    crate::host::ending(path) == "npy"
 }
 
 pub fn has_magic(bytes: &[u8]) -> bool {

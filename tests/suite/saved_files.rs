@@ -37,6 +37,7 @@ fn sources_in_each_encoding_and_under_each_name() {
     for (extension, source) in SOURCES {
         let name = format!("k.{extension}");
         savings(source).iter().for_each(|bytes| triples(&Folder::new().with(&name, bytes), &name));
+        triples(&Folder::new().with(&name.to_uppercase(), source), &name.to_uppercase());
         for stem in ["my kernels/d\u{e9}j\u{e0} vu", "-k", "@k", "it's \"k\""] {
             let name = format!("{stem}.{extension}");
             triples(&Folder::new().with(&name, source).with(&format!("k.{extension}"), "another file"), &name);

@@ -3,32 +3,24 @@
 mod format;
 mod sampler;
 
-use serde::{Deserialize, Serialize};
-
 pub use format::{ChannelOrder, ChannelType, Encoding, ImageFormat};
 pub use sampler::{Addressing, Filter, Sampler, sampler_bits};
 
 /// Which of OpenCL's image types an image has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ImageKind {
     /// `image1d_t`.
-    #[serde(rename = "1d")]
     Image1d,
     /// `image1d_buffer_t`.
-    #[serde(rename = "1d_buffer")]
     Image1dBuffer,
     /// `image1d_array_t`.
-    #[serde(rename = "1d_array")]
     Image1dArray,
     /// `image2d_t`.
-    #[serde(rename = "2d")]
     Image2d,
     /// `image2d_array_t`.
-    #[serde(rename = "2d_array")]
     Image2dArray,
     /// `image3d_t`.
-    #[serde(rename = "3d")]
     Image3d,
 }
 

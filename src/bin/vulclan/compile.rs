@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use vulclan::Program;
-use vulclan::internal::{Language, SourceOptions, default_source_target};
+use vulclan::internal::{Language, SourceOptions, default_source_target, ending};
 
 use crate::options::{Mask, SourceArgs, read_target};
 use crate::output::{keep_inputs, say, write_files};
@@ -68,10 +68,10 @@ fn local_size(text: &str) -> Result<[u32; 3]> {
 
 impl Args {
     fn language(&self) -> Option<Language> {
-        match (self.emit, self.output.extension().and_then(|ending| ending.to_str())) {
-            (Some(Emit::Wgsl), _) | (None, Some("wgsl")) => Some(Language::Wgsl),
-            (Some(Emit::Msl), _) | (None, Some("metal" | "msl")) => Some(Language::Msl),
-            (Some(Emit::Hlsl), _) | (None, Some("hlsl")) => Some(Language::Hlsl),
+        match (self.emit, ending(&self.output).as_str()) {
+            (Some(Emit::Wgsl), _) | (None, "wgsl") => Some(Language::Wgsl),
+            (Some(Emit::Msl), _) | (None, "metal" | "msl") => Some(Language::Msl),
+            (Some(Emit::Hlsl), _) | (None, "hlsl") => Some(Language::Hlsl),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::internal::{read_text, zeroed};
+use vulclan::internal::{ending, read_text, zeroed};
 use vulclan::notation::case::{Case, Content, Data, Source, Test, parse};
 use vulclan::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
 
@@ -26,8 +26,7 @@ pub fn run(path: &Path, device: &Device, check: &CheckArgs) -> Outcome {
 }
 
 fn read(path: &Path) -> Result<Case> {
-    let is_source = path.extension().is_none_or(|extension| extension != "program_test");
-    parse(&read_text(path)?, is_source)
+    parse(&read_text(path)?, ending(path) != "program_test")
 }
 
 fn name_of(test: &Test, index: usize) -> String {
