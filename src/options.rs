@@ -124,4 +124,10 @@ mod tests {
         assert_eq!(super::split(text).unwrap(), words);
         assert_eq!(super::split("-I\"open"), None);
     }
+
+    #[test]
+    fn a_nul_is_the_options_fault() {
+        let error = super::BuildOptions::new().define("A=\0").for_clang().unwrap_err();
+        assert!(error.kind() == crate::ErrorKind::InvalidInput && error.to_string().contains("has a NUL"), "{error}");
+    }
 }

@@ -44,6 +44,9 @@ fn is_passed_on(word: &str) -> bool {
 
 impl ClangOptions {
     pub fn parse(words: &[String]) -> Result<ClangOptions> {
+        if let Some(word) = words.iter().find(|word| word.contains('\0')) {
+            return Err(Error::BadOption(format!("the option {word:?} has a NUL in it")));
+        }
         let mut parsed = Vec::new();
         let mut words = words.iter();
         while let Some(word) = words.next() {
