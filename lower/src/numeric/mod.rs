@@ -1,6 +1,7 @@
 //! Passes that reduce arithmetic to the ops, the widths and the accuracy that Vulkan guarantees.
 
 pub mod bit_size;
+pub mod cancellation;
 pub mod conversions;
 pub mod division;
 pub mod elementary;

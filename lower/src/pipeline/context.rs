@@ -228,6 +228,12 @@ impl Context<'_, '_> {
         self.tidy().and_then(|()| self.each(split_wide_integers))
     }
 
+    /// Whether the driver may assume that there are no infinities, NaNs or signed zeros, where the kernel may not.
+    pub fn may_lose_special_values(&self) -> bool {
+        let (features, [singles, doubles]) = (&self.target.features, self.target.features.preserve_special_values);
+        !self.options.is_relaxed && (!singles || features.fp64 && !doubles)
+    }
+
     pub fn shading_language(&mut self) -> Result<()> {
         if !self.target.features.is_shading_language {
             return Ok(());

@@ -12,6 +12,7 @@ use crate::memory::globals::place_globals;
 use crate::memory::indexing::lower_indexing_to_selects;
 use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
+use crate::numeric::cancellation::keep_operands_apart;
 use crate::numeric::conversions::{convert_words_by_halves, lower_conversions};
 use crate::numeric::division::refine_division;
 use crate::numeric::elementary::expand_elementary_functions;
@@ -95,8 +96,9 @@ const PASSES: &[Pass] = &[
     ("nan-tests", |c| c.each_if(!c.target.features.preserve_special_values[0], test_nans_by_bits)),
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.
+    ("cancellation", |c| c.each_if(c.may_lose_special_values(), keep_operands_apart)),
     ("shading-language", |c| c.shading_language()),
-    ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero, hide_float_zeros)),
+    ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero || c.may_lose_special_values(), hide_float_zeros)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
     ("loop-canary", |c| c.loop_canary()),

@@ -1,7 +1,7 @@
 //! Leaves only what WGSL, Metal and HLSL can all say, and say reliably.
 //!
 //! Their compilers may fuse and reassociate floats, and nothing asks them not to. So a rounded result is hidden from the
-//! arithmetic that uses it. They also take `x - x` for 0 and `x / x` for 1, so one operand is hidden in a second way.
+//! arithmetic that uses it.
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::ops::{AtomicOp, Order};
@@ -9,7 +9,7 @@ use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Val
 
 use super::wide_arithmetic::{as_signed_product, high_product};
 use crate::memory::place::updated;
-use crate::quirks::{hidden, opaque_zero};
+use crate::quirks::hidden;
 use crate::{Error, Result};
 
 /// The function is scalar, and its values are of 32 bits. `is_relaxed` lets floats be reassociated.
@@ -27,19 +27,10 @@ pub fn restrict_to_shading_languages(func: &mut Function, is_relaxed: bool) -> R
     })?;
     let rounds = |op| matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FMad | Op::FRcp | Op::FSqrt);
     func.rewrite(|b, inst| {
-        (!is_relaxed && rounds(inst.op)).then(|| {
-            let (mut args, may_cancel) =
-                (inst.args.clone(), matches!(inst.op, Op::FAdd | Op::FSub | Op::FDiv | Op::FMad));
-            args.last_mut().filter(|_| may_cancel).into_iter().for_each(|last| *last = unlike_any_other(b, *last));
-            hidden(b, b.alu(inst.op, &args))
-        })
+        let is_hidden = !is_relaxed && rounds(inst.op);
+        is_hidden.then(|| hidden(b, b.alu(inst.op, &inst.args)))
     });
     Ok(())
-}
-
-/// Hiding twice in one way folds to hiding once.
-fn unlike_any_other(b: &Builder, value: Value) -> Value {
-    b.bitcast(b.ty(value), b.ixor(b.to_bits(value), opaque_zero(b, 32)))
 }
 
 fn expand(b: &Builder, inst: &Instruction) -> Option<Value> {
