@@ -323,10 +323,6 @@ impl Function {
         }
     }
 
-    pub fn instructions_made(&self) -> usize {
-        self.insts.len()
-    }
-
     /// Every value ever made, used or not.
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
         (0..self.values.len()).map(Value::new)

@@ -27,11 +27,11 @@ pub struct Progress {
 
 /// Folds, simplifies and shares instructions in one walk. Leaves the edges alone.
 pub fn simplify_instructions(func: &mut Function, globals: &Globals) -> Progress {
-    let (mut numbering, before) = (Numbering::new(func), func.instructions_made());
+    let (mut numbering, before) = (Numbering::new(func), func.instructions_built());
     let changed = func.rewrite(|b, inst| {
         fold_instruction(b, inst, globals).or_else(|| simplify(b, inst)).or_else(|| numbering.find_equal(b, inst))
     });
-    Progress { changed, built: func.instructions_made() != before }
+    Progress { changed, built: func.instructions_built() != before }
 }
 
 /// What runs even with optimisation off. Without it, every scalar would live in scratch.
