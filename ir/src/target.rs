@@ -208,6 +208,8 @@ pub struct Quirks {
     pub abandons_barriers: bool,
     /// `x * 0`, `x + 0` and `0 - x` are folded whatever `x` is.
     pub folds_float_zero: bool,
+    /// `0 / x` is taken for 0 whatever `x` is, and `x / 0` as undefined.
+    pub folds_zero_division: bool,
     /// Rounding a double to an integer gets ties, large values or the sign of zero wrong.
     pub misrounds_doubles: bool,
     /// Comparing a sign-extended `long` with a constant gives the wrong answer.
@@ -228,6 +230,7 @@ impl Quirks {
             caps_loops: present,
             abandons_barriers: present,
             folds_float_zero: present,
+            folds_zero_division: present,
             misrounds_doubles: present,
             miscompares_longs: present,
             loses_short_products: present,

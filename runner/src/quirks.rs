@@ -34,6 +34,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         miscompares_longs: may_be_old,
         miscounts_subgroups: may_be_old,
         runs_inactive_uniform_loads: may_be_new,
+        folds_zero_division: may_be_new,
         misorders_denormals: may_be_new,
         loses_short_products: may_be_new,
         abandons_barriers: true,

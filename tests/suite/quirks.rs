@@ -77,6 +77,17 @@ fn arithmetic_with_zero_keeps_special_values() {
 }
 
 #[test]
+fn division_with_zero_keeps_special_values() {
+    let source = "kernel void k(global double *out) {
+        out[0] = 0.0 / out[0]; out[1] /= 0.0; out[2] = 0.0f / (float)out[2];
+        float step = 0, sum = 0;
+        for (int i = 0; i < 3; i++, step += 1) sum += (float)out[3] / step;
+        out[3] = sum;
+    }";
+    needs_its_cure("folds_zero_division", source, "--global 1 --arg 0,-1,-2,1", "NaN -inf -0.0 inf");
+}
+
+#[test]
 fn doubles_round_ties_to_even() {
     // Mesa 26.2 is wrong only for values that differ by lane.
     let source = "kernel void k(global double *out) {

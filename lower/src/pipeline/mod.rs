@@ -28,6 +28,7 @@ use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
+use crate::quirks::zero_division::hide_zeros_in_divisions;
 use crate::{Error, Result, barrier_loops, builtin_calls, link};
 
 type Pass = (&'static str, fn(&mut Context) -> Result<()>);
@@ -99,6 +100,7 @@ const PASSES: &[Pass] = &[
     ("cancellation", |c| c.each_if(c.may_lose_special_values(), keep_operands_apart)),
     ("shading-language", |c| c.shading_language()),
     ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero || c.may_lose_special_values(), hide_float_zeros)),
+    ("zero-division", |c| c.each_if(c.target.quirks.folds_zero_division, hide_zeros_in_divisions)),
     ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
     ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
     ("loop-canary", |c| c.loop_canary()),

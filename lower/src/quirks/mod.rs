@@ -11,6 +11,7 @@ pub mod short_products;
 pub mod signed_compare;
 pub mod uniform_loads;
 pub mod varying_addresses;
+pub mod zero_division;
 
 use vulclan_ir::interface::Input;
 use vulclan_ir::{Builder, Value};
