@@ -81,28 +81,27 @@ pub struct Argument {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageParameter {
-    #[serde(with = "StoredImageKind")]
+    #[serde(with = "kind_by_name")]
     pub kind: ImageKind,
     /// Whether it is `write_only`, and not `read_only`.
     pub is_written: bool,
 }
 
 /// The library exports `ImageKind`, and serde is no part of its API.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "ImageKind")]
-enum StoredImageKind {
-    #[serde(rename = "1d")]
-    Image1d,
-    #[serde(rename = "1d_buffer")]
-    Image1dBuffer,
-    #[serde(rename = "1d_array")]
-    Image1dArray,
-    #[serde(rename = "2d")]
-    Image2d,
-    #[serde(rename = "2d_array")]
-    Image2dArray,
-    #[serde(rename = "3d")]
-    Image3d,
+mod kind_by_name {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    use crate::image::ImageKind;
+
+    pub fn serialize<S: Serializer>(kind: &ImageKind, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(kind.name())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ImageKind, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let found = ImageKind::ALL.into_iter().find(|kind| kind.name() == name);
+        found.ok_or_else(|| D::Error::unknown_variant(&name, ImageKind::NAMES))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 
 use vulclan_ir::{Builder, Function, Op, Value, Values};
 
-use super::hidden;
+use super::{hidden, is_zero};
 
 fn is_float_constant(b: &Builder, value: Value) -> bool {
     b.ty(value).is_float() && b.as_constant(value).is_some()
@@ -18,8 +18,7 @@ pub fn hide_float_zeros(func: &mut Function) {
         let makes_float = matches!(inst.op, Op::I2F | Op::U2F | Op::Bitcast) && results[0].is_float();
         let is_arithmetic =
             inst.op.info().is_alu && inst.op != Op::BCSel && inst.args.iter().any(|&arg| b.as_constant(arg).is_none());
-        let is_zero = |arg: Value| b.as_constant(arg).is_some_and(|bits| bits & !b.ty(arg).sign_bit() == 0);
-        let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(arg)));
+        let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(b, arg)));
         let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { hidden(b, arg) } else { arg }).collect();
         (args != inst.args).then(|| b.emit(inst.op, &args, inst.indices, &results))
     });

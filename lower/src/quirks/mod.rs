@@ -26,3 +26,8 @@ pub(crate) fn hidden(b: &Builder, value: Value) -> Value {
     let ty = b.ty(value);
     b.bitcast(ty, b.ior(b.to_bits(value), opaque_zero(b, ty.bits())))
 }
+
+/// Whether a float is the constant zero, of either sign.
+fn is_zero(b: &Builder, value: Value) -> bool {
+    b.as_constant(value).is_some_and(|bits| bits & !b.ty(value).sign_bit() == 0)
+}
