@@ -173,9 +173,14 @@ fn deep_text() {
     let folder = Folder::new()
         .with("a.ir", format!("vulclan-ir 1\nglobal @a local {} align=4\n", nested("[1 x ", "i32", "]")))
         .with("a.wgsl", format!("@compute @workgroup_size(1) fn k() {{ let x = {}; }}", nested("(", "1", ")")))
+        .with(
+            "b.wgsl",
+            format!("@compute @workgroup_size(1) fn k() {{ let x = {}1{}; }}", "(".repeat(1000), ")".repeat(1000)),
+        )
         .with("a.json", nested("[", "", "]"));
     capped(&folder, "compile a.ir -o out.spv").fails_with(2, "types nest more than 128 deep");
     capped(&folder, "compile a.wgsl -o out.spv").fails_with(2, "past the limit of 32768");
+    capped(&folder, "compile b.wgsl -o out.spv").fails_with(2, "recursion limit");
     capped(&folder, "compile a.ir --target a.json -o out.spv").fails_with(2, "not a target");
 }
 
