@@ -16,56 +16,15 @@
 //! A kernel is native code with no bounds checks, as in any OpenCL driver. On a CPU device such as lavapipe, one that
 //! strays out of its buffers can corrupt the process. The interpreter reports such a kernel instead, and a checked
 //! device does not launch it.
-//!
-//! Items that this documentation leaves out are for vulclan's own command and driver, and may change in any release.
 
 #![warn(missing_docs)]
 
-mod argument;
-mod binary;
-mod buffer;
-mod cache;
-mod case_text;
-mod compare;
-mod compile;
-mod container;
-mod device;
-mod engine;
-mod error;
-mod host;
-mod image;
-#[doc(hidden)]
-pub mod internal;
-mod ir_program;
-mod kernel;
-mod link_check;
-mod load;
-#[doc(hidden)]
-pub mod notation;
-mod options;
-mod program;
-mod replay;
-mod settings;
-mod shading_language;
-mod target;
-mod tools;
-mod unit;
-mod work_size;
-
-pub use argument::{Arg, Parameter, ParameterKind, ShaderBinding};
-pub use buffer::Buffer;
 pub use bytemuck;
-pub use compare::{Comparison, Tolerance};
-pub use compile::ShaderModule;
-pub use device::{Device, DeviceInfo};
-pub use error::{Error, ErrorKind, Result};
-pub use image::Image;
-pub use kernel::{Kernel, LaunchReport};
-pub use options::BuildOptions;
-pub use program::Program;
-pub use target::Target;
-pub use vulclan_ir::image::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
-pub use work_size::WorkSize;
+pub use vulclan_runtime::{
+    Addressing, Arg, Buffer, BuildOptions, ChannelOrder, ChannelType, Comparison, Device, DeviceInfo, Error, ErrorKind,
+    Filter, Image, ImageFormat, ImageKind, Kernel, LaunchReport, Parameter, ParameterKind, Program, Result, Sampler,
+    ShaderBinding, ShaderModule, Target, Tolerance, WorkSize,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

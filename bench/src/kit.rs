@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use vulclan::internal::Stage;
-use vulclan::internal::Tools;
-use vulclan::{BuildOptions, Program, Target};
+use vulclan_runtime::{BuildOptions, Program, Stage, Target, Tools};
 
 use crate::workloads::{EMPTY, WORKLOADS};
 

@@ -88,7 +88,7 @@ fn main() -> Result<()> {
         drivers: if options.vulkan.is_empty() { vec![None] } else { options.vulkan.into_iter().map(Some).collect() },
         work: work.path().into(),
     };
-    let has_clang = vulclan::internal::Tools::find().clang.is_ok();
+    let has_clang = vulclan_runtime::Tools::find().clang.is_ok();
     for &measure in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {
         match measure {
             Measure::Kernels => kernels::on_devices(&mut bench)?,

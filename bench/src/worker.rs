@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use vulclan::{BuildOptions, Program, Target};
+use vulclan_runtime::{BuildOptions, Program, Target};
 
 use crate::engines::{Engine, Kind, Loaded};
 use crate::kit::Kit;
@@ -121,10 +121,7 @@ fn peak_bytes() -> Result<f64> {
 fn compile(path: &std::path::Path, target: &Target) -> Result<Cost> {
     let (before, started) = (peak_bytes()?, Instant::now());
     let program = Program::from_file(path, &BuildOptions::new(), target)?;
-    program
-        .kernel_names()
-        .into_iter()
-        .try_for_each(|name| vulclan::internal::compile_for_launch(&program, name, target).map(drop))?;
+    program.kernel_names().into_iter().try_for_each(|name| program.compile_for_launch(name, target).map(drop))?;
     let (seconds, peak_bytes) = (started.elapsed().as_secs_f64(), peak_bytes()?);
     Ok(Cost { seconds, peak_bytes, added_bytes: peak_bytes - before })
 }
@@ -133,7 +130,7 @@ pub fn serve(kit: &Kit) -> Result<()> {
     let (mut engine, mut loaded) = (None::<&dyn Engine>, None::<(Task, Box<dyn Loaded>)>);
     let mut answer = |request| -> Result<Value> {
         Ok(match (request, engine, &mut loaded) {
-            (Request::Target, ..) => json!(vulclan::Device::open()?.target().to_json()),
+            (Request::Target, ..) => json!(vulclan_runtime::Device::open()?.target().to_json()),
             (Request::Compile(path, target), ..) => json!(compile(&path, &Target::from_json(&target)?)?),
             (Request::Open(kind), ..) => json!(engine.insert(Box::leak(kind.open()?)).driver()),
             (Request::Build(name), Some(engine), _) => {

@@ -112,7 +112,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let kit = Kit::make(folder.path()).unwrap();
         let engines: [Box<dyn Engine>; 2] =
-            [Box::new(Library::open(vulclan::Device::open().unwrap())), Box::new(Glsl::open().unwrap())];
+            [Box::new(Library::open(vulclan_runtime::Device::open().unwrap())), Box::new(Glsl::open().unwrap())];
         for workload in &WORKLOADS {
             let task = Task::new(workload.name, Scale::Interpreter).unwrap();
             assert!(task.check(&task.blank()).is_err(), "{}", workload.name);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use opencl_sys::{CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
-use vulclan::internal::{Cache, user_cache_folder};
+use vulclan_runtime::{Cache, user_cache_folder};
 
 use crate::abi::process::own_path;
 use crate::status::warn;

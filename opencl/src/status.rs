@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use opencl_sys::*;
-use vulclan::ErrorKind;
+use vulclan_runtime::ErrorKind;
 
 /// The error is a negative `CL_*` code.
 pub type Result<T = ()> = std::result::Result<T, cl_int>;
@@ -19,7 +19,7 @@ pub fn warn(message: impl Display) {
 }
 
 /// The code for a failure that the program's arguments do not explain.
-pub fn code_of(error: &vulclan::Error) -> cl_int {
+pub fn code_of(error: &vulclan_runtime::Error) -> cl_int {
     match error.kind() {
         ErrorKind::InvalidWorkSize | ErrorKind::WorkGroupTooLarge => CL_INVALID_WORK_GROUP_SIZE,
         ErrorKind::InvalidArgument => CL_INVALID_KERNEL_ARGS,

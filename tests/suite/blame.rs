@@ -1,10 +1,10 @@
 //! A fault that is planted in a stage is blamed on that stage.
 
-use vulclan::internal::{BACK_END, Culprit, Replay, Tamper};
-use vulclan::{BuildOptions, Program, Target};
 use vulclan_interp::Buffer;
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Builder, Instruction, Module, Op, Value};
+use vulclan_runtime::{BuildOptions, Program, Target};
+use vulclan_testkit::replay::{BACK_END, Culprit, Replay, Tamper};
 
 use crate::support::{Folder, cases_folder, quoted};
 

@@ -46,6 +46,8 @@ fn every_case_is_valid_and_the_same_each_time() {
 
 #[test]
 fn the_ir_of_every_stage_parses_back() {
+    use vulclan_runtime::{BuildOptions, Program, Target};
+
     for path in case_files().filter(|path| {
         ["goto", "struct", "constant", "switch"].iter().any(|kind| path.to_str().unwrap().contains(kind))
     }) {

@@ -1,13 +1,14 @@
 //! Every kind of image, format and sampler agrees between the device and the interpreter. `tests/cases` has stated
 //! values for both.
 
-use vulclan::{
+use vulclan_ir::float::Format;
+use vulclan_runtime::{
     Addressing, Arg, BuildOptions, ChannelOrder, ChannelType, Device, ErrorKind, Filter, Image, ImageFormat, ImageKind,
     Kernel, Sampler, WorkSize,
 };
-use vulclan_ir::float::Format;
 
-use crate::support::{Folder, checked_device, device};
+use crate::runtime_support::{checked_device, device};
+use crate::support::Folder;
 
 const RGBA_FLOAT: ImageFormat = ImageFormat { order: ChannelOrder::Rgba, channel_type: ChannelType::Float };
 const READS: usize = 256;

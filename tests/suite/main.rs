@@ -22,6 +22,7 @@ mod producers;
 mod quirks;
 mod random;
 mod readers;
+mod runtime_support;
 mod sanitizer;
 mod saved_files;
 mod shaders;

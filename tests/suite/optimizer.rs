@@ -1,9 +1,10 @@
 //! Each optimisation happens where it should, and only there. `random` checks that they keep results.
 
 use serde_json::{Value, json};
-use vulclan::{Arg, BuildOptions, Program, Target, WorkSize};
+use vulclan_runtime::{Arg, BuildOptions, Program, Target, WorkSize};
 
-use crate::support::{Folder, checked_device, device, edited};
+use crate::runtime_support::{checked_device, device};
+use crate::support::{Folder, edited};
 
 /// The kernel `k` after one stage, as text.
 fn after(stage: &str, source: &str, target: &Target) -> String {
@@ -94,7 +95,8 @@ fn a_uniform_load_in_a_loop_stays_one_and_is_harmless_where_no_lane_runs() {
         if (out[get_global_id(0)] == 0) for (int i = 0; i != n; i++) s += p[i * (long)far];
         out[get_global_id(0)] = s + 7;
     }";
-    let target = edited(&Target::default(), json!({"quirks": {"loses_values_after_loops": false}}));
+    let target = edited(&vulclan::Target::default(), json!({"quirks": {"loses_values_after_loops": false}}));
+    let target = Target::from_json(&target.to_json()).unwrap();
     assert!(after("inactive-loads", source, &target).contains("= reduce "));
     let kernel = device().build(source, &BuildOptions::new()).unwrap().kernel("k", &device()).unwrap();
     let five = device().buffer_from(&[5i32]).unwrap();

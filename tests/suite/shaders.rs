@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use vulclan::internal::ir_text;
 use vulclan::{Arg, BuildOptions, Device, ErrorKind, Program, WorkSize};
 
-use crate::support::{Folder, checked_device, device, quoted, reports, weak_target};
+use crate::support::{Folder, checked_device, quoted, reports, weak_target};
 
 const SCALE_WGSL: &str = "
 struct Settings { count: u32, factor: f32 }
@@ -238,6 +237,8 @@ fn a_long_chain_of_operators_does_not_overflow_the_stack() {
 
 #[test]
 fn damaged_spirv_never_causes_a_panic() {
+    use vulclan_runtime::{BuildOptions, Program};
+
     let (folder, mut rng, mut accepted) = (Folder::new(), fastrand::Rng::with_seed(1), 0);
     for path in glsl_cases() {
         folder.tool("glslangValidator", &format!("--target-env vulkan1.1 {} -o s.spv", quoted(&path))).succeeds();
@@ -255,8 +256,10 @@ fn damaged_spirv_never_causes_a_panic() {
 
 #[test]
 fn a_shader_can_be_blamed_and_saved_as_ir() {
+    use vulclan_runtime::{BuildOptions, Program, Target, ir_text};
+
     let path = shaders_folder().join("layouts.comp");
-    let program = Program::from_file(&path, &BuildOptions::new(), device().target()).unwrap();
+    let program = Program::from_file(&path, &BuildOptions::new(), &Target::default()).unwrap();
     let folder = Folder::new()
         .with("s.ir", ir_text(&program.module("main").unwrap()))
         .with("s.program_test", case_for(&std::fs::read_to_string(&path).unwrap(), "s.ir\nkernel_name: main"));

@@ -25,8 +25,8 @@ struct Launch<'d> {
 
 /// The index of the Vulkan device that vulclan takes.
 pub fn chosen_device() -> Result<usize> {
-    let name = vulclan::Device::open()?.name().to_owned();
-    vulclan::Device::list()?.iter().position(|info| info.name == name).context("it needs a Vulkan device")
+    let name = vulclan_runtime::Device::open()?.name().to_owned();
+    vulclan_runtime::Device::list()?.iter().position(|info| info.name == name).context("it needs a Vulkan device")
 }
 
 impl Glsl {

@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use vulclan::internal::DeviceKind;
-use vulclan::{Arg, Buffer, BuildOptions, Device, Kernel, Program, WorkSize};
+use vulclan_runtime::{Arg, Buffer, BuildOptions, Device, DeviceKind, Kernel, Program, WorkSize};
 
 use super::{Engine, Loaded, TIMEOUT};
 use crate::kit::Kit;

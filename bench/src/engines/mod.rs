@@ -31,7 +31,7 @@ pub enum Kind {
 impl Kind {
     pub fn open(self) -> Result<Box<dyn Engine>> {
         Ok(match self {
-            Kind::Library => Box::new(Library::open(vulclan::Device::open()?)),
+            Kind::Library => Box::new(Library::open(vulclan_runtime::Device::open()?)),
             Kind::Glsl => Box::new(Glsl::open()?),
             Kind::OpenCl => Box::new(opencl::OpenCl::open()?),
             Kind::BareVulkan => Box::new(bare::Bare::open()?),

@@ -6,9 +6,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use vulclan::internal::Stage;
-use vulclan::internal::Tools;
-use vulclan::{BuildOptions, Program, Target};
+use vulclan_runtime::{BuildOptions, Program, Stage, Target, Tools};
 
 use super::growth::SHAPES;
 use super::{Bench, interleaved};

@@ -45,7 +45,7 @@ pub fn first_result(bench: &mut Bench) -> Result<()> {
 }
 
 pub fn warm_build(bench: &mut Bench) -> Result<()> {
-    let (ours, clang) = (bench.own_driver()?, vulclan::internal::Tools::find().clang?);
+    let (ours, clang) = (bench.own_driver()?, vulclan_runtime::Tools::find().clang?);
     if bench.enter(&ours).is_none() {
         return Ok(());
     }

@@ -9,45 +9,27 @@ use crate::{ElementType, Type};
 
 /// The channels of a pixel, in the order of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum ChannelOrder {
-    /// `CL_R`.
     R = 0x10b0,
-    /// `CL_RG`.
     Rg = 0x10b2,
-    /// `CL_RGBA`.
     Rgba = 0x10b5,
-    /// `CL_BGRA`, for channels of eight bits.
     Bgra = 0x10b6,
 }
 
 /// How a channel is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum ChannelType {
-    /// `CL_SNORM_INT8`.
     SnormInt8 = 0x10d0,
-    /// `CL_SNORM_INT16`.
     SnormInt16 = 0x10d1,
-    /// `CL_UNORM_INT8`.
     UnormInt8 = 0x10d2,
-    /// `CL_UNORM_INT16`.
     UnormInt16 = 0x10d3,
-    /// `CL_SIGNED_INT8`.
     SignedInt8 = 0x10d7,
-    /// `CL_SIGNED_INT16`.
     SignedInt16 = 0x10d8,
-    /// `CL_SIGNED_INT32`.
     SignedInt32 = 0x10d9,
-    /// `CL_UNSIGNED_INT8`.
     UnsignedInt8 = 0x10da,
-    /// `CL_UNSIGNED_INT16`.
     UnsignedInt16 = 0x10db,
-    /// `CL_UNSIGNED_INT32`.
     UnsignedInt32 = 0x10dc,
-    /// `CL_HALF_FLOAT`.
     HalfFloat = 0x10dd,
-    /// `CL_FLOAT`.
     Float = 0x10de,
 }
 
@@ -78,7 +60,6 @@ const TYPES: [(ChannelType, &str, Encoding, u32); 12] = [
     (ChannelType::Float, "FLOAT", Encoding::Float, 32),
 ];
 
-#[doc(hidden)]
 impl ChannelOrder {
     /// Which of red, green, blue and alpha each stored channel is.
     pub fn components(self) -> &'static [usize] {
@@ -91,7 +72,6 @@ impl ChannelOrder {
     }
 }
 
-#[doc(hidden)]
 impl ChannelType {
     fn row(self) -> (ChannelType, &'static str, Encoding, u32) {
         TYPES.into_iter().find(|row| row.0 == self).expect("every type has a row")
@@ -150,9 +130,7 @@ impl ChannelType {
 /// How a pixel is stored. It displays by OpenCL's names, as in `RGBA UNORM_INT8`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ImageFormat {
-    /// The channels.
     pub order: ChannelOrder,
-    /// The type of each.
     pub channel_type: ChannelType,
 }
 
@@ -161,10 +139,7 @@ impl ImageFormat {
     pub fn pixel_bytes(self) -> usize {
         self.order.components().len() * self.channel_type.bits() as usize / 8
     }
-}
 
-#[doc(hidden)]
-impl ImageFormat {
     /// The pairs that OpenCL allows.
     pub fn all() -> impl Iterator<Item = ImageFormat> {
         let with_order = |(order, _)| TYPES.map(|(channel_type, ..)| ImageFormat { order, channel_type });

@@ -1,4 +1,4 @@
-//! Images and samplers as plain data. The library exports some of these types, so their visible items are public API.
+//! Images and samplers as plain data.
 
 mod format;
 mod sampler;
@@ -8,23 +8,15 @@ pub use sampler::{Addressing, Filter, Sampler, sampler_bits};
 
 /// Which of OpenCL's image types an image has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum ImageKind {
-    /// `image1d_t`.
     Image1d,
-    /// `image1d_buffer_t`.
     Image1dBuffer,
-    /// `image1d_array_t`.
     Image1dArray,
-    /// `image2d_t`.
     Image2d,
-    /// `image2d_array_t`.
     Image2dArray,
-    /// `image3d_t`.
     Image3d,
 }
 
-#[doc(hidden)]
 impl ImageKind {
     pub const ALL: [ImageKind; 6] =
         [Self::Image1d, Self::Image1dBuffer, Self::Image1dArray, Self::Image2d, Self::Image2dArray, Self::Image3d];

@@ -4,7 +4,7 @@ use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use vulclan::Buffer;
+use vulclan_runtime::Buffer;
 
 use super::pointers::Address;
 use super::shell::FromC;

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use vulclan::Buffer;
+use vulclan_runtime::Buffer;
 
 use super::device_info::BASE_ALIGNMENT;
 use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};

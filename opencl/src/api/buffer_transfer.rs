@@ -1,6 +1,6 @@
 //! Reading, writing, copying and filling buffers.
 
-use vulclan::Buffer;
+use vulclan_runtime::Buffer;
 
 use super::prelude::*;
 use crate::core::transfer::{self, Layout, Pitches};

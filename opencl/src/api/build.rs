@@ -3,8 +3,7 @@
 use std::ffi::c_void;
 use std::path::{Component, Path};
 
-use vulclan::BuildOptions;
-use vulclan::internal::Stage;
+use vulclan_runtime::{BuildOptions, Stage};
 
 use super::device_info::WITHHELD_EXTENSION;
 use super::prelude::*;
@@ -27,7 +26,7 @@ const LINK_OPTIONS: [&str; 8] = [
 /// The code and the log of a step that failed.
 type Failure = (cl_int, String);
 
-fn failing(code: cl_int) -> impl Fn(vulclan::Error) -> Failure {
+fn failing(code: cl_int) -> impl Fn(vulclan_runtime::Error) -> Failure {
     move |error| (code, error.to_string())
 }
 
@@ -55,7 +54,7 @@ fn require_callback(callback: Option<ObjectCallback>, data: Address) -> Result {
     require(callback.is_some() || data == Address::NULL, CL_INVALID_VALUE)
 }
 
-fn parse_options(text: &str) -> vulclan::Result<BuildOptions> {
+fn parse_options(text: &str) -> vulclan_runtime::Result<BuildOptions> {
     let options = BuildOptions::parse(text)?;
     options.for_clang()?;
     // A check reports a fault with its source line.
@@ -65,17 +64,17 @@ fn parse_options(text: &str) -> vulclan::Result<BuildOptions> {
     Ok(if is_2_0 { options } else { options.option(format!("-U{WITHHELD_EXTENSION}")) })
 }
 
-fn produce(program: &Program, options: BuildOptions) -> vulclan::Result<vulclan::Program> {
+fn produce(program: &Program, options: BuildOptions) -> vulclan_runtime::Result<vulclan_runtime::Program> {
     match &program.origin {
         Origin::Source(source) => {
-            vulclan::Program::from_source_bytes(source, &options, program.context.device.inner.target())
+            vulclan_runtime::Program::from_source_bytes(source, &options, program.context.device.inner.target())
         }
         Origin::Il(bytes, _) => {
             let options =
                 lock(&program.constants).iter().fold(options, |options, (id, value)| options.specialize(*id, value));
-            vulclan::Program::from_spirv(bytes, &options)
+            vulclan_runtime::Program::from_spirv(bytes, &options)
         }
-        Origin::Binary(read, _) => Ok(vulclan::Program::joined(std::slice::from_ref(read), &options)),
+        Origin::Binary(read, _) => Ok(vulclan_runtime::Program::joined(std::slice::from_ref(read), &options)),
         Origin::Link => unreachable!("the call has refused a linked program"),
     }
 }
@@ -131,7 +130,7 @@ pub fn compile(
                 std::fs::write(&path, source).map_err(unwritable)?;
                 let options =
                     options.words().iter().fold(BuildOptions::new().include(folder.path()), BuildOptions::option);
-                vulclan::Program::from_file(path, &options.include("."), program.context.device.inner.target())
+                vulclan_runtime::Program::from_file(path, &options.include("."), program.context.device.inner.target())
             }
             _ => produce(&program, options.cached(settings::cache())),
         };
@@ -191,7 +190,7 @@ pub fn link(
     let program = Object::new(Program::new(context, Origin::Link));
     let handle = program.retain();
     let outcome = run(&program, options, callback, data, |_| {
-        let joined = vulclan::Program::joined(&inputs, &BuildOptions::new().cached(settings::cache()));
+        let joined = vulclan_runtime::Program::joined(&inputs, &BuildOptions::new().cached(settings::cache()));
         if is_library {
             return Ok(Built::new(joined, Stage::Library));
         }

@@ -1,6 +1,6 @@
 //! What a device says of itself.
 
-use vulclan::internal::{DeviceKind, features, language_features};
+use vulclan_runtime::DeviceKind;
 
 use super::info::version;
 use super::platform;
@@ -75,7 +75,7 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
             Info::versioned([(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", version(major, minor))))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
-            Info::versioned(language_features(target).into_iter().map(|name| (name, version(3, 0))))
+            Info::versioned(target.language_features().into_iter().map(|name| (name, version(3, 0))))
         }
         CL_DEVICE_IL_VERSION => {
             Info::text(SPIRV_MINORS.map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
@@ -90,7 +90,7 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let has_doubles = features(device.inner.target()).fp64;
+    let has_doubles = device.inner.target().features().fp64;
     let basics = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
     let denormals = if device.inner.properties().keeps_denormals[1] { CL_FP_DENORM } else { 0 };
     Some(match name {

@@ -29,7 +29,7 @@ impl Enqueue {
         require(Arc::ptr_eq(context, &self.queue.context), CL_INVALID_CONTEXT)
     }
 
-    pub fn device(&self) -> vulclan::Device {
+    pub fn device(&self) -> vulclan_runtime::Device {
         self.queue.context.device.inner.clone()
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use vulclan::{ErrorKind, Image, ImageFormat, ImageKind};
+use vulclan_runtime::{ErrorKind, Image, ImageFormat, ImageKind};
 
 use super::image_transfer::{host_box, write_pixels};
 use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
@@ -140,7 +140,7 @@ fn new(
         .chain(kind.is_array().then_some(given.image_array_size))
         .map(|size| u32::try_from(size).unwrap_or(u32::MAX));
     let (size, device) = (size.collect::<Vec<u32>>(), &context.device.inner);
-    let refused = |error: vulclan::Error| match error.kind() {
+    let refused = |error: vulclan_runtime::Error| match error.kind() {
         ErrorKind::InvalidArgument => CL_INVALID_IMAGE_DESCRIPTOR,
         _ => CL_INVALID_IMAGE_SIZE,
     };

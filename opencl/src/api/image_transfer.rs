@@ -1,7 +1,7 @@
 //! Reading, writing, copying and filling images. The pixels pass through a buffer on the device.
 
-use vulclan::{Buffer, Device, Image, ImageFormat, ImageKind};
 use vulclan_ir::image::Region;
+use vulclan_runtime::{Buffer, Device, Image, ImageFormat, ImageKind};
 
 use super::buffer_transfer::part_of;
 use super::prelude::*;
@@ -41,7 +41,12 @@ pub(super) fn region_of(memory: &Memory, origin: Triple, size: Triple) -> Result
     Ok((image.clone(), region.filter(|&region| image.bytes_of(region).is_ok()).ok_or(CL_INVALID_VALUE)?))
 }
 
-pub(super) fn read_pixels(image: &Image, region: Region, host: &HostPointer, to: Layout) -> vulclan::Result<()> {
+pub(super) fn read_pixels(
+    image: &Image,
+    region: Region,
+    host: &HostPointer,
+    to: Layout,
+) -> vulclan_runtime::Result<()> {
     transfer::to_host(&image.copy_of(region)?, host, to)
 }
 
@@ -51,7 +56,7 @@ pub(super) fn write_pixels(
     region: Region,
     host: &HostPointer,
     from: Layout,
-) -> vulclan::Result<()> {
+) -> vulclan_runtime::Result<()> {
     image.copy_from(region, &transfer::from_host(device, host, from)?)
 }
 

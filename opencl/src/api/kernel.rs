@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use vulclan::Arg;
 use vulclan_ir::interface::{self, ArgumentKind};
+use vulclan_runtime::Arg;
 
 use super::prelude::*;
 use crate::core::{Argument, Content, Kernel, Memory, Program, Sampler, lock};

@@ -1,6 +1,6 @@
 //! Enqueueing kernels.
 
-use vulclan::WorkSize;
+use vulclan_runtime::WorkSize;
 
 use super::prelude::*;
 use crate::core::{Kernel, Queue, Work};

@@ -1,6 +1,6 @@
 //! Creating programs, and their queries.
 
-use vulclan::BuildOptions;
+use vulclan_runtime::BuildOptions;
 
 use super::prelude::*;
 use crate::core::{Context, Device, Origin, Program, lock};
@@ -19,7 +19,7 @@ pub fn create_with_source(context: Handle<Context>, count: u32, strings: In<In<u
 
 pub fn create_with_il(context: Handle<Context>, il: In<u8>, length: usize) -> Created {
     let (context, bytes) = (context.get()?, il.list(length).ok_or(CL_INVALID_VALUE)?);
-    let read = vulclan::Program::from_spirv(&bytes, &BuildOptions::new());
+    let read = vulclan_runtime::Program::from_spirv(&bytes, &BuildOptions::new());
     let read = read.inspect_err(|error| context.notify(error)).or(Err(CL_INVALID_VALUE))?;
     if read.is_shader() {
         context.notify("a shader's SPIR-V is not supported: OpenCL takes only the Kernel flavour");
@@ -40,7 +40,7 @@ pub fn create_with_binary(
     require(count > 0, CL_INVALID_VALUE).and(context.require_devices(count, devices))?;
     let read = |(binary, length): (In<u8>, usize)| {
         let bytes = binary.list(length).filter(|_| length > 0).ok_or(CL_INVALID_VALUE)?;
-        let read = vulclan::Program::from_binary(&bytes, &BuildOptions::new().cached(settings::cache()));
+        let read = vulclan_runtime::Program::from_binary(&bytes, &BuildOptions::new().cached(settings::cache()));
         read.inspect_err(|error| context.notify(error)).or(Err(CL_INVALID_BINARY))
     };
     let outcomes: Vec<Result<_>> =

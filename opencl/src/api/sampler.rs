@@ -1,6 +1,6 @@
 //! Samplers.
 
-use vulclan::{Addressing, Filter};
+use vulclan_runtime::{Addressing, Filter};
 
 use super::prelude::*;
 use crate::core::{Context, Sampler};
@@ -8,7 +8,7 @@ use crate::core::{Context, Sampler};
 fn new(context: Ref<Context>, [normalized, addressing, filter]: [u64; 3], properties: Vec<u64>) -> Created {
     require(context.device.has_images(), CL_INVALID_OPERATION)?;
     let position = |value: u64, first: u32| value.wrapping_sub(first.into()) as usize;
-    let inner = vulclan::Sampler {
+    let inner = vulclan_runtime::Sampler {
         normalized: *[false, true].get(position(normalized, CL_FALSE)).ok_or(CL_INVALID_VALUE)?,
         addressing: *Addressing::ALL.get(position(addressing, CL_ADDRESS_NONE)).ok_or(CL_INVALID_VALUE)?,
         filter: *[Filter::Nearest, Filter::Linear].get(position(filter, CL_FILTER_NEAREST)).ok_or(CL_INVALID_VALUE)?,

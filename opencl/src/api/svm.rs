@@ -1,7 +1,7 @@
 //! Coarse-grained shared virtual memory, on a device whose buffers the host finds at the same addresses. So mapping
 //! only waits, and the host itself copies and fills.
 
-use vulclan::Buffer;
+use vulclan_runtime::Buffer;
 
 use super::buffer_transfer::read_pattern;
 use super::map::read_flags;

@@ -3,8 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use vulclan::ErrorKind;
-use vulclan::internal::{Finding, Stage, test_section};
+use vulclan_runtime::{ErrorKind, Finding, Stage, test_section};
 
 /// The case holds its source if that needs nothing else, and otherwise has a program binary beside it.
 pub fn save(finding: &Finding, folder: &Path) -> io::Result<PathBuf> {

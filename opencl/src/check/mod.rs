@@ -5,8 +5,7 @@ mod case;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use vulclan::ErrorKind;
-use vulclan::internal::Finding;
+use vulclan_runtime::{ErrorKind, Finding};
 
 use crate::core::lock;
 use crate::settings;

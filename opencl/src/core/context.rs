@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Mutex;
 
 use opencl_sys::*;
-use vulclan::Buffer;
+use vulclan_runtime::Buffer;
 
 use super::{Device, lock};
 use crate::abi::callback::ErrorCallback;
@@ -24,7 +24,7 @@ pub struct Context {
 
 pub struct Sampler {
     pub context: Ref<Context>,
-    pub inner: vulclan::Sampler,
+    pub inner: vulclan_runtime::Sampler,
     pub properties: Vec<cl_sampler_properties>,
 }
 
@@ -42,14 +42,14 @@ impl Context {
     }
 
     /// Tells the user why, since most programs only print the code.
-    pub fn failure(&self, error: &vulclan::Error) -> cl_int {
+    pub fn failure(&self, error: &vulclan_runtime::Error) -> cl_int {
         warn(error);
         self.notify(error);
         code_of(error)
     }
 
     /// Programs probe for memory by failing, so this is not printed.
-    pub fn allocation_failure(&self, error: &vulclan::Error) -> cl_int {
+    pub fn allocation_failure(&self, error: &vulclan_runtime::Error) -> cl_int {
         self.notify(error);
         CL_MEM_OBJECT_ALLOCATION_FAILURE
     }

@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys::*;
-use vulclan::{Arg, Buffer, WorkSize};
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, Launch, NdRange};
+use vulclan_runtime::{Arg, Buffer, WorkSize};
 
 use super::program::Declared;
 use super::{Built, Content, Memory, Program, Work, lock};
@@ -52,7 +52,7 @@ impl Kernel {
     }
 
     /// Compiles it when it is first needed.
-    pub fn compiled(&self) -> Result<&vulclan::Kernel> {
+    pub fn compiled(&self) -> Result<&vulclan_runtime::Kernel> {
         let (context, mut is_first) = (&self.program.context, false);
         let compiled = self.declared.compiled.get_or_init(|| {
             is_first = true;

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use opencl_sys::*;
-use vulclan::{Buffer, Image};
+use vulclan_runtime::{Buffer, Image};
 
 use super::transfer::Pitches;
 use super::{Context, Work};

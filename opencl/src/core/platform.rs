@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use opencl_sys::*;
-use vulclan::Tolerance;
-use vulclan::internal::{DeviceKind, OnFinding};
+use vulclan_runtime::{DeviceKind, OnFinding, Tolerance};
 
 use crate::abi::object::{Handle, Kind, Object, Ref};
 use crate::abi::process::at_exit;
@@ -16,7 +15,7 @@ pub struct Platform {
 }
 
 pub struct Device {
-    pub inner: vulclan::Device,
+    pub inner: vulclan_runtime::Device,
     pub device_type: cl_device_type,
     pub is_checked: bool,
 }
@@ -33,7 +32,7 @@ impl Platform {
     /// The first has the default device.
     pub fn all() -> &'static [Ref<Platform>] {
         static ALL: LazyLock<Vec<Ref<Platform>>> = LazyLock::new(|| {
-            let devices = vulclan::Device::open_all().inspect_err(|error| warn(error)).unwrap_or_default();
+            let devices = vulclan_runtime::Device::open_all().inspect_err(|error| warn(error)).unwrap_or_default();
             // After the Vulkan drivers have loaded, so that it runs before their own handlers.
             at_exit(super::scheduler::stop_all);
             devices
@@ -72,7 +71,7 @@ impl Platform {
 }
 
 impl Device {
-    fn new(device: vulclan::Device) -> Device {
+    fn new(device: vulclan_runtime::Device) -> Device {
         let own_type = match device.properties().kind {
             DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
             _ => CL_DEVICE_TYPE_GPU,

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
-use vulclan::internal::Stage;
 use vulclan_ir::interface::KernelInterface;
+use vulclan_runtime::Stage;
 
 use super::{Context, lock};
 use crate::abi::object::{Kind, Ref};
@@ -21,8 +21,8 @@ pub struct Program {
 
 pub enum Origin {
     Source(Vec<u8>),
-    Il(Vec<u8>, vulclan::Program),
-    Binary(vulclan::Program, Stage),
+    Il(Vec<u8>, vulclan_runtime::Program),
+    Binary(vulclan_runtime::Program, Stage),
     Link,
 }
 
@@ -35,7 +35,7 @@ pub struct Build {
 
 /// The result of a build. Each kernel object holds a reference, which stands in the way of another build.
 pub struct Built {
-    pub program: vulclan::Program,
+    pub program: vulclan_runtime::Program,
     pub stage: Stage,
     kernels: Mutex<FxHashMap<String, Arc<Declared>>>,
     /// One more for each kernel object.
@@ -45,7 +45,7 @@ pub struct Built {
 /// What the objects for one kernel share.
 pub struct Declared {
     pub interface: KernelInterface,
-    pub compiled: OnceLock<vulclan::Result<vulclan::Kernel>>,
+    pub compiled: OnceLock<vulclan_runtime::Result<vulclan_runtime::Kernel>>,
     pub pace: super::queue::Pace,
 }
 
@@ -54,11 +54,11 @@ impl Kind for Program {
 }
 
 impl Built {
-    pub fn new(program: vulclan::Program, stage: Stage) -> Built {
+    pub fn new(program: vulclan_runtime::Program, stage: Stage) -> Built {
         Built { program, stage, kernels: Mutex::default(), attachments: Arc::default() }
     }
 
-    pub fn declare(&self, name: &str) -> vulclan::Result<Arc<Declared>> {
+    pub fn declare(&self, name: &str) -> vulclan_runtime::Result<Arc<Declared>> {
         let mut kernels = lock(&self.kernels);
         if let Some(known) = kernels.get(name) {
             return Ok(known.clone());

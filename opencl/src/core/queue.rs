@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use opencl_sys::*;
-use vulclan::internal::PreparedLaunch;
+use vulclan_runtime::PreparedLaunch;
 
 use super::scheduler::{Failure, Scheduler};
 use super::{Context, Event, Memory, lock};
@@ -31,11 +31,11 @@ pub type Pace = Arc<Mutex<Option<Duration>>>;
 pub enum Work {
     Nothing,
     Launch(PreparedLaunch, Pace),
-    Other(Box<dyn FnOnce() -> vulclan::Result<()> + Send>),
+    Other(Box<dyn FnOnce() -> vulclan_runtime::Result<()> + Send>),
 }
 
 impl Work {
-    pub fn transfer(work: impl FnOnce() -> vulclan::Result<()> + Send + 'static) -> Work {
+    pub fn transfer(work: impl FnOnce() -> vulclan_runtime::Result<()> + Send + 'static) -> Work {
         Work::Other(Box::new(work))
     }
 
@@ -164,7 +164,7 @@ fn run_group(group: &mut [Command]) -> Vec<Result> {
     let each = started.elapsed() / paces.len() as u32;
     paces.iter().for_each(|pace| *lock(pace) = Some(each));
     let mut has_failed = false;
-    let finish = |(command, report): (&Command, vulclan::Result<vulclan::LaunchReport>)| match report {
+    let finish = |(command, report): (&Command, vulclan_runtime::Result<vulclan_runtime::LaunchReport>)| match report {
         Ok(report) => {
             command.event.set_running_time(&(report.started..report.started + report.elapsed));
             if !report.printed.is_empty() {
@@ -182,7 +182,7 @@ fn run_group(group: &mut [Command]) -> Vec<Result> {
     group.iter().zip(reports).map(finish).collect()
 }
 
-fn failed(queue: &Queue, error: &vulclan::Error) -> cl_int {
+fn failed(queue: &Queue, error: &vulclan_runtime::Error) -> cl_int {
     queue.context.failure(error);
     CL_OUT_OF_RESOURCES
 }

@@ -1,7 +1,6 @@
 //! Copies of boxes of bytes between buffers and the host, and fills.
 
-use vulclan::internal::CopyRange;
-use vulclan::{Buffer, Device, Result};
+use vulclan_runtime::{Buffer, CopyRange, Device, Result};
 
 use crate::abi::host_memory::HostPointer;
 

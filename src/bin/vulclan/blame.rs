@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vulclan::internal::BACK_END;
-use vulclan::{Device, Tolerance};
+use vulclan_runtime::{Device, Tolerance};
+use vulclan_testkit::replay::BACK_END;
 
 use crate::case;
 use crate::harness::report::{Entry, Outcome, Verdict};
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (args.device.open_for_jobs()?, Worker::new(args.device.job_timeout()), false);
     for (index, (name, trial)) in case::trials(&args.case, &device)?.into_iter().enumerate() {
         let (verdict, evidence) = match trial.replay(&device)?.find_culprit(device.target(), &mut ()) {
-            Err(error) if error.kind() == vulclan::ErrorKind::KernelFault => {
+            Err(error) if error.kind() == vulclan_runtime::ErrorKind::KernelFault => {
                 (Some("the kernel".into()), error.to_string())
             }
             Err(error) => return Err(error.into()),

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
-use vulclan::Program;
-use vulclan::internal::{Language, SourceOptions, default_source_target, ending};
+use vulclan_runtime::host::ending;
+use vulclan_runtime::{Language, Program, SourceOptions, default_source_target};
 
 use crate::options::{Mask, SourceArgs, read_target};
 use crate::output::{keep_inputs, say, write_files};

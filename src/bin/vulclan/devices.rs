@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vulclan::Device;
-use vulclan::internal::Tools;
+use vulclan_runtime::{Device, Tools};
 
 use crate::options::DeviceChoice;
 use crate::output::say;
@@ -28,8 +27,7 @@ fn abilities(device: &Device) -> String {
         (true, true) => "doubles with denormals",
         (true, false) => "doubles, whose denormals are flushed to zero",
     };
-    let profile =
-        if vulclan::internal::features(device.target()).device_addresses { "" } else { "the portable profile; " };
+    let profile = if device.target().features().device_addresses { "" } else { "the portable profile; " };
     format!(
         "{profile}{doubles}; {} image formats; groups of {}",
         device.image_formats().len(),
@@ -62,7 +60,7 @@ pub fn list() -> Result<ExitCode> {
     say("  interp  the reference interpreter")?;
 
     let tools = Tools::find();
-    let show = |found: vulclan::Result<PathBuf>| {
+    let show = |found: vulclan_runtime::Result<PathBuf>| {
         found.map_or_else(|error| format!("missing: {error}"), |path| path.display().to_string())
     };
     let translator = tools.translator.map_or(String::new(), |path| format!(", with {}", path.display()));

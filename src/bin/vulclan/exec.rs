@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use vulclan::Target;
+use vulclan_runtime::Target;
 
 use crate::options::DeviceChoice;
 use crate::output::write_files;
@@ -47,7 +47,7 @@ fn find_driver() -> Result<PathBuf> {
 /// A folder that lists only this driver, as every loader can read one. It outlives this process.
 fn vendors_folder(driver: &Path) -> Option<PathBuf> {
     let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(driver);
-    let folder = vulclan::internal::user_cache_folder()?.join(format!("vendors-{name:016x}"));
+    let folder = vulclan_runtime::user_cache_folder()?.join(format!("vendors-{name:016x}"));
     std::fs::create_dir_all(&folder).ok()?;
     write_files(&[(&folder.join("vulclan.icd"), [driver.as_os_str().as_encoded_bytes(), b"\n"].concat())]).ok()?;
     Some(folder)

@@ -21,7 +21,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use vulclan::ErrorKind;
+use vulclan_runtime::ErrorKind;
 
 /// A result is wrong: a mismatch, a fault in the kernel, or a failed case.
 const WRONG_RESULT: u8 = 1;
@@ -84,7 +84,7 @@ fn main() -> ExitCode {
         Command::Manual(args) => manual::write_pages(&args, Cli::command()),
     };
     outcome.unwrap_or_else(|error| {
-        let kind = error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind);
+        let kind = error.downcast_ref::<vulclan_runtime::Error>().map(vulclan_runtime::Error::kind);
         let prefix = if kind == Some(ErrorKind::Compiler) { "" } else { "error: " };
         output::note(format_args!("{prefix}{error:#}"));
         ExitCode::from(if matches!(kind, Some(ErrorKind::Mismatch | ErrorKind::KernelFault)) {

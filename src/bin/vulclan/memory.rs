@@ -1,6 +1,6 @@
 //! The arguments whose content is read back after a launch.
 
-use vulclan::{Arg, Buffer, Image, Result};
+use vulclan_runtime::{Arg, Buffer, Image, Result};
 
 pub enum Memory {
     Buffer(Buffer),

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
-use vulclan::internal::{missing_cures, read_text};
-use vulclan::notation::numbers;
-use vulclan::{BuildOptions, Device, Program, Target, Tolerance};
+use vulclan_runtime::host::read_text;
+use vulclan_runtime::{BuildOptions, Device, Program, Target, Tolerance};
+use vulclan_testkit::notation::numbers;
 
 use crate::output::note;
 
@@ -180,7 +180,7 @@ impl CheckArgs {
 }
 
 fn warn_of_missing_cures(chosen: &Target, own: &Target) {
-    for name in missing_cures(chosen, own) {
+    for name in chosen.missing_cures(own) {
         note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
     }
 }

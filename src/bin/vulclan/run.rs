@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-pub use vulclan::notation::argument::ARGUMENT_HELP;
-use vulclan::notation::argument::{self, Array, Value};
-use vulclan::notation::{Slot, npy, numbers};
-use vulclan::{Device, Kernel, ParameterKind, WorkSize};
+use vulclan_runtime::{Device, Kernel, ParameterKind, WorkSize};
+pub use vulclan_testkit::notation::argument::ARGUMENT_HELP;
+use vulclan_testkit::notation::argument::{self, Array, Value};
+use vulclan_testkit::notation::{Slot, npy, numbers};
 
 use crate::memory::Memory;
 use crate::options::{CheckArgs, DeviceArgs, SourceArgs};
@@ -155,7 +155,7 @@ fn bound_texts<'t>(kernel: &Kernel, bindings: &'t [String]) -> Result<Vec<Option
 /// `in_order` are for the parameters that `bindings` leave out.
 fn read_arguments(kernel: &Kernel, in_order: &[String], bindings: &[String]) -> Result<Vec<Value>> {
     let (parameters, bound) = (kernel.parameters(), bound_texts(kernel, bindings)?);
-    let declaration = |parameter: &vulclan::Parameter| {
+    let declaration = |parameter: &vulclan_runtime::Parameter| {
         let (space, star) = match parameter.kind {
             ParameterKind::Buffer => ("", "*"),
             ParameterKind::Local => ("local ", "*"),

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
-use vulclan::internal::{Replay, Snapshot, ir_text, test_section};
-use vulclan::notation::Shape;
-use vulclan::{Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, WorkSize};
 use vulclan_interp::Buffer;
 use vulclan_ir::interface::{ImageParameter, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
 use vulclan_ir::{Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
+use vulclan_runtime::{
+    Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, WorkSize, ir_text, test_section,
+};
+use vulclan_testkit::notation::Shape;
+use vulclan_testkit::replay::Replay;
 
 use crate::memory::Memory;
 use crate::output::write_files;
@@ -38,7 +40,7 @@ impl Given {
         Given::Value(value.to_le_bytes().into())
     }
 
-    pub fn create(&self, device: &Device) -> vulclan::Result<(Arg, Option<Memory>)> {
+    pub fn create(&self, device: &Device) -> vulclan_runtime::Result<(Arg, Option<Memory>)> {
         let memory = match self {
             Given::Value(bytes) => return Ok((Arg::bytes(bytes), None)),
             Given::Null => return Ok((Arg::null(), None)),
@@ -106,13 +108,17 @@ impl Trial {
     }
 
     /// Also gives each argument's memory.
-    pub fn launch(&self, kernel: &Kernel, device: &Device) -> vulclan::Result<(LaunchReport, Vec<Option<Memory>>)> {
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        device: &Device,
+    ) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
         let created = self.arguments.iter().map(|given| given.create(device));
-        let (args, memory): (Vec<_>, _) = created.collect::<vulclan::Result<_>>()?;
+        let (args, memory): (Vec<_>, _) = created.collect::<vulclan_runtime::Result<_>>()?;
         Ok((kernel.launch(&self.size, &args)?, memory))
     }
 
-    pub fn run(&self, device: &Device) -> vulclan::Result<(LaunchReport, Vec<Option<Memory>>)> {
+    pub fn run(&self, device: &Device) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
         self.launch(&self.program.kernel(&self.kernel, device)?, device)
     }
 
@@ -156,7 +162,7 @@ impl Trial {
         if kernel.prints() {
             bindings.push(Binding::Hidden(Input::Printf, place(1, &|_| vec![0; printf::BUFFER_BYTES as usize])));
         }
-        let range = self.size.resolve(kernel.interface(), device.max_work_group_size())?;
+        let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device.max_work_group_size())?;
         let (program, kernel) = (self.program.clone(), self.kernel.clone());
         Ok(Replay { program, kernel, range, bindings, buffers, options: device.interpreter_options() })
     }

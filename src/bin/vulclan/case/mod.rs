@@ -4,7 +4,7 @@ mod run;
 
 use std::path::Path;
 
-use vulclan::internal::{ending, read_text};
+use vulclan_runtime::host::{ending, read_text};
 
 pub use run::{run, trials};
 

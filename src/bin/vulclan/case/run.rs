@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan::internal::{ending, read_text, zeroed};
-use vulclan::notation::case::{Case, Content, Data, Source, Test, parse};
-use vulclan::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
+use vulclan_runtime::host::{ending, read_text, zeroed};
+use vulclan_runtime::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
+use vulclan_testkit::notation::case::{Case, Content, Data, Source, Test, parse};
 
 use crate::harness::report::{Outcome, Verdict};
 use crate::harness::worker::report_progress;
@@ -17,7 +17,7 @@ use crate::trial::{Given, Trial};
 const SHOWN_DIFFERENCES: usize = 4;
 
 fn kind_of(error: &anyhow::Error) -> Option<ErrorKind> {
-    error.downcast_ref::<vulclan::Error>().map(vulclan::Error::kind)
+    error.downcast_ref::<vulclan_runtime::Error>().map(vulclan_runtime::Error::kind)
 }
 
 /// A file passes only if all of it ran.
@@ -103,7 +103,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan::Result<Program> {
+fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan_runtime::Result<Program> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let options = BuildOptions::parse(&format!("{implied} {}", case.build_options))?.include(folder);
     let options = options.with_constants(&case.constants);

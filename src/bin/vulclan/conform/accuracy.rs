@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
-use vulclan::Device;
 use vulclan_ir::float::Format;
 use vulclan_ir::ops::Widths;
 use vulclan_ir::{Op, Type};
+use vulclan_runtime::Device;
 
 use crate::harness::report::{Accuracy, Outcome, Verdict};
 use crate::trial::{Given, Trial};

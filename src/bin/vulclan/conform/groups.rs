@@ -1,8 +1,8 @@
 //! Work-items together: their IDs, barriers, and the reductions and scans of sub-groups and work-groups.
 
-use vulclan::WorkSize;
 use vulclan_ir::ops::{Group, Reduction, Scope, index_names, modes};
 use vulclan_ir::{Op, Type};
+use vulclan_runtime::WorkSize;
 
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};

@@ -1,9 +1,9 @@
 //! Reading and writing each kind of image in each format, and each sampler.
 
-use vulclan::notation::Shape;
-use vulclan::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
 use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Type, Value, Values};
+use vulclan_runtime::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
+use vulclan_testkit::notation::Shape;
 
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};

@@ -13,8 +13,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use regex_lite::Regex;
-use vulclan::{Device, Tolerance};
 use vulclan_ir::{Builder, Value};
+use vulclan_runtime::{Device, Tolerance};
 
 use crate::blame;
 use crate::fuzz::check_exactly;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use vulclan::{Device, Tolerance};
+use vulclan_runtime::{Device, Tolerance};
 
 use crate::blame;
 use crate::harness::report::{Entry, Outcome, Report, Verdict};

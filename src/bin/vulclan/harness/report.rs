@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use vulclan::ErrorKind;
+use vulclan_runtime::ErrorKind;
 
 const FORMAT: &str = "vulclan-report";
 const VERSION: u32 = 1;
@@ -116,7 +116,7 @@ impl Outcome {
     }
 
     /// For a generated kernel, which is skipped if the device cannot run it.
-    pub fn of_error(error: &vulclan::Error) -> Outcome {
+    pub fn of_error(error: &vulclan_runtime::Error) -> Outcome {
         use ErrorKind::{Limit, MissingTool, Unsupported, WorkGroupTooLarge};
         let is_refused = matches!(error.kind(), Limit | MissingTool | Unsupported | WorkGroupTooLarge);
         Outcome::new(if is_refused { Verdict::Skip } else { Verdict::of(Some(error.kind())) }, error)
@@ -132,7 +132,7 @@ pub fn tally<'e>(entries: impl Iterator<Item = &'e Entry>) -> String {
 }
 
 impl Report {
-    pub fn new(command: &str, device: &vulclan::Device, quirks: bool) -> Report {
+    pub fn new(command: &str, device: &vulclan_runtime::Device, quirks: bool) -> Report {
         let (device, driver) = (device.name().to_owned(), device.properties().driver.clone());
         let (format, command) = (FORMAT.to_owned(), command.to_owned());
         Report { format, version: VERSION, command, device, driver, quirks, interrupted: false, results: Vec::new() }
@@ -140,7 +140,7 @@ impl Report {
 
     pub fn read(path: &Path) -> Result<Report> {
         let read = || {
-            let json: serde_json::Value = serde_json::from_str(&vulclan::internal::read_text(path)?)?;
+            let json: serde_json::Value = serde_json::from_str(&vulclan_runtime::host::read_text(path)?)?;
             ensure!(json["format"] == FORMAT, "it is not a report");
             ensure!(
                 json["version"] == VERSION,

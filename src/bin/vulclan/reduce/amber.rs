@@ -6,12 +6,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use vulclan::Device;
-use vulclan::internal::ir_text;
 use vulclan_ir::interface::{ArgumentKind, BoundBuffer, BufferSource, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 use vulclan_ir::little_endian;
 use vulclan_runner::{self as runner, BatchOptions};
+use vulclan_runtime::{Device, ir_text};
 
 use crate::harness::report::{Outcome, Verdict};
 use crate::trial::{SPACING, Trial};

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
-use vulclan::{Device, Tolerance, WorkSize};
+use vulclan_runtime::{Device, Tolerance, WorkSize};
 
 use crate::harness::report::{Outcome, Verdict};
 use crate::harness::worker::{self, IS_INTERRUPTED, Worker};

@@ -1,7 +1,7 @@
 //! Takes a program that was accepted through the interpreter and the compiler.
 
-use vulclan::{Arg, Device, ErrorKind, ImageFormat, Kernel, ParameterKind, Program, Result, Sampler, Target};
-use vulclan::{Tolerance, WorkSize};
+use vulclan_runtime::{Arg, Device, ErrorKind, ImageFormat, Kernel, ParameterKind, Program, Result, Sampler, Target};
+use vulclan_runtime::{Tolerance, WorkSize};
 
 const KERNELS: usize = 2;
 const MAX_STEPS: u64 = 50_000;

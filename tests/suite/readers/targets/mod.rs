@@ -7,8 +7,8 @@ mod seeds;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
-use vulclan::notation::case::{self, Content};
-use vulclan::{BuildOptions, Device, Program};
+use vulclan_runtime::{BuildOptions, Device, Program};
+use vulclan_testkit::notation::case::{self, Content};
 
 use exercise::{exercise, unless_refused};
 

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use vulclan::internal::{Stage, ir_text};
-use vulclan::notation::case;
-use vulclan::{BuildOptions, Device, Program};
+use vulclan_runtime::{BuildOptions, Device, Program, Stage, ir_text};
+use vulclan_testkit::notation::case;
 
 use super::mutate::parts;
 

@@ -1,0 +1,119 @@
+//! A folder of compiled sources and kernels. It only ever saves time: whatever goes wrong with it counts as a miss.
+
+mod includes;
+mod store;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+use vulclan_frontend::{Clang, ClangOptions, Libclc};
+use vulclan_ir::interface::KernelInterface;
+
+use crate::unit::{StoredUnit, Unit};
+use crate::{Result, ShaderModule, Target};
+use includes::Includes;
+use store::Store;
+
+pub(crate) type Digest = [u8; 32];
+
+/// Each part counts with its length, so that no two lists give the same bytes.
+pub(crate) fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> Digest {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().into()
+}
+
+/// What tells one build of a program or a library from another, without reading it.
+fn identity(path: &Path) -> String {
+    let metadata = std::fs::metadata(path).ok();
+    format!("{:?} {:?}", path.canonicalize().ok(), metadata.map(|metadata| (metadata.len(), metadata.modified().ok())))
+}
+
+/// vulclan's part of the XDG cache folder.
+pub fn user_cache_folder() -> Option<PathBuf> {
+    // The XDG specification has a relative path ignored.
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("vulclan"))
+}
+
+#[derive(Debug)]
+pub struct Cache {
+    store: Store,
+    compiler: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SourceEntry {
+    includes: Includes,
+    unit: StoredUnit,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KernelEntry {
+    interface: KernelInterface,
+}
+
+impl Cache {
+    /// `compiler` is the file that this code was loaded from.
+    pub fn new(folder: PathBuf, max_bytes: u64, compiler: &Path) -> Cache {
+        Cache { store: Store { folder, max_bytes }, compiler: identity(compiler) }
+    }
+
+    /// `compile` also gives the files that the source included.
+    pub(crate) fn unit(
+        &self,
+        source: &[u8],
+        clang: &Clang,
+        options: &ClangOptions,
+        target: &Target,
+        compile: impl FnOnce() -> Result<(Unit, Vec<PathBuf>)>,
+    ) -> Result<Unit> {
+        let tools = [Some(&clang.path), clang.translator.as_ref()].into_iter().flatten().map(|tool| identity(tool));
+        let searched = includes::SEARCH_VARIABLES.map(|name| format!("{:?}", std::env::var_os(name)));
+        let settings = tools.chain(searched).chain([target.to_json()]).chain(options.words().iter().cloned());
+        let key = digest([&b"source"[..], self.compiler.as_bytes(), &digest(settings), source]);
+        let current = self.store.read(&key, |entry: SourceEntry, blobs| {
+            entry.includes.are_unchanged().then(|| Unit::restore(entry.unit, blobs.first()?).ok())?
+        });
+        if let Some(unit) = current {
+            return Ok(unit);
+        }
+        let started = SystemTime::now();
+        let (unit, included) = compile()?;
+        if let Some(includes) = Includes::record(source, options, &included, started) {
+            let (stored, bytes) = unit.store();
+            self.store.write(&key, &SourceEntry { includes, unit: stored }, &[bytes]);
+        }
+        Ok(unit)
+    }
+
+    /// The module is one that this process may load, and not one to describe to others: it lacks its requirements.
+    pub(crate) fn kernel(
+        &self,
+        program: &Digest,
+        name: &str,
+        target: &Target,
+        buffer_align: u32,
+        compile: impl FnOnce() -> Result<ShaderModule>,
+    ) -> Result<ShaderModule> {
+        let maths = Libclc::path().map_or(String::new(), |path| identity(&path));
+        let settings = ["kernel", &self.compiler, &maths, &target.to_json(), &buffer_align.to_string(), name];
+        let key = digest([&digest(settings), program]);
+        let current = self.store.read(&key, |entry: KernelEntry, blobs| {
+            let words = blobs.first()?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+            Some(ShaderModule { words, kernels: vec![entry.interface], requirements: Vec::new() })
+        });
+        if let Some(module) = current {
+            return Ok(module);
+        }
+        let module = compile()?;
+        let bytes = module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        self.store.write(&key, &KernelEntry { interface: module.kernels[0].clone() }, &[bytes]);
+        Ok(module)
+    }
+}

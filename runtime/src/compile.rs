@@ -1,0 +1,201 @@
+//! Takes kernels through lowering and the back end, and describes the result for any Vulkan program.
+
+use serde::Serialize;
+use vulclan_backend_naga::Language;
+use vulclan_frontend::Libclc;
+use vulclan_ir::interface::{KernelInterface, spec};
+use vulclan_ir::{Module, text};
+use vulclan_lower::pipeline;
+
+use crate::settings;
+use crate::{Error, ErrorKind, Program, Result, Target};
+
+const FORMAT: &str = "vulclan-interface";
+const VERSION: u32 = 1;
+/// The name of the stage before the first pass.
+const FRONT_END: &str = "frontend";
+
+#[derive(Clone, Debug)]
+pub struct ShaderModule {
+    pub words: Vec<u32>,
+    pub kernels: Vec<KernelInterface>,
+    pub(crate) requirements: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Description<'a> {
+    format: &'a str,
+    version: u32,
+    requirements: &'a [&'a str],
+    specialization_constants: SpecializationConstants,
+    kernels: &'a [KernelInterface],
+}
+
+#[derive(Serialize)]
+struct SourceDescription<'a> {
+    format: &'a str,
+    version: u32,
+    language: String,
+    local_argument_bytes: u32,
+    kernels: Vec<SourceKernel<'a>>,
+}
+
+#[derive(Serialize)]
+struct SourceKernel<'a> {
+    entry_point: &'a str,
+    #[serde(flatten)]
+    interface: &'a KernelInterface,
+}
+
+pub(crate) fn describe_source(language: Language, kernels: &[KernelInterface], names: &[String], room: u32) -> String {
+    let description = SourceDescription {
+        format: FORMAT,
+        version: VERSION,
+        language: format!("{language:?}").to_lowercase(),
+        local_argument_bytes: room,
+        kernels: kernels
+            .iter()
+            .zip(names)
+            .map(|(interface, entry_point)| SourceKernel { entry_point, interface })
+            .collect(),
+    };
+    serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
+}
+
+#[derive(Serialize)]
+struct SpecializationConstants {
+    invocations: u32,
+    local_size: [u32; 3],
+    local_memory_words: u32,
+}
+
+impl ShaderModule {
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    pub fn interface_json(&self) -> String {
+        let description = Description {
+            format: FORMAT,
+            version: VERSION,
+            requirements: &self.requirements,
+            specialization_constants: SpecializationConstants {
+                invocations: spec::INVOCATIONS,
+                local_size: spec::LOCAL_SIZE,
+                local_memory_words: spec::LOCAL_WORDS,
+            },
+            kernels: &self.kernels,
+        };
+        serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
+    }
+
+    pub fn emit(lowered: Vec<Module>, target: &Target) -> Result<ShaderModule> {
+        let binary = vulclan_backend_spirv::emit(&lowered, &target.0.features)
+            .map_err(|error| Error::new(ErrorKind::Internal, error))?;
+        let kernels = lowered.into_iter().filter_map(|module| Some(module.kernel?.interface)).collect();
+        Ok(ShaderModule { words: binary.words, kernels, requirements: binary.requirements })
+    }
+}
+
+impl Program {
+    pub fn compile(&self, kernels: &[&str], target: &Target) -> Result<ShaderModule> {
+        self.compile_observed(kernels, target, &mut |_, _, _| {})
+    }
+
+    /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's, and a way
+    /// to print the IR. The stages and the text are for people to read, and change between releases.
+    pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
+        self.compile_aligned(kernels, target, 1, observe)
+    }
+
+    /// For launches whose buffers all start at multiples of `buffer_align`.
+    pub(crate) fn compile_aligned(
+        &self,
+        kernels: &[&str],
+        target: &Target,
+        buffer_align: u32,
+        observe: &mut Observer,
+    ) -> Result<ShaderModule> {
+        ShaderModule::emit(self.lower_all(kernels, target, buffer_align, &|_| {}, observe)?, target)
+    }
+
+    /// `prepare` may change each interface before the first pass.
+    pub(crate) fn lower_all(
+        &self,
+        kernels: &[&str],
+        target: &Target,
+        buffer_align: u32,
+        prepare: &dyn Fn(&mut KernelInterface),
+        observe: &mut Observer,
+    ) -> Result<Vec<Module>> {
+        let mut lowered = Vec::new();
+        for (index, name) in kernels.iter().enumerate() {
+            if kernels[..index].contains(name) {
+                continue;
+            }
+            let mut observe = |stage, module: &mut Module| {
+                module
+                    .kernel
+                    .iter_mut()
+                    .filter(|_| stage == FRONT_END)
+                    .for_each(|kernel| prepare(&mut kernel.interface));
+                observe(name, stage, &|| text::print(module))
+            };
+            lowered.push(self.lower(name, target, buffer_align, &mut observe)?);
+        }
+        if lowered.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidInput, "there is no kernel to compile"));
+        }
+        Ok(lowered)
+    }
+
+    pub fn lower(
+        &self,
+        name: &str,
+        target: &Target,
+        buffer_align: u32,
+        observe: &mut dyn FnMut(&'static str, &mut Module),
+    ) -> Result<Module> {
+        let mut module = self.translate(name)?;
+        observe(FRONT_END, &mut module);
+        let built_with = self.options_of(name)?;
+        let options = pipeline::Options {
+            target: &target.0,
+            libraries: &self.libraries()?,
+            maths: &Libclc,
+            optimize: built_with.optimizes(),
+            exact_singles: built_with.rounds_singles_exactly(),
+            is_relaxed: built_with.is_relaxed(),
+            buffer_align,
+            verify: cfg!(debug_assertions) || settings::validates(),
+        };
+        pipeline::lower(&mut module, &options, observe).map_err(|error| Error::lower(error).in_kernel(name))?;
+        Ok(module)
+    }
+
+    /// One kernel with all that it calls inlined, and nothing lowered.
+    pub fn standalone(&self, name: &str, target: &Target) -> Result<Module> {
+        let mut inlined = None;
+        let lowered = self.lower(name, target, 1, &mut |stage, module| {
+            inlined = inlined.take().or_else(|| (stage == "inline").then(|| module.clone()))
+        });
+        inlined.map_or(lowered, Ok)
+    }
+
+    /// For a host that has no device addresses. They become offsets in one storage buffer, which is the last descriptor.
+    pub fn compile_bound(&self, name: &str, target: &Target) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
+        let mut target = target.clone();
+        target.0.features.accesses_by_lane = true;
+        let mut lowered = self.lower(name, &target, crate::kernel::BUFFER_ALIGN, &mut |_, _| {})?;
+        lowered.kernel.iter_mut().for_each(|kernel| kernel.interface.binds_memory = true);
+        ShaderModule::emit(vec![lowered], &target)
+            .map(|mut module| (module.words, module.kernels.remove(0), module.requirements))
+    }
+
+    /// The stages that [`Program::compile_observed`] reports, in order.
+    pub fn stage_names() -> Vec<&'static str> {
+        std::iter::once(FRONT_END).chain(pipeline::pass_names()).collect()
+    }
+}
+
+pub type Observer<'a> = dyn FnMut(&str, &str, &dyn Fn() -> String) + 'a;

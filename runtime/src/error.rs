@@ -1,0 +1,140 @@
+//! The library's one error, and how each stage's errors map to it.
+
+use std::io;
+use std::path::Path;
+
+use vulclan_ir::link::LinkError;
+
+use crate::settings::MAX_STEPS_VARIABLE;
+
+/// The result of anything that can fail in this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What went wrong. It displays as one message for a person.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What an [`Error`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The compiler of OpenCL C, WGSL or GLSL refused the source. The message is its output.
+    Compiler,
+    /// Malformed SPIR-V, a missing definition, or a bad option or target.
+    InvalidInput,
+    /// The kernel uses something that vulclan or the device does not offer.
+    Unsupported,
+    /// The kernel is past a limit of vulclan or of the device.
+    Limit,
+    /// An argument does not fit its parameter, or a range does not fit its buffer.
+    InvalidArgument,
+    /// No device could run this work size.
+    InvalidWorkSize,
+    /// The work-group is larger than this device allows.
+    WorkGroupTooLarge,
+    /// clang, glslang or libclc is missing.
+    MissingTool,
+    /// There is no such device, or it failed.
+    Device,
+    /// The interpreter found a fault in the kernel, such as an access out of bounds.
+    KernelFault,
+    /// The kernel did not finish in time, or within the interpreter's limit on steps.
+    Timeout,
+    /// The device and the interpreter disagree.
+    Mismatch,
+    /// A file could not be read.
+    Io,
+    /// A bug in vulclan.
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Error {
+        let prefix = if kind == ErrorKind::Internal { "this is a bug in vulclan: " } else { "" };
+        Error { kind, message: format!("{prefix}{}", message.to_string()) }
+    }
+
+    /// What the error is about.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn in_kernel(self, name: &str) -> Error {
+        Error { message: format!("kernel `{name}`: {}", self.message), ..self }
+    }
+
+    pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
+        let kind = if error.kind() == io::ErrorKind::FileTooLarge { ErrorKind::Limit } else { ErrorKind::Io };
+        Error::new(kind, format!("cannot read {}: {error}", path.display()))
+    }
+
+    // These are not `From` impls, which would make the inner crates' types part of the public API.
+
+    pub(crate) fn frontend(error: vulclan_frontend::Error) -> Error {
+        use vulclan_frontend::Error::*;
+        let kind = match error {
+            Compiler(_) => ErrorKind::Compiler,
+            MissingTool(_) => ErrorKind::MissingTool,
+            BadOption(_) | Malformed(_) => ErrorKind::InvalidInput,
+            Unsupported(_) => ErrorKind::Unsupported,
+            Limit(_) => ErrorKind::Limit,
+        };
+        Error::new(kind, error)
+    }
+
+    pub(crate) fn lower(error: vulclan_lower::Error) -> Error {
+        use vulclan_lower::Error::*;
+        let kind = match &error {
+            Link(error) => link_kind(error),
+            Invalid(_) => ErrorKind::InvalidInput,
+            Unsupported(_) => ErrorKind::Unsupported,
+            Limit(_) => ErrorKind::Limit,
+            Bug { .. } => ErrorKind::Internal,
+        };
+        Error::new(kind, error)
+    }
+
+    pub(crate) fn interp(error: vulclan_interp::Error) -> Error {
+        use vulclan_interp::Error::*;
+        let kind = match &error {
+            Link(error) => link_kind(error),
+            Invalid(_) => ErrorKind::InvalidInput,
+            TooLarge | OutOfMemory(_) => ErrorKind::Limit,
+            Fault { .. } => ErrorKind::KernelFault,
+            Timeout(_) => ErrorKind::Timeout,
+            TooManySteps(_) => {
+                return Error::new(ErrorKind::Timeout, format!("{error}; if it does end, raise {MAX_STEPS_VARIABLE}"));
+            }
+        };
+        Error::new(kind, error)
+    }
+
+    pub(crate) fn runner(error: vulclan_runner::Error) -> Error {
+        use vulclan_runner::Error::*;
+        let kind = match error {
+            Timeout(_) => ErrorKind::Timeout,
+            LoopCap | Allocation { .. } => ErrorKind::Limit,
+            StrayPointer => ErrorKind::Unsupported,
+            Validation(_) => ErrorKind::Internal,
+            Unavailable(_) | Vulkan { .. } | Lost => ErrorKind::Device,
+        };
+        Error::new(kind, error)
+    }
+}
+
+/// For code that runs the interpreter itself.
+pub fn interpreter_error(error: vulclan_interp::Error) -> Error {
+    Error::interp(error)
+}
+
+fn link_kind(error: &LinkError) -> ErrorKind {
+    match error {
+        LinkError::MissingLibrary(_) => ErrorKind::MissingTool,
+        LinkError::Limit(_) => ErrorKind::Limit,
+        _ => ErrorKind::InvalidInput,
+    }
+}

@@ -1,0 +1,107 @@
+//! Makes a program from each kind of input, with the outside compiler that it needs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use vulclan_frontend::{Clang, Input, SpirvModule, compile_glsl, compile_wgsl};
+
+use crate::unit::Unit;
+use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program};
+
+impl Program {
+    pub fn from_source(source: &str, options: &BuildOptions, target: &Target) -> Result<Program> {
+        Program::from_source_bytes(source.as_bytes(), options, target)
+    }
+
+    /// For a source that need not be UTF-8.
+    pub fn from_source_bytes(source: &[u8], options: &BuildOptions, target: &Target) -> Result<Program> {
+        Program::from_clang(Input::Text(source), options, target)
+    }
+
+    pub fn from_wgsl(source: &str, options: &BuildOptions) -> Result<Program> {
+        Program::from_naga(source, "wgsl", options)
+    }
+
+    pub fn from_glsl(source: &str, options: &BuildOptions) -> Result<Program> {
+        Program::from_glslang(Input::Text(source.as_bytes()), options)
+    }
+
+    fn from_naga(source: &str, name: &str, options: &BuildOptions) -> Result<Program> {
+        let parsed = options.for_clang()?;
+        let spirv = compile_wgsl(source, name, &parsed, &options.constants).map_err(Error::frontend)?;
+        let unit = Unit { spirv: Arc::new(spirv), options: parsed, log: String::new(), source: None };
+        Ok(Program::of(vec![Arc::new(unit)], options))
+    }
+
+    fn from_glslang(input: Input, options: &BuildOptions) -> Result<Program> {
+        let parsed = options.for_clang()?;
+        let compiled = compile_glsl(input, &parsed).map_err(Error::frontend)?;
+        let unit = Unit { spirv: Arc::new(compiled.module), options: parsed, log: compiled.log, source: None };
+        Program::specialized(unit, options)
+    }
+
+    pub fn from_spirv(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
+        let spirv = SpirvModule::parse(bytes).map_err(Error::frontend)?;
+        Program::specialized(
+            Unit { spirv: Arc::new(spirv), options: options.for_clang()?, log: String::new(), source: None },
+            options,
+        )
+    }
+
+    pub fn from_file(path: impl AsRef<Path>, options: &BuildOptions, target: &Target) -> Result<Program> {
+        let path = path.as_ref();
+        let bytes = host::read(path, host::MAX_FILE_BYTES).map_err(|error| Error::reading(path, &error))?;
+        let in_file = |error: Error| Error::new(error.kind(), format!("{}: {error}", path.display()));
+        if binary::has_magic_number(&bytes) {
+            return Program::from_binary(&bytes, options).map(|(program, _)| program).map_err(in_file);
+        }
+        if ir_program::has_header(&bytes) {
+            return Program::from_ir_text(&bytes, options).map_err(in_file);
+        }
+        if SpirvModule::has_magic_number(&bytes) || host::ending(path) == "spv" {
+            return Program::from_spirv(&bytes, options).map_err(in_file);
+        }
+        // A pipe cannot be read a second time.
+        let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
+        match host::ending(path).as_str() {
+            "wgsl" => Program::from_naga(&host::text(&bytes), &path.to_string_lossy(), options),
+            "comp" | "glsl" => match host::text(&bytes) {
+                text if text.as_bytes() == bytes => Program::from_glslang(input, options),
+                // glslang reads only plain UTF-8. Given text, it does not know where to look for headers.
+                text => {
+                    let options = options.clone().include(Path::new(".").join(path).with_file_name(""));
+                    Program::from_glslang(Input::Text(text.as_bytes()), &options)
+                }
+            },
+            stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen") => Err(in_file(
+                Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
+            )),
+            _ => Program::from_clang(input, options, target),
+        }
+    }
+
+    fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
+        let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
+        let compile = |list: Option<&Path>| {
+            let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;
+            Ok(Unit { spirv: Arc::new(compiled.module), options: parsed.clone(), log: compiled.log, source: None })
+        };
+        let list = options.cache.as_ref().and_then(|cache| Some((cache, tempfile::NamedTempFile::new().ok()?)));
+        let unit = match (input, list) {
+            (Input::Text(source), Some((cache, list))) => cache.unit(source, &clang, &parsed, target, || {
+                let unit = compile(Some(list.path()))?;
+                let listed = std::fs::read(list.path()).map_err(|error| Error::new(ErrorKind::Io, error))?;
+                Ok((unit, String::from_utf8_lossy(&listed).lines().map(PathBuf::from).collect()))
+            }),
+            _ => compile(None),
+        };
+        let source = if let Input::Text(source) = input { Some(source.to_vec()) } else { None };
+        Program::specialized(Unit { source, options: parsed, ..unit? }, options)
+    }
+
+    fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {
+        let spirv = Arc::get_mut(&mut unit.spirv).expect("the unit is new");
+        options.constants.iter().try_for_each(|given| spirv.specialize(given)).map_err(Error::frontend)?;
+        Ok(Program::of(vec![Arc::new(unit)], options))
+    }
+}

@@ -1,0 +1,207 @@
+//! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use vulclan_frontend::{ClangOptions, Libclc, PlacedModule};
+use vulclan_ir::Module;
+use vulclan_ir::interface::{KernelInterface, ModuleData};
+use vulclan_ir::link::Library;
+
+use crate::binary::Stage;
+use crate::cache::{Cache, Digest, digest};
+use crate::ir_program;
+use crate::unit::Unit;
+use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target};
+
+#[derive(Clone)]
+pub struct Program(Arc<Inner>);
+
+struct Inner {
+    units: Vec<Arc<Unit>>,
+    /// In place of units, with the options that it was given.
+    ir: Option<(Module, ClangOptions)>,
+    libraries: Vec<Program>,
+    cache: Option<Arc<Cache>>,
+    digest: OnceLock<Digest>,
+    /// The units, and then those of the libraries.
+    placed: OnceLock<Result<Vec<PlacedModule>>>,
+    /// The program-scope variables on each device that has run a kernel.
+    variables: Mutex<Vec<Buffer>>,
+}
+
+impl Program {
+    pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
+        Program::new(units, None, options)
+    }
+
+    fn new(units: Vec<Arc<Unit>>, ir: Option<(Module, ClangOptions)>, options: &BuildOptions) -> Program {
+        let (libraries, cache) = (options.libraries.clone(), options.cache.clone());
+        Program(Arc::new(Inner {
+            units,
+            ir,
+            libraries,
+            cache,
+            digest: OnceLock::new(),
+            placed: OnceLock::new(),
+            variables: Mutex::default(),
+        }))
+    }
+
+    pub fn kernel_names(&self) -> Vec<&str> {
+        let of_ir = self.0.ir.iter().flat_map(|(module, _)| &module.kernel).map(|kernel| &*kernel.interface.name);
+        self.0.units.iter().flat_map(|unit| unit.spirv.kernel_names()).chain(of_ir).collect()
+    }
+
+    fn ir_of(&self, kernel: &str) -> Option<&(Module, ClangOptions)> {
+        self.0.ir.as_ref().filter(|_| self.kernel_names() == [kernel])
+    }
+
+    pub fn build_log(&self) -> &str {
+        self.0.units.first().map_or("", |unit| &unit.log)
+    }
+
+    pub fn kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
+        Kernel::new(self, name, device)
+    }
+
+    pub(crate) fn units(&self) -> &[Arc<Unit>] {
+        &self.0.units
+    }
+
+    /// The unit that has a kernel, and its place.
+    pub(crate) fn unit_of(&self, kernel: &str) -> Result<(usize, &Unit)> {
+        let mut units = self.0.units.iter().map(|unit| &**unit).enumerate();
+        units.find(|(_, unit)| unit.spirv.kernel_names().any(|name| name == kernel)).ok_or_else(|| {
+            let names = self.kernel_names();
+            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            Error::new(ErrorKind::InvalidInput, format!("there is no kernel `{kernel}`; the program has {known}"))
+        })
+    }
+
+    pub(crate) fn options_of(&self, kernel: &str) -> Result<&ClangOptions> {
+        match self.ir_of(kernel) {
+            Some((_, options)) => Ok(options),
+            None => Ok(&self.unit_of(kernel)?.1.options),
+        }
+    }
+
+    pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
+        let mut blocks = self.0.variables.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
+            return Ok(block.clone());
+        }
+        let room = Buffer::allocate(device, initial.room() as usize)?;
+        let block = room.part((initial.place_in(room.address()) - room.address()) as usize, initial.words.len() * 4)?;
+        block.write(0, &initial.bytes_at(block.address()))?;
+        Ok(blocks.push_mut(block).clone())
+    }
+
+    fn placed(&self) -> Result<&[PlacedModule]> {
+        let units = self.with_libraries().into_iter().flat_map(Program::units);
+        let place = || PlacedModule::place_all(units.map(|unit| unit.spirv.clone()).collect()).map_err(Error::frontend);
+        self.0.placed.get_or_init(place).as_deref().map_err(Error::clone)
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
+    pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
+        if let Some((module, _)) = self.ir_of(kernel) {
+            return Ok(module.clone());
+        }
+        let (place, unit) = self.unit_of(kernel)?;
+        let module = self.placed().and_then(|placed| placed[place].translate_kernel(kernel).map_err(Error::frontend));
+        let mut module = module.map_err(|error| error.in_kernel(kernel))?.expect("the unit has the kernel");
+        unit.apply_options(&mut module);
+        Ok(module)
+    }
+
+    /// The module that a launch with whole buffers uses.
+    pub fn compile_for_launch(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
+        self.compile_one(kernel, target, crate::BUFFER_ALIGN)
+    }
+
+    /// A module to load, from the cache if there is one.
+    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, buffer_align: u32) -> Result<ShaderModule> {
+        let compile = || self.compile_aligned(&[kernel], target, buffer_align, &mut |_, _, _| {});
+        let Some(cache) = &self.0.cache else { return compile() };
+        let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
+        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, buffer_align, compile)
+    }
+
+    pub(crate) fn with_libraries(&self) -> Vec<&Program> {
+        let mut programs = vec![self];
+        let mut next = 0;
+        while let Some(program) = programs.get(next) {
+            let is_new = |library: &&Program| !programs.iter().any(|seen| Arc::ptr_eq(&seen.0, &library.0));
+            let new: Vec<_> = program.0.libraries.iter().filter(is_new).collect();
+            programs.extend(new);
+            next += 1;
+        }
+        programs
+    }
+
+    /// Where definitions are looked for. The program itself is among them, since a library may call back into it.
+    pub fn libraries(&self) -> Result<Vec<&dyn Library>> {
+        Ok(self.placed()?.iter().map(|placed| placed as &dyn Library).chain([&Libclc as &dyn Library]).collect())
+    }
+}
+
+impl Program {
+    pub fn from_ir(module: Module, options: &BuildOptions) -> Result<Program> {
+        ir_program::admit(&module)?;
+        Ok(Program::new(Vec::new(), Some((module, options.for_clang()?)), options))
+    }
+
+    pub fn from_ir_text(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
+        Program::from_ir(ir_program::read(bytes)?, options)
+    }
+
+    /// One kernel's IR, as the front end makes it and the options bend it.
+    pub fn module(&self, kernel: &str) -> Result<Module> {
+        self.translate(kernel)
+    }
+
+    /// One program with the kernels and the definitions of all. Of `options`, only the libraries and the cache count.
+    pub fn joined(programs: &[Program], options: &BuildOptions) -> Program {
+        Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
+    }
+
+    /// A kernel's arguments and its required size, without compiling it.
+    pub fn declaration(&self, kernel: &str) -> Result<KernelInterface> {
+        self.unit_of(kernel)?.1.spirv.declaration(kernel).map_err(|error| Error::frontend(error).in_kernel(kernel))
+    }
+
+    pub fn was_built_with(&self, kernel: &str, option: &str) -> bool {
+        self.options_of(kernel).is_ok_and(|options| options.has(option))
+    }
+
+    /// As `CL_KERNEL_ATTRIBUTES` gives them.
+    pub fn attributes(&self, kernel: &str) -> &str {
+        self.unit_of(kernel).ok().and_then(|(_, unit)| unit.spirv.note("kernel_attributes", kernel)).unwrap_or_default()
+    }
+
+    /// The text and the options, if the program is one source that was given as text.
+    pub fn source(&self) -> Option<(&[u8], &[String])> {
+        let [unit] = self.units() else { return None };
+        Some((unit.source.as_deref()?, unit.options.words()))
+    }
+
+    pub fn is_shader(&self) -> bool {
+        self.0.units.iter().any(|unit| unit.spirv.is_shader())
+    }
+
+    pub fn variable_bytes(&self) -> usize {
+        self.placed().ok().and_then(<[_]>::first).map_or(0, PlacedModule::variable_bytes)
+    }
+
+    /// The size of a specialization constant, if there is one with this ID.
+    pub fn constant_size(&self, spec_id: u32) -> Option<usize> {
+        self.0.units.iter().find_map(|unit| unit.spirv.constant_size(spec_id))
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Program").field("kernels", &self.kernel_names()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,73 @@
+//! Kernels as WGSL, Metal or HLSL.
+
+use vulclan_backend_naga::Language;
+use vulclan_ir::interface::{ArgumentKind, KernelInterface};
+use vulclan_ir::target::Limits;
+
+use crate::compile::{Observer, describe_source};
+use crate::{Error, ErrorKind, Program, Result, Target};
+
+/// The least that WebGPU offers a uniform buffer in any mode.
+const BLOCK_BYTES: u32 = 16 << 10;
+
+/// What these languages fix when they are compiled, and Vulkan when it makes a pipeline.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceOptions {
+    pub language: Language,
+    /// For the kernels that require none.
+    pub local_size: [u32; 3],
+    /// The bytes of local memory for a kernel's arguments.
+    pub argument_room: Option<u32>,
+}
+
+pub struct ShaderSource {
+    pub text: String,
+    pub interface_json: String,
+}
+
+/// The default target for these languages. WGSL refuses a barrier that it cannot show all work-items to reach, and so
+/// the two cures that branch on the work-item around barriers.
+pub fn default_source_target() -> Target {
+    let mut target = Target::default().portable();
+    (target.0.quirks.caps_loops, target.0.quirks.abandons_barriers) = (false, false);
+    target
+}
+
+fn takes_local_memory(interface: &KernelInterface) -> bool {
+    interface.arguments.iter().any(|argument| argument.kind == ArgumentKind::Local)
+}
+
+impl Program {
+    pub fn emit_source(
+        &self,
+        kernels: &[&str],
+        target: &Target,
+        options: SourceOptions,
+        observe: &mut Observer,
+    ) -> Result<ShaderSource> {
+        let mut target = target.clone().portable();
+        let vulclan_ir::Target { features, limits, .. } = &mut target.0;
+        // Their `fma` need not be fused, whatever the device's is.
+        (features.is_shading_language, features.fused_fma) = (true, [false; 2]);
+        (limits.push_constant_bytes, limits.nesting_depth) = (BLOCK_BYTES, Limits::default().nesting_depth);
+        let fix_size = |interface: &mut KernelInterface| {
+            interface.required_work_group_size.get_or_insert(options.local_size);
+            interface.allows_partial_groups = false;
+        };
+        let lowered = self.lower_all(kernels, &target, 1, &fix_size, observe)?;
+        let interfaces: Vec<_> =
+            lowered.iter().filter_map(|module| Some(module.kernel.as_ref()?.interface.clone())).collect();
+        if let Some(kernel) =
+            interfaces.iter().find(|kernel| options.argument_room.is_none() && takes_local_memory(kernel))
+        {
+            let problem =
+                "it takes local memory, whose size this language needs when it is compiled: give --local-memory";
+            return Err(Error::new(ErrorKind::InvalidInput, problem).in_kernel(&kernel.name));
+        }
+        let room = options.argument_room.unwrap_or(0);
+        let source = vulclan_backend_naga::emit(&lowered, options.language, room)
+            .map_err(|error| Error::new(ErrorKind::Internal, error))?;
+        let interface_json = describe_source(options.language, &interfaces, &source.entry_points, room);
+        Ok(ShaderSource { text: source.text, interface_json })
+    }
+}

@@ -1,0 +1,128 @@
+//! The work-items of a launch: checking the sizes, and choosing a work-group where none is given.
+
+use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::launch::NdRange;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Enough to fill the lanes of any device, and small enough for kernels that need many registers.
+const PREFERRED_GROUP_SIZE: u64 = 128;
+/// The longest row of a work-group with several dimensions.
+const PREFERRED_ROW: u64 = 32;
+
+/// How many work-items run, in one to three dimensions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkSize {
+    global: Vec<u64>,
+    local: Option<Vec<u64>>,
+    offset: Option<Vec<u64>>,
+    /// Whether `global` counts work-groups.
+    is_in_groups: bool,
+}
+
+fn invalid<T>(problem: String) -> Result<T> {
+    Err(Error::new(ErrorKind::InvalidWorkSize, problem))
+}
+
+fn show(sizes: &[u64]) -> String {
+    sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+}
+
+impl WorkSize {
+    /// The work-group is the one that the kernel requires, or else vulclan chooses it.
+    pub fn new(global: &[u64]) -> WorkSize {
+        WorkSize { global: global.to_vec(), local: None, offset: None, is_in_groups: false }
+    }
+
+    /// A number of work-groups, as a shader is dispatched. Each has the size that the kernel requires, or that
+    /// [`WorkSize::local`] gives.
+    pub fn groups(counts: &[u64]) -> WorkSize {
+        WorkSize { is_in_groups: true, ..WorkSize::new(counts) }
+    }
+
+    /// The same launch, counted in work-items.
+    fn in_items(&self, kernel: &KernelInterface) -> Result<WorkSize> {
+        let required = kernel.required_work_group_size.map(|size| {
+            let used = size.iter().rposition(|&length| length > 1).map_or(0, |last| last + 1);
+            size.into_iter().map(u64::from).take(used.max(self.global.len())).collect()
+        });
+        let Some(local): Option<Vec<u64>> = self.local.clone().or(required) else {
+            return invalid("a number of work-groups needs a local size, since the kernel requires none".into());
+        };
+        let at = |sizes: &[u64], dim: usize| sizes.get(dim).copied().unwrap_or(1);
+        let items =
+            (0..local.len().max(self.global.len())).map(|dim| at(&self.global, dim).checked_mul(at(&local, dim)));
+        match items.collect() {
+            Some(global) => Ok(WorkSize { global, is_in_groups: false, ..self.clone() }),
+            None => invalid(format!("the IDs of {} work-groups do not fit in 64 bits", show(&self.global))),
+        }
+    }
+
+    /// Sets the work-group's size, which before OpenCL C 2.0 must divide the global size.
+    pub fn local(self, local: &[u64]) -> WorkSize {
+        WorkSize { local: Some(local.to_vec()), ..self }
+    }
+
+    /// Sets the first global ID.
+    pub fn offset(self, offset: &[u64]) -> WorkSize {
+        WorkSize { offset: Some(offset.to_vec()), ..self }
+    }
+
+    pub(crate) fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
+        if self.is_in_groups && !self.global.is_empty() {
+            return self.in_items(kernel)?.resolve(kernel, max_group_size);
+        }
+        let dimensions = self.global.len();
+        if !(1..=3).contains(&dimensions) {
+            return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));
+        }
+        let padded = |what: &str, sizes: &[u64], unused: u64| match sizes.len() {
+            length if length == dimensions => Ok(std::array::from_fn(|dim| sizes.get(dim).copied().unwrap_or(unused))),
+            length => invalid(format!("the global size has {dimensions} dimension(s), and the {what} has {length}")),
+        };
+        let global: [u64; 3] = padded("global size", &self.global, 1)?;
+        let offset = self.offset.as_ref().map_or(Ok([0; 3]), |offset| padded("offset", offset, 0))?;
+        let required = kernel.required_work_group_size.map(|size| size.map(u64::from));
+        let given = self.local.as_ref().map(|local| padded("local size", local, 1)).transpose()?;
+        let local = given.or(required).unwrap_or_else(|| choose_local(global, max_group_size));
+        let (global_text, local_text) =
+            (show(&self.global), show(if given.is_some() { &local[..dimensions] } else { &local }));
+        let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
+
+        if global.contains(&0) || local.contains(&0) {
+            return invalid("a work size cannot be 0".into());
+        }
+        if let Some(required) = required.filter(|&required| required != local) {
+            return invalid(format!("it requires a work-group of {}, not {local_text}", show(&required)));
+        }
+        if product(local).is_none_or(|size| size > max_group_size) {
+            let problem =
+                format!("a work-group of {local_text} is past the device's limit of {max_group_size} work-items");
+            return Err(Error::new(ErrorKind::WorkGroupTooLarge, problem));
+        }
+        if !kernel.allows_partial_groups && (0..3).any(|dim| !global[dim].is_multiple_of(local[dim])) {
+            return invalid(format!("the global size {global_text} is not a multiple of the local size {local_text}"));
+        }
+        if product(global).is_none() || (0..3).any(|dim| global[dim].checked_add(offset[dim]).is_none()) {
+            return invalid(format!("the IDs of a global size of {global_text} do not fit in 64 bits"));
+        }
+        Ok(NdRange { dimensions: dimensions as u32, global, local: local.map(|size| size as u32), offset })
+    }
+}
+
+/// The work-items that a launch of `kernel` would have.
+pub fn resolve_work_size(size: &WorkSize, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
+    size.resolve(kernel, max_group_size)
+}
+
+fn choose_local(global: [u64; 3], max_group_size: u64) -> [u64; 3] {
+    let mut room = PREFERRED_GROUP_SIZE.min(max_group_size);
+    std::array::from_fn(|dim| {
+        let limit = if global[dim + 1..].iter().any(|&size| size > 1) { room.min(PREFERRED_ROW) } else { room };
+        let divisors = (1..=limit).filter(|size| global[dim].is_multiple_of(*size));
+        // Rows that fill whole groups of lanes run much faster.
+        let size = divisors.max_by_key(|&size| if dim == 0 && size % 8 == 0 { size * 2 } else { size }).unwrap_or(1);
+        room /= size;
+        size
+    })
+}
