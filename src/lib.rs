@@ -19,12 +19,37 @@
 
 #![warn(missing_docs)]
 
+mod argument;
+mod buffer;
+mod device;
+mod image;
+mod image_format;
+mod kernel;
+mod launch_report;
+mod mirror;
+mod options;
+mod parameter;
+mod program;
+mod sampler;
+mod shader_module;
+mod target;
+
+pub use argument::Arg;
+pub use buffer::Buffer;
 pub use bytemuck;
-pub use vulclan_runtime::{
-    Addressing, Arg, Buffer, BuildOptions, ChannelOrder, ChannelType, Comparison, Device, DeviceInfo, Error, ErrorKind,
-    Filter, Image, ImageFormat, ImageKind, Kernel, LaunchReport, Parameter, ParameterKind, Program, Result, Sampler,
-    ShaderBinding, ShaderModule, Target, Tolerance, WorkSize,
-};
+pub use device::Device;
+pub use image::Image;
+pub use image_format::{ChannelOrder, ChannelType, ImageFormat, ImageKind};
+pub use kernel::Kernel;
+pub use launch_report::LaunchReport;
+pub use options::BuildOptions;
+pub use parameter::{Parameter, ParameterKind};
+pub use program::Program;
+pub use sampler::{Addressing, Filter, Sampler};
+pub use shader_module::ShaderModule;
+pub use target::Target;
+#[doc(inline)]
+pub use vulclan_runtime::{Comparison, DeviceInfo, Error, ErrorKind, Result, ShaderBinding, Tolerance, WorkSize};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
