@@ -1,17 +1,14 @@
 //! Joins libFuzzer to the readers that the suite's property tests use.
 
-#[path = "../../tests/suite/readers/targets/mod.rs"]
-pub mod targets;
-
 use std::path::Path;
 
-use targets::Reader;
+use vulclan_testkit::readers::Reader;
 
 /// Makes a binary the fuzzer of one [`Reader`].
 #[macro_export]
 macro_rules! target {
     ($reader:ident) => {
-        use $crate::targets::$reader as READER;
+        use vulclan_testkit::readers::$reader as READER;
 
         libfuzzer_sys::fuzz_target!(init: $crate::write_seeds(&READER), |input: &[u8]| {
             (READER.read)(input);

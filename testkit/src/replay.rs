@@ -5,7 +5,6 @@ use vulclan_interp::{Buffer, Interpreter, Options, Outcome};
 use vulclan_ir::interface::Input;
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Module, text};
-
 use vulclan_runtime::{
     BUFFER_ALIGN, ComparedBuffer, Comparison, Program, Result, ShaderModule, Target, find_mismatch, interpreter_error,
 };

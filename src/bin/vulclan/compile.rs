@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use vulclan_runtime::host::ending;
 use vulclan_runtime::{Language, Program, SourceOptions, default_source_target};
+use vulclan_testkit::files::{keep_inputs, write_files};
 
 use crate::options::{Mask, SourceArgs, read_target};
-use crate::output::{keep_inputs, say, write_files};
+use crate::output::say;
 
 const DEFAULT_LOCAL_SIZE: [u32; 3] = [64, 1, 1];
 /// No API offers more.

@@ -8,9 +8,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use vulclan_runtime::Target;
+use vulclan_testkit::files::write_files;
 
 use crate::options::DeviceChoice;
-use crate::output::write_files;
 
 const DRIVER: &str = "libvulclan_opencl.so";
 

@@ -1,7 +1,6 @@
 //! The `vulclan` command.
 
 mod blame;
-mod case;
 mod compile;
 mod conform;
 mod devices;
@@ -9,13 +8,11 @@ mod exec;
 mod fuzz;
 mod harness;
 mod manual;
-mod memory;
 mod options;
 mod output;
 mod reduce;
 mod run;
 mod test;
-mod trial;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -27,6 +24,8 @@ use vulclan_runtime::ErrorKind;
 const WRONG_RESULT: u8 = 1;
 /// The command could not do its job. clap uses the same for a bad command line.
 const FAILED: u8 = 2;
+/// As a shell has it for Ctrl-C.
+const INTERRUPTED: u8 = 130;
 
 const EXIT_CODES: &str = "It ends with 0 if all is well, 1 if a result is wrong, 2 if it could not do its job, and 130 if a \
     run of many kernels was interrupted.";

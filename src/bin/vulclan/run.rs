@@ -5,13 +5,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use vulclan_runtime::{Device, Kernel, ParameterKind, WorkSize};
+use vulclan_testkit::files::{keep_inputs, write_files};
+use vulclan_testkit::memory::Memory;
 pub use vulclan_testkit::notation::argument::ARGUMENT_HELP;
 use vulclan_testkit::notation::argument::{self, Array, Value};
 use vulclan_testkit::notation::{Slot, npy, numbers};
 
-use crate::memory::Memory;
 use crate::options::{CheckArgs, DeviceArgs, SourceArgs};
-use crate::output::{keep_inputs, note, say, write_files};
+use crate::output::{note, say};
 
 /// How many values of a buffer are shown unasked.
 const PREVIEW: usize = 16;

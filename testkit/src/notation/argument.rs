@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type};
+use vulclan_runtime::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler, host};
 
 use super::{Shape, npy, numbers};
-use vulclan_runtime::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler, host};
 
 pub const ARGUMENT_HELP: &str = "\
 Forms of --arg and --bind:

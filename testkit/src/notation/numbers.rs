@@ -4,7 +4,6 @@ use anyhow::{Context, Result, ensure};
 pub use vulclan_frontend::Specialization;
 use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, little_endian};
-
 use vulclan_runtime::host;
 
 /// The largest array that is built on the host.

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use vulclan_ir::ElementType;
 use vulclan_ir::float::Format;
+use vulclan_runtime::{Sampler, ShaderBinding};
 
 use super::images;
 use crate::notation::argument::struct_bytes;
 use crate::notation::{Shape, Slot, numbers};
-use vulclan_runtime::{Sampler, ShaderBinding};
 
 #[derive(Clone)]
 pub struct Data {

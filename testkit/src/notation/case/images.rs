@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
+use vulclan_runtime::{Addressing, Filter, ImageFormat, ImageKind, Sampler};
 
 use crate::notation::Shape;
-use vulclan_runtime::{Addressing, Filter, ImageFormat, ImageKind, Sampler};
 
 /// Also gives the words that are no properties.
 pub fn shape<'w>(words: &[&'w str]) -> Result<(Shape, Vec<&'w str>)> {

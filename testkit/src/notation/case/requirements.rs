@@ -1,7 +1,6 @@
 //! What a case asks of the platform. Nothing else about a program can make it skip.
 
 use regex_lite::Regex;
-
 use vulclan_runtime::Device;
 
 const PLATFORM: &str = "vulclan";

@@ -1,10 +1,8 @@
 //! Damaged input is read, or refused as bad. None panics, and none is blamed on vulclan.
 
-mod targets;
-
 use std::path::Path;
 
-use targets::Reader;
+use vulclan_testkit::readers::{self, Reader};
 
 fn survives_damage(reader: &Reader, rounds: u64) {
     let seeds = (reader.seeds)(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
@@ -22,25 +20,25 @@ fn survives_damage(reader: &Reader, rounds: u64) {
 
 #[test]
 fn spirv() {
-    survives_damage(&targets::SPIRV, 1500);
+    survives_damage(&readers::SPIRV, 1500);
 }
 
 #[test]
 fn text_ir() {
-    survives_damage(&targets::IR, 1500);
+    survives_damage(&readers::IR, 1500);
 }
 
 #[test]
 fn case_files() {
-    survives_damage(&targets::CASE, 3000);
+    survives_damage(&readers::CASE, 3000);
 }
 
 #[test]
 fn program_binaries() {
-    survives_damage(&targets::BINARY, 500);
+    survives_damage(&readers::BINARY, 500);
 }
 
 #[test]
 fn build_options() {
-    survives_damage(&targets::OPTIONS, 3000);
+    survives_damage(&readers::OPTIONS, 3000);
 }

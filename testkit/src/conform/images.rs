@@ -3,10 +3,10 @@
 use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Type, Value, Values};
 use vulclan_runtime::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
-use vulclan_testkit::notation::Shape;
 
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};
+use crate::notation::Shape;
 use crate::trial::{Given, Trial};
 
 const SIZE: [u32; 3] = [5, 3, 4];

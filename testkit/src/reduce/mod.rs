@@ -1,4 +1,4 @@
-//! `vulclan reduce`: makes a failing launch smaller for as long as it fails alike and stays well defined.
+//! Makes a failing launch smaller for as long as it fails alike and stays well defined.
 
 mod amber;
 mod edits;
@@ -9,32 +9,16 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
-use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
 use vulclan_runtime::{Device, Tolerance, WorkSize};
 
+use crate::case;
+use crate::check::check_test;
 use crate::harness::report::{Outcome, Verdict};
 use crate::harness::worker::{self, IS_INTERRUPTED, Worker};
-use crate::harness::{INTERRUPTED, catch_interrupts};
-use crate::options::DeviceArgs;
-use crate::output::{say, write_files};
 use crate::trial::{Given, Trial};
-use crate::{blame, case};
-use amber::Script;
+pub use amber::Script;
 use edits::{EDITS, size_of};
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// A case file. The first of its tests on which the device and the interpreter disagree is reduced
-    case: PathBuf,
-    /// Where to write the Amber script. The reduced case goes beside it [default: the case's name, in -reduced.amber]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    #[command(flatten)]
-    device: DeviceArgs,
-    #[arg(long, hide = true)]
-    worker: bool,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Job {
@@ -43,70 +27,43 @@ struct Job {
     as_script: bool,
 }
 
-struct Reducer<'d> {
+pub struct Reducer<'d> {
     device: &'d Device,
     worker: Worker,
     candidate: PathBuf,
-    best: Trial,
+    /// The smallest launch so far that fails.
+    pub best: Trial,
     failure: Verdict,
     /// Whether the failure shows in the script too, and so must go on doing that.
-    shows_in_script: bool,
+    pub shows_in_script: bool,
     max_steps: u64,
-    progress: ProgressBar,
+    /// Gets the number of instructions so far, before each candidate is run.
+    on_attempt: &'d dyn Fn(usize),
 }
 
-fn serve(device: &Device) -> Result<ExitCode> {
+/// Answers a [`Reducer`]'s jobs, in its worker.
+pub fn serve(device: &Device) -> Result<ExitCode> {
     let (checked, mut runner) = (device.clone().checked(Tolerance::OpenCl), None);
     worker::serve(|Job { case, as_script }| {
         let mut run_script =
             || Script::new(&case::trials(case.as_ref(), device)?[0].1, device)?.run(device, &mut runner);
         match as_script {
             true => run_script().unwrap_or_else(|error| Outcome::new(Verdict::Skip, error)),
-            false => blame::check_test(case.as_ref(), 0, &checked),
+            false => check_test(case.as_ref(), 0, &checked),
         }
     })
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
-    let device = args.device.open_for_jobs()?;
-    if args.worker {
-        return serve(&device);
-    }
-    let stem = args.case.file_stem().unwrap_or_default().display();
-    let script_path = args.output.clone().unwrap_or_else(|| format!("{stem}-reduced.amber").into());
-    let case_path = script_path.with_extension("program_test");
-    let replaces_input =
-        case_path.canonicalize().is_ok_and(|path| args.case.canonicalize().is_ok_and(|case| case == path));
-    anyhow::ensure!(!replaces_input, "the output would replace the input {}", args.case.display());
-    let folder = tempfile::tempdir()?;
-    catch_interrupts()?;
-    let mut reducer = Reducer::start(args, &device, &folder.path().join("candidate.program_test"))?;
-    let before = reducer.size()?;
-    while reducer.shrink_launch()? | reducer.shrink_kernel()? {}
-    reducer.progress.finish_and_clear();
-
-    reducer.best.save(&case_path, &device)?;
-    say(format_args!("{before} instructions are now {}, in {}", reducer.size()?, case_path.display()))?;
-    let script = Script::new(&reducer.best, &device).context("there is no Amber script")?;
-    write_files(&[(&script_path, script.text(&device).into_bytes())])?;
-    say(format_args!("the Amber script is {}", script_path.display()))?;
-    if !reducer.shows_in_script {
-        let path = script_path.with_extension("spv");
-        let module = reducer.best.program.compile(&[&reducer.best.kernel], device.target())?;
-        let words = bytemuck::cast_slice(module.words()).to_vec();
-        write_files(&[(&path, words), (&path.with_extension("json"), module.interface_json().into_bytes())])?;
-        say(
-            "warning: the script does not show the failure. Amber cannot pass device addresses, nor check inexact floats",
-        )?;
-        say(format_args!("the module with addresses is {}, with its interface beside it", path.display()))?;
-    }
-    Ok(ExitCode::from(if IS_INTERRUPTED.load(Ordering::Relaxed) { INTERRUPTED } else { 0 }))
-}
-
 impl<'d> Reducer<'d> {
-    fn start(args: &Args, device: &'d Device, candidate: &Path) -> Result<Reducer<'d>> {
-        let mut worker = Worker::new(args.device.job_timeout());
-        for (name, trial) in case::trials(&args.case, device)? {
+    /// Takes the first test of a case that goes wrong. The worker gets each candidate as the case file `candidate`.
+    pub fn start(
+        case: &Path,
+        device: &'d Device,
+        mut worker: Worker,
+        candidate: &Path,
+        on_attempt: &'d dyn Fn(usize),
+    ) -> Result<Reducer<'d>> {
+        for (name, trial) in case::trials(case, device)? {
             let best = trial.with_module(trial.program.standalone(&trial.kernel, device.target())?)?;
             let steps =
                 best.replay(device)?.reference().with_context(|| format!("{name} is not well defined"))?.1.steps;
@@ -119,14 +76,30 @@ impl<'d> Reducer<'d> {
             let failure = verdict(false)?;
             if failure.is_bad() {
                 let (shows_in_script, candidate) = (verdict(true)? == failure, candidate.to_owned());
-                let (max_steps, progress) = (2 * steps + 100, ProgressBar::new_spinner());
-                return Ok(Reducer { device, worker, candidate, best, failure, shows_in_script, max_steps, progress });
+                let max_steps = 2 * steps + 100;
+                return Ok(Reducer {
+                    device,
+                    worker,
+                    candidate,
+                    best,
+                    failure,
+                    shows_in_script,
+                    max_steps,
+                    on_attempt,
+                });
             }
         }
         bail!("the device agrees with the interpreter on every test, so there is nothing to reduce")
     }
 
-    fn size(&self) -> Result<usize> {
+    /// Goes on until no edit helps, or the run is interrupted.
+    pub fn shrink(&mut self) -> Result<()> {
+        while self.shrink_launch()? | self.shrink_kernel()? {}
+        Ok(())
+    }
+
+    /// The number of instructions.
+    pub fn size(&self) -> Result<usize> {
         Ok(size_of(&self.best.program.module(&self.best.kernel)?))
     }
 
@@ -140,7 +113,7 @@ impl<'d> Reducer<'d> {
         if !is_well_defined {
             return Ok(false);
         }
-        self.progress.set_message(format!("{} instructions", self.size()?));
+        (self.on_attempt)(self.size()?);
         candidate.save(&self.candidate, self.device)?;
         for as_script in [false, true].into_iter().take(1 + usize::from(self.shows_in_script)) {
             let outcome = self.worker.ask(&Job { case: self.candidate.clone().into(), as_script })?;

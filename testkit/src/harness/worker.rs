@@ -1,8 +1,10 @@
-//! Runs jobs in a second process, so that a driver which crashes or hangs costs one job. That process is this command
-//! again, with `--worker`. It reads a job a line, and answers each with a line.
+//! Runs jobs in a second process, so that a driver which crashes or hangs costs one job. That process reads a job
+//! a line, and answers each with a line.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -13,7 +15,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::report::{Outcome, Verdict};
-use crate::output::say;
 
 /// Tells our lines from what a driver prints.
 const ANSWER: &str = "vulclan answers ";
@@ -27,9 +28,10 @@ pub static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Gives a job of several launches its full time again.
 pub fn report_progress() {
-    _ = say(ALIVE);
+    _ = writeln!(std::io::stdout(), "{ALIVE}");
 }
 
+/// The worker's side.
 pub fn serve<Job: DeserializeOwned>(mut handle: impl FnMut(Job) -> Outcome) -> Result<ExitCode> {
     let (sender, jobs) = channel();
     std::thread::spawn(move || {
@@ -38,12 +40,23 @@ pub fn serve<Job: DeserializeOwned>(mut handle: impl FnMut(Job) -> Outcome) -> R
         std::process::abort()
     });
     for line in jobs {
-        say(format_args!("\n{ANSWER}{}", serde_json::to_string(&handle(serde_json::from_str(&line)?))?))?;
+        let answer = serde_json::to_string(&handle(serde_json::from_str(&line)?))?;
+        writeln!(std::io::stdout(), "\n{ANSWER}{answer}").context("cannot write to standard output")?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// How to start a process that calls [`serve`].
+#[derive(Clone)]
+pub struct WorkerCommand {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    /// The limit that the process puts on each launch.
+    pub launch_timeout: Duration,
+}
+
 pub struct Worker {
+    command: WorkerCommand,
     patience: Duration,
     running: Option<Running>,
 }
@@ -54,13 +67,13 @@ struct Running {
 }
 
 impl Worker {
-    pub fn new(launch_timeout: Duration) -> Worker {
-        Worker { patience: launch_timeout.saturating_add(COMPILE_TIME), running: None }
+    pub fn new(command: WorkerCommand) -> Worker {
+        Worker { patience: command.launch_timeout.saturating_add(COMPILE_TIME), command, running: None }
     }
 
     /// Gives nothing if the run is interrupted first.
     pub fn ask(&mut self, job: &impl Serialize) -> Result<Option<Outcome>> {
-        let mut running = self.running.take().map_or_else(Running::start, Ok)?;
+        let mut running = self.running.take().map_or_else(|| Running::start(&self.command), Ok)?;
         // If it has died, the end of its output says so.
         _ = writeln!(running.child.stdin.as_mut().context("a worker has an input")?, "{}", serde_json::to_string(job)?);
         let mut last_heard = Instant::now();
@@ -86,10 +99,10 @@ impl Worker {
 }
 
 impl Running {
-    fn start() -> Result<Running> {
-        let (mut arguments, mut command) = (std::env::args_os().skip(1), Command::new(std::env::current_exe()?));
+    fn start(worker: &WorkerCommand) -> Result<Running> {
+        let mut command = Command::new(&worker.program);
         // In a group of its own, Ctrl-C does not look like a crash.
-        command.args(arguments.next()).arg("--worker").args(arguments).process_group(0);
+        command.args(&worker.arguments).process_group(0);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot start a worker")?;
         let (output, (sender, lines)) =

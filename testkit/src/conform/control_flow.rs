@@ -3,7 +3,7 @@
 use vulclan_ir::{Builder, Edge, Flow, Terminator, Type, Value, Values};
 
 use super::{Setting, Test, at};
-use crate::fuzz::generator;
+use crate::generator;
 use crate::harness::report::Requirement::{OpenCl, Vulkan};
 use crate::trial::{Given, Trial};
 

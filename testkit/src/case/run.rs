@@ -7,25 +7,33 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use vulclan_runtime::host::{ending, read_text, zeroed};
 use vulclan_runtime::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
-use vulclan_testkit::notation::case::{Case, Content, Data, Source, Test, parse};
 
 use crate::harness::report::{Outcome, Verdict};
-use crate::harness::worker::report_progress;
-use crate::options::CheckArgs;
+use crate::notation::case::{Case, Content, Data, Source, Test, parse};
 use crate::trial::{Given, Trial};
 
 const SHOWN_DIFFERENCES: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct RunOptions<'a> {
+    /// They come before the case's own.
+    pub build_options: &'a str,
+    /// Whether an inconclusive check fails.
+    pub is_strict: bool,
+    /// Is called as each test starts.
+    pub on_test: &'a dyn Fn(),
+}
 
 fn kind_of(error: &anyhow::Error) -> Option<ErrorKind> {
     error.downcast_ref::<vulclan_runtime::Error>().map(vulclan_runtime::Error::kind)
 }
 
 /// A file passes only if all of it ran.
-pub fn run(path: &Path, device: &Device, check: &CheckArgs) -> Outcome {
-    try_run(path, device, check).unwrap_or_else(|error| Outcome::new(Verdict::Fail, format!("{error:#}")))
+pub fn run(path: &Path, device: &Device, options: RunOptions) -> Outcome {
+    try_run(path, device, options).unwrap_or_else(|error| Outcome::new(Verdict::Fail, format!("{error:#}")))
 }
 
-fn read(path: &Path) -> Result<Case> {
+pub fn read(path: &Path) -> Result<Case> {
     parse(&read_text(path)?, ending(path) != "program_test")
 }
 
@@ -55,10 +63,10 @@ fn kernel_name<'a>(test: &'a Test, program: &'a Program) -> Result<&'a str> {
     test.kernel.as_deref().or(only).context("it has no kernel_name")
 }
 
-fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
+fn try_run(path: &Path, device: &Device, options: RunOptions) -> Result<Outcome> {
     let case = read(path)?;
     let language = match case.requirements.language_on(device) {
-        Ok(language) => format!("{language} {}", check.build_options()),
+        Ok(language) => format!("{language} {}", options.build_options),
         Err(reason) => return Ok(Outcome::new(Verdict::Skip, reason)),
     };
     let program = match (build(&case, &language, path, device), case.expect_build_fail) {
@@ -72,7 +80,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
     let mut kernels = HashMap::new();
     let mut outcome = Outcome::default();
     for (index, test) in case.tests.iter().enumerate() {
-        report_progress();
+        (options.on_test)();
         let mut run = || {
             let kernel = match kernels.entry(kernel_name(test, &program)?) {
                 Entry::Occupied(known) => known.into_mut(),
@@ -81,7 +89,7 @@ fn try_run(path: &Path, device: &Device, check: &CheckArgs) -> Result<Outcome> {
                     new.insert(kernel)
                 }
             };
-            run_test(test, &trial(test, &program, kernel)?, kernel, device, check.strict)
+            run_test(test, &trial(test, &program, kernel)?, kernel, device, options.is_strict)
         };
         let (verdict, detail) = match run() {
             Ok(None) => continue,

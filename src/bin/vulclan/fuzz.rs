@@ -1,19 +1,18 @@
 //! `vulclan fuzz`.
 
-pub mod generator;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use vulclan_runtime::{Device, Tolerance};
+use vulclan_runtime::Tolerance;
+use vulclan_testkit::check::check_exactly;
+use vulclan_testkit::harness::report::{Entry, Report};
+use vulclan_testkit::harness::{Run, worker};
+use vulclan_testkit::{blame, generator};
 
-use crate::blame;
-use crate::harness::report::{Entry, Outcome, Report, Verdict};
-use crate::harness::{self, Run, worker};
+use crate::harness::{self, Jobs, worker_command};
 use crate::options::{DeviceArgs, seconds};
-use crate::trial::Trial;
 
 const DEFAULT_COUNT: usize = 1000;
 
@@ -40,15 +39,6 @@ pub struct Args {
     harness: harness::Args,
 }
 
-/// For a kernel whose result is pinned down, so that no difference has an excuse.
-pub fn check_exactly(trial: &Trial, device: &Device) -> Outcome {
-    match trial.run(device).map(|(report, _)| report.comparison) {
-        Ok(Some(comparison)) if !comparison.is_conclusive() => Outcome::new(Verdict::Fail, comparison),
-        Ok(_) => Outcome::default(),
-        Err(error) => Outcome::of_error(&error),
-    }
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.harness.worker {
         let device = args.device.open_for_jobs()?.checked(Tolerance::OpenCl);
@@ -66,13 +56,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return all.try_for_each(|(_, seed)| save(seed)).map(|()| ExitCode::SUCCESS);
     }
     let mut timed = all.clone().take_while(|_| args.time.is_some_and(|time| started.elapsed() < time));
-    args.harness.run(Run {
+    let run = Run {
         report: Report::new("fuzz", &device, args.device.has_quirks()),
         jobs: if args.time.is_some() { &mut timed } else { &mut all },
-        timeout: args.device.job_timeout(),
-        is_listed: false,
+        worker: worker_command(&args.device)?,
         explain: &|&seed, entry| {
             blame::explain(&generator::kernel(seed, device.target()), &device, args.save_cases.as_deref(), entry)
         },
-    })
+    };
+    args.harness.run(Jobs::Generated, run)
 }

@@ -152,6 +152,10 @@ impl Report {
         read().with_context(|| format!("cannot use {} as a baseline", path.display()))
     }
 
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+
     pub fn under(&self, requirement: Requirement) -> impl Iterator<Item = &Entry> {
         self.results.iter().filter(move |entry| entry.requirement == Some(requirement))
     }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use vulclan_runtime::{BuildOptions, Device, Program, Stage, ir_text};
-use vulclan_testkit::notation::case;
 
 use super::mutate::parts;
+use crate::notation::case;
 
 /// A longer seed slows every run that starts from it.
 const MAX_BYTES: usize = 24 << 10;

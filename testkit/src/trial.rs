@@ -10,11 +10,11 @@ use vulclan_ir::{Builder, Function, Module, Op, Signature, Space, Terminator, Ty
 use vulclan_runtime::{
     Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, WorkSize, ir_text, test_section,
 };
-use vulclan_testkit::notation::Shape;
-use vulclan_testkit::replay::Replay;
 
+use crate::files::write_files;
 use crate::memory::Memory;
-use crate::output::write_files;
+use crate::notation::Shape;
+use crate::replay::Replay;
 
 /// The alignment of a replay's buffers, and the least room between them.
 pub const SPACING: u64 = 256;

@@ -1,4 +1,4 @@
-//! Each reader of ours, with good input for it and a way to damage that. The fuzzers in `fuzz/` share these.
+//! Each reader of ours, with good input for it and a way to damage that. The tests and the fuzzers share these.
 
 mod exercise;
 mod mutate;
@@ -8,8 +8,8 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use vulclan_runtime::{BuildOptions, Device, Program};
-use vulclan_testkit::notation::case::{self, Content};
 
+use crate::notation::case::{self, Content};
 use exercise::{exercise, unless_refused};
 
 pub struct Reader {
