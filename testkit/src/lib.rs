@@ -9,6 +9,7 @@ pub mod generator;
 pub mod harness;
 pub mod memory;
 pub mod notation;
+pub mod operands;
 pub mod readers;
 pub mod reduce;
 pub mod replay;

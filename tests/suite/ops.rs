@@ -1,39 +1,18 @@
 //! Every ALU op of the table, at every width, must give the same on the device as on the interpreter.
+//!
+//! Unlike `conform`, these tests call the ops from OpenCL C, put several in one kernel, and try weak targets too.
 
 use vulclan::{Arg, BuildOptions, Device, WorkSize};
-use vulclan_ir::float::Format;
-use vulclan_ir::ops::Class;
 use vulclan_ir::{ElementType, Op, Type};
+use vulclan_testkit::operands::{self, FLOATS, INTEGERS};
 
 use crate::support::{checked_device, edited, weak_target};
 
-const INPUTS: usize = 1024;
-const INTS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
-const FLOATS: [Type; 3] = [Type::F16, Type::F32, Type::F64];
+/// Floats have 1,024 pairs of edge values, and as many random values follow.
+const INPUTS: usize = 2048;
 
-/// Edge values in all pairs, then random ones: of any size, and close enough to each other to cancel.
 fn inputs(ty: Type, source: usize) -> Vec<u64> {
-    let format = Format(ty.bits());
-    let edges: Vec<u64> = if ty.is_float() {
-        let numbers = [0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 128.0, 65520.0, 2147483648.0, f64::INFINITY, f64::NAN]
-            .map(|x| format.encode(x));
-        numbers.into_iter().chain([format.infinity() - 1]).flat_map(|bits| [bits, bits | format.sign_bit()]).collect()
-    } else {
-        [0, 1, 2, 7, 31, 32, 64, ty.mask() >> 1]
-            .into_iter()
-            .flat_map(|bits| [bits & ty.mask(), !bits & ty.mask()])
-            .collect()
-    };
-    let mut rng = fastrand::Rng::with_seed(source as u64);
-    let value = |index: usize| match index % 2 {
-        _ if index < edges.len().pow(2) => {
-            edges[[index, index / edges.len(), index + index / edges.len()][source] % edges.len()]
-        }
-        0 if ty.is_float() => format.encode(rng.f64() * 8.0 - 4.0),
-        0 => rng.u64(..) >> rng.u32(..64) & ty.mask(),
-        _ => rng.u64(..) & ty.mask(),
-    };
-    (0..INPUTS).map(value).collect()
+    operands::values(ty, source, INPUTS, &mut fastrand::Rng::with_seed(source as u64))
 }
 
 fn c_type(ty: Type) -> String {
@@ -42,7 +21,7 @@ fn c_type(ty: Type) -> String {
 
 /// The declaration and the statement for one op, which stores into row `row` of the output.
 fn call(op: Op, ty: Type, result: Type, row: usize) -> (String, String) {
-    let sources: Vec<Type> = op.info().sources.iter().map(|class| class.fixed().unwrap_or(ty)).collect();
+    let sources = operands::source_types(op, ty);
     let name = format!("nir_{}__{row}", op.name());
     let argument = |(index, &source): (usize, &Type)| match source {
         Type::BOOL => "counts[i] & 1".to_owned(),
@@ -62,13 +41,8 @@ fn call(op: Op, ty: Type, result: Type, row: usize) -> (String, String) {
 
 /// Runs the ops on sources of type `ty` in one kernel, and returns what differs.
 fn differences(device: &Device, ops: &[Op], ty: Type) -> Option<String> {
-    let results = |op: Op| match op.info().result {
-        Class::ToInt => INTS.to_vec(),
-        Class::ToFloat => FLOATS.to_vec(),
-        class => vec![class.fixed().unwrap_or(ty)],
-    };
     let rows: Vec<(Op, Type)> =
-        ops.iter().flat_map(|&op| results(op).into_iter().map(move |result| (op, result))).collect();
+        ops.iter().flat_map(|&op| operands::result_types(op, ty).into_iter().map(move |result| (op, result))).collect();
     let (declarations, body): (String, String) =
         rows.iter().enumerate().map(|(row, &(op, result))| call(op, ty, result, row)).unzip();
     let source = format!(
@@ -81,17 +55,19 @@ fn differences(device: &Device, ops: &[Op], ty: Type) -> Option<String> {
     let kernel = device.build(&source, &BuildOptions::new()).unwrap().kernel("k", device).unwrap();
     let error =
         kernel.launch(&WorkSize::new(&[INPUTS as u64]), &buffers.map(|buffer| Arg::buffer(&buffer.unwrap()))).err()?;
-    Some(match ops {
-        [op] => format!("{} on {ty}: {error}\n", op.name()),
-        _ => ops.iter().filter_map(|&op| differences(device, &[op], ty)).collect(),
-    })
+    let names: Vec<&str> = ops.iter().map(|op| op.name()).collect();
+    let mut report = format!("{} on {ty}: {error}\n", names.join(", "));
+    // Running each op alone shows which is wrong. The launch has failed even if none of them does.
+    if ops.len() > 1 {
+        report.extend(ops.iter().filter_map(|&op| differences(device, &[op], ty)));
+    }
+    Some(report)
 }
 
 fn agree(device: &Device, types: &[Type], is_wanted: impl Fn(Op) -> bool) {
     let mut report = String::new();
     for &ty in types {
-        let takes = |op: &Op| op.info().is_alu && op.info().sources[op.unsized_source()].accepts(ty) && is_wanted(*op);
-        let ops: Vec<Op> = Op::ALL.iter().copied().filter(takes).collect();
+        let ops: Vec<Op> = Op::ALL.iter().copied().filter(|&op| operands::takes(op, ty) && is_wanted(op)).collect();
         assert!(!ops.is_empty());
         report.extend(ops.chunks(12).filter_map(|ops| differences(device, ops, ty)));
     }
@@ -105,7 +81,7 @@ fn is_compiled_by_us(op: Op) -> bool {
 
 #[test]
 fn integer_ops() {
-    agree(&checked_device(), &INTS, |_| true);
+    agree(&checked_device(), &INTEGERS, |_| true);
 }
 
 #[test]
@@ -115,7 +91,7 @@ fn float_ops() {
 
 #[test]
 fn emulated_ops() {
-    agree(&checked_device().with_target(&weak_target()), &[&INTS[..2], &FLOATS].concat(), is_compiled_by_us);
+    agree(&checked_device().with_target(&weak_target()), &[&INTEGERS[..2], &FLOATS].concat(), is_compiled_by_us);
 }
 
 #[test]

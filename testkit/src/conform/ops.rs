@@ -2,29 +2,23 @@
 
 use fastrand::Rng;
 use vulclan_ir::float::Format;
-use vulclan_ir::ops::Class;
 use vulclan_ir::{Op, Type};
 
 use super::accuracy::{Measured, approximation_range};
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement;
+use crate::operands::{self, FLOATS, INTEGERS};
 use crate::trial::{Given, Trial};
 
-const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
-const FLOATS: [Type; 3] = [Type::F16, Type::F32, Type::F64];
 const INPUTS: u64 = 8192;
 const GROUP: u64 = 64;
 
 pub fn tests() -> Vec<Test> {
     let mut tests = Vec::new();
-    for &op in Op::ALL.iter().filter(|op| op.info().is_alu) {
+    for &op in Op::ALL {
         let types = [Type::BOOL].into_iter().chain(INTEGERS).chain(FLOATS);
-        for ty in types.filter(|&ty| op.info().sources[op.unsized_source()].accepts(ty)) {
-            let results = match op.info().result {
-                Class::ToInt => INTEGERS.to_vec(),
-                Class::ToFloat => FLOATS.to_vec(),
-                class => vec![class.fixed().unwrap_or(ty)],
-            };
+        for ty in types.filter(|&ty| operands::takes(op, ty)) {
+            let results = operands::result_types(op, ty);
             let converts = results.len() > 1;
             tests.extend(
                 results
@@ -68,47 +62,17 @@ fn is_one_instruction(op: Op, ty: Type, result: Type) -> bool {
     }
 }
 
-fn edges(ty: Type) -> Vec<u64> {
-    let format = Format(ty.bits());
-    if !ty.is_float() {
-        return [0, 1, 2, 7, 8, 15, 16, 31, 32, 33, 63, 64, ty.mask() >> 1]
-            .into_iter()
-            .flat_map(|bits| [bits, !bits])
-            .collect();
-    }
-    let numbers =
-        [0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 3.0, 128.0, 65520.0, 33554432.75, 2147483648.0, f64::INFINITY, f64::NAN];
-    let extremes = [1, format.fraction_mask() + 1, format.infinity() - 1];
-    numbers
-        .map(|x| format.encode(x))
-        .into_iter()
-        .chain(extremes)
-        .flat_map(|bits| [bits, bits | format.sign_bit()])
-        .collect()
-}
-
-/// Random values are of any size, or close enough to each other to cancel.
+/// An approximation only gets values for which Vulkan bounds it.
 fn inputs(op: Op, ty: Type, source: usize, count: u64, rng: &mut Rng) -> Vec<u64> {
-    let (edges, format) = (edges(ty), Format(ty.bits()));
-    let value = |index: usize| match (approximation_range(op), index % 4) {
-        (Some([low, high]), _) => {
-            format.encode(low + (high - low) * rng.f64().powi(if op == Op::FLog2 { 8 } else { 1 }))
-        }
-        _ if index < edges.len().pow(2) => {
-            edges[[index, index / edges.len(), index + index / edges.len()][source] % edges.len()]
-        }
-        (_, 0) if ty.is_float() => format.encode(rng.f64() * 8.0 - 4.0),
-        (_, 1 | 2) if ty.is_float() => format.encode((rng.f64() * 2.0 - 1.0) * 2f64.powi(rng.i32(-12..12))),
-        (_, 0 | 1) => (rng.i64(..) >> rng.u32(..64)) as u64,
-        _ => rng.u64(..),
-    };
-    (0..count as usize).map(value).map(|bits| bits & ty.mask()).collect()
+    let Some([low, high]) = approximation_range(op) else { return operands::values(ty, source, count as usize, rng) };
+    let skew = if op == Op::FLog2 { 8 } else { 1 };
+    (0..count).map(|_| Format(ty.bits()).encode(low + (high - low) * rng.f64().powi(skew))).collect()
 }
 
 /// The arguments are the result and then each source, with a word for each value.
 fn trial(op: Op, ty: Type, result: Type, setting: &mut Setting) -> Trial {
     let count = if setting.is_thorough { INPUTS * 32 } else { INPUTS };
-    let types: Vec<Type> = op.info().sources.iter().map(|class| class.fixed().unwrap_or(ty)).collect();
+    let types = operands::source_types(op, ty);
     let sources =
         types.iter().enumerate().map(|(source, &ty)| Given::words(&inputs(op, ty, source, count, &mut setting.rng)));
     let arguments = [Given::words(&vec![0; count as usize])].into_iter().chain(sources).collect();
