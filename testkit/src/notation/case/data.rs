@@ -144,6 +144,10 @@ impl Expected {
         Ok(Expected { element, count, values, tolerance: Tolerance::Ulp(0) })
     }
 
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
     pub fn size(&self) -> usize {
         self.count * self.element.stride()
     }

@@ -7,7 +7,7 @@ mod requirements;
 
 use std::rc::Rc;
 
-pub use data::{Content, Data};
+pub use data::{Content, Data, Expected};
 pub use parse::parse;
 
 const MAX_TESTS: usize = 1 << 16;
