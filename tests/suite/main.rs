@@ -19,6 +19,7 @@ mod piglit;
 mod portable;
 mod printf;
 mod producers;
+mod public_api;
 mod quirks;
 mod random;
 mod readers;
