@@ -49,7 +49,9 @@ fn the_ir_of_every_stage_parses_back() {
     use vulclan_runtime::{BuildOptions, Program, Target};
 
     for path in case_files().filter(|path| {
-        ["goto", "struct", "constant", "switch"].iter().any(|kind| path.to_str().unwrap().contains(kind))
+        ["goto", "struct", "constant", "switch"]
+            .iter()
+            .any(|kind| path.file_name().unwrap().to_str().unwrap().contains(kind))
     }) {
         let program = Program::from_file(&path, &BuildOptions::new(), &Target::default()).unwrap();
         let mut stages = 0;
