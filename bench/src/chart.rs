@@ -13,22 +13,27 @@ fn text(x: f64, y: usize, anchor: &str, content: &str) -> String {
     format!("<text x='{x:.0}' y='{y}' text-anchor='{anchor}'>{content}</text>\n")
 }
 
-/// The comparisons have the same rows.
 pub fn svg(comparisons: &[&Comparison]) -> String {
-    let rows = comparisons.first().map_or(&[][..], |first| &first.rows);
+    let mut rows = Vec::new();
+    for row in comparisons.iter().flat_map(|comparison| &comparison.rows) {
+        if !rows.contains(&&row.name) {
+            rows.push(&row.name);
+        }
+    }
     let (width, height) = (LABELS + PANEL * comparisons.len(), TOP + ROW * rows.len() + 10);
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' font-family='sans-serif' \
          font-size='12'>\n<rect width='100%' height='100%' fill='white'/>\n"
     );
     svg += &text(10.0, 18, "start", "vulclan's kernel time over each peer's. Left of the line, vulclan is faster.");
-    for (index, row) in rows.iter().enumerate() {
-        svg += &text(10.0, TOP + ROW * index + 12, "start", &row.name);
+    for (index, name) in rows.iter().enumerate() {
+        svg += &text(10.0, TOP + ROW * index + 12, "start", name);
     }
     for (panel, comparison) in comparisons.iter().enumerate() {
         let middle = (LABELS + PANEL * panel + PANEL / 2) as f64;
         svg += &text(middle, TOP - 12, "middle", comparison.title.rsplit("against ").next().unwrap_or_default());
-        for (index, row) in comparison.rows.iter().enumerate() {
+        for (index, name) in rows.iter().enumerate() {
+            let Some(row) = comparison.rows.iter().find(|row| row.name == **name) else { continue };
             let (length, y) = (row.ratio.log2().clamp(-7.0, 7.0) * PER_DOUBLING, TOP + ROW * index);
             let (colour, label, anchor) =
                 if length < 0.0 { ("#0072b2", 5.0, "start") } else { ("#d55e00", -5.0, "end") };

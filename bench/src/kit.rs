@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use vulclan_runtime::{BuildOptions, Program, Stage, Target, Tools};
 
+use crate::engines::opencl::host;
 use crate::workloads::{EMPTY, WORKLOADS};
 
 pub struct Kit(pub PathBuf);
@@ -23,14 +24,19 @@ impl Kit {
         std::fs::create_dir_all(folder)?;
         let kit = Kit(folder.to_owned());
         std::fs::copy(Tools::find().libclc?, kit.libclc())?;
+        kit.compile(host::KERNEL, host::SOURCE)?;
         for workload in WORKLOADS.iter().chain([&EMPTY]) {
-            let program = Program::from_source(workload.source, &BuildOptions::new(), &Target::default())?;
-            std::fs::write(kit.program(workload.name), program.to_binary(Stage::Executable))?;
+            kit.compile(workload.name, workload.source)?;
             let [source, module] = ["comp", "spv"].map(|ending| folder.join(workload.name).with_extension(ending));
             std::fs::write(&source, workload.twin)?;
             run(Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).arg(module).arg(source))?;
         }
         Ok(kit)
+    }
+
+    fn compile(&self, name: &str, source: &str) -> Result<()> {
+        let program = Program::from_source(source, &BuildOptions::new(), &Target::default())?;
+        Ok(std::fs::write(self.program(name), program.to_binary(Stage::Executable))?)
     }
 
     pub fn libclc(&self) -> PathBuf {

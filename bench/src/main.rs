@@ -1,10 +1,12 @@
 //! Times vulclan beside its peers, interleaved in one run, and checks every result. `docs/performance.md` has the method.
 
 mod chart;
+mod devices;
 mod engines;
 mod kit;
 mod measures;
 mod models;
+mod platforms;
 mod report;
 mod worker;
 mod workloads;
@@ -15,7 +17,8 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use kit::Kit;
-use measures::{Bench, compiler, kernels, latency};
+use measures::{Bench, compiler, host, kernels, latency};
+use platforms::{OWN_DRIVER, Platform};
 use report::Report;
 use workloads::WORKLOADS;
 
@@ -30,6 +33,8 @@ enum Measure {
     Interpreter,
     /// Kernel time in the portable profile against the default
     Portable,
+    /// Launches, transfers, maps, fills and allocation, against each other OpenCL driver
+    Host,
 }
 
 /// Times vulclan beside its peers.
@@ -40,6 +45,9 @@ struct Options {
     /// The manifest of a Vulkan driver. It may be repeated [default: the system's]
     #[arg(long, value_name = "ICD.json")]
     vulkan: Vec<PathBuf>,
+    /// Another OpenCL driver: its vendor file or its library. It may be repeated [default: those installed]
+    #[arg(long, value_name = "FILE")]
+    opencl: Vec<PathBuf>,
     /// Only these kernels
     #[arg(long, value_delimiter = ',')]
     kernels: Vec<String>,
@@ -55,6 +63,9 @@ struct Options {
     /// Measures nothing, and makes a folder that runs on a machine with no compilers
     #[arg(long, value_name = "FOLDER")]
     bundle: Option<PathBuf>,
+    /// Measures nothing, and compiles the kernels as CUDA for an architecture such as sm_90. It needs no GPU
+    #[arg(long, num_args = 2, value_names = ["ARCHITECTURE", "FOLDER"], action = clap::ArgAction::Set)]
+    compile_cuda: Vec<String>,
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
 }
@@ -63,51 +74,75 @@ const KIT: &str = "kit";
 
 fn bundle(folder: &Path) -> Result<()> {
     Kit::make(&folder.join(KIT))?;
-    for name in ["vulclan-bench", "vulclan", "libvulclan_opencl.so"] {
+    for name in ["vulclan-bench", "vulclan", OWN_DRIVER] {
         std::fs::copy(std::env::current_exe()?.with_file_name(name), folder.join(name))?;
     }
     Ok(())
 }
 
-fn main() -> Result<()> {
-    let options = Options::parse();
-    match (options.serve, options.bundle) {
-        (Some(kit), _) => return worker::serve(&Kit(kit)),
-        (_, Some(folder)) => return bundle(&folder),
-        _ => {}
+fn measure(bench: &mut Bench, measure: Measure) -> Result<()> {
+    match measure {
+        Measure::Kernels => kernels::on_devices(bench),
+        Measure::Host => host::against_peers(bench),
+        Measure::Portable => kernels::in_portable_profile(bench),
+        Measure::Interpreter => kernels::on_interpreters(bench),
+        Measure::Launch => latency::empty_launch(bench),
+        _ if !bench.has_clang => {
+            bench.report.leave_out(format!("{measure:?}, which needs clang"));
+            Ok(())
+        }
+        Measure::Start => latency::first_result(bench),
+        Measure::Stages => compiler::against_clang(bench),
+        Measure::Growth => compiler::growth(bench),
+        Measure::Cache => latency::warm_build(bench),
     }
+}
+
+fn run(options: Options) -> Result<()> {
     let is_chosen = |name: &str| options.kernels.is_empty() || options.kernels.iter().any(|chosen| chosen == name);
     let workloads: Vec<_> = WORKLOADS.iter().filter(|workload| is_chosen(workload.name)).collect();
     ensure!(workloads.len() >= options.kernels.len(), "the kernels are {:?}", WORKLOADS.each_ref().map(|one| one.name));
-    let (work, bundled) = (tempfile::tempdir()?, std::env::current_exe()?.with_file_name(KIT));
+    let named = options.opencl.iter().map(|path| Platform::named_by(path)).collect::<Result<Vec<_>>>()?;
+    let work = tempfile::tempdir()?;
+    let bundled = std::env::current_exe()?.with_file_name(KIT);
     let mut bench = Bench {
         kit: if bundled.is_dir() { Kit(bundled) } else { Kit::make(&work.path().join(KIT))? },
         report: Report::new(),
         rounds: options.rounds.into(),
         workloads,
         drivers: if options.vulkan.is_empty() { vec![None] } else { options.vulkan.into_iter().map(Some).collect() },
+        platforms: if named.is_empty() { Platform::installed() } else { named },
+        has_clang: vulclan_runtime::Tools::find().clang.is_ok(),
         work: work.path().into(),
     };
-    let has_clang = vulclan_runtime::Tools::find().clang.is_ok();
-    for &measure in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {
-        match measure {
-            Measure::Kernels => kernels::on_devices(&mut bench)?,
-            Measure::Portable => kernels::in_portable_profile(&mut bench)?,
-            Measure::Interpreter => kernels::on_interpreters(&mut bench)?,
-            _ if !has_clang => bench.report.leave_out(format!("{measure:?}, which needs clang")),
-            Measure::Start => latency::first_result(&mut bench)?,
-            Measure::Stages => compiler::against_clang(&mut bench)?,
-            Measure::Growth => compiler::growth(&mut bench)?,
-            Measure::Cache => latency::warm_build(&mut bench)?,
-            Measure::Launch => latency::empty_launch(&mut bench)?,
+    for &chosen in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {
+        if let Err(error) = measure(&mut bench, chosen) {
+            bench.report.fail(format!("{chosen:?}: {error:#}"));
         }
-    }
-    if let Some(path) = options.json {
-        std::fs::write(path, serde_json::to_string_pretty(&bench.report)? + "\n")?;
+        // After each measure, so that a run which is cut short keeps what it has.
+        if let Some(path) = &options.json {
+            std::fs::write(path, serde_json::to_string_pretty(&bench.report)? + "\n")?;
+        }
     }
     if let Some(path) = options.chart {
         let drawn = bench.report.comparisons.iter().filter(|comparison| comparison.title.starts_with(kernels::TITLE));
         std::fs::write(path, chart::svg(&drawn.collect::<Vec<_>>()))?;
     }
+    ensure!(bench.report.failures.is_empty(), "{}", bench.report.failures.join("\n"));
     Ok(())
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    if let Some(kit) = options.serve {
+        worker::serve(&Kit(kit))
+    } else if let Some(folder) = options.bundle {
+        bundle(&folder)
+    } else if let [architecture, folder] = &options.compile_cuda[..] {
+        let compiler = engines::cuda::compile_all(architecture, folder.as_ref())?;
+        println!("{compiler} compiled {} kernels for {architecture}", WORKLOADS.len());
+        Ok(())
+    } else {
+        run(options)
+    }
 }

@@ -13,27 +13,36 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use vulclan_runtime::{BuildOptions, Program, Target};
 
+use crate::devices::Identity;
+use crate::engines::opencl::host::{Host, Operation};
 use crate::engines::{Engine, Kind, Loaded};
 use crate::kit::Kit;
 use crate::workloads::{Scale, Task};
 
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Tells a worker's lines from what a driver prints.
+const ANSWER: &str = "answer ";
 /// Left over in a shell, each would slow one contestant down.
-const UNFAIR_VARIABLES: [&str; 7] = [
+const UNFAIR_VARIABLES: [&str; 8] = [
     "VULCLAN_VALIDATE",
     "VULCLAN_WITHOUT",
     "VULCLAN_PROFILE",
     "VULCLAN_CHECK",
     "VULCLAN_CACHE",
+    "VULCLAN_LOG",
     "MESA_SHADER_CACHE_DISABLE",
     "POCL_KERNEL_CACHE",
 ];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Request {
+    /// Gives the identities of the devices to choose from. It needs no engine.
+    Devices(Kind),
     /// Gives the driver's name.
     Open(Kind),
     Load(String, Scale),
+    /// Readies a host measure, which then stands in for a kernel's launch.
+    Prepare(Operation),
     /// Launches, and compares the result with the model's.
     Check,
     /// Gives the seconds of each of this many launches.
@@ -57,12 +66,18 @@ pub struct Cost {
 pub struct Contestant {
     pub name: String,
     pub kind: Kind,
+    /// Whether it is somebody else's work, whose failure is no failure of the run.
+    pub is_peer: bool,
     environment: Vec<(&'static str, OsString)>,
 }
 
 impl Contestant {
     pub fn new(name: &str, kind: Kind) -> Contestant {
-        Contestant { name: name.into(), kind, environment: Vec::new() }
+        Contestant { name: name.into(), kind, is_peer: false, environment: Vec::new() }
+    }
+
+    pub fn into_peer(self) -> Contestant {
+        Contestant { is_peer: true, ..self }
     }
 
     pub fn with(mut self, variable: &'static str, value: impl AsRef<OsStr>) -> Contestant {
@@ -74,11 +89,19 @@ impl Contestant {
     pub fn spawn(&self, kit: &Kit) -> Result<Worker> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("--serve").arg(&kit.0).env("VULCLAN_LIBCLC", kit.libclc());
+        // The loader would add these drivers to the contestant's own.
+        command.env_remove("OCL_ICD_FILENAMES");
         UNFAIR_VARIABLES.iter().for_each(|variable| _ = command.env_remove(variable));
         let mut child = command.envs(self.environment.clone()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (lines, (sender, answers)) = (BufReader::new(child.stdout.take().context("no output")?).lines(), channel());
-        std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        let lines = BufReader::new(child.stdout.take().context("no output")?).lines().map_while(Result::ok);
+        let mut answered = lines.filter_map(|line| line.strip_prefix(ANSWER).map(str::to_owned));
+        let (sender, answers) = channel();
+        std::thread::spawn(move || answered.try_for_each(|answer| sender.send(answer)));
         Ok(Worker { name: self.name.clone(), driver: String::new(), child, answers })
+    }
+
+    pub fn devices(&self, kit: &Kit) -> Result<Vec<Identity>> {
+        self.spawn(kit)?.ask(Request::Devices(self.kind))
     }
 
     pub fn start(&self, kit: &Kit) -> Result<Worker> {
@@ -126,12 +149,37 @@ fn compile(path: &std::path::Path, target: &Target) -> Result<Cost> {
     Ok(Cost { seconds, peak_bytes, added_bytes: peak_bytes - before })
 }
 
+/// What a worker has ready to be timed.
+enum Subject {
+    Kernel(Task, Box<dyn Loaded>),
+    Host(Host<'static>),
+}
+
+impl Subject {
+    fn check(&mut self) -> Result<()> {
+        match self {
+            Subject::Kernel(task, kernel) => kernel.check(task),
+            Subject::Host(host) => host.sample().map(drop),
+        }
+    }
+
+    fn seconds(&mut self) -> Result<f64> {
+        let time = match self {
+            Subject::Kernel(_, kernel) => kernel.launch(),
+            Subject::Host(host) => host.sample(),
+        };
+        Ok(time?.as_secs_f64())
+    }
+}
+
 pub fn serve(kit: &Kit) -> Result<()> {
-    let (mut engine, mut loaded) = (None::<&dyn Engine>, None::<(Task, Box<dyn Loaded>)>);
+    let mut engine = None::<&'static dyn Engine>;
+    let mut subject = None::<Subject>;
     let mut answer = |request| -> Result<Value> {
-        Ok(match (request, engine, &mut loaded) {
+        Ok(match (request, engine, &mut subject) {
             (Request::Target, ..) => json!(vulclan_runtime::Device::open()?.target().to_json()),
             (Request::Compile(path, target), ..) => json!(compile(&path, &Target::from_json(&target)?)?),
+            (Request::Devices(kind), ..) => json!(kind.devices()?),
             (Request::Open(kind), ..) => json!(engine.insert(Box::leak(kind.open()?)).driver()),
             (Request::Build(name), Some(engine), _) => {
                 json!(engine.build(&Task::new(&name, Scale::Interpreter)?)?.as_secs_f64())
@@ -139,18 +187,23 @@ pub fn serve(kit: &Kit) -> Result<()> {
             (Request::Load(name, scale), Some(engine), _) => {
                 let task = Task::new(&name, scale)?;
                 let kernel = engine.load(&task, kit)?;
-                loaded = Some((task, kernel));
+                subject = Some(Subject::Kernel(task, kernel));
                 Value::Null
             }
-            (Request::Check, _, Some((task, kernel))) => json!(kernel.check(task)?),
-            (Request::Time(count), _, Some((_, kernel))) => {
-                json!((0..count).map(|_| Ok(kernel.launch()?.as_secs_f64())).collect::<Result<Vec<_>>>()?)
+            (Request::Prepare(operation), Some(engine), _) => {
+                subject = Some(Subject::Host(engine.host(operation, kit)?));
+                Value::Null
+            }
+            (Request::Check, _, Some(subject)) => json!(subject.check()?),
+            (Request::Time(count), _, Some(subject)) => {
+                json!((0..count).map(|_| subject.seconds()).collect::<Result<Vec<_>>>()?)
             }
             _ => anyhow::bail!("the request comes too early"),
         })
     };
     for line in std::io::stdin().lines() {
-        println!("{}", json!(answer(serde_json::from_str(&line?)?).map_err(|error| format!("{error:#}"))));
+        let answer = answer(serde_json::from_str(&line?)?).map_err(|error| format!("{error:#}"));
+        println!("\n{ANSWER}{}", json!(answer));
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use ash::vk;
 
 use super::glsl::chosen_device;
 use super::{Engine, Loaded, TIMEOUT};
+use crate::devices::Identity;
 use crate::kit::Kit;
 use crate::workloads::Task;
 
@@ -25,14 +26,39 @@ struct Submit<'d> {
     fence: vk::Fence,
 }
 
+fn instance(entry: &ash::Entry) -> Result<ash::Instance> {
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+    // SAFETY: all that the struct points to outlives the call.
+    Ok(unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) }?)
+}
+
+/// The Vulkan device that vulclan takes.
+pub fn chosen_identity() -> Result<Identity> {
+    let mut ids = vk::PhysicalDeviceIDProperties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+    let chosen = chosen_device()?;
+    // SAFETY: the loader outlives the instance, and the instance the calls on it.
+    unsafe {
+        let entry = ash::Entry::load()?;
+        let instance = instance(&entry)?;
+        instance.get_physical_device_properties2(instance.enumerate_physical_devices()?[chosen], &mut all);
+        instance.destroy_instance(None);
+    }
+    let properties = all.properties;
+    let gpus = [vk::PhysicalDeviceType::DISCRETE_GPU, vk::PhysicalDeviceType::INTEGRATED_GPU];
+    Ok(Identity {
+        name: properties.device_name_as_c_str()?.to_string_lossy().into(),
+        uuid: Some(ids.device_uuid),
+        is_gpu: gpus.contains(&properties.device_type),
+    })
+}
+
 impl Bare {
     pub fn open() -> Result<Bare> {
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         // SAFETY: the loader is kept with the device, and all that the structs point to outlives the calls.
         unsafe {
             let entry = ash::Entry::load()?;
-            let instance =
-                entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let instance = instance(&entry)?;
             let physical = instance.enumerate_physical_devices()?[chosen_device()?];
             let families = instance.get_physical_device_queue_family_properties(physical);
             let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));

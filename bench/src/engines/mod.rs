@@ -1,19 +1,22 @@
 //! The ways to run a kernel.
 
 mod bare;
+pub mod cuda;
 mod glsl;
 mod library;
-mod opencl;
+pub mod opencl;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::devices::Identity;
 use crate::kit::Kit;
 use crate::workloads::Task;
 pub use glsl::Glsl;
 pub use library::Library;
+use opencl::host::{Host, Operation};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -22,8 +25,9 @@ pub enum Kind {
     /// vulclan's library, on the device that the environment selects.
     Library,
     Glsl,
-    /// The first platform that the OpenCL loader finds.
-    OpenCl,
+    OpenCl(opencl::Setup),
+    /// With the device's ordinal.
+    Cuda(usize),
     /// A command buffer that is recorded once.
     BareVulkan,
 }
@@ -33,9 +37,36 @@ impl Kind {
         Ok(match self {
             Kind::Library => Box::new(Library::open(vulclan_runtime::Device::open()?)),
             Kind::Glsl => Box::new(Glsl::open()?),
-            Kind::OpenCl => Box::new(opencl::OpenCl::open()?),
+            Kind::OpenCl(setup) => Box::new(opencl::OpenCl::open(setup)?),
+            Kind::Cuda(ordinal) => Box::new(cuda::Cuda::open(ordinal)?),
             Kind::BareVulkan => Box::new(bare::Bare::open()?),
         })
+    }
+
+    /// The devices that it could open.
+    pub fn devices(self) -> Result<Vec<Identity>> {
+        match self {
+            Kind::Library | Kind::Glsl | Kind::BareVulkan => Ok(vec![bare::chosen_identity()?]),
+            Kind::OpenCl(_) => opencl::devices(),
+            Kind::Cuda(_) => cuda::devices(),
+        }
+    }
+
+    /// `device` is an index into [`Kind::devices`].
+    pub fn on_device(self, device: usize) -> Kind {
+        match self {
+            Kind::Library | Kind::Glsl | Kind::BareVulkan => self,
+            Kind::OpenCl(setup) => Kind::OpenCl(opencl::Setup { device, ..setup }),
+            Kind::Cuda(_) => Kind::Cuda(device),
+        }
+    }
+
+    /// Times kernels by the device's timestamps. The other engines do so on a GPU unasked.
+    pub fn profiling(self) -> Kind {
+        match self {
+            Kind::OpenCl(setup) => Kind::OpenCl(opencl::Setup { profiles: true, ..setup }),
+            _ => self,
+        }
     }
 }
 
@@ -47,6 +78,10 @@ pub trait Engine {
     /// Builds the kernel as far as the driver would before a launch, and gives how long that took.
     fn build(&self, _: &Task) -> Result<Duration> {
         anyhow::bail!("it builds no OpenCL C")
+    }
+
+    fn host(&self, _: Operation, _: &Kit) -> Result<Host<'_>> {
+        anyhow::bail!("it is not an OpenCL driver")
     }
 }
 

@@ -5,30 +5,35 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use super::compiler::clang_script;
-use super::{Bench, interleaved};
+use super::{Bench, interleaved, peers};
 use crate::engines::Kind;
+use crate::platforms::{POCL, RUSTICL};
 use crate::report::{Comparison, Row, Summary, median};
 use crate::worker::{Contestant, Request};
 use crate::workloads::{EMPTY, Scale};
 
 /// A plain kernel, one with barriers, and one with maths functions.
 const STARTED: [&str; 3] = ["saxpy", "sgemm_tiled", "options"];
+const START_GOALS: [(&str, f64); 2] = [(RUSTICL, 0.5), (POCL, 0.33)];
 const LAUNCHES: usize = 200;
 
 fn without_caches(contestant: Contestant) -> Contestant {
-    contestant.with("VULCLAN_CACHE", "0").with("MESA_SHADER_CACHE_DISABLE", "true").with("POCL_KERNEL_CACHE", "0")
+    contestant
+        .with("VULCLAN_CACHE", "0")
+        .with("MESA_SHADER_CACHE_DISABLE", "true")
+        .with("POCL_KERNEL_CACHE", "0")
+        .with("CUDA_CACHE_DISABLE", "1")
 }
 
 pub fn first_result(bench: &mut Bench) -> Result<()> {
-    let ours = bench.own_driver()?;
+    let ours = bench.own_driver(0)?;
     if bench.enter(&ours).is_none() {
         return Ok(());
     }
-    for (peer, goal) in [(bench.rusticl(), 0.5), (bench.pocl(), 0.33)] {
-        if bench.enter(&peer).is_none() {
-            continue;
-        }
-        let mut sides = [ours.clone(), peer].map(without_caches);
+    let vulkan = peers::vulkan(bench)?;
+    for peer in peers::opencl(bench, &vulkan)? {
+        let goal = START_GOALS.iter().find(|(name, _)| *name == peer.contestant.name).map(|(_, goal)| *goal);
+        let mut sides = [ours.clone(), peer.contestant].map(without_caches);
         let row = |name: &str| {
             let times = interleaved(bench.rounds.min(7), &mut sides, |contestant| {
                 let (started, mut worker) = (Instant::now(), contestant.start(&bench.kit)?);
@@ -39,13 +44,13 @@ pub fn first_result(bench: &mut Bench) -> Result<()> {
         };
         let rows = STARTED.into_iter().map(row).collect::<Result<_>>()?;
         let title = format!("Process start to first result, caches off, against {}", sides[1].name);
-        bench.report.add(Comparison::new(title, "ms", rows, &[(Summary::Worst, Some(goal))]));
+        bench.report.add(Comparison::new(title, "ms", rows, &[(Summary::Worst, goal)]));
     }
     Ok(())
 }
 
 pub fn warm_build(bench: &mut Bench) -> Result<()> {
-    let (ours, clang) = (bench.own_driver()?, vulclan_runtime::Tools::find().clang?);
+    let (ours, clang) = (bench.own_driver(0)?, vulclan_runtime::Tools::find().clang?);
     if bench.enter(&ours).is_none() {
         return Ok(());
     }
@@ -72,9 +77,7 @@ pub fn warm_build(bench: &mut Bench) -> Result<()> {
 pub fn empty_launch(bench: &mut Bench) -> Result<()> {
     let mut rows = Vec::new();
     for driver in 0..bench.drivers.len() {
-        let on_driver = |contestant: Contestant, path| contestant.with("VK_ICD_FILENAMES", path);
-        let ours = bench.drivers[driver].clone().into_iter().fold(bench.own_driver()?, on_driver);
-        let Some(ours) = bench.enter(&ours) else { return Ok(()) };
+        let Some(ours) = bench.enter(&bench.own_driver(driver)?) else { return Ok(()) };
         let mut workers = [ours, bench.on_vulkan("Vulkan", Kind::BareVulkan, driver).start(&bench.kit)?];
         workers.iter_mut().try_for_each(|worker| worker.ask(Request::Load(EMPTY.name.into(), Scale::Cpu)))?;
         let times = interleaved(bench.rounds, &mut workers, |worker| Ok(median(worker.ask(Request::Time(LAUNCHES))?)))?;

@@ -2,15 +2,20 @@
 
 pub mod compiler;
 mod growth;
+pub mod host;
 pub mod kernels;
 pub mod latency;
+mod peers;
+mod race;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::engines::Kind;
+use crate::engines::opencl::Setup;
 use crate::kit::Kit;
+use crate::platforms::{OWN_DRIVER, Platform};
 use crate::report::{Report, median};
 use crate::worker::{Contestant, Worker};
 use crate::workloads::Workload;
@@ -22,6 +27,9 @@ pub struct Bench {
     pub workloads: Vec<&'static Workload>,
     /// The manifests of the Vulkan drivers, or nothing for the one that the environment selects.
     pub drivers: Vec<Option<PathBuf>>,
+    /// The other OpenCL drivers.
+    pub platforms: Vec<Platform>,
+    pub has_clang: bool,
     /// Holds the caches and other files of this run.
     pub work: PathBuf,
 }
@@ -32,20 +40,21 @@ impl Bench {
         self.drivers[driver].iter().fold(contestant, |contestant, path| contestant.with("VK_ICD_FILENAMES", path))
     }
 
-    fn opencl(&self, name: &str, library: impl Into<PathBuf>) -> Contestant {
-        self.on_vulkan(name, Kind::OpenCl, 0).with("OCL_ICD_VENDORS", library.into())
+    /// Every loader takes a folder of vendor files, so the driver gets one to itself.
+    fn opencl(&self, name: &str, library: &Path, setup: Setup, driver: usize) -> Result<Contestant> {
+        let vendors = tempfile::tempdir_in(&self.work)?.keep();
+        std::fs::write(vendors.join("only.icd"), format!("{}\n", library.display()))?;
+        Ok(self.on_vulkan(name, Kind::OpenCl(setup), driver).with("OCL_ICD_VENDORS", vendors))
     }
 
-    fn own_driver(&self) -> Result<Contestant> {
-        Ok(self.opencl("vulclan", std::env::current_exe()?.with_file_name("libvulclan_opencl.so")))
-    }
-
-    fn rusticl(&self) -> Contestant {
-        self.opencl("rusticl", "libRusticlOpenCL.so.1").with("LP_CL", "1").with("RUSTICL_ENABLE", "llvmpipe")
-    }
-
-    fn pocl(&self) -> Contestant {
-        self.opencl("PoCL", "/etc/OpenCL/vendors/pocl.icd")
+    fn own_driver(&self, driver: usize) -> Result<Contestant> {
+        let library = std::env::current_exe()?.with_file_name(OWN_DRIVER);
+        self.opencl(
+            "vulclan's OpenCL driver",
+            &library,
+            Setup { is_prebuilt: !self.has_clang, ..Setup::default() },
+            driver,
+        )
     }
 
     /// A contestant that cannot start is left out.
