@@ -10,6 +10,7 @@ pub mod harness;
 pub mod memory;
 pub mod notation;
 pub mod operands;
+pub mod piglit;
 pub mod readers;
 pub mod reduce;
 pub mod replay;

@@ -129,7 +129,7 @@ impl Progress for Terminal {
         if self.jobs == Jobs::Generated && entry.outcome.verdict == Verdict::Pass {
             return Ok(());
         }
-        self.bar.suspend(|| say(line_of(entry)))
+        self.bar.suspend(|| say(entry))
     }
 }
 
@@ -138,18 +138,5 @@ fn progress_bar(size_hint: (usize, Option<usize>)) -> ProgressBar {
         (count, Some(most)) if count == most => ProgressBar::new(count as u64),
         _ => ProgressBar::no_length()
             .with_style(ProgressStyle::with_template("{pos} done").expect("the template is valid")),
-    }
-}
-
-fn line_of(Entry { name, outcome, culprit, .. }: &Entry) -> String {
-    let word = if outcome.verdict.is_bad() { "FAIL" } else { outcome.verdict.name() };
-    let reasons: Vec<String> =
-        outcome.details.iter().cloned().chain(culprit.iter().map(|name| format!("culprit: {name}"))).collect();
-    match &reasons[..] {
-        [only] if !only.contains('\n') => format!("{word} {name}: {only}"),
-        _ => reasons
-            .iter()
-            .flat_map(|reason| reason.lines())
-            .fold(format!("{word} {name}"), |text, line| text + "\n    " + line),
     }
 }

@@ -1,6 +1,7 @@
 //! The results of a run. These types are the report's JSON, so a change here is a change of that format.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -120,6 +121,20 @@ impl Outcome {
         use ErrorKind::{Limit, MissingTool, Unsupported, WorkGroupTooLarge};
         let is_refused = matches!(error.kind(), Limit | MissingTool | Unsupported | WorkGroupTooLarge);
         Outcome::new(if is_refused { Verdict::Skip } else { Verdict::of(Some(error.kind())) }, error)
+    }
+}
+
+/// One short reason follows the name, and several have a line each.
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let verdict = self.outcome.verdict;
+        write!(f, "{} {}", if verdict.is_bad() { "FAIL" } else { verdict.name() }, self.name)?;
+        let culprit = self.culprit.iter().map(|name| format!("culprit: {name}"));
+        let reasons: Vec<String> = self.outcome.details.iter().cloned().chain(culprit).collect();
+        match &reasons[..] {
+            [only] if !only.contains('\n') => write!(f, ": {only}"),
+            _ => reasons.iter().flat_map(|reason| reason.lines()).try_for_each(|line| write!(f, "\n    {line}")),
+        }
     }
 }
 
