@@ -8,6 +8,7 @@ mod measures;
 mod models;
 mod platforms;
 mod report;
+mod summary;
 mod worker;
 mod workloads;
 
@@ -66,6 +67,9 @@ struct Options {
     /// Measures nothing, and compiles the kernels as CUDA for an architecture such as sm_90. It needs no GPU
     #[arg(long, num_args = 2, value_names = ["ARCHITECTURE", "FOLDER"], action = clap::ArgAction::Set)]
     compile_cuda: Vec<String>,
+    /// Sums up the report folder of a run of the GPU kit
+    #[arg(long, hide = true)]
+    summarise: Option<PathBuf>,
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
 }
@@ -138,6 +142,10 @@ fn main() -> Result<()> {
         worker::serve(&Kit(kit))
     } else if let Some(folder) = options.bundle {
         bundle(&folder)
+    } else if let Some(folder) = options.summarise {
+        let (text, is_good) = summary::summarise(&folder)?;
+        print!("{text}");
+        std::process::exit(i32::from(!is_good))
     } else if let [architecture, folder] = &options.compile_cuda[..] {
         let compiler = engines::cuda::compile_all(architecture, folder.as_ref())?;
         println!("{compiler} compiled {} kernels for {architecture}", WORKLOADS.len());

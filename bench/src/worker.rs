@@ -122,7 +122,7 @@ impl Worker {
     pub fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
         let mut exchange = || {
             writeln!(self.child.stdin.as_mut().context("no input")?, "{}", json!(request))?;
-            let line = self.answers.recv_timeout(PATIENCE).context("it crashed or hangs")?;
+            let line = self.answers.recv_timeout(PATIENCE).ok().context("it crashed or hangs")?;
             serde_json::from_str::<Result<T, String>>(&line)?.map_err(|problem| anyhow!(problem))
         };
         exchange().context(self.name.clone())
