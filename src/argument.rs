@@ -9,6 +9,10 @@ use crate::{Buffer, Image, Sampler};
 pub struct Arg(pub(crate) vulclan_runtime::Arg);
 
 impl Arg {
+    pub(crate) fn to_inner(args: &[Arg]) -> Vec<vulclan_runtime::Arg> {
+        args.iter().map(|arg| arg.0.clone()).collect()
+    }
+
     /// A scalar, a vector as an array, or a `#[repr(C)]` struct. A vector of three has the size of four.
     pub fn value<T: bytemuck::NoUninit>(value: T) -> Arg {
         Arg(vulclan_runtime::Arg::value(value))

@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Buffer, BuildOptions, DeviceInfo, Image, ImageFormat, ImageKind, Program, Result, Target, Tolerance};
+use crate::{
+    Buffer, BuildOptions, DeviceInfo, Image, ImageFormat, ImageKind, Program, Queue, Result, Target, Tolerance,
+};
 
 /// Something that runs kernels: a Vulkan device, the interpreter, or both at once. Cloning is cheap.
 #[derive(Clone)]
@@ -94,6 +96,11 @@ impl Device {
     /// Compiles OpenCL C for this device.
     pub fn build(&self, source: &str, options: &BuildOptions) -> Result<Program> {
         self.inner.build(source, &options.0).map(Program)
+    }
+
+    /// A new queue, for commands that run while the program goes on.
+    pub fn queue(&self) -> Result<Queue> {
+        vulclan_runtime::LibraryQueue::new(&self.inner).map(Queue)
     }
 
     /// A buffer of `size` zero bytes.

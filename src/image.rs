@@ -14,7 +14,7 @@ impl Image {
         ImageKind::from_inner(self.0.kind())
     }
 
-    /// The sizes, as [`Device::image`] takes them.
+    /// The sizes, as [`Device::image`](crate::Device::image) takes them.
     pub fn size(&self) -> &[u32] {
         self.0.size()
     }

@@ -6,7 +6,7 @@ use crate::{Arg, LaunchReport, Parameter, Result, WorkSize};
 
 /// A kernel that is ready to run on one device.
 pub struct Kernel {
-    inner: vulclan_runtime::Kernel,
+    pub(crate) inner: vulclan_runtime::Kernel,
     parameters: Vec<Parameter>,
 }
 
@@ -28,8 +28,7 @@ impl Kernel {
 
     /// Runs the kernel and waits for it.
     pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<LaunchReport> {
-        let args: Vec<_> = args.iter().map(|arg| arg.0.clone()).collect();
-        self.inner.launch(size, &args).map(LaunchReport::from_inner)
+        self.inner.launch(size, &Arg::to_inner(args)).map(LaunchReport::from_inner)
     }
 }
 

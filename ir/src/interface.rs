@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::image::{ImageKind, ImageLayout};
+use crate::usage::Usage;
 use crate::{Space, Type};
 
 /// The IDs of the specialization constants.
@@ -58,6 +59,9 @@ pub struct KernelInterface {
     /// The kernel counts on sub-groups of at least four.
     #[serde(skip)]
     pub uses_quads: bool,
+    /// Lowering finds it. It is for vulclan's own runtime, and no part of the description.
+    #[serde(skip)]
+    pub usage: Option<Usage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ mod rewrite;
 pub mod target;
 pub mod text;
 mod types;
+pub mod usage;
 mod verify;
 
 pub use builder::{Builder, Operand};

@@ -26,6 +26,7 @@ impl Target {
             preserve_half_denormals: has.preserve_half_denormals,
             fp64: own.fp64 && has.fp64,
             int64_atomics: own.int64_atomics && has.int64_atomics,
+            local_int64_atomics: own.local_int64_atomics && has.local_int64_atomics,
             images: own.images && has.images,
             subgroups: own.subgroups && has.subgroups,
             vulkan_memory_model: own.vulkan_memory_model && has.vulkan_memory_model,
@@ -92,8 +93,10 @@ pub struct Features {
     /// Denormal halves must be requested.
     pub preserve_half_denormals: bool,
     pub fp64: bool,
-    /// 64-bit atomics on global and on local memory.
     pub int64_atomics: bool,
+    /// Without this, 64-bit atomics are for global memory alone. Few devices lack it, and only their files name it.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub local_int64_atomics: bool,
     /// Images, which can be written to in a format that the code does not name.
     pub images: bool,
     /// Reductions and scans across a sub-group. Without them, each work-item is a sub-group.
@@ -131,6 +134,7 @@ impl Default for Features {
             preserve_half_denormals: true,
             fp64: true,
             int64_atomics: true,
+            local_int64_atomics: true,
             images: true,
             subgroups: true,
             vulkan_memory_model: true,

@@ -20,6 +20,7 @@ pub mod portable;
 pub mod quirks;
 pub mod relax;
 pub mod structurize;
+pub mod usage;
 mod util;
 pub mod work_items;
 

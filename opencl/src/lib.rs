@@ -1,7 +1,7 @@
 //! An OpenCL 3.0 driver over the `vulclan` library, for the ICD loader.
 //!
 //! `abi` is the edge to C, and has the `unsafe` code. `api` checks each call's arguments as the specification lists
-//! them. `core` has the objects and runs the commands.
+//! them. `core` has the objects.
 //!
 //! This crate is internal to vulclan: its only stable API is OpenCL's.
 

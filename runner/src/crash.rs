@@ -1,9 +1,9 @@
 //! Explains a crash inside a driver that runs kernels in this process.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-static KERNEL_IS_RUNNING: AtomicBool = AtomicBool::new(false);
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
 /// The message and the exit code.
 static LAST_WORDS: OnceLock<(&str, i32)> = OnceLock::new();
@@ -21,7 +21,7 @@ pub fn explain_crashes(message: &'static str, exit_code: u8) {
 extern "C" fn on_fault(signal: i32) {
     // SAFETY: these three calls are safe in a signal handler, and the message is static.
     unsafe {
-        if let Some(&(message, exit_code)) = LAST_WORDS.get().filter(|_| KERNEL_IS_RUNNING.load(Ordering::Relaxed)) {
+        if let Some(&(message, exit_code)) = LAST_WORDS.get().filter(|_| RUNNING.load(Ordering::Relaxed) > 0) {
             libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
             libc::_exit(exit_code);
         }
@@ -30,9 +30,18 @@ extern "C" fn on_fault(signal: i32) {
     }
 }
 
-pub(crate) fn while_kernel_runs<T>(work: impl FnOnce() -> T) -> T {
-    KERNEL_IS_RUNNING.store(true, Ordering::Relaxed);
-    let result = work();
-    KERNEL_IS_RUNNING.store(false, Ordering::Relaxed);
-    result
+/// Lasts for as long as a submit with a kernel in it is in flight.
+pub(crate) struct KernelRunning(());
+
+impl KernelRunning {
+    pub fn new() -> KernelRunning {
+        RUNNING.fetch_add(1, Ordering::Relaxed);
+        KernelRunning(())
+    }
+}
+
+impl Drop for KernelRunning {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::Relaxed);
+    }
 }

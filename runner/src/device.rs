@@ -1,161 +1,96 @@
-//! A logical device, with its allocator.
+//! An open device, with what its streams share.
 
-use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use ash::vk;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
-use gpu_allocator::{AllocationSizes, MemoryLocation};
-
-use crate::addresses::Numbers;
-use crate::queue::{Handles, Queue};
-use crate::{Adapter, DeviceKind, Error, Result, failed};
-
-const MEMORY_BLOCK_BYTES: u64 = 32 << 20;
+use crate::compilers::Compilers;
+use crate::copy_kernel::{Compile, CopyKernels};
+use crate::logical::Logical;
+use crate::memory::Memory;
+use crate::queues::Queues;
+use crate::stream::{Anchor, Frame};
+use crate::{
+    Adapter, Buffer, Command, CommandOptions, DeviceKind, HostMemory, Outcome, Place, Rect, Result, Stream, exit,
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceOptions {
     /// Treats any device as a discrete GPU: buffers are staged, and long launches are split.
     pub force_staging: bool,
+    /// Without it, a copy of many rows is made row by row.
+    pub compile: Option<Compile>,
 }
 
 pub struct Device {
-    pub adapter: Adapter,
-    pub(crate) raw: ash::Device,
-    /// The host does not map buffers, but copies through staging ones.
-    pub(crate) stages: bool,
-    /// A long submit may be killed.
-    pub(crate) has_watchdog: bool,
-    allocator: ManuallyDrop<Mutex<Allocator>>,
-    pub(crate) numbers: Mutex<Numbers>,
-    queue: Mutex<Handles>,
-    /// Work may still be running, so nothing that it could use may be freed or touched.
-    abandoned: AtomicBool,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) logical: Arc<Logical>,
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) queues: Queues,
+    pub(crate) compilers: Compilers,
+    pub(crate) copy_kernels: CopyKernels,
+    pub(crate) spare_frames: Mutex<Vec<Frame>>,
+    pub(crate) anchor: Anchor,
+    /// The device is the host's own cores, so the host copies as fast as it does, and no watchdog ends a long submit.
+    pub(crate) is_host: bool,
 }
 
 impl Device {
     pub fn open(adapter: Adapter, options: DeviceOptions) -> Result<Arc<Device>> {
-        if let Some(lacking) = adapter.lacks {
-            return Err(Error::Unavailable(format!("{} cannot be used: it lacks {lacking}", adapter.name)));
-        }
-        let raw = create_device(&adapter)?;
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: adapter.instance.raw.clone(),
-            device: raw.clone(),
-            physical_device: adapter.raw,
-            debug_settings: Default::default(),
-            buffer_device_address: !adapter.target.is_portable(),
-            allocation_sizes: AllocationSizes::new(MEMORY_BLOCK_BYTES, MEMORY_BLOCK_BYTES),
-        });
-        let allocator = allocator.map_err(|error| {
-            // SAFETY: nothing has been made from the device.
-            unsafe { raw.destroy_device(None) };
-            Error::Unavailable(format!("{} cannot be used: {error}", adapter.name))
-        })?;
-        let device = Device {
-            stages: options.force_staging || adapter.kind == DeviceKind::DiscreteGpu,
-            has_watchdog: options.force_staging || adapter.kind != DeviceKind::Cpu,
-            adapter,
-            raw,
-            allocator: ManuallyDrop::new(Mutex::new(allocator)),
-            numbers: Mutex::default(),
-            queue: Mutex::default(),
-            abandoned: AtomicBool::new(false),
-        };
-        lock(&device.queue).create(&device.raw, device.adapter.queue_family)?;
-        Ok(Arc::new(device))
+        let _span = tracing::info_span!("open", device = adapter.name).entered();
+        let is_staged = options.force_staging || adapter.kind == DeviceKind::DiscreteGpu;
+        let is_host = !options.force_staging && adapter.kind == DeviceKind::Cpu;
+        let logical = Logical::open(adapter)?;
+        exit::install();
+        Ok(Arc::new(Device {
+            memory: Memory::new(&logical, is_staged)?,
+            queues: Queues::new(&logical.raw, logical.adapter.queue_family, logical.adapter.queue_count),
+            compilers: Compilers::default(),
+            copy_kernels: CopyKernels::new(options.compile),
+            spare_frames: Mutex::default(),
+            anchor: Anchor::default(),
+            is_host,
+            logical,
+        }))
+    }
+
+    pub fn adapter(&self) -> &Adapter {
+        &self.logical.adapter
+    }
+
+    /// Whether the host reaches the memory of kernels' buffers.
+    pub fn is_unified(&self) -> bool {
+        !self.memory.is_staged
     }
 
     /// Whether a timeout or a loss has made the device unusable.
-    pub fn is_abandoned(&self) -> bool {
-        self.abandoned.load(Ordering::Acquire)
+    pub fn is_lost(&self) -> bool {
+        self.logical.require_health().is_err()
     }
 
-    pub(crate) fn abandon(&self) {
-        self.abandoned.store(true, Ordering::Release);
+    /// Writes to a range inside a buffer, in the way of [`Device::run`].
+    pub fn write(self: &Arc<Self>, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) -> Result<()> {
+        let whole = Rect::linear(0, bytes.len());
+        let to = Place::Buffer(buffer.clone(), whole.moved(offset));
+        let write = |host| self.run(Command::Copy { from: Place::Host(host, whole), to }, CommandOptions::default());
+        HostMemory::lend(bytes, write).map(drop)
     }
 
-    pub(crate) fn allocate(
-        &self,
-        requirements: vk::MemoryRequirements,
-        location: MemoryLocation,
-        linear: bool,
-    ) -> Result<Allocation> {
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        let refused = |error: gpu_allocator::AllocationError| Error::Allocation {
-            size: requirements.size,
-            problem: error.to_string(),
-        };
-        let allocation = lock(&self.allocator).allocate(&request).map_err(refused)?;
-        // lavapipe 26.2 reports success when `mmap` fails, and hands out that call's -1.
-        let block = allocation.mapped_ptr().map(|start| (start.addr().get() as u64).wrapping_sub(allocation.offset()));
-        if block == Some(u64::MAX) {
-            self.free(allocation);
-            return Err(refused(gpu_allocator::AllocationError::OutOfMemory));
-        }
-        Ok(allocation)
+    /// Reads the start of a buffer, in the way of [`Device::run`].
+    pub fn read(self: &Arc<Self>, buffer: &Arc<Buffer>, bytes: &mut [u8]) -> Result<()> {
+        let whole = Rect::linear(0, bytes.len());
+        let from = Place::Buffer(buffer.clone(), whole);
+        let read = |host| self.run(Command::Copy { from, to: Place::Host(host, whole) }, CommandOptions::default());
+        HostMemory::lend_mut(bytes, read).map(drop)
     }
 
-    pub(crate) fn free(&self, allocation: Allocation) {
-        // This only fails for an allocation that is not the allocator's.
-        _ = lock(&self.allocator).free(allocation);
-    }
-
-    pub(crate) fn queue(&self) -> Result<Queue<'_>> {
-        let handles = lock(&self.queue);
-        if self.is_abandoned() { Err(Error::Lost) } else { Ok(Queue::new(self, handles)) }
-    }
-}
-
-/// Enables the features that the adapter's target has, and no others.
-fn create_device(adapter: &Adapter) -> Result<ash::Device> {
-    let has = &adapter.target.features;
-    let features = vk::PhysicalDeviceFeatures::default()
-        .shader_int64(true)
-        .shader_int16(has.int16)
-        .shader_float64(has.fp64)
-        .shader_storage_image_write_without_format(has.images);
-    let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
-    let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
-        .buffer_device_address(true)
-        .shader_float16(has.fp16)
-        .shader_int8(has.int8)
-        .storage_buffer8_bit_access(has.int8)
-        .shader_buffer_int64_atomics(has.int64_atomics)
-        .shader_shared_int64_atomics(has.int64_atomics)
-        .shader_subgroup_extended_types(has.subgroups)
-        .vulkan_memory_model(has.vulkan_memory_model)
-        // Code for a target without the memory model uses this scope.
-        .vulkan_memory_model_device_scope(adapter.has_device_scope);
-    let queues =
-        [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&[1.0])];
-    let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-    if !adapter.target.is_portable() {
-        info = info.enabled_features(&features).push_next(&mut features_11).push_next(&mut features_12);
-    }
-    // SAFETY: the adapter belongs to this instance, and all that `info` points to outlives the call.
-    unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }.map_err(failed("vkCreateDevice"))
-}
-
-impl Drop for Device {
-    fn drop(&mut self) {
-        if self.is_abandoned() {
-            std::mem::forget(self.adapter.instance.clone());
-            return;
-        }
-        let queue = lock(&self.queue);
-        // SAFETY: the device is idle, and every buffer and pipeline holds a reference to it, so none is left. The
-        // allocator is not used again.
-        unsafe {
-            ManuallyDrop::drop(&mut self.allocator);
-            queue.destroy(&self.raw);
-            self.raw.destroy_device(None);
+    /// Runs one command, in no order with any stream's, and waits for it.
+    pub fn run(self: &Arc<Self>, command: Command, options: CommandOptions) -> Outcome {
+        let mut stream = Stream::new(self);
+        stream.push(command, options);
+        loop {
+            stream.advance(Duration::MAX);
+            if let Some(outcome) = stream.pop() {
+                return outcome;
+            }
         }
     }
 }

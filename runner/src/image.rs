@@ -1,14 +1,16 @@
-//! Images, and copies between them and buffers. Every image stays in the general layout.
+//! Images. Every image stays in the general layout.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use ash::vk;
-use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::Allocation;
 use vulclan_ir::image::{ImageKind, ImageLayout, Region};
 
+use crate::error::failed;
 use crate::formats::view_format;
-use crate::{Buffer, Device, Result, failed};
+use crate::memory::{Memory, Purpose};
+use crate::{Device, Result, lock};
 
 pub(crate) const EVERY_LAYER: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -18,18 +20,23 @@ pub(crate) const EVERY_LAYER: vk::ImageSubresourceRange = vk::ImageSubresourceRa
     layer_count: vk::REMAINING_ARRAY_LAYERS,
 };
 
+/// A command holds each image that it uses, so one that is dropped is not in use.
 pub struct Image {
-    device: Arc<Device>,
+    memory: Arc<Memory>,
     pub(crate) raw: vk::Image,
     allocation: Allocation,
     pub(crate) layout: ImageLayout,
+    key: u64,
+    /// As unsigned integers and as floats, each made when it is first needed.
+    views: Mutex<[vk::ImageView; 2]>,
 }
 
 /// A region as Vulkan names it, with the layers apart from the dimensions.
 fn locate(kind: ImageKind, region: Region) -> vk::BufferImageCopy {
     let within =
         |values: [u32; 3], unused| [0, 1, 2].map(|axis| if axis < kind.dimensions() { values[axis] } else { unused });
-    let ([x, y, z], [width, height, depth]) = (within(region.origin, 0).map(|at| at as i32), within(region.size, 1));
+    let [x, y, z] = within(region.origin, 0).map(|at| at as i32);
+    let [width, height, depth] = within(region.size, 1);
     let layer = kind.is_array().then(|| kind.dimensions());
     let layers = vk::ImageSubresourceLayers::default()
         .aspect_mask(vk::ImageAspectFlags::COLOR)
@@ -42,8 +49,8 @@ fn locate(kind: ImageKind, region: Region) -> vk::BufferImageCopy {
 }
 
 impl Image {
-    /// An image of zeros. The device offers the layout, which is not that of a buffer image.
-    pub fn new(device: &Arc<Device>, layout: ImageLayout) -> Result<Image> {
+    /// The device offers the layout, which is not that of a buffer image. [`crate::Command::Clear`] must come first.
+    pub fn new(device: &Device, layout: ImageLayout) -> Result<Arc<Image>> {
         use vk::ImageUsageFlags as Usage;
         let whole = locate(layout.kind, layout.whole());
         let types = [vk::ImageType::TYPE_1D, vk::ImageType::TYPE_2D, vk::ImageType::TYPE_3D];
@@ -56,66 +63,75 @@ impl Image {
             .array_layers(whole.image_subresource.layer_count)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(Usage::SAMPLED | Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let logical = &device.logical.raw;
         // SAFETY: the format and the sizes are among those that the device reports.
-        let raw = unsafe { device.raw.create_image(&info, None) }.map_err(failed("vkCreateImage"))?;
-        let mut image = Image { device: device.clone(), raw, allocation: Allocation::default(), layout };
+        let raw = unsafe { logical.create_image(&info, None) }.map_err(failed("vkCreateImage"))?;
+        let mut image = Image {
+            memory: device.memory.clone(),
+            raw,
+            allocation: Allocation::default(),
+            layout,
+            key: lock(&device.memory.names).keys(1),
+            views: Mutex::default(),
+        };
         // SAFETY: the image was just made on this device. The allocation meets its requirements, and lives as long.
         unsafe {
-            let requirements = device.raw.get_image_memory_requirements(raw);
-            image.allocation = device.allocate(requirements, MemoryLocation::GpuOnly, false)?;
-            let bound = device.raw.bind_image_memory(raw, image.allocation.memory(), image.allocation.offset());
+            image.allocation = device.memory.allocate(logical.get_image_memory_requirements(raw), Purpose::Image)?;
+            let bound = logical.bind_image_memory(raw, image.allocation.memory(), image.allocation.offset());
             bound.map_err(failed("vkBindImageMemory"))?;
         }
-        image.clear().map(|()| image)
+        Ok(Arc::new(image))
     }
 
-    fn clear(&self) -> Result<()> {
-        let general = vk::ImageLayout::GENERAL;
-        let transition = vk::ImageMemoryBarrier::default()
-            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
-            .new_layout(general)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .image(self.raw)
-            .subresource_range(EVERY_LAYER);
-        let (raw, stage) = (&self.device.raw, vk::PipelineStageFlags::TRANSFER);
-        // SAFETY: the image has memory, and outlives the submit.
-        self.device.queue()?.run(|commands| unsafe {
-            raw.cmd_pipeline_barrier(commands, stage, stage, Default::default(), &[], &[], &[transition]);
-            raw.cmd_clear_color_image(commands, self.raw, general, &Default::default(), &[EVERY_LAYER]);
-        })
+    pub(crate) fn pixel_bytes(&self) -> usize {
+        self.layout.format.pixel_bytes()
     }
 
-    /// Copies a region that is inside the image to the start of a buffer, with no gaps.
-    pub fn copy_to(&self, region: Region, packed: &Buffer) -> Result<()> {
-        let (copy, general) = (self.copy_of(region, packed), vk::ImageLayout::GENERAL);
-        // SAFETY: the copy is inside both, and both outlive the submit.
-        self.device.queue()?.run(|commands| unsafe {
-            self.device.raw.cmd_copy_image_to_buffer(commands, self.raw, general, packed.raw, &[copy])
-        })
+    /// What stands for it among the hazards.
+    pub(crate) fn span(&self) -> Range<u64> {
+        self.key..self.key + 1
     }
 
-    /// The reverse of [`Image::copy_to`].
-    pub fn copy_from(&self, region: Region, packed: &Buffer) -> Result<()> {
-        let (copy, general) = (self.copy_of(region, packed), vk::ImageLayout::GENERAL);
-        // SAFETY: the copy is inside both, and both outlive the submit.
-        self.device.queue()?.run(|commands| unsafe {
-            self.device.raw.cmd_copy_buffer_to_image(commands, packed.raw, self.raw, general, &[copy])
-        })
-    }
-
-    fn copy_of(&self, region: Region, packed: &Buffer) -> vk::BufferImageCopy {
+    pub(crate) fn locate(&self, region: Region) -> vk::BufferImageCopy {
         assert!(self.layout.contains(region), "the caller keeps copies inside the image");
-        locate(self.layout.kind, region).buffer_offset(packed.place(0, self.layout.bytes_of(region) as u64))
+        locate(self.layout.kind, region)
+    }
+
+    pub(crate) fn view(&self, is_float: bool) -> Result<vk::ImageView> {
+        let view = &mut lock(&self.views)[usize::from(is_float)];
+        if *view != vk::ImageView::null() {
+            return Ok(*view);
+        }
+        let view_type = match self.layout.kind {
+            ImageKind::Image1dArray => vk::ImageViewType::TYPE_1D_ARRAY,
+            ImageKind::Image2d => vk::ImageViewType::TYPE_2D,
+            ImageKind::Image2dArray => vk::ImageViewType::TYPE_2D_ARRAY,
+            ImageKind::Image3d => vk::ImageViewType::TYPE_3D,
+            _ => vk::ImageViewType::TYPE_1D,
+        };
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.raw)
+            .view_type(view_type)
+            .format(view_format(self.layout.format, is_float))
+            .subresource_range(EVERY_LAYER);
+        // SAFETY: the image is alive, and its format is mutable.
+        *view =
+            unsafe { self.memory.logical.raw.create_image_view(&info, None) }.map_err(failed("vkCreateImageView"))?;
+        Ok(*view)
     }
 }
 
 impl Drop for Image {
     fn drop(&mut self) {
-        if !self.device.is_abandoned() {
-            // SAFETY: every submit that used the image has finished.
-            unsafe { self.device.raw.destroy_image(self.raw, None) };
-            self.device.free(std::mem::take(&mut self.allocation));
+        let logical = &self.memory.logical;
+        if logical.is_hung() {
+            return;
         }
+        // SAFETY: no submit uses the image, and destroying a null handle does nothing.
+        unsafe {
+            lock(&self.views).iter().for_each(|&view| logical.raw.destroy_image_view(view, None));
+            logical.raw.destroy_image(self.raw, None);
+        }
+        self.memory.free(std::mem::take(&mut self.allocation));
     }
 }

@@ -3,9 +3,10 @@
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 
-use crate::{Adapter, Error, Result, failed};
+use crate::error::failed;
+use crate::{Adapter, Error, Result};
 
 const CURE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -51,16 +52,23 @@ impl Instance {
         let entry = entry.map_err(|_| Error::Unavailable(format!("the Vulkan loader was not found; {CURE}")))?;
         // SAFETY: the loader is loaded. Only one for Vulkan 1.0 lacks the call.
         let offered = unsafe { entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
-        let version = offered.min(if portable { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_2 });
+        let version = offered.min(if portable { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 });
         let application = vk::ApplicationInfo::default().application_name(c"vulclan").api_version(version);
         let layers = [VALIDATION_LAYER.as_ptr()];
-        let extensions = [ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()];
+        let mut extensions = Vec::new();
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut validation = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if validate {
-            info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut validation);
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut validation);
         }
+        // Without this the loader hides drivers that run over another API, such as MoltenVK.
+        if offers(&entry, khr::portability_enumeration::NAME) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
+        let info = info.enabled_extension_names(&extensions);
         // SAFETY: all that `info` points to outlives the call.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|result| {
             Error::Unavailable(match result {
@@ -92,6 +100,12 @@ impl Instance {
         let complaints = std::mem::take(&mut *self.complaints.lock().unwrap_or_else(PoisonError::into_inner));
         if complaints.is_empty() { Ok(()) } else { Err(Error::Validation(complaints.join("\n"))) }
     }
+}
+
+fn offers(entry: &ash::Entry, name: &CStr) -> bool {
+    // SAFETY: the loader is loaded.
+    let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+    offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
 unsafe extern "system" fn record_complaint(

@@ -1,68 +1,90 @@
-//! A loaded kernel, and how much of a launch of it one submit may hold.
+//! A loaded kernel.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex};
 
 use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
-use crate::pipeline::Pipelines;
-use crate::{Buffer, Device, Result};
-
-/// Keeps the IDs within a dispatch to 32 bits, as lowering assumes.
-const MAX_ITEMS: u64 = 1 << 31;
-/// Where a watchdog may kill a long submit, the first has this many work-items, and later ones aim at this time.
-const FIRST_ITEMS: u64 = 1 << 16;
-const SUBMIT_TIME: Duration = Duration::from_millis(200);
+use crate::pacing::History;
+use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
+use crate::{Buffer, Device, Result, lock};
 
 pub struct Kernel {
-    pub(crate) device: Arc<Device>,
-    pub(crate) interface: KernelInterface,
-    pub(crate) pipelines: Pipelines,
+    interface: KernelInterface,
+    pub(crate) shader: Arc<Shader>,
+    pipelines: Mutex<rustc_hash::FxHashMap<SpecConstants, Arc<Pipeline>>>,
     /// With the address of the data in it.
-    pub(crate) data: Option<(Buffer, u64)>,
-    items_per_submit: AtomicU64,
+    pub(crate) data: Option<(Arc<Buffer>, u64)>,
+    pub(crate) history: Mutex<History>,
+    pub(crate) is_splittable: bool,
 }
 
 impl Kernel {
     /// `words` must be valid SPIR-V for this device, with the interface given.
-    pub fn new(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
-        let data = interface.data.as_ref().map(|data| {
-            let buffer = Buffer::new(device, data.room())?;
-            let start = buffer.address_for(&interface);
-            let address = data.place_in(start);
-            buffer.write(address - start, &data.bytes_at(address)).map(|()| (buffer, address))
-        });
+    pub fn new(
+        device: &Arc<Device>,
+        words: &[u32],
+        interface: KernelInterface,
+        store: Option<Box<dyn PipelineStore>>,
+    ) -> Result<Kernel> {
         Ok(Kernel {
-            device: device.clone(),
-            pipelines: Pipelines::new(device, words, &interface)?,
-            data: data.transpose()?,
-            items_per_submit: AtomicU64::new(if device.has_watchdog { FIRST_ITEMS } else { MAX_ITEMS }),
+            shader: Shader::new(&device.logical, words, &interface, store)?,
+            pipelines: Mutex::default(),
+            data: upload_data(device, &interface)?,
+            history: Mutex::default(),
+            is_splittable: true,
             interface,
         })
     }
 
     /// For a shader that takes no first group, so that its launches must not be split to spare a watchdog.
     pub fn for_one_dispatch(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
-        Kernel::new(device, words, interface)
-            .inspect(|kernel| kernel.items_per_submit.store(MAX_ITEMS, Ordering::Relaxed))
+        Ok(Kernel { is_splittable: false, ..Kernel::new(device, words, interface, None)? })
     }
 
     pub fn interface(&self) -> &KernelInterface {
         &self.interface
     }
 
-    pub(crate) fn items_per_submit(&self) -> u64 {
-        self.items_per_submit.load(Ordering::Relaxed).max(1)
-    }
-
-    pub(crate) fn learn_pace(&self, items: u64, elapsed: Duration) {
-        // Growth is bounded, since later work-items may have more to do.
-        let fitting = ((items as f64 * SUBMIT_TIME.div_duration_f64(elapsed).min(16.0)) as u64).min(MAX_ITEMS);
-        match self.device.has_watchdog {
-            true if elapsed > SUBMIT_TIME => self.items_per_submit.store(fitting, Ordering::Relaxed),
-            true => _ = self.items_per_submit.fetch_max(fitting, Ordering::Relaxed),
-            false => {}
+    /// Starts to compile what a launch will need, on other threads.
+    pub fn prepare(&self, device: &Device, range: NdRange, bindings: &[Binding]) {
+        for (first_group, _) in range.regions() {
+            self.pipeline(range, bindings, first_group).start(&device.compilers);
         }
     }
+
+    /// The one for the groups that have the shape of `first_group`. It may not be compiled yet.
+    pub(crate) fn pipeline(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> Arc<Pipeline> {
+        let launch = Launch { interface: &self.interface, range, bindings };
+        let constants = launch.spec_constants(&Dispatch { first_group, ..Dispatch::default() });
+        lock(&self.pipelines).entry(constants).or_insert_with(|| Pipeline::new(&self.shader, constants)).clone()
+    }
+
+    /// A hash of all that decides how long a launch takes, unless the content of memory does.
+    pub(crate) fn signature(&self, range: NdRange, bindings: &[Binding]) -> Option<u64> {
+        let usage = self.interface.usage.as_ref().filter(|usage| !usage.is_steered_by_memory)?;
+        let mut hasher = std::hash::DefaultHasher::new();
+        (range.global, range.local, range.offset).hash(&mut hasher);
+        for (index, binding) in (0..).zip(bindings) {
+            let steers = usage.steering.contains(&index);
+            match binding {
+                Binding::Bytes(bytes) if steers => bytes.hash(&mut hasher),
+                Binding::Address(value) | Binding::Local(value) if steers => value.hash(&mut hasher),
+                Binding::Image(_, layout) => layout.size.hash(&mut hasher),
+                Binding::Hidden(input, size) if !input.is_address() => size.hash(&mut hasher),
+                _ => {}
+            }
+        }
+        Some(hasher.finish())
+    }
+}
+
+fn upload_data(device: &Arc<Device>, interface: &KernelInterface) -> Result<Option<(Arc<Buffer>, u64)>> {
+    let Some(data) = &interface.data else { return Ok(None) };
+    let buffer = Buffer::new(device, data.room() as usize)?;
+    let start = buffer.address_for(interface);
+    let address = data.place_in(start);
+    device.write(&buffer, (address - start) as usize, &data.bytes_at(address))?;
+    Ok(Some((buffer, address)))
 }

@@ -1,70 +1,64 @@
-//! Runs lowered kernels on a Vulkan device. Every call returns when its work is done.
+//! Runs lowered kernels and transfers on a Vulkan device.
+//!
+//! A [`Command`] is plain data. A [`Stream`] takes commands in order, keeps several submits in flight, and hands back
+//! each one's outcome. Streams are independent of each other.
 //!
 //! This crate is internal to vulclan and has no stable API.
 
 #![allow(unsafe_code)]
 
 mod adapter;
-mod addresses;
-mod batch;
 mod buffer;
+mod command;
+mod compilers;
+mod copy_kernel;
 mod crash;
-mod descriptors;
 mod device;
+mod error;
+pub mod exit;
 mod formats;
+mod host;
 mod image;
 mod instance;
 mod kernel;
+mod logical;
+mod memory;
+mod pacing;
 mod pipeline;
-mod queue;
+mod queues;
 mod quirks;
+mod rect;
 mod split;
-mod timestamps;
+mod stream;
 
-use std::time::Duration;
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ash::vk;
-
-pub use adapter::{Adapter, DeviceKind, DeviceLimits};
-pub use batch::{BatchOptions, Launch};
-pub use buffer::{Buffer, CopyRange};
+pub use adapter::{Adapter, Clock, DeviceKind, DeviceLimits};
+pub use buffer::Buffer;
+pub use command::{Command, CommandOptions, Launch, Object, Place};
+pub use compilers::STACK_BYTES;
+pub use copy_kernel::Compile;
 pub use crash::explain_crashes;
-pub use descriptors::Pixels;
 pub use device::{Device, DeviceOptions};
+pub use error::{Error, Result};
+pub use host::{HostMemory, Reclaim};
 pub use image::Image;
 pub use instance::{InstanceOptions, adapters};
 pub use kernel::Kernel;
-pub use timestamps::Clock;
+pub use pipeline::PipelineStore;
+pub use rect::{Pitches, Rect};
+pub use stream::{Outcome, Stream};
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("{call} failed: {result} ({result:?})")]
-    Vulkan { call: &'static str, result: vk::Result },
-    #[error("cannot allocate {size} bytes on the device: {problem}")]
-    Allocation { size: u64, problem: String },
-    #[error("the device was lost")]
-    Lost,
-    #[error("the kernel was still running after {0:?}")]
-    Timeout(Duration),
-    #[error(
-        "the driver cut a loop short, so the results are wrong: this lavapipe stops after 65535 loop passes in one \
-         subgroup; use a newer Mesa (26.2 has no cap), or give each work-item less to do"
-    )]
-    LoopCap,
-    #[error(
-        "it followed a pointer that is in none of its arguments' buffers, which the portable profile cannot express, so \
-         the results are wrong"
-    )]
-    StrayPointer,
-    #[error("the Vulkan validation layer reports: {0}")]
-    Validation(String),
+/// A panic has become an error code in the OpenCL driver, and the program goes on.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// Names the call that a Vulkan error came from.
-fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {
-    move |result| if result == vk::Result::ERROR_DEVICE_LOST { Error::Lost } else { Error::Vulkan { call, result } }
+/// Gives back the room that a burst of commands took, once they are all gone.
+pub fn trim<T>(commands: &mut VecDeque<T>) {
+    const KEPT: usize = 64;
+    if commands.is_empty() {
+        commands.shrink_to(KEPT);
+    }
 }

@@ -47,6 +47,11 @@ pub fn has_plain_floats(driver: vk::DriverId, driver_info: &str) -> bool {
     is_old_lavapipe(driver, driver_info)
 }
 
+/// Whether the driver makes a pipeline's machine code at its first dispatch, and not when the pipeline is created.
+pub fn compiles_at_dispatch(driver: vk::DriverId) -> bool {
+    driver == vk::DriverId::MESA_LLVMPIPE
+}
+
 fn is_old_lavapipe(driver: vk::DriverId, driver_info: &str) -> bool {
     driver == vk::DriverId::MESA_LLVMPIPE && mesa_version(driver_info).is_some_and(|version| version <= OLD_MESA)
 }

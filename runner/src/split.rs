@@ -11,10 +11,14 @@ impl Splitter {
         Splitter { groups, max_count, next: [0; 3] }
     }
 
+    pub fn is_done(&self) -> bool {
+        self.next[2] == self.groups[2]
+    }
+
     /// The first group and the counts of the next dispatch, which has at most `budget` groups, and at least one.
     pub fn next(&mut self, budget: u64) -> Option<([u64; 3], [u64; 3])> {
         let first = self.next;
-        if first[2] == self.groups[2] {
+        if self.is_done() {
             return None;
         }
         let (mut count, mut room) = ([1; 3], budget.max(1));

@@ -4,7 +4,6 @@ use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::Binding;
 
 use crate::engine::Object;
-use crate::image::Storage;
 use crate::{Addressing, Buffer, Device, Image, ImageKind, Sampler};
 
 /// What a parameter takes.
@@ -70,6 +69,8 @@ pub struct Arg(Given);
 enum Given {
     Bytes(Vec<u8>),
     Buffer(Option<Buffer>),
+    /// The start of a buffer, from which the kernel may reach all of its allocation.
+    Pointer(Buffer),
     Local(usize),
     Image(Image),
     Sampler(Sampler),
@@ -86,6 +87,11 @@ impl Arg {
 
     pub fn buffer(buffer: &Buffer) -> Arg {
         Arg(Given::Buffer(Some(buffer.clone())))
+    }
+
+    /// A pointer into an allocation, which may be indexed either way. `rest` starts at it.
+    pub fn pointer(rest: &Buffer) -> Arg {
+        Arg(Given::Pointer(rest.clone()))
     }
 
     pub fn null() -> Arg {
@@ -137,10 +143,15 @@ impl Arg {
         let plain = |binding| Ok((binding, None));
         match (parameter.kind, &self.0) {
             (ParameterKind::Buffer, Given::Buffer(None)) => plain(Binding::Address(0)),
-            (ParameterKind::Buffer, Given::Buffer(Some(buffer))) if buffer.owner == device.engine.id() => {
-                Ok((Binding::Address(buffer.address()), Some(Object::Buffer(buffer.whole()))))
+            (ParameterKind::Buffer, Given::Buffer(Some(buffer)) | Given::Pointer(buffer)) if !buffer.is_on(device) => {
+                Err("is a buffer of another device".into())
             }
-            (ParameterKind::Buffer, Given::Buffer(_)) => Err("is a buffer of another device".into()),
+            (ParameterKind::Buffer, Given::Buffer(Some(buffer))) => {
+                Ok((Binding::Address(buffer.address()), Some(Object::reaching(buffer.clone()))))
+            }
+            (ParameterKind::Buffer, Given::Pointer(rest)) => {
+                Ok((Binding::Address(rest.address()), Some(Object::reaching(rest.whole()))))
+            }
             (ParameterKind::Buffer, _) => Err("must be a buffer".into()),
             (ParameterKind::Local, &Given::Local(size @ 1..)) => plain(Binding::Local(size as u64)),
             (ParameterKind::Local, _) => Err("must be a size of local memory, above 0".into()),
@@ -151,13 +162,13 @@ impl Arg {
                 Err(format!("has {} bytes, not {}", parameter.size, bytes.len()))
             }
             (ParameterKind::Value, _) => Err("must be a value".into()),
-            (ParameterKind::Image(_), Given::Image(image)) if image.owner() != device.engine.id() => {
+            (ParameterKind::Image(_), Given::Image(image)) if image.allocation.engine.id() != device.engine.id() => {
                 Err("is an image of another device".into())
             }
             (ParameterKind::Image(kind), Given::Image(image)) if image.kind() == kind => {
-                let (address, object) = match &image.storage {
-                    Storage::Linear(buffer) => (buffer.address(), Object::Buffer(buffer.whole())),
-                    Storage::Texture(_) => {
+                let (address, object) = match image.buffer() {
+                    Some(buffer) => (buffer.address(), Object::reaching(buffer)),
+                    None => {
                         let address = Object::texture_address(index);
                         (address, Object::Texture(address, image.clone()))
                     }

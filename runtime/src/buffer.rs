@@ -1,35 +1,46 @@
 //! Global memory.
 
 use std::fmt;
-use std::ptr::NonNull;
 use std::sync::Arc;
 
-use vulclan_runner::CopyRange;
+use vulclan_runner::{self as runner, HostMemory, Reclaim, Rect};
 
-use crate::engine::Memory;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::allocation::{Allocation, Storage};
+use crate::engine::Engine;
+use crate::queue::run_in_turn;
+use crate::{Command, Device, Error, ErrorKind, Place, Result, host};
+
+/// The size of the largest OpenCL type.
+const MAX_PATTERN_BYTES: usize = 128;
 
 #[derive(Clone)]
 pub struct Buffer {
-    pub(crate) memory: Arc<dyn Memory>,
-    /// The [`crate::engine::Engine::id`] of its device.
-    pub(crate) owner: usize,
-    /// Where in the memory it starts.
-    start: usize,
+    pub(crate) allocation: Arc<Allocation>,
+    /// Where in the allocation it starts.
+    pub(crate) start: usize,
     size: usize,
 }
 
 impl Buffer {
     /// Its content is undefined.
     pub fn allocate(device: &Device, size: usize) -> Result<Buffer> {
-        Ok(Buffer { memory: device.engine.allocate(size)?, owner: device.engine.id(), start: 0, size })
+        Buffer::on(&device.engine, size)
+    }
+
+    pub(crate) fn on(engine: &Arc<dyn Engine>, size: usize) -> Result<Buffer> {
+        Ok(Buffer { allocation: Allocation::new(engine, engine.allocate(size)?), start: 0, size })
     }
 
     pub(crate) fn zeroed(device: &Device, size: usize) -> Result<Buffer> {
-        const PIECE: usize = 16 << 20;
-        let (buffer, zeros) = (Buffer::allocate(device, size)?, vec![0u8; size.min(PIECE)]);
-        (0..size).step_by(PIECE).try_for_each(|offset| buffer.write(offset, &zeros[..PIECE.min(size - offset)]))?;
-        Ok(buffer)
+        let buffer = Buffer::allocate(device, size)?;
+        buffer.run(Command::Fill { pattern: vec![0], to: Place::whole(&buffer) }).map(|()| buffer)
+    }
+
+    /// A buffer whose bytes are those of `host`, if kernels reach the host's memory as fast as any.
+    pub fn over(device: &Device, host: &HostMemory) -> Option<Buffer> {
+        let vulkan = device.engine.vulkan().filter(|vulkan| vulkan.is_unified())?;
+        let storage = Storage::Buffer(runner::Buffer::import(vulkan, host)?);
+        Some(Buffer { allocation: Allocation::new(&device.engine, storage), start: 0, size: host.size() })
     }
 
     pub fn size(&self) -> usize {
@@ -37,67 +48,119 @@ impl Buffer {
     }
 
     pub fn write<T: bytemuck::NoUninit>(&self, offset: usize, data: &[T]) -> Result<()> {
-        self.check_range(offset, size_of_val(data))?;
-        self.memory.write(self.start + offset, bytemuck::cast_slice(data))
+        let to = Place::whole(&self.part(offset, size_of_val(data))?);
+        HostMemory::lend(bytemuck::cast_slice(data), |data| self.run(Command::Copy { from: Place::all_of(data), to }))
     }
 
     pub fn read<T: bytemuck::Pod>(&self, offset: usize, data: &mut [T]) -> Result<()> {
-        self.check_range(offset, size_of_val(data))?;
+        let from = Place::whole(&self.part(offset, size_of_val(data))?);
         if size_of_val(data) == 0 {
-            Ok(())
-        } else {
-            self.memory.read(self.start + offset, bytemuck::cast_slice_mut(data))
+            return Ok(());
         }
+        HostMemory::lend_mut(bytemuck::cast_slice_mut(data), |data| {
+            self.run(Command::Copy { from, to: Place::all_of(data) })
+        })
+    }
+
+    /// The command that writes a copy of `data`.
+    pub fn writing<T: bytemuck::NoUninit>(&self, offset: usize, data: &[T]) -> Result<Command> {
+        let to = Place::whole(&self.part(offset, size_of_val(data))?);
+        Ok(Command::Copy { from: Place::all_of(copy_of(data)?), to })
+    }
+
+    /// The command that reads `count` values, and what gives them once it has run.
+    pub fn reading<T: bytemuck::Pod>(&self, offset: usize, count: usize) -> Result<(Command, Reclaim<T>)> {
+        let from = Place::whole(&self.part(offset, count.saturating_mul(size_of::<T>()))?);
+        let (memory, values) = HostMemory::owning(host::zeroed(count)?);
+        Ok((Command::Copy { from, to: Place::all_of(memory) }, values))
+    }
+
+    /// The command that copies all of it to a buffer of the same size.
+    pub fn copying(&self, target: &Buffer) -> Result<Command> {
+        if Arc::ptr_eq(&self.allocation, &target.allocation) && self.start.abs_diff(target.start) < self.size {
+            return Err(Error::new(ErrorKind::InvalidArgument, "the ranges of a copy overlap"));
+        }
+        Ok(Command::Copy { from: Place::whole(self), to: Place::whole(target) })
+    }
+
+    /// The command that writes `count` copies of a pattern.
+    pub fn filling(&self, offset: usize, count: usize, pattern: &[u8]) -> Result<Command> {
+        let size = pattern.len();
+        if !size.is_power_of_two() || size > MAX_PATTERN_BYTES || !offset.is_multiple_of(size) {
+            let rule = format!("a power of two up to {MAX_PATTERN_BYTES} that divides the offset {offset}");
+            return Err(Error::new(ErrorKind::InvalidArgument, format!("a fill's value has {size} bytes, not {rule}")));
+        }
+        Ok(Command::Fill {
+            pattern: pattern.to_vec(),
+            to: Place::whole(&self.part(offset, count.saturating_mul(size))?),
+        })
+    }
+
+    fn run(&self, command: Command) -> Result<()> {
+        run_in_turn(&self.allocation.engine, command).map(drop)
     }
 
     pub fn to_vec<T: bytemuck::Pod>(&self) -> Result<Vec<T>> {
-        if self.size.checked_rem(size_of::<T>()) != Some(0) {
-            let problem =
-                format!("a buffer of {} bytes is no whole number of {}", self.size, std::any::type_name::<T>());
-            return Err(Error::new(ErrorKind::InvalidArgument, problem));
-        }
-        let mut data = crate::host::zeroed(self.size / size_of::<T>())?;
+        let mut data = room_for(self.size)?;
         self.read(0, &mut data).map(|()| data)
     }
 
     /// Part of the same memory.
     pub fn part(&self, offset: usize, size: usize) -> Result<Buffer> {
-        self.check_range(offset, size).map(|()| Buffer { start: self.start + offset, size, ..self.clone() })
+        if offset.checked_add(size).is_none_or(|end| end > self.size) {
+            let problem = format!("{size} bytes at offset {offset} do not fit a buffer of {} bytes", self.size);
+            return Err(Error::new(ErrorKind::InvalidArgument, problem));
+        }
+        Ok(Buffer { allocation: self.allocation.clone(), start: self.start + offset, size })
     }
 
     pub(crate) fn whole(&self) -> Buffer {
-        Buffer { start: 0, size: self.memory.size(), ..self.clone() }
+        Buffer::all_of(&self.allocation).expect("a buffer's allocation is no texture")
+    }
+
+    pub(crate) fn all_of(allocation: &Arc<Allocation>) -> Option<Buffer> {
+        let size = match &allocation.storage {
+            Storage::Buffer(buffer) => buffer.size(),
+            Storage::Interpreter(memory) => memory.size,
+            Storage::Texture(_) => return None,
+        };
+        Some(Buffer { allocation: allocation.clone(), start: 0, size })
+    }
+
+    pub(crate) fn is_on(&self, device: &Device) -> bool {
+        self.allocation.engine.id() == device.engine.id()
     }
 
     /// Where kernels find it.
     pub fn address(&self) -> u64 {
-        self.memory.address() + self.start as u64
-    }
-
-    /// Where the host finds it, if it can reach the device's memory.
-    pub fn host_pointer(&self) -> Option<NonNull<u8>> {
-        NonNull::new(self.memory.host_pointer()?.as_ptr().wrapping_add(self.start))
-    }
-
-    /// Copies on the device, whose buffer `target` is too. What is read must not overlap what is written.
-    pub fn copy_to(&self, target: &Buffer, ranges: &[CopyRange]) -> Result<()> {
-        let in_memory = |&CopyRange { from, to, size }: &CopyRange| {
-            self.check_range(from as usize, size as usize).and(target.check_range(to as usize, size as usize))?;
-            Ok(CopyRange { from: from + self.start as u64, to: to + target.start as u64, size })
+        let first = match &self.allocation.storage {
+            Storage::Buffer(buffer) => buffer.address(),
+            Storage::Interpreter(memory) => memory.address,
+            Storage::Texture(_) => unreachable!("a buffer's allocation is no texture"),
         };
-        let ranges = ranges.iter().filter(|range| range.size > 0).map(in_memory).collect::<Result<Vec<_>>>()?;
-        if ranges.is_empty() { Ok(()) } else { self.memory.copy_to(&*target.memory, &ranges) }
+        first + self.start as u64
     }
 
-    fn check_range(&self, offset: usize, size: usize) -> Result<()> {
-        if offset.checked_add(size).is_some_and(|end| end <= self.size) {
-            return Ok(());
-        }
-        Err(Error::new(
-            ErrorKind::InvalidArgument,
-            format!("{size} bytes at offset {offset} do not fit a buffer of {} bytes", self.size),
-        ))
+    /// The host's view of its allocation and where it lies in that, if the host reads it as fast as its own memory.
+    pub fn in_host(&self) -> Option<(HostMemory, Rect)> {
+        let Storage::Buffer(buffer) = &self.allocation.storage else { return None };
+        Some((HostMemory::of(buffer).filter(|_| buffer.is_cached())?, Rect::linear(self.start, self.size)))
     }
+}
+
+pub(crate) fn copy_of<T: bytemuck::NoUninit>(data: &[T]) -> Result<HostMemory> {
+    let mut bytes = host::zeroed(size_of_val(data))?;
+    bytes.copy_from_slice(bytemuck::cast_slice(data));
+    Ok(HostMemory::sharing(bytes))
+}
+
+/// A vector for this many bytes, which must be a whole number of `T`.
+pub(crate) fn room_for<T: bytemuck::Pod>(bytes: usize) -> Result<Vec<T>> {
+    if bytes.checked_rem(size_of::<T>()) != Some(0) {
+        let problem = format!("a buffer of {bytes} bytes is no whole number of {}", std::any::type_name::<T>());
+        return Err(Error::new(ErrorKind::InvalidArgument, problem));
+    }
+    host::zeroed(bytes / size_of::<T>())
 }
 
 impl fmt::Debug for Buffer {

@@ -7,8 +7,8 @@ use vulclan_ir::interface::{KernelInterface, spec};
 use vulclan_ir::{Module, text};
 use vulclan_lower::pipeline;
 
-use crate::settings;
 use crate::{Error, ErrorKind, Program, Result, Target};
+use crate::{log, settings};
 
 const FORMAT: &str = "vulclan-interface";
 const VERSION: u32 = 1;
@@ -156,7 +156,9 @@ impl Program {
         buffer_align: u32,
         observe: &mut dyn FnMut(&'static str, &mut Module),
     ) -> Result<Module> {
-        let mut module = self.translate(name)?;
+        log::start();
+        let _span = tracing::info_span!("lower", kernel = name).entered();
+        let mut module = tracing::debug_span!("translate").in_scope(|| self.translate(name))?;
         observe(FRONT_END, &mut module);
         let built_with = self.options_of(name)?;
         let options = pipeline::Options {

@@ -1,31 +1,15 @@
-//! Choosing and opening a device.
+//! An open device, with the settings of its launches.
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use vulclan_runner::{Adapter, DeviceKind, InstanceOptions};
+use vulclan_runner::{self as runner, HostMemory};
 
-use crate::engine::{Checker, Engine, Interp, OnFinding, Properties, Vulkan};
-use crate::{Buffer, BuildOptions, Error, ErrorKind, Program, Result, Target, Tolerance, settings};
-
-const INTERPRETER: &str = "interp";
-
-/// A Vulkan device that the system has.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct DeviceInfo {
-    /// The name that the driver gives it.
-    pub name: String,
-    /// The driver's name and version.
-    pub driver: String,
-    /// Whether it is a GPU, and not a CPU or something else.
-    pub is_gpu: bool,
-    /// Whether `Device::open` takes it when `VULCLAN_DEVICE` is not set.
-    pub is_default: bool,
-    /// What it lacks, if vulclan cannot use it.
-    pub lacks: Option<String>,
-}
+use crate::engine::{Checker, Engine, Interp, Observed, OnFinding};
+use crate::queue::run_in_turn;
+use crate::{Buffer, BuildOptions, Candidate, Command, DeviceInfo, LaunchReport, Program, Properties, Result};
+use crate::{Target, Tolerance, candidate, log, settings};
 
 #[derive(Clone)]
 pub struct Device {
@@ -36,103 +20,31 @@ pub struct Device {
     sanitizes: bool,
 }
 
-fn adapters(portable: bool) -> Result<Vec<Adapter>> {
-    vulclan_runner::adapters(InstanceOptions { validate: settings::validates(), portable }).map_err(Error::runner)
-}
-
-/// The least is a usable one of the best kind, or else one whose refusal will say what is missing.
-fn preference(adapter: &Adapter) -> (bool, DeviceKind) {
-    (adapter.lacks.is_some(), adapter.kind)
-}
-
-fn best<'a>(adapters: impl Iterator<Item = &'a Adapter>) -> Option<&'a Adapter> {
-    adapters.min_by_key(|adapter| preference(adapter))
-}
-
 impl Device {
     pub fn list() -> Result<Vec<DeviceInfo>> {
-        let adapters = adapters(false)?;
-        let describe = |adapter: &Adapter| DeviceInfo {
-            name: adapter.name.clone(),
-            driver: adapter.driver.clone(),
-            is_gpu: adapter.kind <= DeviceKind::IntegratedGpu,
-            is_default: adapter.lacks.is_none()
-                && best(adapters.iter()).is_some_and(|best| std::ptr::eq(best, adapter)),
-            lacks: adapter.lacks.map(str::to_owned),
-        };
-        Ok(adapters.iter().map(describe).collect())
+        candidate::list()
     }
 
     pub fn open() -> Result<Device> {
-        Device::select_as(&settings::device(), settings::wants_portable()?)?.masked()
-    }
-
-    /// Like [`Device::open`], with the other usable devices after it unless `VULCLAN_DEVICE` is set.
-    pub fn open_all() -> Result<Vec<Device>> {
-        if !settings::device().is_empty() {
-            return Ok(vec![Device::open()?]);
-        }
-        let mut adapters = adapters(settings::wants_portable()?)?;
-        adapters.sort_by_key(preference);
-        let opened: Vec<_> = adapters.iter().map(|adapter| Device::on(adapter)?.masked()).collect();
-        if opened.iter().any(Result::is_ok) {
-            Ok(opened.into_iter().flatten().collect())
-        } else {
-            opened.into_iter().collect()
-        }
-    }
-
-    fn masked(self) -> Result<Device> {
-        Ok(Device { target: self.target.without(&settings::masked_features())?, ..self })
-    }
-
-    fn on(adapter: &Adapter) -> Result<Device> {
-        settings::max_steps()?;
-        Ok(Device::new(Vulkan::open(adapter.clone(), settings::forces_staging())?))
+        Candidate::chosen()?.open()
     }
 
     pub fn select(selector: &str) -> Result<Device> {
-        Device::select_as(selector, false)
+        Candidate::select(selector, false)?.open()
     }
 
     pub fn select_portable(selector: &str) -> Result<Device> {
-        Device::select_as(selector, true)
-    }
-
-    fn select_as(selector: &str, portable: bool) -> Result<Device> {
-        if selector == INTERPRETER {
-            settings::max_steps()?;
-            let target = if portable { Target::default().portable() } else { Target::default() };
-            return Ok(Device { target, ..Device::interpreter() });
-        }
-        let adapters = adapters(portable)?;
-        // lavapipe calls itself llvmpipe.
-        let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
-        let is_named =
-            |adapter: &&Adapter| format!("{} {}", adapter.name, adapter.driver).to_lowercase().contains(&wanted);
-        let chosen = match selector.parse::<usize>() {
-            // A longer number is a model's.
-            Ok(index) if selector.len() <= 2 => adapters.get(index),
-            _ => best(adapters.iter().filter(is_named)),
-        };
-        let Some(adapter) = chosen else {
-            let known: String =
-                adapters.iter().enumerate().map(|(index, adapter)| format!("{index} ({}), ", adapter.name)).collect();
-            return Err(Error::new(
-                ErrorKind::Device,
-                format!("there is no device `{selector}`; there are {known}and {INTERPRETER}"),
-            ));
-        };
-        Device::on(adapter)
+        Candidate::select(selector, true)?.open()
     }
 
     pub fn interpreter() -> Device {
-        Device::new(Interp)
+        Device::new(Interp, Target::default())
     }
 
-    fn new(engine: impl Engine + 'static) -> Device {
+    pub(crate) fn new(engine: impl Engine + 'static, target: Target) -> Device {
+        log::start();
         let max_steps = settings::max_steps().unwrap_or(vulclan_interp::DEFAULT_MAX_STEPS);
-        Device { target: engine.target().clone(), engine: Arc::new(engine), timeout: None, max_steps, sanitizes: true }
+        Device { engine: Arc::new(engine), target, timeout: None, max_steps, sanitizes: true }
     }
 
     pub fn checked(self, tolerance: Tolerance) -> Device {
@@ -162,9 +74,8 @@ impl Device {
         vulclan_interp::Options { timeout, max_steps, subgroup_size, sanitize: sanitizes, take_notes: false }
     }
 
-    /// Without sub-group arithmetic, each work-item is a sub-group.
     pub fn subgroup_size(&self) -> u32 {
-        if self.target.0.features.subgroups { self.properties().limits.subgroup_size.max(1) } else { 1 }
+        self.properties().subgroup_size(&self.target)
     }
 
     pub fn with_max_steps(self, max_steps: u64) -> Device {
@@ -187,6 +98,15 @@ impl Device {
         self.engine.properties()
     }
 
+    pub fn observed(&self) -> Observed {
+        self.engine.observed()
+    }
+
+    /// Whether a timeout or a loss has made it unusable.
+    pub fn is_lost(&self) -> bool {
+        self.engine.vulkan().is_some_and(|device| device.is_lost())
+    }
+
     pub fn target(&self) -> &Target {
         &self.target
     }
@@ -206,6 +126,21 @@ impl Device {
     pub fn buffer_from<T: bytemuck::NoUninit>(&self, data: &[T]) -> Result<Buffer> {
         let buffer = Buffer::allocate(self, size_of_val(data))?;
         buffer.write(0, data).map(|()| buffer)
+    }
+
+    /// Host memory that the device copies to and from with no staging, if it has any. Its content is undefined.
+    pub fn pinned_memory(&self, size: usize) -> Option<HostMemory> {
+        HostMemory::of(&runner::Buffer::pinned(self.engine.vulkan()?, size)?)
+    }
+
+    /// The same bytes as `host`, pinned, if the device can import them.
+    pub fn pin(&self, host: &HostMemory) -> Option<HostMemory> {
+        HostMemory::of(&runner::Buffer::import(self.engine.vulkan()?, host)?)
+    }
+
+    /// Runs a command on this thread, after those that were given their turn earlier and use the same memory.
+    pub fn run(&self, command: Command) -> Result<LaunchReport> {
+        run_in_turn(&self.engine, command)
     }
 }
 

@@ -16,6 +16,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// The Vulkan device failed, and not the input or the interpreter.
+    pub(crate) is_from_device: bool,
 }
 
 /// What an [`Error`] is about.
@@ -55,7 +57,7 @@ pub enum ErrorKind {
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Error {
         let prefix = if kind == ErrorKind::Internal { "this is a bug in vulclan: " } else { "" };
-        Error { kind, message: format!("{prefix}{}", message.to_string()) }
+        Error { kind, message: format!("{prefix}{}", message.to_string()), is_from_device: false }
     }
 
     /// What the error is about.
@@ -65,6 +67,14 @@ impl Error {
 
     pub(crate) fn in_kernel(self, name: &str) -> Error {
         Error { message: format!("kernel `{name}`: {}", self.message), ..self }
+    }
+
+    /// The error for reading what a command with this error left behind.
+    pub(crate) fn spoiling(&self) -> Error {
+        const SPOILED: &str = "the data is undefined until it is overwritten, since an earlier command failed: ";
+        // What is computed from spoiled data is spoiled in turn, and names the first cause alone.
+        let cause = self.message.rsplit(SPOILED).next().unwrap_or_default();
+        Error { message: format!("{SPOILED}{cause}"), ..*self }
     }
 
     pub(crate) fn reading(path: &Path, error: &io::Error) -> Error {
@@ -122,8 +132,13 @@ impl Error {
             Validation(_) => ErrorKind::Internal,
             Unavailable(_) | Vulkan { .. } | Lost => ErrorKind::Device,
         };
-        Error::new(kind, error)
+        Error { is_from_device: true, ..Error::new(kind, error) }
     }
+}
+
+/// Whether the Vulkan device failed, so that the same input may work another time.
+pub fn is_from_device(error: &Error) -> bool {
+    error.is_from_device
 }
 
 /// For code that runs the interpreter itself.

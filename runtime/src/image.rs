@@ -4,23 +4,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use vulclan_ir::image::{ImageLayout, Region};
-use vulclan_runner::CopyRange;
+use vulclan_runner::{HostMemory, Reclaim, Rect};
 
-use crate::engine::Texture;
-use crate::{Buffer, Device, Error, ErrorKind, ImageFormat, ImageKind, Result};
+use crate::allocation::Allocation;
+use crate::buffer::{copy_of, room_for};
+use crate::queue::run_in_turn;
+use crate::{Buffer, Command, Device, Error, ErrorKind, ImageFormat, ImageKind, Place, Result};
 
 #[derive(Clone)]
 pub struct Image {
-    device: Device,
     pub(crate) layout: ImageLayout,
-    pub(crate) storage: Storage,
-}
-
-#[derive(Clone)]
-pub(crate) enum Storage {
-    /// The rows follow each other with no gap.
-    Linear(Buffer),
-    Texture(Arc<dyn Texture>),
+    /// A texture, or a buffer in which the rows follow each other with no gap.
+    pub(crate) allocation: Arc<Allocation>,
+    /// Where in the allocation the pixels start.
+    start: usize,
 }
 
 fn invalid<T>(problem: String) -> Result<T> {
@@ -29,29 +26,29 @@ fn invalid<T>(problem: String) -> Result<T> {
 
 impl Device {
     pub fn image_formats(&self) -> &[ImageFormat] {
-        if self.target.0.features.images { &self.properties().image_formats } else { &[] }
+        self.properties().image_formats(&self.target)
     }
 
     pub fn image(&self, kind: ImageKind, size: &[u32], format: ImageFormat) -> Result<Image> {
         let layout = self.image_layout(kind, size, format)?;
         let texture = if kind == ImageKind::Image1dBuffer { None } else { self.engine.texture(layout)? };
-        let storage = match texture {
-            Some(texture) => Storage::Texture(texture),
-            None => Storage::Linear(self.buffer(layout.bytes_of(layout.whole()))?),
+        let allocation = match texture {
+            Some(texture) => Allocation::new(&self.engine, texture),
+            None => self.buffer(layout.bytes_of(layout.whole()))?.allocation,
         };
-        Ok(Image { device: self.clone(), layout, storage })
+        Ok(Image { layout, allocation, start: 0 })
     }
 
     pub fn buffer_image(&self, buffer: &Buffer, format: ImageFormat) -> Result<Image> {
         let width = u32::try_from(buffer.size() / format.pixel_bytes()).unwrap_or(u32::MAX);
         let layout = self.image_layout(ImageKind::Image1dBuffer, &[width], format)?;
-        if buffer.owner != self.engine.id() {
+        if !buffer.is_on(self) {
             return invalid("the buffer is of another device".into());
         }
-        if !(buffer.address() - buffer.whole().address()).is_multiple_of(vulclan_runner::Buffer::ALIGNMENT) {
+        if !(buffer.start as u64).is_multiple_of(vulclan_runner::Buffer::ALIGNMENT) {
             return invalid(format!("its pixels must be aligned to {} bytes", vulclan_runner::Buffer::ALIGNMENT));
         }
-        Ok(Image { device: self.clone(), layout, storage: Storage::Linear(buffer.clone()) })
+        Ok(Image { layout, allocation: buffer.allocation.clone(), start: buffer.start })
     }
 
     /// Fails if the device cannot have such an image.
@@ -99,40 +96,44 @@ impl Image {
     }
 
     pub fn write<T: bytemuck::NoUninit>(&self, pixels: &[T]) -> Result<()> {
-        self.copy_from(self.layout.whole(), &self.device.buffer_from(pixels)?)
+        HostMemory::lend(bytemuck::cast_slice(pixels), |pixels| self.run(self.writing(pixels)?))
     }
 
     pub fn to_vec<T: bytemuck::Pod>(&self) -> Result<Vec<T>> {
-        self.copy_of(self.layout.whole())?.to_vec()
+        let (command, pixels) = self.reading()?;
+        self.run(command).map(|()| pixels.take())
     }
 
-    /// A new buffer with the pixels of a region.
-    pub fn copy_of(&self, region: Region) -> Result<Buffer> {
-        let packed = Buffer::allocate(&self.device, self.bytes_of(region)?)?;
-        match &self.storage {
-            Storage::Linear(pixels) => pixels.copy_to(&packed, &self.rows(region))?,
-            Storage::Texture(texture) => texture.copy_to(region, &*packed.memory)?,
-        }
-        Ok(packed)
+    /// The command that replaces every pixel with a copy of these.
+    pub fn writing_copy<T: bytemuck::NoUninit>(&self, pixels: &[T]) -> Result<Command> {
+        self.writing(copy_of(pixels)?)
     }
 
-    /// The reverse of [`Image::copy_of`]. `packed` is a whole buffer of the same device.
-    pub fn copy_from(&self, region: Region, packed: &Buffer) -> Result<()> {
-        let size = self.bytes_of(region)?;
-        if packed.size() != size {
-            return invalid(format!("the pixels take {size} bytes, not {}", packed.size()));
+    fn writing(&self, pixels: HostMemory) -> Result<Command> {
+        let size = self.layout.bytes_of(self.layout.whole());
+        if pixels.size() != size {
+            return invalid(format!("the pixels take {size} bytes, not {}", pixels.size()));
         }
-        match &self.storage {
-            Storage::Linear(pixels) => {
-                let reversed = |row: CopyRange| CopyRange { from: row.to, to: row.from, ..row };
-                packed.copy_to(pixels, &self.rows(region).into_iter().map(reversed).collect::<Vec<_>>())
-            }
-            Storage::Texture(texture) => texture.copy_from(region, &*packed.memory),
-        }
+        Ok(Command::Copy { from: Place::packed_like(pixels, &self.whole()), to: self.whole() })
     }
 
-    pub(crate) fn owner(&self) -> usize {
-        self.device.engine.id()
+    /// The command that reads every pixel, and what gives them once it has run.
+    pub fn reading<T: bytemuck::Pod>(&self) -> Result<(Command, Reclaim<T>)> {
+        let (memory, pixels) = HostMemory::owning(room_for(self.layout.bytes_of(self.layout.whole()))?);
+        Ok((Command::Copy { from: self.whole(), to: Place::packed_like(memory, &self.whole()) }, pixels))
+    }
+
+    fn run(&self, command: Command) -> Result<()> {
+        run_in_turn(&self.allocation.engine, command).map(drop)
+    }
+
+    pub(crate) fn whole(&self) -> Place {
+        Place::Image(self.clone(), self.layout.whole())
+    }
+
+    /// The buffer that holds the pixels, unless they are in a texture.
+    pub(crate) fn buffer(&self) -> Option<Buffer> {
+        Buffer::all_of(&self.allocation)?.part(self.start, self.layout.bytes_of(self.layout.whole())).ok()
     }
 
     /// Fails unless the region is inside the image, and has pixels.
@@ -143,11 +144,11 @@ impl Image {
         }
     }
 
-    /// From the image's rows to packed ones.
-    fn rows(&self, region: Region) -> Vec<CopyRange> {
-        let size = u64::from(region.size[0]) * self.layout.format.pixel_bytes() as u64;
-        let row = |(first, index)| CopyRange { from: self.layout.offset_of(first) as u64, to: index * size, size };
-        region.rows().zip(0u64..).map(row).collect()
+    /// Where a region lies in the allocation.
+    pub(crate) fn rect_of(&self, region: Region) -> Rect {
+        let in_bytes = |[x, y, z]: [u32; 3]| [x as usize * self.layout.format.pixel_bytes(), y as usize, z as usize];
+        let pitches = Rect::packed(in_bytes(self.layout.size)).pitches;
+        Rect { start: self.start + self.layout.offset_of(region.origin), size: in_bytes(region.size), pitches }
     }
 }
 

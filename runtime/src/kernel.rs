@@ -1,33 +1,13 @@
 //! A compiled kernel, and launching it.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::{Input, KernelInterface};
-use vulclan_ir::launch::{Binding, Launch};
-use vulclan_ir::printf;
+use vulclan_ir::launch::Binding;
 
 use crate::engine::{Compiled, Job, Object};
-use crate::{Arg, Buffer, Comparison, Device, Error, ErrorKind, Parameter, Program, Result, WorkSize};
-
-/// What a launch found.
-#[derive(Clone, Debug)]
-pub struct LaunchReport {
-    pub elapsed: Duration,
-    pub comparison: Option<Comparison>,
-    pub printed: String,
-    pub printed_too_much: bool,
-    pub started: Instant,
-}
-
-impl LaunchReport {
-    pub(crate) fn of(time: Range<Instant>) -> LaunchReport {
-        let (started, elapsed) = (time.start, time.end - time.start);
-        LaunchReport { started, elapsed, comparison: None, printed: String::new(), printed_too_much: false }
-    }
-}
+use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
 
 /// Every whole buffer is aligned to this, which lets neighbouring accesses join.
 pub const BUFFER_ALIGN: u32 = 16;
@@ -37,16 +17,9 @@ pub struct Kernel {
     program: Program,
     compiled: Arc<dyn Compiled>,
     /// For a launch with a pointer into the middle of a buffer.
-    unaligned: OnceLock<Result<Arc<dyn Compiled>>>,
+    unaligned: OnceLock<Arc<dyn Compiled>>,
     parameters: Vec<Parameter>,
     variables: Option<Buffer>,
-    prints: bool,
-}
-
-/// A launch that has been checked against its kernel and its device, and can run later.
-pub struct PreparedLaunch {
-    job: Job,
-    prints: bool,
 }
 
 impl Kernel {
@@ -59,7 +32,6 @@ impl Kernel {
             program: program.clone(),
             unaligned: OnceLock::new(),
             variables: variables.transpose()?,
-            prints: compiled.prints(),
             compiled,
             parameters,
         })
@@ -74,7 +46,7 @@ impl Kernel {
     }
 
     pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<LaunchReport> {
-        self.device.run(vec![self.prepare(size, args, &[])?], false).remove(0)
+        self.device.run(Command::Launch(self.prepare(size, args, &[])?))
     }
 
     pub fn interface(&self) -> &KernelInterface {
@@ -82,15 +54,20 @@ impl Kernel {
     }
 
     pub fn prints(&self) -> bool {
-        self.prints
+        self.compiled.prints()
+    }
+
+    /// Whether its launches can go on a queue of this device.
+    pub(crate) fn is_for(&self, device: &Device) -> bool {
+        Arc::ptr_eq(&self.device.engine, &device.engine)
     }
 
     /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.
-    pub fn prepare(&self, size: &WorkSize, args: &[Arg], reachable: &[Buffer]) -> Result<PreparedLaunch> {
+    pub fn prepare(&self, size: &WorkSize, args: &[Arg], reachable: &[Buffer]) -> Result<Job> {
         let mut job = self.job(size, args).map_err(|error| error.in_kernel(self.name()))?;
-        job.objects.extend(reachable.iter().map(|buffer| (None, Object::Buffer(buffer.whole()))));
+        job.objects.extend(reachable.iter().map(|buffer| (None, Object::reaching(buffer.whole()))));
         self.variables.iter().for_each(|variables| job.add_hidden(Input::Variables, variables));
-        Ok(PreparedLaunch { job, prints: self.prints })
+        Ok(job)
     }
 
     fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
@@ -120,10 +97,9 @@ impl Kernel {
         let is_unaligned =
             |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
         if job.bindings.iter().any(is_unaligned) {
-            let compile = || self.device.engine.compile(&self.program, self.name(), &self.device.target, 1);
-            job.kernel = self.unaligned.get_or_init(compile).clone()?;
+            job.kernel = self.unaligned()?;
         }
-        let needed = Launch { interface, range, bindings: &job.bindings }.local_layout().1;
+        let needed = job.described().local_layout().1;
         if needed > limits.local_memory_bytes.into() {
             let limit = limits.local_memory_bytes;
             let problem = format!("it needs {needed} bytes of local memory, and the device has {limit}");
@@ -131,38 +107,13 @@ impl Kernel {
         }
         Ok(job)
     }
-}
 
-impl Job {
-    fn add_hidden(&mut self, input: Input, buffer: &Buffer) {
-        self.objects.push((Some(self.bindings.len()), Object::Buffer(buffer.clone())));
-        self.bindings.push(Binding::Hidden(input, buffer.address()));
-    }
-}
-
-impl Device {
-    /// Runs launches of this device's kernels in order, with few submits. `profile` asks for the device's own times.
-    pub fn run(&self, launches: Vec<PreparedLaunch>, profile: bool) -> Vec<Result<LaunchReport>> {
-        let (count, mut jobs, mut printed) = (launches.len(), Vec::new(), Vec::new());
-        for PreparedLaunch { mut job, prints } in launches {
-            match prints.then(|| self.buffer(printf::BUFFER_BYTES as usize)).transpose() {
-                Ok(buffer) => printed.push_mut(buffer).iter().for_each(|buffer| job.add_hidden(Input::Printf, buffer)),
-                Err(error) => return vec![Err(error); count],
-            }
-            jobs.push(job);
+    fn unaligned(&self) -> Result<Arc<dyn Compiled>> {
+        if let Some(compiled) = self.unaligned.get() {
+            return Ok(compiled.clone());
         }
-        let with_output = |mut report: LaunchReport, printed: Option<Buffer>| {
-            if let Some(buffer) = printed {
-                (report.printed, report.printed_too_much) = printf::render(&buffer.to_vec()?);
-            }
-            Ok(report)
-        };
-        let reports = self.engine.run(&jobs, profile).into_iter().zip(printed).zip(&jobs);
-        let finish = |((report, printed), job): ((Result<_>, _), &Job)| {
-            let report = report.and_then(|report| with_output(report, printed));
-            report.map_err(|error| error.in_kernel(&job.kernel.interface().name))
-        };
-        reports.map(finish).collect()
+        let compiled = self.device.engine.compile(&self.program, self.name(), &self.device.target, 1)?;
+        Ok(self.unaligned.get_or_init(|| compiled).clone())
     }
 }
 

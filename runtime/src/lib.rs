@@ -1,25 +1,33 @@
 //! Programs, the cache, memory, and the engines that run kernels. The library, the command and the OpenCL driver all
 //! stand on it. An item that the `vulclan` crate wraps is documented there.
 
+mod allocation;
 mod argument;
 mod binary;
 mod buffer;
 mod cache;
+mod candidate;
 mod case_text;
+mod command;
 mod compare;
 mod compile;
 mod container;
 mod device;
 mod engine;
 mod error;
+mod executor;
 pub mod host;
 mod image;
 mod ir_program;
 mod kernel;
 mod link_check;
 mod load;
+mod log;
 mod options;
 mod program;
+mod properties;
+mod queue;
+mod report;
 mod settings;
 mod shading_language;
 mod target;
@@ -29,8 +37,8 @@ mod work_size;
 
 // These are public API as they are, because `vulclan` exports them. They must gain no `pub` item for internal use.
 pub use argument::ShaderBinding;
+pub use candidate::DeviceInfo;
 pub use compare::{Comparison, Tolerance};
-pub use device::DeviceInfo;
 pub use error::{Error, ErrorKind, Result};
 pub use work_size::WorkSize;
 
@@ -38,21 +46,26 @@ pub use argument::{Arg, Parameter, ParameterKind};
 pub use binary::Stage;
 pub use buffer::Buffer;
 pub use cache::{Cache, user_cache_folder};
+pub use candidate::Candidate;
 pub use case_text::test_section;
+pub use command::{Command, Place};
 pub use compare::{ComparedBuffer, find_mismatch};
 pub use compile::{Observer, ShaderModule};
 pub use device::Device;
-pub use engine::{Finding, OnFinding, Properties, Snapshot};
-pub use error::interpreter_error;
+pub use engine::{Finding, Job, Observed, OnFinding, Snapshot};
+pub use error::{interpreter_error, is_from_device};
 pub use image::Image;
 pub use ir_program::ir_text;
-pub use kernel::{BUFFER_ALIGN, Kernel, LaunchReport, PreparedLaunch};
+pub use kernel::{BUFFER_ALIGN, Kernel};
 pub use options::BuildOptions;
 pub use program::Program;
+pub use properties::Properties;
+pub use queue::{Cause, Event, Failure, LibraryQueue, OnEnd, Progress, Queue, Task, Times};
+pub use report::LaunchReport;
 pub use shading_language::{ShaderSource, SourceOptions, default_source_target};
 pub use target::Target;
 pub use tools::Tools;
 pub use vulclan_backend_naga::Language;
 pub use vulclan_ir::image::{Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageKind, Sampler};
-pub use vulclan_runner::{CopyRange, DeviceKind};
+pub use vulclan_runner::{DeviceKind, HostMemory, Pitches, Reclaim, Rect, STACK_BYTES, lock};
 pub use work_size::resolve_work_size;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vulclan_frontend::{Clang, Input, SpirvModule, compile_glsl, compile_wgsl};
 
 use crate::unit::Unit;
-use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program};
+use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program, log};
 
 impl Program {
     pub fn from_source(source: &str, options: &BuildOptions, target: &Target) -> Result<Program> {
@@ -81,6 +81,8 @@ impl Program {
     }
 
     fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
+        log::start();
+        let _span = tracing::info_span!("build", options = ?options.words()).entered();
         let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
         let compile = |list: Option<&Path>| {
             let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;

@@ -1,12 +1,13 @@
 //! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use vulclan_frontend::{ClangOptions, Libclc, PlacedModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
+use vulclan_runner::{PipelineStore, lock};
 
 use crate::binary::Stage;
 use crate::cache::{Cache, Digest, digest};
@@ -87,14 +88,21 @@ impl Program {
     }
 
     pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
-        let mut blocks = self.0.variables.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(block) = blocks.iter().find(|block| block.owner == device.engine.id()) {
-            return Ok(block.clone());
+        let find = |blocks: &[Buffer]| blocks.iter().find(|block| block.is_on(device)).cloned();
+        if let Some(block) = find(&lock(&self.0.variables)) {
+            return Ok(block);
         }
         let room = Buffer::allocate(device, initial.room() as usize)?;
         let block = room.part((initial.place_in(room.address()) - room.address()) as usize, initial.words.len() * 4)?;
         block.write(0, &initial.bytes_at(block.address()))?;
-        Ok(blocks.push_mut(block).clone())
+        // Another thread may have made one meanwhile.
+        let mut blocks = lock(&self.0.variables);
+        Ok(find(&blocks).unwrap_or_else(|| blocks.push_mut(block).clone()))
+    }
+
+    /// Where the pipelines of one of its compiled kernels are kept, if it has a cache.
+    pub(crate) fn pipeline_store(&self, words: &[u32]) -> Option<Box<dyn PipelineStore>> {
+        Some(Box::new(self.0.cache.as_ref()?.pipelines(words)))
     }
 
     fn placed(&self) -> Result<&[PlacedModule]> {

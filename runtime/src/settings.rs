@@ -12,6 +12,10 @@ pub fn masked_features() -> String {
     variable("VULCLAN_WITHOUT")
 }
 
+pub fn log() -> String {
+    variable("VULCLAN_LOG")
+}
+
 pub fn validates() -> bool {
     is_on("VULCLAN_VALIDATE")
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Space, Type};
-use vulclan_runner::{BatchOptions, Buffer, Device, DeviceKind, Kernel};
+use vulclan_runner::{Buffer, Command, CommandOptions, Device, DeviceKind, Kernel, Object};
 
 use super::{Engine, Loaded, TIMEOUT};
 use crate::kit::Kit;
@@ -17,10 +17,10 @@ pub struct Glsl(Arc<Device>);
 
 struct Launch<'d> {
     device: &'d Arc<Device>,
-    kernel: Kernel,
+    kernel: Arc<Kernel>,
     range: NdRange,
     bindings: Vec<Binding>,
-    buffers: Vec<Buffer>,
+    buffers: Vec<Arc<Buffer>>,
 }
 
 /// The index of the Vulkan device that vulclan takes.
@@ -40,7 +40,7 @@ impl Glsl {
 
 impl Engine for Glsl {
     fn driver(&self) -> String {
-        self.0.adapter.driver.clone()
+        self.0.adapter().driver.clone()
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
@@ -49,8 +49,8 @@ impl Engine for Glsl {
             interface.push_parameter(String::new(), ty);
         }
         let upload = |words: &Vec<u32>| {
-            let buffer = Buffer::new(&self.0, words.len() as u64 * 4)?;
-            buffer.write(0, bytemuck::cast_slice(words)).map(|()| buffer)
+            let buffer = Buffer::new(&self.0, words.len() * 4)?;
+            self.0.write(&buffer, 0, bytemuck::cast_slice(words)).map(|()| buffer)
         };
         let buffers: Vec<_> =
             [&task.blank()].into_iter().chain(&task.data.inputs).map(upload).collect::<Result<_, _>>()?;
@@ -59,7 +59,7 @@ impl Engine for Glsl {
         let (global, local) = ([columns as u64, rows as u64, 1], [width as u32, height as u32, 1]);
         Ok(Box::new(Launch {
             device: &self.0,
-            kernel: Kernel::for_one_dispatch(&self.0, &kit.twin(task.workload.name)?, interface)?,
+            kernel: Arc::new(Kernel::for_one_dispatch(&self.0, &kit.twin(task.workload.name)?, interface)?),
             range: NdRange { dimensions: 2, global, local, offset: [0; 3] },
             bindings: addresses.chain([Binding::Bytes(task.n.to_le_bytes().into())]).collect(),
             buffers,
@@ -69,21 +69,24 @@ impl Engine for Glsl {
 
 impl Loaded for Launch<'_> {
     fn launch(&mut self) -> Result<Duration> {
-        let (started, profile) = (Instant::now(), self.device.adapter.kind <= DeviceKind::IntegratedGpu);
+        let started = Instant::now();
+        let object =
+            |(index, buffer): (usize, &Arc<Buffer>)| (Some(index), Object::Buffer(buffer.clone(), 0..buffer.size()));
         let launch = vulclan_runner::Launch {
-            kernel: &self.kernel,
+            kernel: self.kernel.clone(),
             range: self.range,
-            bindings: &self.bindings,
-            pixels: vec![],
-            buffers: vec![],
+            bindings: self.bindings.clone(),
+            objects: self.buffers.iter().enumerate().map(object).collect(),
+            timeout: Some(TIMEOUT),
         };
-        let time = self.device.run(&[launch], BatchOptions { timeout: Some(TIMEOUT), profile }).remove(0)?;
-        Ok(if profile { time.end - time.start } else { started.elapsed() })
+        let time = self.device.run(Command::Launch(launch), CommandOptions { is_profiled: true, is_watched: true })?;
+        let is_gpu = self.device.adapter().kind <= DeviceKind::IntegratedGpu;
+        Ok(if is_gpu { time.end - time.start } else { started.elapsed() })
     }
 
     fn launch_on(&mut self, output: &mut [u32]) -> Result<()> {
-        self.buffers[0].write(0, bytemuck::cast_slice(output))?;
+        self.device.write(&self.buffers[0], 0, bytemuck::cast_slice(output))?;
         self.launch()?;
-        Ok(self.buffers[0].read(0, bytemuck::cast_slice_mut(output))?)
+        Ok(self.device.read(&self.buffers[0], bytemuck::cast_slice_mut(output))?)
     }
 }

@@ -45,7 +45,7 @@ impl Engine for Library {
 impl Loaded for Launch<'_> {
     fn launch(&mut self) -> Result<Duration> {
         let (started, is_gpu) = (Instant::now(), self.device.properties().kind <= DeviceKind::IntegratedGpu);
-        let report = self.device.run(vec![self.kernel.prepare(&self.size, &self.args, &[])?], is_gpu).remove(0)?;
+        let report = self.kernel.launch(&self.size, &self.args)?;
         Ok(if is_gpu { report.elapsed } else { started.elapsed() })
     }
 

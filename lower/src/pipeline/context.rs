@@ -30,6 +30,7 @@ use crate::quirks::loop_canary::add_loop_canary;
 use crate::quirks::padding_lanes::dismiss_padding_lanes;
 use crate::quirks::uniform_loads::guard_uniform_loads;
 use crate::quirks::varying_addresses::vary_load_addresses;
+use crate::usage::find_usage;
 use crate::{Error, Result, arguments, inline, inputs, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.
@@ -161,6 +162,11 @@ impl Context<'_, '_> {
         Err(Error::Unsupported(format!("it needs {missing}, which {lacking} lacks")))
     }
 
+    pub fn usage(&mut self) -> Result<()> {
+        self.interface.usage = Some(find_usage(&self.module.functions[self.kernel], &self.interface));
+        Ok(())
+    }
+
     pub fn collectives(&mut self) -> Result<()> {
         let subgroups = match (self.target.features.subgroups, self.target.quirks.miscounts_subgroups) {
             (false, _) => Subgroups::Absent,
@@ -207,7 +213,15 @@ impl Context<'_, '_> {
             *size = size.next_multiple_of(128);
             *size
         });
-        lower_accesses(&mut self.module.functions[self.kernel], &self.interface, &self.target.features, buffered)
+        let func = &mut self.module.functions[self.kernel];
+        lower_accesses(func, &self.interface, &self.target.features, buffered)?;
+        // Only now is it known which memory a generic pointer may be in.
+        let is_wide_atomic = |inst: &Instruction| inst.op == Op::SharedAtomic && func.ty(inst.result()) == Type::I64;
+        if !self.target.features.local_int64_atomics && func.instructions().any(is_wide_atomic) {
+            let problem = "it needs 64-bit atomics on local memory, and the target has them only on global memory";
+            return Err(Error::Unsupported(problem.into()));
+        }
+        Ok(())
     }
 
     pub fn bit_size(&mut self) -> Result<()> {

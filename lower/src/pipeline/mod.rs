@@ -64,6 +64,8 @@ const PASSES: &[Pass] = &[
     }),
     ("inline-maths", |c| c.inline_maths()),
     ("check-features", |c| c.check_features()),
+    // It needs the parameters, and must not see the workarounds' loops and loads.
+    ("usage", |c| c.usage()),
     ("collectives", |c| c.collectives()),
     // It adds a local variable, and needs the work-item ops to tell what diverges.
     ("barrier-drain", |c| c.drain_barriers()),
@@ -139,6 +141,7 @@ pub struct Options<'a> {
 /// Lowers a module's kernel. `observe` sees the module after each pass.
 pub fn lower(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&'static str, &mut Module)) -> Result<()> {
     for &(name, pass) in PASSES {
+        let _span = tracing::debug_span!("pass", name).entered();
         let Kernel { function, interface } =
             module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
         let mut context = Context { module, kernel: function, interface, target: options.target, options };

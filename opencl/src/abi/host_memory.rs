@@ -4,22 +4,18 @@ use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use vulclan_runtime::Buffer;
+use vulclan_runtime::HostMemory;
 
 use super::pointers::Address;
 use super::shell::FromC;
 
-/// That of the largest OpenCL type.
-const ALIGNMENT: usize = 128;
+/// That of a buffer.
+const ALIGNMENT: usize = 256;
 
-/// A place in the program's memory, which OpenCL has it keep alive and leave alone until the command is done; or in
-/// memory that the driver lends to it. Callers keep their ranges within what the call describes.
-#[derive(Clone)]
-pub struct HostPointer {
-    address: usize,
-    /// Keeps lent memory alive.
-    _owner: Option<Arc<dyn Send + Sync>>,
-}
+/// A place in the program's memory, which OpenCL has it keep alive and leave alone until the command is done. Callers
+/// keep their ranges within what the call describes.
+#[derive(Clone, Copy)]
+pub struct HostPointer(Address);
 
 struct Lent {
     start: NonNull<u8>,
@@ -38,48 +34,44 @@ impl Drop for Lent {
     }
 }
 
+/// Zeroed memory to lend to the program.
+pub fn allocate(size: usize) -> Option<HostMemory> {
+    let layout = Layout::from_size_align(size.max(1), ALIGNMENT).ok()?;
+    // SAFETY: the size is not zero. The owner keeps the bytes alive, and the program leaves them alone while commands
+    // use them.
+    unsafe {
+        let start = NonNull::new(alloc_zeroed(layout))?;
+        Some(HostMemory::from_raw(start.as_ptr(), size, Some(Arc::new(Lent { start, layout }))))
+    }
+}
+
 impl HostPointer {
-    pub const NULL: HostPointer = HostPointer { address: 0, _owner: None };
+    pub const NULL: HostPointer = HostPointer(Address::NULL);
 
-    /// Zeroed memory that lives as long as a pointer into it does.
-    pub fn allocate(size: usize) -> Option<HostPointer> {
-        let layout = Layout::from_size_align(size.max(1), ALIGNMENT).ok()?;
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;
-        Some(HostPointer { address: start.expose_provenance().get(), _owner: Some(Arc::new(Lent { start, layout })) })
+    pub fn is_null(self) -> bool {
+        self.0 == Address::NULL
     }
 
-    /// A buffer's own bytes, if the host can reach them.
-    pub fn of(buffer: &Buffer) -> Option<HostPointer> {
-        Some(HostPointer {
-            address: buffer.host_pointer()?.expose_provenance().get(),
-            _owner: Some(Arc::new(buffer.clone())),
-        })
-    }
-
-    pub fn is_null(&self) -> bool {
-        self.address == 0
-    }
-
-    pub fn address(&self) -> Address {
-        Address(self.address)
+    pub fn address(self) -> Address {
+        self.0
     }
 
     /// Null stays null.
-    pub fn add(&self, offset: usize) -> HostPointer {
-        HostPointer { address: if self.is_null() { 0 } else { self.address.wrapping_add(offset) }, ..self.clone() }
+    pub fn add(self, offset: usize) -> HostPointer {
+        if self.is_null() { self } else { HostPointer(Address(self.0.0.wrapping_add(offset))) }
     }
 
-    pub fn read<T>(&self, size: usize, read: impl FnOnce(&[u8]) -> T) -> T {
+    pub fn memory(self, size: usize) -> HostMemory {
         assert!(!self.is_null(), "the call has refused a null pointer");
-        // SAFETY: by the type's contract the bytes are alive, and nothing writes to them meanwhile.
-        read(unsafe { std::slice::from_raw_parts(self.address().to_c().cast(), size) })
+        // SAFETY: by the type's contract.
+        unsafe { HostMemory::from_raw(self.0.to_c().cast(), size, None) }
     }
 
-    pub fn write<T>(&self, size: usize, write: impl FnOnce(&mut [u8]) -> T) -> T {
-        assert!(!self.is_null(), "the call has refused a null pointer");
-        // SAFETY: by the type's contract the bytes are alive, and nothing else uses them meanwhile.
-        write(unsafe { std::slice::from_raw_parts_mut(self.address().to_c().cast(), size) })
+    /// The same from the aligned address before it, and how far that is. The bytes between are in the same page, so a
+    /// device can import them, and no command touches them.
+    pub fn aligned_memory(self, size: usize) -> (HostMemory, usize) {
+        let start = self.0.0 % ALIGNMENT;
+        (HostPointer(Address(self.0.0 - start)).memory(start + size), start)
     }
 }
 
@@ -89,6 +81,6 @@ where
 {
     unsafe fn from_c(pointer: C) -> HostPointer {
         // SAFETY: an address asks nothing.
-        HostPointer { address: unsafe { Address::from_c(pointer) }.0, _owner: None }
+        HostPointer(unsafe { Address::from_c(pointer) })
     }
 }

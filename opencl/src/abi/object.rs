@@ -20,6 +20,9 @@ use crate::status::Result;
 pub trait Kind: Send + Sync + 'static {
     /// The code for a handle that is not one of these.
     const INVALID: cl_int;
+
+    /// Lets go of what must be gone when the program's destructor callbacks run.
+    fn before_destructors(&mut self) {}
 }
 
 #[repr(C)]
@@ -27,6 +30,7 @@ pub struct Object<T> {
     /// The loader finds the driver through the first word of a handle.
     dispatch: Dispatch,
     destructors: Mutex<Vec<(ObjectCallback, Address)>>,
+    before_destructors: fn(&mut T),
     inner: T,
 }
 
@@ -51,7 +55,12 @@ static OBJECTS: LazyLock<Mutex<FxHashMap<usize, Entry>>> = LazyLock::new(Mutex::
 
 impl<T: Kind> Object<T> {
     pub fn new(inner: T) -> Ref<T> {
-        let object = Arc::new(Object { dispatch: Dispatch(DISPATCH.0), destructors: Mutex::default(), inner });
+        let object = Arc::new(Object {
+            dispatch: Dispatch(DISPATCH.0),
+            destructors: Mutex::default(),
+            before_destructors: T::before_destructors,
+            inner,
+        });
         let entry = Entry { object: Arc::downgrade(&object) as _, retained: None };
         lock(&OBJECTS).insert(object.address().0, entry);
         object
@@ -101,6 +110,7 @@ impl<T> Deref for Object<T> {
 impl<T> Drop for Object<T> {
     fn drop(&mut self) {
         lock(&OBJECTS).remove(&self.address().0);
+        (self.before_destructors)(&mut self.inner);
         let destructors = std::mem::take(&mut *lock(&self.destructors));
         destructors.into_iter().rev().for_each(|(callback, data)| callback.call(self.address(), data));
     }

@@ -27,8 +27,3 @@ pub fn own_path() -> Option<PathBuf> {
     };
     std::fs::canonicalize(OsStr::from_bytes(name.to_bytes())).ok()
 }
-
-pub fn at_exit(function: extern "C" fn()) {
-    // SAFETY: the C library runs it when this library is unloaded, at the latest.
-    unsafe { libc::atexit(function) };
-}

@@ -1,8 +1,6 @@
 //! Creating buffers and sub-buffers.
 
-use std::sync::Mutex;
-
-use vulclan_runtime::Buffer;
+use vulclan_runtime::{Buffer, Place};
 
 use super::device_info::BASE_ALIGNMENT;
 use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
@@ -23,17 +21,23 @@ pub fn create_with_properties(
     let (context, properties) = (context.get()?, read_properties(properties)?);
     require_valid_flags(flags)?;
     require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_BUFFER_SIZE)?;
-    require_host_pointer(flags, &host)?;
-    let (device, uses_host) = (&context.device.inner, flags & CL_MEM_USE_HOST_PTR != 0);
-    let buffer = match context.shared_from(host.address()).filter(|_| uses_host) {
-        Some(shared) => Ok(shared.part(0, size).or(Err(CL_INVALID_BUFFER_SIZE))?),
-        None if host.is_null() => Buffer::allocate(device, size),
-        None => host.read(size, |bytes| device.buffer_from(bytes)),
+    require_host_pointer(flags, host)?;
+    let device = &context.runtime;
+    let uses_host = flags & CL_MEM_USE_HOST_PTR != 0;
+    // A check tells buffers apart by their addresses, which two over the same bytes would share.
+    let in_place = || (uses_host && !context.device.is_checked).then(|| Buffer::over(device, &host.memory(size)))?;
+    let copied = || {
+        let buffer = Buffer::allocate(device, size)?;
+        if !host.is_null() {
+            device.run(Command::Copy { from: Place::all_of(host.memory(size)), to: Place::whole(&buffer) })?;
+        }
+        Ok(buffer)
     };
-    let content = Content::Buffer(buffer.map_err(|error| context.allocation_failure(&error))?);
-    let host = if uses_host { host } else { HostPointer::NULL };
-    Ok(Object::new(Memory { context, flags, properties, content, parent: None, host, mappings: Mutex::default() })
-        .retain())
+    let buffer = match context.shared_from(host.address()).filter(|_| uses_host) {
+        Some(shared) => shared.part(0, size).or(Err(CL_INVALID_BUFFER_SIZE))?,
+        None => in_place().map_or_else(copied, Ok).map_err(|error| context.allocation_failure(&error))?,
+    };
+    Ok(Memory::create(context, flags, properties, Content::Buffer(buffer), None, host).retain())
 }
 
 pub fn create_part(parent: Handle<Memory>, flags: u64, create_type: u32, region: In<[usize; 2]>) -> Created {
@@ -46,8 +50,6 @@ pub fn create_part(parent: Handle<Memory>, flags: u64, create_type: u32, region:
     require(size > 0, CL_INVALID_BUFFER_SIZE)?;
     let content = Content::Buffer(buffer.part(origin, size).or(Err(CL_INVALID_VALUE))?);
     require(origin.is_multiple_of(BASE_ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
-    let (context, host, properties, mappings) =
-        (parent.context.clone(), parent.host.add(origin), Vec::new(), Mutex::default());
-    Ok(Object::new(Memory { context, flags, properties, content, parent: Some((parent, origin)), host, mappings })
-        .retain())
+    let host = parent.host.add(origin);
+    Ok(Memory::create(parent.context.clone(), flags, Vec::new(), content, Some((parent, origin)), host).retain())
 }

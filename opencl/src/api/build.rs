@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::path::{Component, Path};
 
-use vulclan_runtime::{BuildOptions, Stage};
+use vulclan_runtime::{BuildOptions, Stage, is_from_device};
 
 use super::device_info::WITHHELD_EXTENSION;
 use super::prelude::*;
@@ -40,14 +40,27 @@ fn run(
 ) -> Result {
     let options = options.string().unwrap_or_default();
     let outcome = program.rebuild(options.clone(), || match work(&options) {
-        Ok(built) => {
-            let log = built.program.build_log().to_owned();
-            (Ok(built), log)
-        }
+        Ok(built) => compile_kernels(built, &program.context),
         Err((code, log)) => (Err(code), log),
     })?;
     callback.iter().for_each(|callback| callback.call(program.address(), data));
     outcome
+}
+
+/// Adds what only compiling each kernel finds to the log. That fails the build only if no kernel is left, since a
+/// program need not use them all.
+fn compile_kernels(built: Built, context: &Context) -> (Result<Built>, String) {
+    let mut log = built.program.build_log().to_owned();
+    let errors = if built.stage == Stage::Executable { built.compile_all(&context.runtime) } else { Vec::new() };
+    log.extend(errors.iter().map(|error| format!("error: {error}\n")));
+    let outcome = match errors.iter().find(|error| is_from_device(error)) {
+        Some(error) => Err(context.failure(error)),
+        None if !errors.is_empty() && errors.len() == built.program.kernel_names().len() => {
+            Err(CL_BUILD_PROGRAM_FAILURE)
+        }
+        None => Ok(built),
+    };
+    (outcome, log)
 }
 
 fn require_callback(callback: Option<ObjectCallback>, data: Address) -> Result {
@@ -67,7 +80,7 @@ fn parse_options(text: &str) -> vulclan_runtime::Result<BuildOptions> {
 fn produce(program: &Program, options: BuildOptions) -> vulclan_runtime::Result<vulclan_runtime::Program> {
     match &program.origin {
         Origin::Source(source) => {
-            vulclan_runtime::Program::from_source_bytes(source, &options, program.context.device.inner.target())
+            vulclan_runtime::Program::from_source_bytes(source, &options, program.context.runtime.target())
         }
         Origin::Il(bytes, _) => {
             let options =
@@ -130,7 +143,7 @@ pub fn compile(
                 std::fs::write(&path, source).map_err(unwritable)?;
                 let options =
                     options.words().iter().fold(BuildOptions::new().include(folder.path()), BuildOptions::option);
-                vulclan_runtime::Program::from_file(path, &options.include("."), program.context.device.inner.target())
+                vulclan_runtime::Program::from_file(path, &options.include("."), program.context.runtime.target())
             }
             _ => produce(&program, options.cached(settings::cache())),
         };
@@ -197,7 +210,7 @@ pub fn link(
         joined.check_links().map_err(failing(CL_LINK_PROGRAM_FAILURE))?;
         Ok(Built::new(joined, Stage::Executable))
     });
-    Ok((handle, outcome))
+    Ok((handle, outcome.map_err(|code| if code == CL_BUILD_PROGRAM_FAILURE { CL_LINK_PROGRAM_FAILURE } else { code })))
 }
 
 pub fn info(

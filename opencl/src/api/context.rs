@@ -29,7 +29,15 @@ fn new(
 ) -> Created {
     require(on_error.is_some() || data == Address::NULL, CL_INVALID_VALUE)?;
     let on_error = on_error.map(|callback| (callback, data));
-    Ok(Object::new(Context { device: device.clone(), properties, on_error, shared: Mutex::default() }).retain())
+    let context = Context {
+        device: device.clone(),
+        runtime: device.open()?,
+        properties,
+        on_error,
+        shared: Mutex::default(),
+        mapped: Mutex::default(),
+    };
+    Ok(Object::new(context).retain())
 }
 
 pub fn create(

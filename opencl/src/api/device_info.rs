@@ -16,18 +16,37 @@ pub const WITHHELD_EXTENSION: &str = "cl_khr_subgroups";
 const SPIRV_EXTENSIONS: [&str; 3] =
     ["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
 const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
-/// Core Vulkan does not tell. Programs size their launches by it, and this many fills most GPUs.
-const GPU_COMPUTE_UNITS: u32 = 32;
+const FLOAT_BASICS: u64 = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
 
 pub fn info(device: Handle<Device>, name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
     let device = device.get()?;
-    let answer =
-        [identity, language, arithmetic, limits, images, absent].iter().find_map(|family| family(&device, name));
+    let answer = match name {
+        CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SINGLE_FP_CONFIG | CL_DEVICE_DOUBLE_FP_CONFIG => {
+            Some(found_by_trying(&device.open()?, name))
+        }
+        _ => [identity, language, arithmetic, limits, images, absent].iter().find_map(|family| family(&device, name)),
+    };
     answer.ok_or(CL_INVALID_VALUE)?.give(room, value, size)
 }
 
+/// Vulkan has no query for these, so they alone open the device.
+fn found_by_trying(device: &vulclan_runtime::Device, name: u32) -> Info {
+    let features = device.target().features();
+    let observed = device.observed();
+    let flag_if = |holds: bool, flag: u64| if holds { flag } else { 0 };
+    Info::ulong(match name {
+        CL_DEVICE_SVM_CAPABILITIES => flag_if(observed.shares_addresses, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        // `fma` is right in any case. Programs read the flag as saying that it is fast.
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | flag_if(features.fused_fma[0], CL_FP_FMA)
+        }
+        // OpenCL requires the flag of every device with doubles.
+        _ => flag_if(features.fp64, FLOAT_BASICS | CL_FP_FMA | flag_if(observed.keeps_denormals[1], CL_FP_DENORM)),
+    })
+}
+
 fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let properties = device.inner.properties();
+    let properties = device.properties();
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(device.device_type),
         CL_DEVICE_NAME => Info::text(&properties.name),
@@ -50,13 +69,12 @@ fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(QUEUE_FLAGS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::size(properties.timer_resolution.as_nanos().max(1) as usize),
-        CL_DEVICE_SVM_CAPABILITIES => Info::ulong(if device.has_svm() { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 }),
         _ => return None,
     })
 }
 
 fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let target = device.inner.target();
+    let target = device.target();
     let extensions = || {
         target
             .extensions()
@@ -90,13 +108,9 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let has_doubles = device.inner.target().features().fp64;
-    let basics = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
-    let denormals = if device.inner.properties().keeps_denormals[1] { CL_FP_DENORM } else { 0 };
+    let has_doubles = device.target().features().fp64;
     Some(match name {
-        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(basics),
-        CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(basics | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(if has_doubles { basics | denormals } else { 0 }),
+        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(FLOAT_BASICS),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
             Info::uint(has_doubles.into())
         }
@@ -110,13 +124,10 @@ fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn limits(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let (kind, limits) = (device.inner.properties().kind, device.inner.properties().limits);
+    let (kind, limits) = (device.properties().kind, device.properties().limits);
     let group_size = limits.group_size as usize;
     Some(match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS if kind == DeviceKind::Cpu => {
-            Info::uint(std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32))
-        }
-        CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(GPU_COMPUTE_UNITS),
+        CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(limits.compute_units),
         // Vulkan does not tell, and programs divide by it.
         CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::uint(1000),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
@@ -144,7 +155,7 @@ fn limits(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn images(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let limits = device.inner.properties().limits;
+    let limits = device.properties().limits;
     let offered = |limit: u32| if device.has_images() { limit } else { 0 };
     let size = |limit| Info::size(offered(limit) as usize);
     Some(match name {

@@ -1,13 +1,10 @@
 //! Creating images, and their queries.
 
-use std::sync::Mutex;
+use vulclan_runtime::{ErrorKind, Image, ImageFormat, ImageKind, Pitches, Place};
 
-use vulclan_runtime::{ErrorKind, Image, ImageFormat, ImageKind};
-
-use super::image_transfer::{host_box, write_pixels};
+use super::image_transfer::host_box;
 use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
 use super::prelude::*;
-use crate::core::transfer::Pitches;
 use crate::core::{Content, Context, Memory};
 
 const TYPES: [(cl_mem_object_type, ImageKind); 6] = [
@@ -38,7 +35,7 @@ fn read_format(context: &Context, format: In<Format>) -> Result<ImageFormat> {
     let [order, channel_type] = format.get().ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
     let is_defined =
         (CL_R..=CL_ABGR).contains(&order) && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel_type);
-    let offered = context.device.inner.image_formats().iter().find(|format| codes(format) == [order, channel_type]);
+    let offered = context.runtime.image_formats().iter().find(|format| codes(format) == [order, channel_type]);
     offered.copied().ok_or(if is_defined { CL_IMAGE_FORMAT_NOT_SUPPORTED } else { CL_INVALID_IMAGE_FORMAT_DESCRIPTOR })
 }
 
@@ -139,13 +136,13 @@ fn new(
     let size = dimensions
         .chain(kind.is_array().then_some(given.image_array_size))
         .map(|size| u32::try_from(size).unwrap_or(u32::MAX));
-    let (size, device) = (size.collect::<Vec<u32>>(), &context.device.inner);
+    let (size, device) = (size.collect::<Vec<u32>>(), &context.runtime);
     let refused = |error: vulclan_runtime::Error| match error.kind() {
         ErrorKind::InvalidArgument => CL_INVALID_IMAGE_DESCRIPTOR,
         _ => CL_INVALID_IMAGE_SIZE,
     };
     let layout = device.image_layout(kind, &size, format).map_err(refused)?;
-    require_host_pointer(flags, &host)?;
+    require_host_pointer(flags, host)?;
     let pitches = Pitches { row: given.image_row_pitch, slice: given.image_slice_pitch };
     let has_slices = kind.is_array() || kind == ImageKind::Image3d;
     let pitches = Pitches { slice: if has_slices { pitches.slice } else { 0 }, ..pitches };
@@ -159,20 +156,22 @@ fn new(
             let parent = parent.get().ok().filter(|parent| parent.context.address() == context.address());
             let parent = parent.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
             let pixels = parent.buffer().ok().and_then(|buffer| buffer.part(0, from.end()).ok());
-            (flags, host) = (inherit_flags(flags, &parent)?, parent.host.clone());
+            (flags, host) = (inherit_flags(flags, &parent)?, parent.host);
             (device.buffer_image(&pixels.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?, format), Some((parent, 0)))
         }
         ImageKind::Image2d if !parent.is_null() => return Err(CL_INVALID_OPERATION),
         _ if !parent.is_null() => return Err(CL_INVALID_IMAGE_DESCRIPTOR),
         _ if host.is_null() => (device.image(kind, &size, format), None),
         _ => {
-            let filled = |image: Image| write_pixels(device, &image, layout.whole(), &host, from).map(|()| image);
+            let filled = |image: Image| {
+                let to = Place::Image(image.clone(), layout.whole());
+                device.run(Command::Copy { from: Place::Host(host.memory(from.end()), from), to }).map(|_| image)
+            };
             (device.image(kind, &size, format).and_then(filled), None)
         }
     };
     let content = Content::Image(image.map_err(|error| context.allocation_failure(&error))?, pitches);
-    let host = if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { HostPointer::NULL };
-    Ok(Object::new(Memory { context, flags, properties, content, parent, host, mappings: Mutex::default() }).retain())
+    Ok(Memory::create(context, flags, properties, content, parent, host).retain())
 }
 
 pub fn formats(
@@ -186,7 +185,7 @@ pub fn formats(
     let context = context.get()?;
     require_valid_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     require(kind_of(image_type).is_some() && (formats.is_null() || room > 0), CL_INVALID_VALUE)?;
-    let offered = context.device.inner.image_formats().iter().filter(|_| flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
+    let offered = context.runtime.image_formats().iter().filter(|_| flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
     let offered: Vec<Format> = offered.map(codes).collect();
     formats.set_all(&offered[..offered.len().min(room as usize)]);
     count.set(offered.len() as u32);

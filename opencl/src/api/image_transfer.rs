@@ -1,12 +1,11 @@
-//! Reading, writing, copying and filling images. The pixels pass through a buffer on the device.
+//! Reading, writing, copying and filling images.
 
 use vulclan_ir::image::Region;
-use vulclan_runtime::{Buffer, Device, Image, ImageFormat, ImageKind};
+use vulclan_runtime::{Image, ImageFormat, ImageKind, Pitches, Place, Rect};
 
 use super::buffer_transfer::part_of;
 use super::prelude::*;
-use crate::core::transfer::{self, Layout, Pitches};
-use crate::core::{Memory, Queue, Work};
+use crate::core::{Memory, Queue};
 
 pub(super) type Triple = In<[usize; 3]>;
 
@@ -17,7 +16,7 @@ pub(super) fn host_box(
     format: ImageFormat,
     size: [u32; 3],
     given: Pitches,
-) -> Option<(Layout, Pitches)> {
+) -> Option<(Rect, Pitches)> {
     let size = [size[0] as usize * format.pixel_bytes(), size[1] as usize, size[2] as usize];
     let at_least =
         |given: usize, least: usize| if given == 0 { Some(least) } else { (given >= least).then_some(given) };
@@ -30,7 +29,7 @@ pub(super) fn host_box(
         }
         _ => (0, Pitches { row, slice: 0 }),
     };
-    Some((Layout::at([0; 3], size, pitches)?, Pitches { row, slice }))
+    Some((Rect::at([0; 3], size, pitches)?, Pitches { row, slice }))
 }
 
 pub(super) fn region_of(memory: &Memory, origin: Triple, size: Triple) -> Result<(Image, Region)> {
@@ -41,28 +40,9 @@ pub(super) fn region_of(memory: &Memory, origin: Triple, size: Triple) -> Result
     Ok((image.clone(), region.filter(|&region| image.bytes_of(region).is_ok()).ok_or(CL_INVALID_VALUE)?))
 }
 
-pub(super) fn read_pixels(
-    image: &Image,
-    region: Region,
-    host: &HostPointer,
-    to: Layout,
-) -> vulclan_runtime::Result<()> {
-    transfer::to_host(&image.copy_of(region)?, host, to)
-}
-
-pub(super) fn write_pixels(
-    device: &Device,
-    image: &Image,
-    region: Region,
-    host: &HostPointer,
-    from: Layout,
-) -> vulclan_runtime::Result<()> {
-    image.copy_from(region, &transfer::from_host(device, host, from)?)
-}
-
-fn in_host(image: &Image, region: Region, row: usize, slice: usize, host: &HostPointer) -> Result<Layout> {
-    let found = host_box(image.kind(), image.format(), region.size, Pitches { row, slice });
-    found.filter(|_| !host.is_null()).map(|(layout, _)| layout).ok_or(CL_INVALID_VALUE)
+fn in_host(enqueue: &Enqueue, image: &Image, region: Region, given: Pitches, host: HostPointer) -> Result<Place> {
+    let found = host_box(image.kind(), image.format(), region.size, given).filter(|_| !host.is_null());
+    Ok(enqueue.context().host_place(host, found.ok_or(CL_INVALID_VALUE)?.0))
 }
 
 pub fn read(
@@ -81,13 +61,9 @@ pub fn read(
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let memory = enqueue.memory(memory)?;
     let (image, region) = region_of(&memory, origin, size)?;
-    let to = in_host(&image, region, row, slice, &host)?;
+    let to = in_host(&enqueue, &image, region, Pitches { row, slice }, host)?;
     memory.require_host_access(true, false)?;
-    enqueue.submit_and_wait_if(
-        blocks,
-        CL_COMMAND_READ_IMAGE,
-        Work::transfer(move || read_pixels(&image, region, &host, to)),
-    )
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_READ_IMAGE, Command::Copy { from: Place::Image(image, region), to })
 }
 
 pub fn write(
@@ -104,12 +80,11 @@ pub fn write(
     event: EventOut,
 ) -> Result {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
-    let (memory, device) = (enqueue.memory(memory)?, enqueue.device());
+    let memory = enqueue.memory(memory)?;
     let (image, region) = region_of(&memory, origin, size)?;
-    let from = in_host(&image, region, row, slice, &host)?;
+    let from = in_host(&enqueue, &image, region, Pitches { row, slice }, host)?;
     memory.require_host_access(false, true)?;
-    let work = Work::transfer(move || write_pixels(&device, &image, region, &host, from));
-    enqueue.submit_and_wait_if(blocks, CL_COMMAND_WRITE_IMAGE, work)
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_WRITE_IMAGE, Command::Copy { from, to: Place::Image(image, region) })
 }
 
 pub fn fill(
@@ -123,13 +98,9 @@ pub fn fill(
     event: EventOut,
 ) -> Result {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
-    let ((image, region), device) = (region_of(&*enqueue.memory(memory)?, origin, size)?, enqueue.device());
-    let pixel = image.format().encode(color.get().ok_or(CL_INVALID_VALUE)?);
-    let work = Work::transfer(move || {
-        let packed = Buffer::allocate(&device, image.bytes_of(region)?)?;
-        transfer::fill(&packed, &pixel).and_then(|()| image.copy_from(region, &packed))
-    });
-    enqueue.submit(CL_COMMAND_FILL_IMAGE, work)
+    let (image, region) = region_of(&*enqueue.memory(memory)?, origin, size)?;
+    let pattern = image.format().encode(color.get().ok_or(CL_INVALID_VALUE)?);
+    enqueue.submit(CL_COMMAND_FILL_IMAGE, Command::Fill { pattern, to: Place::Image(image, region) })
 }
 
 pub fn copy(
@@ -151,13 +122,14 @@ pub fn copy(
         (region_of(&source, source_origin, size)?, region_of(&target, target_origin, size)?);
     let overlaps = (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
     require(!(is_within_one && overlaps), CL_MEM_COPY_OVERLAP)?;
-    enqueue.submit(CL_COMMAND_COPY_IMAGE, Work::transfer(move || target.copy_from(to, &source.copy_of(from)?)))
+    enqueue
+        .submit(CL_COMMAND_COPY_IMAGE, Command::Copy { from: Place::Image(source, from), to: Place::Image(target, to) })
 }
 
-/// The part of a buffer that a region is copied to or from, and that as a box.
-fn counterpart(memory: &Memory, offset: usize, image: &Image, region: Region) -> Result<(Buffer, Layout)> {
-    let size = image.bytes_of(region).or(Err(CL_INVALID_VALUE))?;
-    Ok((part_of(memory, offset, size)?, Layout::packed([size, 1, 1])))
+/// The part of a buffer that pixels are copied to or from.
+fn counterpart(memory: &Memory, offset: usize, pixels: &Place) -> Result<Place> {
+    let packed = Rect::packed(pixels.size());
+    Ok(Place::Buffer(part_of(memory, offset, packed.bytes())?, packed))
 }
 
 pub fn copy_to_buffer(
@@ -173,11 +145,9 @@ pub fn copy_to_buffer(
 ) -> Result {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let (image, region) = region_of(&*enqueue.memory(source)?, origin, size)?;
-    let (buffer, whole) = counterpart(&*enqueue.memory(target)?, offset, &image, region)?;
-    enqueue.submit(
-        CL_COMMAND_COPY_IMAGE_TO_BUFFER,
-        Work::transfer(move || transfer::copy(&image.copy_of(region)?, whole, &buffer, whole)),
-    )
+    let from = Place::Image(image, region);
+    let to = counterpart(&*enqueue.memory(target)?, offset, &from)?;
+    enqueue.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, Command::Copy { from, to })
 }
 
 pub fn copy_from_buffer(
@@ -192,10 +162,8 @@ pub fn copy_from_buffer(
     event: EventOut,
 ) -> Result {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
-    let ((image, region), device) = (region_of(&*enqueue.memory(target)?, origin, size)?, enqueue.device());
-    let (buffer, whole) = counterpart(&*enqueue.memory(source)?, offset, &image, region)?;
-    enqueue.submit(
-        CL_COMMAND_COPY_BUFFER_TO_IMAGE,
-        Work::transfer(move || image.copy_from(region, &transfer::packed(&device, &buffer, whole)?)),
-    )
+    let (image, region) = region_of(&*enqueue.memory(target)?, origin, size)?;
+    let to = Place::Image(image, region);
+    let from = counterpart(&*enqueue.memory(source)?, offset, &to)?;
+    enqueue.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, Command::Copy { from, to })
 }

@@ -32,7 +32,6 @@ pub fn clone(kernel: Handle<Kernel>) -> Created {
     let kernel = kernel.get()?;
     let copy = Kernel::new(&kernel.program, &kernel.built, &kernel.declaration().name)?;
     lock(&copy.arguments).clone_from(&lock(&kernel.arguments));
-    lock(&copy.reachable).clone_from(&lock(&kernel.reachable));
     Ok(Object::new(copy).retain())
 }
 
@@ -88,7 +87,7 @@ fn memory_argument(kernel: &Kernel, parameter: &interface::Argument, memory: &Re
 
 fn with_svm(kernel: Handle<Kernel>) -> Result<Ref<Kernel>> {
     let kernel = kernel.get()?;
-    require(kernel.program.context.device.has_svm(), CL_INVALID_OPERATION).and(Ok(kernel))
+    require(kernel.program.context.has_svm(), CL_INVALID_OPERATION).and(Ok(kernel))
 }
 
 pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) -> Result {
@@ -98,7 +97,7 @@ pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) ->
         CL_INVALID_ARG_VALUE,
     )?;
     let arg = match kernel.program.context.shared_from(pointer) {
-        Some(rest) => Arg::buffer(&rest),
+        Some(rest) => Arg::pointer(&rest),
         None => require(pointer == Address::NULL, CL_INVALID_ARG_VALUE).map(|()| Arg::null())?,
     };
     lock(&kernel.arguments)[index as usize] = Some(Argument::Plain(arg));
@@ -106,16 +105,11 @@ pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) ->
 }
 
 pub fn set_exec_info(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> Result {
-    let kernel = with_svm(kernel)?;
+    with_svm(kernel)?;
     match name {
+        // A kernel that follows stored pointers is taken to reach all shared memory, so the list is not needed.
         CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<Address>()) => {
-            let pointers = value.cast::<Address>().list(size / size_of::<Address>()).or((size == 0).then(Vec::new));
-            let shared = pointers
-                .ok_or(CL_INVALID_VALUE)?
-                .into_iter()
-                .filter_map(|pointer| kernel.program.context.shared_from(pointer));
-            *lock(&kernel.reachable) = shared.collect();
-            Ok(())
+            require(size == 0 || !value.is_null(), CL_INVALID_VALUE)
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
             require(value.cast::<cl_bool>().get().ok_or(CL_INVALID_VALUE)? == CL_FALSE, CL_INVALID_OPERATION)

@@ -75,7 +75,8 @@ fn required_size(kernel: &Kernel) -> Option<[usize; 3]> {
 fn max_group_size(kernel: &Kernel, device: &Device) -> usize {
     // One allocation holds the private arrays of a whole group.
     let scratch = kernel.compiled().map_or(0, |compiled| compiled.interface().scratch_size);
-    let limit = device.inner.max_work_group_size().min(device.max_allocation() / u64::from(scratch.max(1))) as usize;
+    let limit = u64::from(device.properties().limits.group_size)
+        .min(device.max_allocation() / u64::from(scratch.max(1))) as usize;
     required_size(kernel).map_or(limit, |size| size.into_iter().fold(1, usize::saturating_mul).min(limit))
 }
 
@@ -91,9 +92,7 @@ pub fn work_group_info(
     let info = match name {
         CL_KERNEL_WORK_GROUP_SIZE => Info::size(max_group_size(&kernel, &device)),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required_size(&kernel).unwrap_or_default()),
-        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            Info::size(device.inner.properties().limits.subgroup_size as usize)
-        }
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(device.properties().limits.subgroup_size as usize),
         CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_memory_bytes()?),
         CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.compiled()?.interface().scratch_size.into()),
         _ => return Err(CL_INVALID_VALUE),

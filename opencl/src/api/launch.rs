@@ -3,7 +3,7 @@
 use vulclan_runtime::WorkSize;
 
 use super::prelude::*;
-use crate::core::{Kernel, Queue, Work};
+use crate::core::{Kernel, Queue};
 
 pub fn range(
     queue: Handle<Queue>,
@@ -36,7 +36,10 @@ pub fn range(
         size = size.offset(&offset);
     }
     if let Some(local) = local {
-        require(local.iter().all(|&size| size <= enqueue.device().max_work_group_size()), CL_INVALID_WORK_ITEM_SIZE)?;
+        require(
+            local.iter().all(|&size| size <= enqueue.context().runtime.max_work_group_size()),
+            CL_INVALID_WORK_ITEM_SIZE,
+        )?;
         size = size.local(&local);
     }
     launch(enqueue, &kernel, Some(size), CL_COMMAND_NDRANGE_KERNEL)
@@ -55,5 +58,5 @@ fn launch(mut enqueue: Enqueue, kernel: &Kernel, size: Option<WorkSize>, command
     enqueue.require_context(&kernel.program.context)?;
     let (args, uses) = kernel.current_arguments()?;
     enqueue.uses = uses;
-    enqueue.submit(command_type, size.map_or(Ok(Work::Nothing), |size| kernel.launch(&size, &args))?)
+    enqueue.submit(command_type, size.map_or(Ok(Command::Marker), |size| kernel.launch(&size, &args))?)
 }

@@ -1,29 +1,54 @@
-//! Mapping. The program gets its own memory back if it gave any, else the device's if the host can reach that, and else
-//! a copy.
+//! Mapping. The program gets its own memory back if it gave any, else the device's if the host reads that quickly, and
+//! else a copy in pinned memory.
 
-use super::buffer_transfer::{part_of, read_work, write_work};
-use super::image_transfer::{Triple, host_box, read_pixels, region_of, write_pixels};
+use vulclan_ir::usage::Access;
+use vulclan_runtime::{HostMemory, Pitches, Place, Rect};
+
+use super::buffer_transfer::part_of;
+use super::image_transfer::{Triple, host_box, region_of};
 use super::prelude::*;
-use crate::core::transfer::Pitches;
-use crate::core::{Content, Mapping, Memory, Queue, Work, lock};
+use crate::abi::host_memory;
+use crate::core::{Content, Context, Mapped, Mapping, Memory, Queue, copy_for, lock};
 
 #[derive(Clone, Copy)]
-pub(super) struct Access {
+pub(super) struct Intent {
     reads: bool,
     writes: bool,
     /// The program will overwrite all of it.
     discards: bool,
 }
 
-pub(super) fn read_flags(flags: u64) -> Result<Access> {
+impl Intent {
+    /// What mapping does to memory that the host uses where it lies.
+    pub(super) fn in_place(self) -> Access {
+        if self.discards { Access::WRITE } else { Access::READ }
+    }
+}
+
+pub(super) fn read_flags(flags: u64) -> Result<Intent> {
     let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     require(discards || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0, CL_INVALID_VALUE)?;
     // With no flag, a program may mean anything.
-    Ok(Access { reads: flags & CL_MAP_READ != 0, writes: flags != CL_MAP_READ, discards })
+    Ok(Intent { reads: flags & CL_MAP_READ != 0, writes: flags != CL_MAP_READ, discards })
 }
 
-fn lend(size: usize) -> Result<HostPointer> {
-    HostPointer::allocate(size).ok_or(CL_OUT_OF_HOST_MEMORY)
+/// Where the program finds what it maps.
+struct View {
+    memory: HostMemory,
+    rect: Rect,
+    /// These are the device's own bytes.
+    is_in_place: bool,
+}
+
+impl View {
+    fn of_copy(memory: HostMemory, rect: Rect) -> View {
+        View { memory, rect, is_in_place: false }
+    }
+
+    fn lent(context: &Context, rect: Rect) -> Result<View> {
+        let memory = context.runtime.pinned_memory(rect.end()).or_else(|| host_memory::allocate(rect.end()));
+        Ok(View::of_copy(memory.ok_or(CL_OUT_OF_HOST_MEMORY)?, rect))
+    }
 }
 
 fn map(
@@ -32,15 +57,26 @@ fn map(
     blocks: bool,
     command_type: u32,
     flags: u64,
-    host: HostPointer,
-    [fetch, write_back]: [Work; 2],
+    place: Place,
+    view: View,
 ) -> Created {
-    let Access { reads, writes, discards } = read_flags(flags)?;
-    memory.require_host_access(reads, writes && flags != 0)?;
-    enqueue.submit_and_wait_if(blocks, command_type, if discards { Work::Nothing } else { fetch })?;
-    let address = host.address();
-    lock(&memory.mappings).push(Mapping { host, write_back: if writes { write_back } else { Work::Nothing } });
-    Ok(address.to_c())
+    let intent = read_flags(flags)?;
+    memory.require_host_access(intent.reads, intent.writes && flags != 0)?;
+    let copy = |access| copy_for(access, place.clone(), Place::Host(view.memory.clone(), view.rect));
+    let fetch = match &place {
+        Place::Buffer(part, _) if view.is_in_place => Command::HostAccess(part.clone(), intent.in_place()),
+        _ if intent.discards => Command::Marker,
+        _ => copy(Access::READ),
+    };
+    let pointer = Address(view.memory.address() + view.rect.start);
+    let mapping = Mapping {
+        pointer,
+        fetched: enqueue.start(blocks, command_type, fetch)?,
+        write_back: (intent.writes && !view.is_in_place).then(|| copy(Access::WRITE)),
+        _mapped: Mapped::new(&memory.context, &view.memory),
+    };
+    lock(&memory.mappings).push(mapping);
+    Ok(pointer.to_c())
 }
 
 pub fn buffer(
@@ -58,13 +94,19 @@ pub fn buffer(
     let memory = enqueue.memory(memory)?;
     let part = part_of(&memory, offset, size)?;
     require(size > 0, CL_INVALID_VALUE)?;
-    let host = if memory.host.is_null() {
-        HostPointer::of(&part).map_or_else(|| lend(size), Ok)?
+    let given = memory.host.add(offset);
+    let is_as_given =
+        |(own, rect): &(HostMemory, Rect)| given.is_null() || own.address() + rect.start == given.address().0;
+    let view = if let Some((own, rect)) = part.in_host().filter(is_as_given) {
+        View { memory: own, rect, is_in_place: true }
+    } else if let Some((shadow, start)) = part.in_host().is_none().then(|| memory.shadow()).flatten() {
+        View::of_copy(shadow, Rect::linear(start + offset, size))
+    } else if given.is_null() {
+        View::lent(&memory.context, Rect::linear(0, size))?
     } else {
-        memory.host.add(offset)
+        View::of_copy(given.memory(size), Rect::linear(0, size))
     };
-    let transfers = [read_work(part.clone(), host.clone()), write_work(part, host.clone())];
-    map(enqueue, &memory, blocks, CL_COMMAND_MAP_BUFFER, flags, host, transfers)
+    map(enqueue, &memory, blocks, CL_COMMAND_MAP_BUFFER, flags, Place::whole(&part), view)
 }
 
 pub fn image(
@@ -81,7 +123,7 @@ pub fn image(
     event: EventOut,
 ) -> Created {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
-    let (memory, device) = (enqueue.memory(memory)?, enqueue.device());
+    let memory = enqueue.memory(memory)?;
     let (image, region) = region_of(&memory, origin, size)?;
     let given = match memory.content {
         Content::Image(_, pitches) if !memory.host.is_null() => pitches,
@@ -91,13 +133,13 @@ pub fn image(
     require(!row.is_null() && (pitches.slice == 0 || !slice.is_null()), CL_INVALID_VALUE)?;
     let [x, y, z] = region.origin.map(|at| at as usize);
     let start = x * image.format().pixel_bytes() + y * layout.pitches.row + z * layout.pitches.slice;
-    let host = if memory.host.is_null() { lend(layout.end())? } else { memory.host.add(start) };
+    let view = match memory.host.is_null() {
+        true => View::lent(&memory.context, layout)?,
+        false => View::of_copy(memory.host.add(start).memory(layout.end()), layout),
+    };
     row.set(pitches.row);
     slice.set(pitches.slice);
-    let [(source, to), (target, from)] = [(); 2].map(|()| (image.clone(), host.clone()));
-    let fetch = Work::transfer(move || read_pixels(&source, region, &to, layout));
-    let write_back = Work::transfer(move || write_pixels(&device, &target, region, &from, layout));
-    map(enqueue, &memory, blocks, CL_COMMAND_MAP_IMAGE, flags, host, [fetch, write_back])
+    map(enqueue, &memory, blocks, CL_COMMAND_MAP_IMAGE, flags, Place::Image(image, region), view)
 }
 
 pub fn unmap(
@@ -111,10 +153,12 @@ pub fn unmap(
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let memory = enqueue.memory(memory)?;
     let mut mappings = lock(&memory.mappings);
-    let position = mappings.iter().position(|mapping| mapping.host.address() == pointer).ok_or(CL_INVALID_VALUE)?;
-    let Mapping { host, write_back } = mappings.remove(position);
+    let position = mappings.iter().position(|mapping| mapping.pointer == pointer).ok_or(CL_INVALID_VALUE)?;
+    let Mapping { fetched, write_back, _mapped, .. } = mappings.remove(position);
     drop(mappings);
-    // Earlier commands may still read the mapped memory.
-    let keep = Work::on_host(move || drop(host));
-    enqueue.submit(CL_COMMAND_UNMAP_MEM_OBJECT, if let Work::Nothing = write_back { keep } else { write_back })
+    // If the mapping failed, its memory holds nothing to write back.
+    let write_back = write_back.filter(|_| !fetched.has_ended() || fetched.times().is_some());
+    enqueue.waits.extend(write_back.as_ref().map(|_| fetched));
+    // Earlier commands hold the mapped memory for themselves.
+    enqueue.submit(CL_COMMAND_UNMAP_MEM_OBJECT, write_back.unwrap_or(Command::Marker))
 }

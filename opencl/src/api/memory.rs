@@ -2,7 +2,7 @@
 
 use super::image::type_of;
 use super::prelude::*;
-use crate::core::{Content, Memory, Queue, Work, lock};
+use crate::core::{Content, Memory, Queue, lock};
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -15,7 +15,7 @@ pub(super) fn require_valid_flags(flags: u64) -> Result {
     require(is_known && excluding.iter().all(|group| (flags & group).count_ones() <= 1), CL_INVALID_VALUE)
 }
 
-pub(super) fn require_host_pointer(flags: u64, host: &HostPointer) -> Result {
+pub(super) fn require_host_pointer(flags: u64, host: HostPointer) -> Result {
     require(host.is_null() == (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) == 0), CL_INVALID_HOST_PTR)
 }
 
@@ -81,5 +81,5 @@ pub fn migrate(
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     require(objects > 0, CL_INVALID_VALUE).and(require_migration_flags(flags))?;
     list.counted(objects)?.into_iter().try_for_each(|memory| enqueue.memory(memory).map(drop))?;
-    enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Work::Nothing)
+    enqueue.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, Command::Marker)
 }

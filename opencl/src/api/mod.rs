@@ -30,6 +30,7 @@ type Created = crate::status::Result<*mut std::ffi::c_void>;
 /// What most calls are written in.
 mod prelude {
     pub use opencl_sys::*;
+    pub use vulclan_runtime::Command;
 
     pub(super) use super::Created;
     pub(super) use super::enqueue::{Enqueue, EventOut, Waits};

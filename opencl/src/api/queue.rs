@@ -2,7 +2,7 @@
 
 use super::device_info::QUEUE_FLAGS;
 use super::prelude::*;
-use crate::core::{Context, Device, Queue, Work};
+use crate::core::{Context, Device, Queue};
 
 fn new(context: Handle<Context>, device: Handle<Device>, flags: Result<u64>, properties: Vec<u64>) -> Created {
     let context = context.get()?;
@@ -66,11 +66,11 @@ pub fn finish(queue: Handle<Queue>) -> Result {
 }
 
 pub fn marker_after(queue: Handle<Queue>, count: u32, waits: Waits, event: EventOut) -> Result {
-    Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_MARKER, Work::Nothing)
+    Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_MARKER, Command::Marker)
 }
 
 pub fn barrier_after(queue: Handle<Queue>, count: u32, waits: Waits, event: EventOut) -> Result {
-    Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_BARRIER, Work::Nothing)
+    Enqueue::new(queue, count, waits, event)?.submit(CL_COMMAND_BARRIER, Command::Marker)
 }
 
 pub fn marker(queue: Handle<Queue>, event: EventOut) -> Result {

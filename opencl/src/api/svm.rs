@@ -1,27 +1,27 @@
 //! Coarse-grained shared virtual memory, on a device whose buffers the host finds at the same addresses. So mapping
-//! only waits, and the host itself copies and fills.
+//! only waits.
 
-use vulclan_runtime::Buffer;
+use vulclan_runtime::{Buffer, Place, Rect};
 
 use super::buffer_transfer::read_pattern;
 use super::map::read_flags;
 use super::memory::require_migration_flags;
 use super::prelude::*;
 use crate::abi::callback::FreeCallback;
-use crate::core::{Context, Queue, Work, lock};
+use crate::core::{Context, Queue, lock};
 
 pub fn allocate(context: Handle<Context>, flags: u64, size: usize, alignment: u32) -> Created {
     let context = context.get()?;
-    require(context.device.has_svm(), CL_INVALID_OPERATION)?;
+    require(context.has_svm(), CL_INVALID_OPERATION)?;
     require(matches!(flags, 0 | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY), CL_INVALID_VALUE)?;
     require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_VALUE)?;
     require(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE)?;
     let alignment = alignment.max(1) as usize;
     let slack = if alignment > super::device_info::BASE_ALIGNMENT { alignment } else { 0 };
     let aligned = |whole: Buffer| whole.part((whole.address() as usize).wrapping_neg() % alignment, size);
-    let buffer = Buffer::allocate(&context.device.inner, size + slack).and_then(aligned);
+    let buffer = Buffer::allocate(&context.runtime, size + slack).and_then(aligned);
     let buffer = buffer.map_err(|error| context.allocation_failure(&error))?;
-    let address = HostPointer::of(&buffer).ok_or(CL_INVALID_OPERATION)?.address();
+    let address = Address(buffer.address() as usize);
     lock(&context.shared).insert(address.0, buffer);
     Ok(address.to_c())
 }
@@ -36,15 +36,14 @@ fn release(context: &Context, pointer: Address) {
 
 fn start(queue: Handle<Queue>, count: u32, waits: Waits, event: EventOut) -> Result<Enqueue> {
     let enqueue = Enqueue::new(queue, count, waits, event)?;
-    require(enqueue.queue.context.device.has_svm(), CL_INVALID_OPERATION).and(Ok(enqueue))
+    require(enqueue.queue.context.has_svm(), CL_INVALID_OPERATION).and(Ok(enqueue))
 }
 
 /// A range that starts in an allocation must end in it too. Any other is the program's own memory.
-fn range(enqueue: &Enqueue, pointer: HostPointer, size: usize) -> Result<HostPointer> {
-    match enqueue.queue.context.shared_from(pointer.address()).filter(|rest| rest.size() > 0) {
-        Some(rest) => HostPointer::of(&rest).filter(|_| size <= rest.size()).ok_or(CL_INVALID_VALUE),
-        None => require(!pointer.is_null(), CL_INVALID_VALUE).and(Ok(pointer)),
-    }
+fn range(enqueue: &Enqueue, pointer: HostPointer, size: usize) -> Result<Place> {
+    let rest = enqueue.context().shared_from(pointer.address()).filter(|rest| rest.size() > 0);
+    require(!pointer.is_null() && rest.is_none_or(|rest| size <= rest.size()), CL_INVALID_VALUE)?;
+    Ok(enqueue.context().host_place(pointer, Rect::linear(0, size)))
 }
 
 pub fn enqueue_free(
@@ -59,11 +58,11 @@ pub fn enqueue_free(
 ) -> Result {
     let (enqueue, pointers) = (start(queue, count, waits, event)?, list.counted(pointers)?);
     let queue = enqueue.queue.clone();
-    let work = Work::on_host(move || match callback {
+    let enqueue = enqueue.then(move || match callback {
         Some(callback) => callback.call(queue.address(), &pointers, data),
         None => pointers.into_iter().for_each(|pointer| release(&queue.context, pointer)),
     });
-    enqueue.submit(CL_COMMAND_SVM_FREE, work)
+    enqueue.submit(CL_COMMAND_SVM_FREE, Command::Marker)
 }
 
 pub fn copy(
@@ -78,12 +77,11 @@ pub fn copy(
 ) -> Result {
     let enqueue = start(queue, count, waits, event)?;
     if size == 0 {
-        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, Work::Nothing);
+        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, Command::Marker);
     }
-    let (target, source) = (range(&enqueue, target, size)?, range(&enqueue, source, size)?);
+    let command = Command::Copy { to: range(&enqueue, target, size)?, from: range(&enqueue, source, size)? };
     require(target.address().0.abs_diff(source.address().0) >= size, CL_MEM_COPY_OVERLAP)?;
-    let work = Work::on_host(move || source.read(size, |from| target.write(size, |to| to.copy_from_slice(from))));
-    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, work)
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, command)
 }
 
 pub fn fill(
@@ -99,12 +97,10 @@ pub fn fill(
     let enqueue = start(queue, count, waits, event)?;
     let pattern = read_pattern(pattern, pattern_size, target.address().0, size)?;
     if size == 0 {
-        return enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::Nothing);
+        return enqueue.submit(CL_COMMAND_SVM_MEMFILL, Command::Marker);
     }
-    let target = range(&enqueue, target, size)?;
-    let fill =
-        move |bytes: &mut [u8]| bytes.chunks_mut(pattern.len()).for_each(|place| place.copy_from_slice(&pattern));
-    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::on_host(move || target.write(size, fill)))
+    let to = range(&enqueue, target, size)?;
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Command::Fill { pattern, to })
 }
 
 pub fn map(
@@ -118,14 +114,18 @@ pub fn map(
     event: EventOut,
 ) -> Result {
     let enqueue = start(queue, count, waits, event)?;
-    require(size > 0, CL_INVALID_VALUE).and(read_flags(flags)).and(range(&enqueue, pointer, size))?;
-    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Work::Nothing)
+    let intent = require(size > 0, CL_INVALID_VALUE).and(read_flags(flags))?;
+    let command = match range(&enqueue, pointer, size)? {
+        Place::Buffer(rest, _) => Command::HostAccess(rest.part(0, size).or(Err(CL_INVALID_VALUE))?, intent.in_place()),
+        _ => Command::Marker,
+    };
+    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, command)
 }
 
 pub fn unmap(queue: Handle<Queue>, pointer: Address, count: u32, waits: Waits, event: EventOut) -> Result {
     let enqueue = start(queue, count, waits, event)?;
     require(pointer != Address::NULL, CL_INVALID_VALUE)?;
-    enqueue.submit(CL_COMMAND_SVM_UNMAP, Work::Nothing)
+    enqueue.submit(CL_COMMAND_SVM_UNMAP, Command::Marker)
 }
 
 pub fn migrate(
@@ -144,5 +144,5 @@ pub fn migrate(
     let is_shared =
         |(pointer, size)| enqueue.queue.context.shared_from(pointer).is_some_and(|rest| size <= rest.size());
     require(list.counted(pointers)?.into_iter().zip(sizes).all(is_shared), CL_INVALID_VALUE)?;
-    enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Work::Nothing)
+    enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Command::Marker)
 }

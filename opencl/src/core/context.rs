@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use opencl_sys::*;
 use vulclan_runtime::Buffer;
 
+use super::host_ends::MappedMemory;
 use super::{Device, lock};
 use crate::abi::callback::ErrorCallback;
 use crate::abi::object::{Kind, Ref};
@@ -15,11 +16,14 @@ use crate::status::{code_of, warn};
 
 pub struct Context {
     pub device: Ref<Device>,
+    /// That device, opened.
+    pub runtime: vulclan_runtime::Device,
     /// As the program gave them.
     pub properties: Vec<cl_context_properties>,
     pub on_error: Option<(ErrorCallback, Address)>,
     /// By address.
     pub shared: Mutex<BTreeMap<usize, Buffer>>,
+    pub mapped: Mutex<MappedMemory>,
 }
 
 pub struct Sampler {
@@ -37,6 +41,10 @@ impl Kind for Sampler {
 }
 
 impl Context {
+    pub fn has_svm(&self) -> bool {
+        self.runtime.observed().shares_addresses
+    }
+
     pub fn notify(&self, message: impl Display) {
         self.on_error.iter().for_each(|&(callback, data)| callback.call(&message.to_string(), data));
     }

@@ -1,14 +1,16 @@
 //! Kernel objects, with the arguments that have been set.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys::*;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, Launch, NdRange};
-use vulclan_runtime::{Arg, Buffer, WorkSize};
+use vulclan_ir::usage::Access;
+use vulclan_runtime::{Arg, Command, WorkSize, is_from_device};
 
-use super::program::Declared;
-use super::{Built, Content, Memory, Program, Work, lock};
+use super::built::Declared;
+use super::{Built, Content, Memory, Program, lock};
 use crate::abi::object::{Kind, Object, Ref};
 use crate::status::{Result, code_of};
 
@@ -18,8 +20,6 @@ pub struct Kernel {
     declared: Arc<Declared>,
     _attachment: Arc<()>,
     pub arguments: Mutex<Vec<Option<Argument>>>,
-    /// The shared virtual memory that it reaches through stored pointers.
-    pub reachable: Mutex<Vec<Buffer>>,
 }
 
 #[derive(Clone)]
@@ -42,7 +42,6 @@ impl Kernel {
             built: built.clone(),
             _attachment: built.attachments.clone(),
             arguments: Mutex::new(vec![None; declared.interface.arguments.len()]),
-            reachable: Mutex::default(),
             declared,
         })
     }
@@ -51,14 +50,13 @@ impl Kernel {
         &self.declared.interface
     }
 
-    /// Compiles it when it is first needed.
+    /// A binary that was never built is compiled here.
     pub fn compiled(&self) -> Result<&vulclan_runtime::Kernel> {
-        let (context, mut is_first) = (&self.program.context, false);
-        let compiled = self.declared.compiled.get_or_init(|| {
-            is_first = true;
-            self.built.program.kernel(&self.declaration().name, &context.device.inner)
-        });
-        compiled.as_ref().map_err(|error| if is_first { context.failure(error) } else { code_of(error) })
+        let context = &self.program.context;
+        self.built.compiled(&self.declared, &context.runtime).map_err(|error| {
+            let is_new = is_from_device(&error) || !self.declared.is_explained.swap(true, Ordering::Relaxed);
+            if is_new { context.failure(&error) } else { code_of(&error) }
+        })
     }
 
     /// With that of the arguments which have been set.
@@ -84,6 +82,7 @@ impl Kernel {
                     match &uses.push_mut(memory.upgrade().ok_or(CL_INVALID_KERNEL_ARGS)?).content {
                         Content::Buffer(buffer) => Arg::buffer(buffer),
                         Content::Image(image, _) => Arg::image(image),
+                        Content::Released => return Err(CL_INVALID_KERNEL_ARGS),
                     }
                 }
             });
@@ -91,18 +90,17 @@ impl Kernel {
         Ok((args, uses))
     }
 
-    pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<Work> {
+    pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<Command> {
         let context = &self.program.context;
-        // Programs often leave pointers undeclared, which only the interpreter would notice.
-        let reachable = match context.device.is_checked {
+        let compiled = self.compiled()?;
+        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
+        let follows_pointers = compiled.interface().access_by_stored_pointers() != Access::NONE;
+        let reachable = match follows_pointers || context.device.is_checked {
             true => lock(&context.shared).values().cloned().collect(),
-            false => lock(&self.reachable).clone(),
+            false => Vec::new(),
         };
-        let prepared = self.compiled()?.prepare(size, args, &reachable);
         // Programs find the sizes that fit by failing, so this is not printed.
-        prepared
-            .map(|launch| Work::Launch(launch, self.declared.pace.clone()))
-            .inspect_err(|error| context.notify(error))
-            .map_err(|error| code_of(&error))
+        let job = compiled.prepare(size, args, &reachable).inspect_err(|error| context.notify(error));
+        job.map(Command::Launch).map_err(|error| code_of(&error))
     }
 }

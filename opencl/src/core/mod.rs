@@ -1,26 +1,22 @@
-//! The driver's objects, and the running of commands.
+//! The driver's objects. The runtime runs their commands.
 
+mod built;
 mod context;
 mod event;
+mod host_ends;
 mod kernel;
 mod memory;
 mod platform;
 mod program;
 mod queue;
-mod scheduler;
-pub mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+pub use built::Built;
 pub use context::{Context, Sampler};
-pub use event::{Event, nanoseconds};
+pub use event::{Event, nanoseconds, wait_for};
+pub use host_ends::{Mapped, copy_for};
 pub use kernel::{Argument, Kernel};
 pub use memory::{Content, Mapping, Memory};
 pub use platform::{Device, Platform};
-pub use program::{Built, Origin, Program};
+pub use program::{Origin, Program};
 pub use queue::{Queue, Work};
-
-/// A panic has become an error code, and the program goes on.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use vulclan_runtime::lock;

@@ -1,12 +1,13 @@
 //! Platforms and devices. Vulkan devices share no memory, so each has a platform of its own, and a context has one.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
+use std::time::Instant;
 
 use opencl_sys::*;
-use vulclan_runtime::{DeviceKind, OnFinding, Tolerance};
+use vulclan_runtime::{Candidate, DeviceKind, OnFinding, Properties, Target, Tolerance};
 
+use super::{lock, nanoseconds};
 use crate::abi::object::{Handle, Kind, Object, Ref};
-use crate::abi::process::at_exit;
 use crate::status::{Result, warn};
 use crate::{check, settings};
 
@@ -15,7 +16,9 @@ pub struct Platform {
 }
 
 pub struct Device {
-    pub inner: vulclan_runtime::Device,
+    candidate: Candidate,
+    /// With the process that opened it. Listing devices opens none.
+    opened: Mutex<Option<(u32, vulclan_runtime::Device)>>,
     pub device_type: cl_device_type,
     pub is_checked: bool,
 }
@@ -32,9 +35,8 @@ impl Platform {
     /// The first has the default device.
     pub fn all() -> &'static [Ref<Platform>] {
         static ALL: LazyLock<Vec<Ref<Platform>>> = LazyLock::new(|| {
-            let devices = vulclan_runtime::Device::open_all().inspect_err(|error| warn(error)).unwrap_or_default();
-            // After the Vulkan drivers have loaded, so that it runs before their own handlers.
-            at_exit(super::scheduler::stop_all);
+            nanoseconds(Instant::now());
+            let devices = Candidate::all().inspect_err(|error| warn(error)).unwrap_or_default();
             devices
                 .into_iter()
                 .map(|device| Object::new(Platform { device: Object::new(Device::new(device)) }))
@@ -71,32 +73,66 @@ impl Platform {
 }
 
 impl Device {
-    fn new(device: vulclan_runtime::Device) -> Device {
-        let own_type = match device.properties().kind {
+    fn new(candidate: Candidate) -> Device {
+        let own_type = match candidate.properties.kind {
             DeviceKind::Cpu => CL_DEVICE_TYPE_CPU,
             _ => CL_DEVICE_TYPE_GPU,
         };
-        let is_checked = settings::checks();
-        let device = if settings::sanitizes() { device } else { device.without_sanitizer() };
-        let inner =
-            if is_checked { device.checked_with(Tolerance::OpenCl, OnFinding::Report(check::report)) } else { device };
-        Device { inner, device_type: settings::device_type().unwrap_or(own_type), is_checked }
+        Device {
+            candidate,
+            opened: Mutex::default(),
+            device_type: settings::device_type().unwrap_or(own_type),
+            is_checked: settings::checks(),
+        }
+    }
+
+    /// Its contexts share one, until that is lost.
+    pub fn open(&self) -> Result<vulclan_runtime::Device> {
+        let process = std::process::id();
+        let usable = |opened: &Option<(u32, vulclan_runtime::Device)>| {
+            opened
+                .as_ref()
+                .filter(|(opener, device)| *opener == process && !device.is_lost())
+                .map(|(_, device)| device.clone())
+        };
+        if let Some(device) = usable(&lock(&self.opened)) {
+            return Ok(device);
+        }
+        let mut device = self.candidate.open().inspect_err(|error| warn(error)).or(Err(CL_OUT_OF_RESOURCES))?;
+        if !settings::sanitizes() {
+            device = device.without_sanitizer();
+        }
+        if self.is_checked {
+            device = device.checked_with(Tolerance::OpenCl, OnFinding::Report(check::report));
+        }
+        let mut opened = lock(&self.opened);
+        if let Some(of_another_thread) = usable(&opened) {
+            return Ok(of_another_thread);
+        }
+        // Destroying the device of a parent process would wait for threads that its child does not have.
+        std::mem::forget(opened.replace((process, device.clone())).filter(|(opener, _)| *opener != process));
+        Ok(device)
+    }
+
+    pub fn properties(&self) -> &Properties {
+        &self.candidate.properties
+    }
+
+    /// For what the device offers. Code is made for the target of the opened device.
+    pub fn target(&self) -> &Target {
+        &self.candidate.target
     }
 
     /// Whole mebibytes, since programs divide it by the size of any element.
     pub fn max_allocation(&self) -> u64 {
-        self.inner.properties().limits.allocation_bytes >> 20 << 20
+        self.properties().limits.allocation_bytes >> 20 << 20
     }
 
     pub fn has_images(&self) -> bool {
-        !self.inner.image_formats().is_empty()
-    }
-
-    pub fn has_svm(&self) -> bool {
-        self.inner.properties().shares_addresses
+        !self.properties().image_formats(self.target()).is_empty()
     }
 
     pub fn sub_group_size(&self) -> usize {
-        self.inner.subgroup_size() as usize
+        self.properties().subgroup_size(self.target()) as usize
     }
 }

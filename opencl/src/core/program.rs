@@ -1,13 +1,11 @@
 //! Programs, and the states of their builds.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use opencl_sys::*;
-use rustc_hash::FxHashMap;
-use vulclan_ir::interface::KernelInterface;
 use vulclan_runtime::Stage;
 
-use super::{Context, lock};
+use super::{Built, Context, lock};
 use crate::abi::object::{Kind, Ref};
 use crate::status::{Result, require};
 
@@ -33,43 +31,8 @@ pub struct Build {
     pub built: Option<Arc<Built>>,
 }
 
-/// The result of a build. Each kernel object holds a reference, which stands in the way of another build.
-pub struct Built {
-    pub program: vulclan_runtime::Program,
-    pub stage: Stage,
-    kernels: Mutex<FxHashMap<String, Arc<Declared>>>,
-    /// One more for each kernel object.
-    pub attachments: Arc<()>,
-}
-
-/// What the objects for one kernel share.
-pub struct Declared {
-    pub interface: KernelInterface,
-    pub compiled: OnceLock<vulclan_runtime::Result<vulclan_runtime::Kernel>>,
-    pub pace: super::queue::Pace,
-}
-
 impl Kind for Program {
     const INVALID: cl_int = CL_INVALID_PROGRAM;
-}
-
-impl Built {
-    pub fn new(program: vulclan_runtime::Program, stage: Stage) -> Built {
-        Built { program, stage, kernels: Mutex::default(), attachments: Arc::default() }
-    }
-
-    pub fn declare(&self, name: &str) -> vulclan_runtime::Result<Arc<Declared>> {
-        let mut kernels = lock(&self.kernels);
-        if let Some(known) = kernels.get(name) {
-            return Ok(known.clone());
-        }
-        let declared = Arc::new(Declared {
-            interface: self.program.declaration(name)?,
-            compiled: OnceLock::new(),
-            pace: Arc::default(),
-        });
-        Ok(kernels.entry(name.to_owned()).or_insert(declared).clone())
-    }
 }
 
 impl Program {

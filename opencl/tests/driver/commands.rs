@@ -140,7 +140,7 @@ fn a_program_may_enqueue_under_the_lock_that_its_callbacks_take() {
 }
 
 #[test]
-fn a_failed_launch_fails_the_read_after_it_once() {
+fn a_failed_launch_fails_what_follows_until_its_buffer_is_overwritten() {
     if !is_child() {
         let printed = run_child(&[("VULCLAN_DEVICE", "interp")]);
         return assert!(
@@ -154,6 +154,9 @@ fn a_failed_launch_fails_the_read_after_it_once() {
     cl.launch(kernel, 2, &[]);
     step(&cl, kernel, buffer, 7, &[]);
     assert_eq!(cl.try_read::<i32>(buffer), Err(CL_OUT_OF_RESOURCES));
+    step(&cl, kernel, buffer, 2, &[]);
+    assert_eq!(cl.try_read::<i32>(buffer), Err(CL_OUT_OF_RESOURCES));
+    ok!(clEnqueueWriteBuffer(cl.queue, buffer, CL_FALSE, 0, 4, [1].as_ptr().cast(), 0, null(), null_mut()));
     step(&cl, kernel, buffer, 2, &[]);
     assert_eq!(cl.read::<i32>(buffer), [12]);
 }

@@ -1,15 +1,18 @@
-//! A folder of compiled sources and kernels. It only ever saves time: whatever goes wrong with it counts as a miss.
+//! A folder of compiled sources, kernels and pipelines. It only ever saves time: whatever goes wrong with it counts as a miss.
 
 mod includes;
 mod store;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use vulclan_frontend::{Clang, ClangOptions, Libclc};
 use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::usage::Usage;
+use vulclan_runner::PipelineStore;
 
 use crate::unit::{StoredUnit, Unit};
 use crate::{Result, ShaderModule, Target};
@@ -56,12 +59,39 @@ struct SourceEntry {
 #[derive(Serialize, Deserialize)]
 struct KernelEntry {
     interface: KernelInterface,
+    usage: Option<Usage>,
+}
+
+/// The driver's own compiled code for one shader.
+pub(crate) struct Pipelines {
+    cache: Arc<Cache>,
+    shader: Digest,
+}
+
+impl Pipelines {
+    fn key(&self, variant: &[u8]) -> Digest {
+        digest([b"pipeline", &self.shader[..], variant])
+    }
+}
+
+impl PipelineStore for Pipelines {
+    fn load(&self, variant: &[u8]) -> Option<Vec<u8>> {
+        self.cache.store.read(&self.key(variant), |(): (), blobs| Some(blobs.first()?.to_vec()))
+    }
+
+    fn save(&self, variant: &[u8], data: Vec<u8>) {
+        self.cache.store.write(&self.key(variant), &(), &[data]);
+    }
 }
 
 impl Cache {
     /// `compiler` is the file that this code was loaded from.
     pub fn new(folder: PathBuf, max_bytes: u64, compiler: &Path) -> Cache {
         Cache { store: Store { folder, max_bytes }, compiler: identity(compiler) }
+    }
+
+    pub(crate) fn pipelines(self: &Arc<Self>, words: &[u32]) -> Pipelines {
+        Pipelines { cache: self.clone(), shader: digest([bytemuck::cast_slice::<u32, u8>(words)]) }
     }
 
     /// `compile` also gives the files that the source included.
@@ -106,14 +136,16 @@ impl Cache {
         let key = digest([&digest(settings), program]);
         let current = self.store.read(&key, |entry: KernelEntry, blobs| {
             let words = blobs.first()?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-            Some(ShaderModule { words, kernels: vec![entry.interface], requirements: Vec::new() })
+            let interface = KernelInterface { usage: entry.usage, ..entry.interface };
+            Some(ShaderModule { words, kernels: vec![interface], requirements: Vec::new() })
         });
         if let Some(module) = current {
             return Ok(module);
         }
         let module = compile()?;
         let bytes = module.words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        self.store.write(&key, &KernelEntry { interface: module.kernels[0].clone() }, &[bytes]);
+        let interface = module.kernels[0].clone();
+        self.store.write(&key, &KernelEntry { usage: interface.usage.clone(), interface }, &[bytes]);
         Ok(module)
     }
 }

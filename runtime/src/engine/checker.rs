@@ -7,10 +7,14 @@ use vulclan_ir::ElementType;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
+use vulclan_runner::{self as runner, CommandOptions, HostMemory};
 
-use super::interp::{Reference, copies_of};
-use super::{Compiled, Engine, Job, Memory, Properties, Texture, own};
-use crate::{Comparison, Error, ErrorKind, LaunchReport, Program, Result, Target, Tolerance};
+use super::interp::Reference;
+use super::serial::Serial;
+use super::{Compiled, Engine, Job, Object, Observed, Stream, own};
+use crate::allocation::Storage;
+use crate::{Command, Comparison, Error, ErrorKind, LaunchReport, Place, Program, Properties, Result, Target};
+use crate::{Tolerance, host};
 
 pub struct Checker {
     pub device: Arc<dyn Engine>,
@@ -64,11 +68,19 @@ impl Engine for Checker {
         self.device.target()
     }
 
-    fn allocate(&self, size: usize) -> Result<Arc<dyn Memory>> {
+    fn observed(&self) -> Observed {
+        self.device.observed()
+    }
+
+    fn vulkan(&self) -> Option<&Arc<runner::Device>> {
+        self.device.vulkan()
+    }
+
+    fn allocate(&self, size: usize) -> Result<Storage> {
         self.device.allocate(size)
     }
 
-    fn texture(&self, layout: ImageLayout) -> Result<Option<Arc<dyn Texture>>> {
+    fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>> {
         self.device.texture(layout)
     }
 
@@ -86,16 +98,36 @@ impl Engine for Checker {
         }))
     }
 
-    fn run(&self, jobs: &[Job], profile: bool) -> Vec<Result<LaunchReport>> {
-        super::until_failure(jobs, |job| self.check(job, profile))
+    /// A kernel that the interpreter faults is never compiled by the driver.
+    fn prepare(&self, _: &Job) {}
+
+    fn stream(self: Arc<Self>) -> Box<dyn Stream> {
+        Serial::boxed(self)
+    }
+
+    fn run(&self, command: Command, options: CommandOptions) -> Result<LaunchReport> {
+        match command {
+            Command::Launch(job) => self.check(&job, options),
+            other => self.device.run(other, options),
+        }
     }
 }
 
 impl Checker {
-    fn check(&self, job: &Job, profile: bool) -> Result<LaunchReport> {
+    fn content(&self, object: &Object) -> Result<Vec<u8>> {
+        let from = object.whole();
+        let (memory, bytes) = HostMemory::owning(host::zeroed(from.size().iter().product())?);
+        let to = Place::packed_like(memory, &from);
+        self.device.run(Command::Copy { from, to }, CommandOptions::default()).map(|_| bytes.take())
+    }
+
+    fn check(&self, job: &Job, options: CommandOptions) -> Result<LaunchReport> {
+        let _span = tracing::info_span!("check", kernel = job.kernel.interface().name).entered();
         let Checked { program, kernel, reference } = own(&*job.kernel);
-        let on_device = || self.device.run(&[Job { kernel: kernel.clone(), ..job.clone() }], profile).remove(0);
-        let mut expected = copies_of(job)?;
+        let on_device = || self.device.run(Command::Launch(Job { kernel: kernel.clone(), ..job.clone() }), options);
+        let copy =
+            |(_, object): &(_, Object)| Ok(interp::Buffer { address: object.address(), bytes: self.content(object)? });
+        let mut expected = job.distinct_objects().map(copy).collect::<Result<Vec<_>>>()?;
         let before = if let OnFinding::Report(_) = self.on_finding { expected.clone() } else { Vec::new() };
         let found = |error: Error, expected: Vec<interp::Buffer>, tolerated_ulp| {
             let OnFinding::Report(report) = self.on_finding else { return Err(error) };
@@ -130,7 +162,7 @@ impl Checker {
         let mut comparison = Comparison::new(self.tolerance, outcome);
         for (((binding, object), expected), notes) in job.distinct_objects().zip(expected).zip(&outcome.notes) {
             if let Some((label, declared)) = describe(job, *binding, object.address()) {
-                comparison.add_buffer(&label, declared, &object.to_vec()?, &expected.bytes, notes);
+                comparison.add_buffer(&label, declared, &self.content(object)?, &expected.bytes, notes);
             }
         }
         Ok(comparison)

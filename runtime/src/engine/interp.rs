@@ -1,19 +1,21 @@
 //! The interpreter as an engine.
 
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
-use vulclan_runner::{CopyRange, DeviceKind, DeviceLimits};
+use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Rect, lock};
 
-use super::{Compiled, Engine, Job, Memory, Object, Properties, Texture, own};
-use crate::{Error, ErrorKind, ImageFormat, LaunchReport, Program, Result, Target, host};
+use super::serial::Serial;
+use super::{Compiled, Engine, Job, Observed, Stream, own};
+use crate::allocation::Storage;
+use crate::{Command, Error, ErrorKind, ImageFormat, LaunchReport, Place, Program, Properties, Result, Target, host};
 
 const LIMITS: DeviceLimits = DeviceLimits {
+    compute_units: 1,
     group_size: 1024,
     group_count: [u32::MAX; 3],
     local_memory_bytes: 1 << 20,
@@ -31,8 +33,9 @@ const SPACING: u64 = 4096;
 
 pub struct Interp;
 
-struct HostMemory {
-    address: u64,
+pub struct InterpreterMemory {
+    pub address: u64,
+    pub size: usize,
     bytes: Mutex<Vec<u8>>,
 }
 
@@ -58,24 +61,54 @@ impl Reference {
     }
 }
 
-/// Each of a job's objects once, at its own address.
-pub fn copies_of(job: &Job) -> Result<Vec<interp::Buffer>> {
-    let copy = |(_, object): &(_, Object)| Ok(interp::Buffer { address: object.address(), bytes: object.to_vec()? });
-    job.distinct_objects().map(copy).collect()
+/// The memory of a place that is not the host's, and where in it the place is.
+fn locate(place: &Place) -> (&InterpreterMemory, Rect) {
+    match place.locate().map(|(allocation, rect)| (&allocation.storage, rect)) {
+        Some((Storage::Interpreter(memory), rect)) => (memory, rect),
+        _ => unreachable!("an engine is only given its own memory"),
+    }
 }
 
-fn launch(job: &Job) -> Result<LaunchReport> {
-    // Launches that share a buffer would otherwise write stale copies over each other's results.
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let (started, mut copies) = (Instant::now(), copies_of(job)?);
-    own::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
-    for ((_, object), copy) in job.distinct_objects().zip(copies) {
-        if let Object::Buffer(buffer) = object {
-            buffer.write(0, &copy.bytes)?;
-        }
+fn with_bytes(place: &Place, work: impl FnOnce(&HostMemory, Rect)) {
+    if let Place::Host(memory, rect) = place {
+        return work(memory, *rect);
     }
-    Ok(LaunchReport::of(started..Instant::now()))
+    let (memory, rect) = locate(place);
+    HostMemory::lend_mut(&mut lock(&memory.bytes), |bytes| work(&bytes, rect));
+}
+
+fn copy(from: &Place, to: &Place) -> Result<()> {
+    if from.locate().is_none() || to.locate().is_none() {
+        with_bytes(from, |source, from| with_bytes(to, |target, to| source.copy_to(from, target, to)));
+        return Ok(());
+    }
+    // The two may be one memory, so one lock is let go before the other is taken.
+    let (memory, _bytes) = HostMemory::owning(host::zeroed::<u8>(from.size().iter().product())?);
+    let between = Place::packed_like(memory, from);
+    copy(from, &between)?;
+    copy(&between, to)
+}
+
+/// It runs on copies, so one that fails changes nothing. Its memory stays locked, or it would write stale copies over
+/// what other threads have done.
+fn launch(job: &Job) -> Result<()> {
+    let places: Vec<Place> = job.distinct_objects().map(|(_, object)| object.whole()).collect();
+    let mut located: Vec<_> = places.iter().map(locate).collect();
+    // Every launch takes its locks in this order.
+    located.sort_by_key(|(memory, _)| memory.address);
+    let mut locked: Vec<_> = located.iter().map(|(memory, _)| lock(&memory.bytes)).collect();
+
+    let mut copies = Vec::new();
+    for ((memory, rect), bytes) in located.iter().zip(&locked) {
+        let mut copy = host::zeroed(rect.bytes())?;
+        copy.copy_from_slice(&bytes[rect.extent()]);
+        copies.push(interp::Buffer { address: memory.address + rect.start as u64, bytes: copy });
+    }
+    own::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
+    for (((_, rect), bytes), copy) in located.iter().zip(&mut locked).zip(copies) {
+        bytes[rect.extent()].copy_from_slice(&copy.bytes);
+    }
+    Ok(())
 }
 
 impl Engine for Interp {
@@ -91,9 +124,7 @@ impl Engine for Interp {
             vendor_id: 0,
             limits: LIMITS,
             image_formats: ImageFormat::all().collect(),
-            keeps_denormals: [true; 2],
             timer_resolution: Duration::from_nanos(1),
-            shares_addresses: false,
         });
         &PROPERTIES
     }
@@ -103,7 +134,15 @@ impl Engine for Interp {
         &TARGET
     }
 
-    fn allocate(&self, size: usize) -> Result<Arc<dyn Memory>> {
+    fn observed(&self) -> Observed {
+        Observed { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses: false }
+    }
+
+    fn vulkan(&self) -> Option<&Arc<runner::Device>> {
+        None
+    }
+
+    fn allocate(&self, size: usize) -> Result<Storage> {
         static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(1 << 32);
         if size as u64 > LIMITS.allocation_bytes {
             let problem = format!(
@@ -113,10 +152,10 @@ impl Engine for Interp {
             return Err(Error::new(ErrorKind::Limit, problem));
         }
         let address = NEXT_ADDRESS.fetch_add((size as u64).next_multiple_of(SPACING) + SPACING, Ordering::Relaxed);
-        Ok(Arc::new(HostMemory { address, bytes: Mutex::new(host::zeroed(size)?) }))
+        Ok(Storage::Interpreter(InterpreterMemory { address, size, bytes: Mutex::new(host::zeroed(size)?) }))
     }
 
-    fn texture(&self, _: ImageLayout) -> Result<Option<Arc<dyn Texture>>> {
+    fn texture(&self, _: ImageLayout) -> Result<Option<Storage>> {
         Ok(None)
     }
 
@@ -124,46 +163,23 @@ impl Engine for Interp {
         Ok(Arc::new(Reference::new(program, kernel)?))
     }
 
-    fn run(&self, jobs: &[Job], _: bool) -> Vec<Result<LaunchReport>> {
-        super::until_failure(jobs, launch)
-    }
-}
+    fn prepare(&self, _: &Job) {}
 
-impl HostMemory {
-    fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.bytes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Memory for HostMemory {
-    fn address(&self) -> u64 {
-        self.address
+    fn stream(self: Arc<Self>) -> Box<dyn Stream> {
+        Serial::boxed(self)
     }
 
-    fn size(&self) -> usize {
-        self.bytes().len()
-    }
-
-    fn host_pointer(&self) -> Option<NonNull<u8>> {
-        None
-    }
-
-    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        bytes.copy_from_slice(&self.bytes()[offset..][..bytes.len()]);
-        Ok(())
-    }
-
-    fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.bytes()[offset..][..bytes.len()].copy_from_slice(bytes);
-        Ok(())
-    }
-
-    fn copy_to(&self, target: &dyn Memory, ranges: &[CopyRange]) -> Result<()> {
-        ranges.iter().try_for_each(|range| {
-            // The target may be this memory, so its lock is let go first.
-            let bytes = self.bytes()[range.from as usize..][..range.size as usize].to_vec();
-            target.write(range.to as usize, &bytes)
-        })
+    fn run(&self, command: Command, _: CommandOptions) -> Result<LaunchReport> {
+        let started = Instant::now();
+        match command {
+            Command::Marker | Command::HostAccess(..) => {}
+            Command::Launch(job) => launch(&job)?,
+            Command::Copy { from, to } => copy(&from, &to)?,
+            Command::Fill { pattern, to } => with_bytes(&to, |memory, rect| {
+                rect.rows().for_each(|start| memory.fill(start..start + rect.size[0], &pattern))
+            }),
+        }
+        Ok(LaunchReport::of(started..Instant::now()))
     }
 }
 

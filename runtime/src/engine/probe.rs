@@ -7,9 +7,8 @@ use vulclan_ir::float::Format;
 use vulclan_ir::interface::{BoundBuffer, BufferSource, KernelInterface};
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Builder, Function, Kernel, Module, Signature, Terminator, Type};
-use vulclan_runner::{self as runner, BatchOptions};
+use vulclan_runner::{self as runner, Command, CommandOptions, HostMemory};
 
-use super::vulkan::load;
 use crate::{Error, Result, ShaderModule, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -17,9 +16,11 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 const SLOTS: usize = 3;
 
 /// A pair is for singles and for doubles.
+#[derive(Clone, Copy, Debug)]
 pub struct Observed {
-    pub fused_fma: [bool; 2],
+    pub(crate) fused_fma: [bool; 2],
     pub keeps_denormals: [bool; 2],
+    /// Whether the host finds a buffer at the address at which kernels do.
     pub shares_addresses: bool,
 }
 
@@ -32,18 +33,26 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     };
     let mut words: Vec<u64> = formats.iter().flat_map(operands).collect();
 
-    let buffer = runner::Buffer::new(device, size_of_val(&words[..]) as u64).map_err(Error::runner)?;
-    let shares_addresses = buffer.host_pointer().is_some_and(|pointer| pointer.addr().get() as u64 == buffer.address());
-    if device.adapter.has_plain_floats {
+    let bytes = size_of_val(&words[..]);
+    let buffer = runner::Buffer::new(device, bytes).map_err(Error::runner)?;
+    let is_in_place = HostMemory::of(&buffer).is_some_and(|host| host.address() as u64 == buffer.address());
+    let shares_addresses = is_in_place && buffer.is_cached() && !target.0.is_portable();
+    if device.adapter().has_plain_floats {
         return Ok(Observed { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
     }
-    let kernel = load(device, ShaderModule::emit(vec![probe(formats, target)], target)?)?;
-    let mut run = || {
-        buffer.write(0, bytemuck::cast_slice(&words))?;
-        let (range, bindings) = (NdRange::linear(1, 1), &[Binding::Address(buffer.address())]);
-        let launch = runner::Launch { kernel: &kernel, range, bindings, pixels: Vec::new(), buffers: vec![&buffer] };
-        device.run(&[launch], BatchOptions { timeout: Some(TIMEOUT), profile: false }).remove(0)?;
-        buffer.read(0, bytemuck::cast_slice_mut(&mut words))
+    let mut module = ShaderModule::emit(vec![probe(formats, target)], target)?;
+    let kernel = runner::Kernel::new(device, &module.words, module.kernels.remove(0), None).map_err(Error::runner)?;
+    let launch = runner::Launch {
+        kernel: Arc::new(kernel),
+        range: NdRange::linear(1, 1),
+        bindings: vec![Binding::Address(buffer.address())],
+        objects: vec![(Some(0), runner::Object::Buffer(buffer.clone(), 0..bytes))],
+        timeout: Some(TIMEOUT),
+    };
+    let run = || {
+        device.write(&buffer, 0, bytemuck::cast_slice(&words))?;
+        device.run(Command::Launch(launch), CommandOptions::default())?;
+        device.read(&buffer, bytemuck::cast_slice_mut(&mut words))
     };
     run().map_err(Error::runner)?;
     let gave = |slot: usize, wanted: &dyn Fn(Format) -> f64| {

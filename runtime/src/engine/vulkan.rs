@@ -1,44 +1,34 @@
 //! A Vulkan device as an engine.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Duration;
 
-use vulclan_ir::image::{ImageLayout, Region};
-use vulclan_ir::interface::{Descriptor, Input, KernelInterface};
-use vulclan_ir::launch::Binding;
-use vulclan_runner::{self as runner, Adapter, BatchOptions, CopyRange, DeviceOptions, Pixels};
+use vulclan_ir::Module;
+use vulclan_ir::image::ImageLayout;
+use vulclan_ir::interface::{Input, KernelInterface};
+use vulclan_runner::{self as runner, Adapter, CommandOptions, DeviceOptions};
 
-use super::{Compiled, Engine, Job, Memory, Object, Properties, Texture, own, probe};
-use crate::image::Storage;
-use crate::{Error, ErrorKind, LaunchReport, Program, Result, ShaderModule, Target};
+use super::{Compiled, Engine, Job, Object, Observed, Stream, own, probe};
+use crate::allocation::Storage;
+use crate::{BuildOptions, Command, Error, ErrorKind, LaunchReport, Place, Program, Properties, Result, Target};
 
 pub struct Vulkan {
     device: Arc<runner::Device>,
     target: Target,
     properties: Properties,
+    observed: Observed,
 }
 
+struct Loaded(Arc<runner::Kernel>);
+
 impl Vulkan {
-    pub fn open(adapter: Adapter, force_staging: bool) -> Result<Vulkan> {
+    pub fn open(adapter: &Adapter, force_staging: bool) -> Result<Vulkan> {
+        let options = DeviceOptions { force_staging, compile: Some(compile_for_runner) };
+        let device = runner::Device::open(adapter.clone(), options).map_err(Error::runner)?;
         let mut target = Target(adapter.target.clone());
-        let device = runner::Device::open(adapter.clone(), DeviceOptions { force_staging }).map_err(Error::runner)?;
-        let found = probe::run(&device, &target)?;
-        target.0.features.fused_fma = found.fused_fma;
-        let properties = Properties {
-            name: adapter.name,
-            driver: adapter.driver,
-            kind: adapter.kind,
-            vendor_id: adapter.vendor_id,
-            limits: adapter.limits,
-            image_formats: adapter.image_formats,
-            keeps_denormals: found.keeps_denormals,
-            timer_resolution: Duration::from_nanos(
-                adapter.clock.map_or(1, |clock| clock.nanoseconds_per_tick.ceil() as u64),
-            ),
-            shares_addresses: found.shares_addresses && !target.0.is_portable(),
-        };
-        Ok(Vulkan { device, target, properties })
+        let observed = probe::run(&device, &target)?;
+        target.0.features.fused_fma = observed.fused_fma;
+        Ok(Vulkan { device, target, properties: Properties::of(adapter), observed })
     }
 
     fn check_descriptors(&self, interface: &KernelInterface) -> Result<()> {
@@ -55,34 +45,49 @@ impl Vulkan {
     }
 }
 
-/// Loads a module's only kernel.
-pub fn load(device: &Arc<runner::Device>, mut module: ShaderModule) -> Result<runner::Kernel> {
-    runner::Kernel::new(device, &module.words, module.kernels.remove(0)).map_err(Error::runner)
+fn compile_for_runner(module: Module, target: &vulclan_ir::Target) -> runner::Result<(Vec<u32>, KernelInterface)> {
+    let compiled = Program::from_ir(module, &BuildOptions::new())
+        .and_then(|program| program.compile(&program.kernel_names(), &Target(target.clone())));
+    let mut compiled = compiled.map_err(|error| runner::Error::Unavailable(error.to_string()))?;
+    Ok((compiled.words, compiled.kernels.remove(0)))
 }
 
-fn pixels<'j>(job: &'j Job, descriptor: &Descriptor) -> Pixels<'j> {
-    let argument = descriptor.argument as usize;
-    let object = job.objects.iter().find(|(binding, _)| *binding == Some(argument)).map(|(_, object)| object);
-    match (object, &job.bindings[argument]) {
-        (Some(Object::Texture(_, crate::Image { storage: Storage::Texture(texture), .. })), _) => {
-            Pixels::Image(own(&**texture))
-        }
-        (Some(Object::Buffer(buffer)), &Binding::Image(address, layout)) => {
-            Pixels::Buffer(own(&*buffer.memory), address - buffer.address(), layout)
-        }
-        _ => unreachable!("an image argument is bound to an image"),
+fn place(place: Place) -> runner::Place {
+    let located = place.locate().map(|(allocation, rect)| (&allocation.storage, rect));
+    match (located, &place) {
+        (Some((Storage::Buffer(buffer), rect)), _) => runner::Place::Buffer(buffer.clone(), rect),
+        (Some((Storage::Texture(image), _)), Place::Image(_, region)) => runner::Place::Image(image.clone(), *region),
+        (None, Place::Host(memory, rect)) => runner::Place::Host(memory.clone(), *rect),
+        _ => unreachable!("an engine is only given its own memory"),
     }
 }
 
-fn launch_of<'j>(job: &'j Job) -> runner::Launch<'j> {
-    let kernel: &runner::Kernel = own(&*job.kernel);
-    let pixels = kernel.interface().descriptors.iter().map(|descriptor| pixels(job, descriptor)).collect();
-    let buffer = |(_, object): &'j (_, Object)| match object {
-        Object::Buffer(buffer) => Some(own(&*buffer.memory)),
-        Object::Texture(..) => None,
+fn launch(job: Job) -> runner::Launch {
+    let object = |(binding, object): (Option<usize>, Object)| match place(object.reach()) {
+        runner::Place::Buffer(buffer, rect) => (binding, runner::Object::Buffer(buffer, rect.extent())),
+        runner::Place::Image(image, _) => (binding, runner::Object::Image(image)),
+        runner::Place::Host(..) => unreachable!("a kernel reaches no memory of the host's"),
     };
-    let buffers = job.objects.iter().filter(|_| kernel.interface().buffers.is_some()).filter_map(buffer).collect();
-    runner::Launch { kernel, range: job.range, bindings: &job.bindings, pixels, buffers }
+    runner::Launch {
+        kernel: own::<Loaded>(&*job.kernel).0.clone(),
+        range: job.range,
+        bindings: job.bindings,
+        objects: job.objects.into_iter().map(object).collect(),
+        timeout: job.timeout,
+    }
+}
+
+fn translate(command: Command) -> runner::Command {
+    match command {
+        Command::Marker | Command::HostAccess(..) => runner::Command::Marker,
+        Command::Launch(job) => runner::Command::Launch(launch(job)),
+        Command::Copy { from, to } => runner::Command::Copy { from: place(from), to: place(to) },
+        Command::Fill { pattern, to } => runner::Command::Fill { pattern, to: place(to) },
+    }
+}
+
+fn report(outcome: runner::Outcome) -> Result<LaunchReport> {
+    outcome.map(LaunchReport::of).map_err(Error::runner)
 }
 
 impl Engine for Vulkan {
@@ -94,16 +99,26 @@ impl Engine for Vulkan {
         &self.properties
     }
 
+    fn observed(&self) -> Observed {
+        self.observed
+    }
+
     fn target(&self) -> &Target {
         &self.target
     }
 
-    fn allocate(&self, size: usize) -> Result<Arc<dyn Memory>> {
-        Ok(Arc::new(runner::Buffer::new(&self.device, size as u64).map_err(Error::runner)?))
+    fn vulkan(&self) -> Option<&Arc<runner::Device>> {
+        Some(&self.device)
     }
 
-    fn texture(&self, layout: ImageLayout) -> Result<Option<Arc<dyn Texture>>> {
-        Ok(Some(Arc::new(runner::Image::new(&self.device, layout).map_err(Error::runner)?)))
+    fn allocate(&self, size: usize) -> Result<Storage> {
+        runner::Buffer::new(&self.device, size).map(Storage::Buffer).map_err(Error::runner)
+    }
+
+    fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>> {
+        let image = runner::Image::new(&self.device, layout).map_err(Error::runner)?;
+        report(self.device.run(runner::Command::Clear(image.clone()), CommandOptions::default()))?;
+        Ok(Some(Storage::Texture(image)))
     }
 
     fn compile(
@@ -113,58 +128,47 @@ impl Engine for Vulkan {
         target: &Target,
         buffer_align: u32,
     ) -> Result<Arc<dyn Compiled>> {
-        let module = program.compile_one(kernel, target, buffer_align)?;
+        let mut module = program.compile_one(kernel, target, buffer_align)?;
         self.check_descriptors(&module.kernels[0])?;
-        Ok(Arc::new(load(&self.device, module)?))
+        let store = program.pipeline_store(&module.words);
+        let loaded = runner::Kernel::new(&self.device, &module.words, module.kernels.remove(0), store);
+        Ok(Arc::new(Loaded(Arc::new(loaded.map_err(Error::runner)?))))
     }
 
-    fn run(&self, jobs: &[Job], profile: bool) -> Vec<Result<LaunchReport>> {
-        let launches: Vec<_> = jobs.iter().map(launch_of).collect();
-        let timeout = jobs.iter().try_fold(Duration::ZERO, |total, job| Some(total.saturating_add(job.timeout?)));
-        let times = self.device.run(&launches, BatchOptions { timeout, profile });
-        times.into_iter().map(|time| time.map(LaunchReport::of).map_err(Error::runner)).collect()
-    }
-}
-
-impl Memory for runner::Buffer {
-    fn address(&self) -> u64 {
-        self.address()
+    fn prepare(&self, job: &Job) {
+        own::<Loaded>(&*job.kernel).0.prepare(&self.device, job.range, &job.bindings);
     }
 
-    fn size(&self) -> usize {
-        self.size() as usize
+    fn stream(self: Arc<Self>) -> Box<dyn Stream> {
+        Box::new(runner::Stream::new(&self.device))
     }
 
-    fn host_pointer(&self) -> Option<NonNull<u8>> {
-        self.host_pointer()
-    }
-
-    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.read(offset as u64, bytes).map_err(Error::runner)
-    }
-
-    fn write(&self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.write(offset as u64, bytes).map_err(Error::runner)
-    }
-
-    fn copy_to(&self, target: &dyn Memory, ranges: &[CopyRange]) -> Result<()> {
-        self.copy_to(own(target), ranges).map_err(Error::runner)
+    fn run(&self, command: Command, options: CommandOptions) -> Result<LaunchReport> {
+        report(self.device.run(translate(command), options))
     }
 }
 
-impl Texture for runner::Image {
-    fn copy_to(&self, region: Region, packed: &dyn Memory) -> Result<()> {
-        self.copy_to(region, own(packed)).map_err(Error::runner)
+impl Stream for runner::Stream {
+    fn push(&mut self, command: Command, options: CommandOptions) {
+        self.push(translate(command), options);
     }
 
-    fn copy_from(&self, region: Region, packed: &dyn Memory) -> Result<()> {
-        self.copy_from(region, own(packed)).map_err(Error::runner)
+    fn backlog(&self) -> usize {
+        self.backlog()
+    }
+
+    fn advance(&mut self, patience: Duration) {
+        self.advance(patience);
+    }
+
+    fn pop(&mut self) -> Option<Result<LaunchReport>> {
+        self.pop().map(report)
     }
 }
 
-impl Compiled for runner::Kernel {
+impl Compiled for Loaded {
     fn interface(&self) -> &KernelInterface {
-        self.interface()
+        self.0.interface()
     }
 
     fn prints(&self) -> bool {

@@ -21,8 +21,7 @@ pub fn print_target(args: &TargetArgs) -> Result<ExitCode> {
 }
 
 fn abilities(device: &Device) -> String {
-    let doubles = match (device.target().extensions().contains(&"cl_khr_fp64"), device.properties().keeps_denormals[1])
-    {
+    let doubles = match (device.target().extensions().contains(&"cl_khr_fp64"), device.observed().keeps_denormals[1]) {
         (false, _) => "no doubles",
         (true, true) => "doubles with denormals",
         (true, false) => "doubles, whose denormals are flushed to zero",

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use vulclan_ir::interface::{ArgumentKind, BoundBuffer, BufferSource, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 use vulclan_ir::little_endian;
-use vulclan_runner::{self as runner, BatchOptions};
+use vulclan_runner::{self as runner, Command, CommandOptions};
 use vulclan_runtime::{Device, ir_text};
 
 use crate::harness::report::{Outcome, Verdict};
@@ -121,22 +121,22 @@ impl Script {
         };
         interface.push_argument(String::new(), ArgumentKind::Value, size, 8);
         interface.push_argument(String::new(), ArgumentKind::Global, 8, 8);
-        let (kernel, buffer) = (
-            runner::Kernel::for_one_dispatch(vulkan, &self.words, interface)?,
-            runner::Buffer::new(vulkan, self.memory.len() as u64)?,
-        );
-        buffer.write(0, &self.memory)?;
-        let bindings = &[Binding::Bytes(self.push_constants.clone()), Binding::Address(buffer.address())];
-        let launch =
-            runner::Launch { kernel: &kernel, range: self.range, bindings, pixels: vec![], buffers: vec![&buffer] };
-        let options = BatchOptions { timeout: device.interpreter_options().timeout, profile: false };
-        match vulkan.run(&[launch], options).remove(0) {
+        let buffer = runner::Buffer::new(vulkan, self.memory.len())?;
+        vulkan.write(&buffer, 0, &self.memory)?;
+        let launch = runner::Launch {
+            kernel: Arc::new(runner::Kernel::for_one_dispatch(vulkan, &self.words, interface)?),
+            range: self.range,
+            bindings: vec![Binding::Bytes(self.push_constants.clone()), Binding::Address(buffer.address())],
+            objects: vec![(Some(1), runner::Object::Buffer(buffer.clone(), 0..buffer.size()))],
+            timeout: device.interpreter_options().timeout,
+        };
+        match vulkan.run(Command::Launch(launch), CommandOptions::default()) {
             Err(error @ runner::Error::Timeout(_)) => return Ok(Outcome::new(Verdict::Hang, error)),
             Err(error) => return Ok(Outcome::new(Verdict::Crash, error)),
             Ok(_) => {}
         }
         let mut after = self.memory.clone();
-        buffer.read(0, &mut after)?;
+        vulkan.read(&buffer, &mut after)?;
         let is_right = self.expected.iter().all(|&(at, word)| after[at..at + 4] == word.to_le_bytes());
         Ok(Outcome { verdict: if is_right { Verdict::Pass } else { Verdict::Fail }, ..Outcome::default() })
     }

@@ -1,5 +1,8 @@
 //! What a physical device offers, as a [`Target`] and as limits on launches.
 
+mod extensions;
+
+use std::cmp::Reverse;
 use std::ffi::CStr;
 use std::sync::Arc;
 
@@ -9,9 +12,22 @@ use vulclan_ir::image::ImageFormat;
 use vulclan_ir::interface::BoundBuffer;
 use vulclan_ir::target::{Features, Limits, Quirks};
 
+use self::extensions::{Extensions, Query};
 use crate::instance::Instance;
-use crate::quirks::{apply_known_behaviour, has_plain_floats};
-use crate::{Buffer, Clock, formats};
+use crate::quirks::{apply_known_behaviour, compiles_at_dispatch, has_plain_floats};
+use crate::{Buffer, Error, formats};
+
+/// Each is a hardware context, which takes time to make.
+const MAX_QUEUES: u32 = 4;
+/// For a GPU that does not tell. Programs size their launches by the count, and this many fills most GPUs.
+const GUESSED_COMPUTE_UNITS: u32 = 32;
+
+/// How a device counts time.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub nanoseconds_per_tick: f32,
+    pub(crate) valid_bits: u32,
+}
 
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +40,7 @@ pub enum DeviceKind {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceLimits {
+    pub compute_units: u32,
     pub group_size: u32,
     pub group_count: [u32; 3],
     pub local_memory_bytes: u32,
@@ -60,7 +77,12 @@ pub struct Adapter {
     pub(crate) instance: Arc<Instance>,
     pub(crate) raw: vk::PhysicalDevice,
     pub(crate) queue_family: u32,
+    pub(crate) queue_count: u32,
     pub(crate) has_device_scope: bool,
+    pub(crate) compiles_at_dispatch: bool,
+    pub(crate) extensions: Extensions,
+    /// The same for drivers that can read each other's pipeline caches.
+    pub(crate) cache_identity: Vec<u8>,
 }
 
 fn text(name: Result<&CStr, impl Sized>) -> String {
@@ -76,7 +98,13 @@ impl Adapter {
                 instance.raw.get_physical_device_queue_family_properties(raw),
             )
         };
-        let queue_family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        // All queues are of one family, so that memory need not change owners between them.
+        let computing =
+            (0..families.len()).filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let queue_count = |index: usize| families[index].queue_count.min(MAX_QUEUES);
+        let queue_family =
+            computing.min_by_key(|&index| (families[index].timestamp_valid_bits == 0, Reverse(queue_count(index))));
+        let identity = [properties.vendor_id, properties.device_id, properties.driver_version];
         let valid_bits = queue_family.map_or(0, |family| families[family].timestamp_valid_bits.min(64));
         let clock = Clock { nanoseconds_per_tick: properties.limits.timestamp_period, valid_bits };
         let mut adapter = Adapter {
@@ -97,35 +125,34 @@ impl Adapter {
             instance: instance.clone(),
             raw,
             queue_family: queue_family.unwrap_or(0) as u32,
+            queue_count: queue_family.map_or(0, queue_count),
             has_plain_floats: false,
             has_device_scope: false,
+            compiles_at_dispatch: false,
+            extensions: Extensions::default(),
+            cache_identity: [bytemuck::cast_slice(&identity), &properties.pipeline_cache_uuid[..]].concat(),
         };
         let version = properties.api_version.min(instance.version);
         match queue_family {
             _ if version < vk::API_VERSION_1_1 => adapter.lacks = Some("Vulkan 1.1"),
             None => adapter.lacks = Some("a compute queue"),
-            Some(_) => adapter.query(&properties.limits, version >= vk::API_VERSION_1_2),
+            Some(_) => adapter.query(&properties.limits, &Query::new(instance, raw, version)),
         }
         adapter
     }
 
-    fn has_extension(&self, name: &CStr) -> bool {
-        // SAFETY: the handle came from this instance.
-        let extensions = unsafe { self.instance.raw.enumerate_device_extension_properties(self.raw) };
-        extensions.unwrap_or_default().iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    pub fn require_usable(&self) -> crate::Result<()> {
+        let refusal = |lacking| Error::Unavailable(format!("{} cannot be used: it lacks {lacking}", self.name));
+        self.lacks.map(refusal).map_or(Ok(()), Err)
     }
 
-    fn query(&mut self, limits: &vk::PhysicalDeviceLimits, has_1_2: bool) {
-        let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
-        let mut allocations = vk::PhysicalDeviceMaintenance3Properties::default();
-        let mut driver = vk::PhysicalDeviceDriverProperties::default();
-        let mut properties =
-            vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups).push_next(&mut allocations);
-        if has_1_2 || self.has_extension(ash::khr::driver_properties::NAME) {
-            properties = properties.push_next(&mut driver);
-        }
-        // SAFETY: the device's version or its extension defines each of these structs.
-        unsafe { self.instance.raw.get_physical_device_properties2(self.raw, &mut properties) };
+    fn query(&mut self, limits: &vk::PhysicalDeviceLimits, query: &Query) {
+        let has_1_2 = query.version >= vk::API_VERSION_1_2;
+        let subgroups: vk::PhysicalDeviceSubgroupProperties = query.properties();
+        let allocations: vk::PhysicalDeviceMaintenance3Properties = query.properties();
+        let has_driver = has_1_2 || query.offers(ash::khr::driver_properties::NAME);
+        let driver: vk::PhysicalDeviceDriverProperties =
+            if has_driver { query.properties() } else { Default::default() };
         let driver_info = text(driver.driver_info_as_c_str());
         self.driver = format!("{} {driver_info}", text(driver.driver_name_as_c_str()));
         // SAFETY: the handle came from this instance.
@@ -137,11 +164,15 @@ impl Adapter {
         self.image_formats = formats::offered(|format| unsafe {
             self.instance.raw.get_physical_device_format_properties(self.raw, format)
         });
+        let largest = allocations.max_memory_allocation_size.min(query.max_buffer_size().unwrap_or(u64::MAX));
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let guessed_units = if self.kind == DeviceKind::Cpu { cores() } else { GUESSED_COMPUTE_UNITS };
         self.limits = DeviceLimits {
+            compute_units: query.compute_units().unwrap_or(guessed_units),
             group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            allocation_bytes: allocations.max_memory_allocation_size.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            allocation_bytes: largest.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
             bound_bytes: BoundBuffer::MAX_BYTES.min(limits.max_storage_buffer_range.into()),
             memory_bytes,
             image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],
@@ -166,29 +197,29 @@ impl Adapter {
         self.target.quirks = Quirks::all(false);
         let has_scans = subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC);
         if has_1_2 {
-            self.query_features(has_scans);
+            self.query_features(query, has_scans);
         }
         apply_known_behaviour(&mut self.target, driver.driver_id, &driver_info);
         self.has_plain_floats = has_plain_floats(driver.driver_id, &driver_info);
+        self.compiles_at_dispatch = compiles_at_dispatch(driver.driver_id);
         if !has_1_2 || self.target.is_portable() {
             self.target = self.target.clone().portable();
             self.limits.allocation_bytes = self.limits.allocation_bytes.min(self.limits.bound_bytes);
             self.image_formats.clear();
         }
+        let fixed_subgroups = query.max_fixed_subgroups().filter(|_| self.target.features.subgroups);
+        if let Some(most) = fixed_subgroups {
+            self.limits.group_size = self.limits.group_size.min(most.saturating_mul(subgroups.subgroup_size));
+        }
+        self.extensions = query.choose(self.target.is_portable(), fixed_subgroups.map(|_| subgroups.subgroup_size));
     }
 
-    fn query_features(&mut self, has_scans: bool) {
-        let (mut has_11, mut has_12) =
-            (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
-        let mut of_12 = vk::PhysicalDeviceVulkan12Properties::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has_11).push_next(&mut has_12);
-        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut of_12);
-        // SAFETY: the device has Vulkan 1.2, which defines these structs.
-        unsafe {
-            self.instance.raw.get_physical_device_features2(self.raw, &mut features);
-            self.instance.raw.get_physical_device_properties2(self.raw, &mut properties);
-        }
-        let has = features.features;
+    fn query_features(&mut self, query: &Query, has_scans: bool) {
+        let has_11: vk::PhysicalDeviceVulkan11Features = query.features();
+        let has_12: vk::PhysicalDeviceVulkan12Features = query.features();
+        let of_12: vk::PhysicalDeviceVulkan12Properties = query.properties();
+        // SAFETY: the handle came from this instance.
+        let has = unsafe { self.instance.raw.get_physical_device_features(self.raw) };
         let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag != vk::FALSE);
         self.has_device_scope = all(&[has_12.vulkan_memory_model, has_12.vulkan_memory_model_device_scope]);
         let is_independent = |control| control != vk::ShaderFloatControlsIndependence::NONE;
@@ -196,6 +227,7 @@ impl Adapter {
         let special_values =
             [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
         let int16 = all(&[has.shader_int16, has_11.storage_buffer16_bit_access]);
+        let int64_atomics = all(&[has_12.shader_buffer_int64_atomics]);
         let exact_halves = [of_12.shader_rounding_mode_rte_float16, of_12.shader_signed_zero_inf_nan_preserve_float16];
         self.target.features = Features {
             device_addresses: all(&[has_12.buffer_device_address]),
@@ -206,7 +238,8 @@ impl Adapter {
             preserve_half_denormals: all(&[of_12.shader_denorm_preserve_float16])
                 && of_12.denorm_behavior_independence == vk::ShaderFloatControlsIndependence::ALL,
             fp64: all(&[has.shader_float64]),
-            int64_atomics: all(&[has_12.shader_buffer_int64_atomics, has_12.shader_shared_int64_atomics]),
+            int64_atomics,
+            local_int64_atomics: !int64_atomics || all(&[has_12.shader_shared_int64_atomics]),
             images: all(&[has.shader_storage_image_write_without_format]),
             subgroups: all(&[has_12.shader_subgroup_extended_types]) && has_scans,
             vulkan_memory_model: all(&[has_12.vulkan_memory_model]),

@@ -1,0 +1,125 @@
+//! What a device offers beyond Vulkan 1.2: through extensions, or through 1.3.
+
+use std::ffi::CStr;
+
+use ash::{amd, arm, ext, khr, nv, vk};
+
+use crate::instance::Instance;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Extensions {
+    /// Those that the device is opened with.
+    pub enabled: Vec<&'static CStr>,
+    /// The most descriptors that may be pushed.
+    pub push_descriptors: usize,
+    /// The unit in which host memory is imported, if it can be.
+    pub import_alignment: Option<u64>,
+    /// Where the driver would otherwise choose a sub-group size for each pipeline.
+    pub required_subgroup_size: Option<u32>,
+}
+
+/// Asks one physical device of Vulkan 1.1 or later.
+pub(super) struct Query<'a> {
+    instance: &'a Instance,
+    raw: vk::PhysicalDevice,
+    pub version: u32,
+    offered: Vec<vk::ExtensionProperties>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(instance: &'a Instance, raw: vk::PhysicalDevice, version: u32) -> Query<'a> {
+        // SAFETY: the handle came from this instance.
+        let offered = unsafe { instance.raw.enumerate_device_extension_properties(raw) }.unwrap_or_default();
+        Query { instance, raw, version, offered }
+    }
+
+    pub fn offers(&self, name: &CStr) -> bool {
+        self.offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    }
+
+    /// The device's version, or an extension that it offers, must define the struct.
+    pub fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(&self) -> T {
+        let mut wanted = T::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut wanted);
+        // SAFETY: the handle came from this instance. A driver leaves a struct that it does not know as it is.
+        unsafe { self.instance.raw.get_physical_device_properties2(self.raw, &mut properties) };
+        wanted
+    }
+
+    /// The device's version, or an extension that it offers, must define the struct.
+    pub fn features<T: vk::ExtendsPhysicalDeviceFeatures2 + Default>(&self) -> T {
+        let mut wanted = T::default();
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut wanted);
+        // SAFETY: as for the properties.
+        unsafe { self.instance.raw.get_physical_device_features2(self.raw, &mut features) };
+        wanted
+    }
+
+    fn extension<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(&self, name: &CStr) -> Option<T> {
+        self.offers(name).then(|| self.properties())
+    }
+
+    fn has_1_3_or(&self, name: &CStr) -> bool {
+        self.version >= vk::API_VERSION_1_3 || self.offers(name)
+    }
+
+    pub fn max_buffer_size(&self) -> Option<u64> {
+        let query = || self.properties::<vk::PhysicalDeviceMaintenance4Properties>().max_buffer_size;
+        self.has_1_3_or(khr::maintenance4::NAME).then(query).filter(|&size| size > 0)
+    }
+
+    pub fn compute_units(&self) -> Option<u32> {
+        let amd_active =
+            self.extension::<vk::PhysicalDeviceShaderCoreProperties2AMD>(amd::shader_core_properties2::NAME);
+        let amd = self.extension::<vk::PhysicalDeviceShaderCorePropertiesAMD>(amd::shader_core_properties::NAME);
+        let nvidia = self.extension::<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(nv::shader_sm_builtins::NAME);
+        let arm = self.extension::<vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM>(arm::shader_core_builtins::NAME);
+        let counts = [
+            amd_active.map(|amd| amd.active_compute_unit_count),
+            amd.map(|amd| {
+                amd.shader_engine_count * amd.shader_arrays_per_engine_count * amd.compute_units_per_shader_array
+            }),
+            nvidia.map(|nvidia| nvidia.shader_sm_count),
+            arm.map(|arm| arm.shader_core_count),
+        ];
+        counts.into_iter().flatten().find(|&count| count > 0)
+    }
+
+    /// The most sub-groups that a work-group may have if their size is fixed, where that is both needed and possible.
+    pub fn max_fixed_subgroups(&self) -> Option<u32> {
+        if !self.has_1_3_or(ext::subgroup_size_control::NAME) {
+            return None;
+        }
+        let has: vk::PhysicalDeviceSubgroupSizeControlFeatures = self.features();
+        let sizes: vk::PhysicalDeviceSubgroupSizeControlProperties = self.properties();
+        let is_possible = has.subgroup_size_control != vk::FALSE
+            && has.compute_full_subgroups != vk::FALSE
+            && sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        (is_possible && sizes.min_subgroup_size < sizes.max_subgroup_size)
+            .then_some(sizes.max_compute_workgroup_subgroups)
+    }
+
+    /// The portable profile uses no extension that it could go without.
+    pub fn choose(&self, is_portable: bool, required_subgroup_size: Option<u32>) -> Extensions {
+        let mut chosen = Extensions { required_subgroup_size, ..Extensions::default() };
+        // Vulkan requires this of a program on a device that offers it, such as MoltenVK.
+        chosen.enabled.extend(Some(khr::portability_subset::NAME).filter(|name| self.offers(name)));
+        if is_portable {
+            return chosen;
+        }
+        if let Some(push) = self.extension::<vk::PhysicalDevicePushDescriptorPropertiesKHR>(khr::push_descriptor::NAME)
+        {
+            chosen.enabled.push(khr::push_descriptor::NAME);
+            chosen.push_descriptors = push.max_push_descriptors as usize;
+        }
+        let name = ext::external_memory_host::NAME;
+        if let Some(import) = self.extension::<vk::PhysicalDeviceExternalMemoryHostPropertiesEXT>(name) {
+            chosen.enabled.push(name);
+            chosen.import_alignment = Some(import.min_imported_host_pointer_alignment.max(1));
+        }
+        if required_subgroup_size.is_some() && self.version < vk::API_VERSION_1_3 {
+            chosen.enabled.push(ext::subgroup_size_control::NAME);
+        }
+        chosen
+    }
+}

@@ -1,0 +1,105 @@
+//! The Vulkan device itself. Everything that is made from it holds a reference, so it is destroyed last.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use ash::{ext, khr, vk};
+
+use crate::error::failed;
+use crate::{Adapter, Error, Result};
+
+const HEALTHY: u8 = 0;
+const LOST: u8 = 1;
+/// Work may still be running, so nothing that it could use may be freed.
+const HUNG: u8 = 2;
+
+pub(crate) struct Logical {
+    pub adapter: Adapter,
+    pub raw: ash::Device,
+    pub push_descriptors: Option<khr::push_descriptor::Device>,
+    pub host_import: Option<ext::external_memory_host::Device>,
+    health: AtomicU8,
+}
+
+impl Logical {
+    pub fn open(adapter: Adapter) -> Result<Arc<Logical>> {
+        adapter.require_usable()?;
+        let raw = create(&adapter)?;
+        let instance = &adapter.instance.raw;
+        let offered = &adapter.extensions;
+        Ok(Arc::new(Logical {
+            push_descriptors: (offered.push_descriptors > 0).then(|| khr::push_descriptor::Device::new(instance, &raw)),
+            host_import: offered.import_alignment.map(|_| ext::external_memory_host::Device::new(instance, &raw)),
+            health: AtomicU8::new(HEALTHY),
+            adapter,
+            raw,
+        }))
+    }
+
+    /// Fails once the device is lost or hung.
+    pub fn require_health(&self) -> Result<()> {
+        if self.health.load(Ordering::Acquire) == HEALTHY { Ok(()) } else { Err(Error::Lost) }
+    }
+
+    pub fn is_hung(&self) -> bool {
+        self.health.load(Ordering::Acquire) == HUNG
+    }
+
+    pub fn mark_lost(&self) {
+        self.health.fetch_max(LOST, Ordering::AcqRel);
+    }
+
+    pub fn mark_hung(&self) {
+        self.health.store(HUNG, Ordering::Release);
+    }
+}
+
+/// Enables the features that the adapter's target has, and no others.
+fn create(adapter: &Adapter) -> Result<ash::Device> {
+    let has = &adapter.target.features;
+    let features = vk::PhysicalDeviceFeatures::default()
+        .shader_int64(true)
+        .shader_int16(has.int16)
+        .shader_float64(has.fp64)
+        .shader_storage_image_write_without_format(has.images);
+    let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
+    let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
+        .buffer_device_address(true)
+        .shader_float16(has.fp16)
+        .shader_int8(has.int8)
+        .storage_buffer8_bit_access(has.int8)
+        .shader_buffer_int64_atomics(has.int64_atomics)
+        .shader_shared_int64_atomics(has.int64_atomics && has.local_int64_atomics)
+        .shader_subgroup_extended_types(has.subgroups)
+        .vulkan_memory_model(has.vulkan_memory_model)
+        // Code for a target without the memory model uses this scope.
+        .vulkan_memory_model_device_scope(adapter.has_device_scope);
+    let mut size_control = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
+        .subgroup_size_control(true)
+        .compute_full_subgroups(true);
+
+    let priorities = vec![1.0; adapter.queue_count as usize];
+    let queues =
+        [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&priorities)];
+    let extensions: Vec<_> = adapter.extensions.enabled.iter().map(|name| name.as_ptr()).collect();
+    let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+    if !adapter.target.is_portable() {
+        info = info.enabled_features(&features).push_next(&mut features_11).push_next(&mut features_12);
+    }
+    if adapter.extensions.required_subgroup_size.is_some() {
+        info = info.push_next(&mut size_control);
+    }
+    // SAFETY: the adapter belongs to this instance, and all that `info` points to outlives the call.
+    unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }.map_err(failed("vkCreateDevice"))
+}
+
+impl Drop for Logical {
+    fn drop(&mut self) {
+        if self.is_hung() {
+            std::mem::forget(self.adapter.instance.clone());
+            return;
+        }
+        // SAFETY: nothing that was made from the device is left, and so no work either.
+        unsafe { self.raw.destroy_device(None) }
+    }
+}

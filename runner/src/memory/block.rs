@@ -1,0 +1,163 @@
+//! A Vulkan buffer with its memory, as plain handles. It may serve several of the runner's buffers in turn.
+
+use std::sync::Mutex;
+
+use ash::vk;
+use gpu_allocator::vulkan::Allocation;
+
+use super::{Memory, Purpose};
+use crate::error::failed;
+use crate::{Buffer, Result, lock};
+
+/// No host address has this bit.
+const DEVICE_KEYS: u64 = 1 << 63;
+
+/// The offset, the size and the format of a view of texels.
+pub(crate) type ViewKey = (u64, u64, vk::Format);
+
+#[derive(Default)]
+pub(crate) struct Block {
+    pub raw: vk::Buffer,
+    pub backing: Backing,
+    /// Absent for imported memory, which is never kept.
+    pub purpose: Option<Purpose>,
+    pub capacity: u64,
+    /// Where the user's bytes start in the Vulkan buffer, so that their address is aligned.
+    pub start: u64,
+    pub address: u64,
+    pub host_address: Option<usize>,
+    pub flags: vk::MemoryPropertyFlags,
+    /// What stands for its first byte among the hazards. For memory that the host reaches it is the host's address,
+    /// so that a pointer into it is seen to be the same bytes.
+    pub key: u64,
+    /// The high word of its addresses in the portable profile.
+    pub number: u32,
+    pub views: Mutex<Vec<(ViewKey, vk::BufferView)>>,
+}
+
+#[derive(Default)]
+pub(crate) enum Backing {
+    #[default]
+    None,
+    Allocated(Allocation),
+    Imported(vk::DeviceMemory),
+}
+
+/// Hands out what tells blocks and images apart.
+#[derive(Default)]
+pub(crate) struct Names {
+    keys: u64,
+    highest_number: u32,
+    /// Numbers are used again, so that they stay far below the tags of the other address spaces.
+    free_numbers: Vec<u32>,
+}
+
+impl Names {
+    /// The first of `size` keys. They repeat after 2^62, which at worst costs a barrier.
+    pub fn keys(&mut self, size: u64) -> u64 {
+        let first = self.keys;
+        self.keys = (first + size) % (DEVICE_KEYS / 2);
+        DEVICE_KEYS | first
+    }
+
+    fn number(&mut self) -> u32 {
+        self.free_numbers.pop().unwrap_or_else(|| {
+            self.highest_number += 1;
+            self.highest_number
+        })
+    }
+}
+
+impl Memory {
+    pub(super) fn create_block(&self, capacity: u64, purpose: Purpose) -> Result<Block> {
+        let mut block = self.unbound_block(vk::BufferCreateInfo::default().size(capacity))?;
+        block.purpose = Some(purpose);
+        match self.back(&mut block, purpose) {
+            Ok(()) => Ok(block),
+            Err(error) => {
+                self.destroy_block(block);
+                Err(error)
+            }
+        }
+    }
+
+    pub(super) fn unbound_block(&self, info: vk::BufferCreateInfo) -> Result<Block> {
+        use vk::BufferUsageFlags as Usage;
+        let mut usage = Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        if !self.logical.adapter.target.is_portable() {
+            usage |= Usage::SHADER_DEVICE_ADDRESS | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        }
+        // SAFETY: the size is not zero and is within the limit.
+        let raw = unsafe { self.logical.raw.create_buffer(&info.usage(usage), None) };
+        let raw = raw.map_err(failed("vkCreateBuffer"))?;
+        Ok(Block { raw, capacity: info.size, number: lock(&self.names).number(), ..Block::default() })
+    }
+
+    fn back(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
+        // SAFETY: the buffer was made on this device.
+        let requirements = unsafe { self.logical.raw.get_buffer_memory_requirements(block.raw) };
+        let alignment = requirements.alignment.max(Buffer::ALIGNMENT);
+        let allocation = self.allocate(vk::MemoryRequirements { alignment, ..requirements }, purpose)?;
+        // SAFETY: the block keeps the allocation for as long as the buffer is bound to it.
+        let memory = unsafe { allocation.memory() };
+        let offset = allocation.offset();
+        let mapping = allocation.mapped_ptr().filter(|_| !(self.is_staged && purpose == Purpose::Kernel));
+        block.flags = allocation.memory_properties();
+        block.backing = Backing::Allocated(allocation);
+
+        let base = self.bind(block, memory, offset)?;
+        block.address = base.next_multiple_of(Buffer::ALIGNMENT);
+        block.start = block.address - base;
+        block.host_address = mapping.map(|start| start.as_ptr().expose_provenance() + block.start as usize);
+        block.key = block.host_address.map_or_else(|| lock(&self.names).keys(block.capacity), |start| start as u64);
+        Ok(())
+    }
+
+    /// Gives the address of the Vulkan buffer's first byte.
+    pub(super) fn bind(&self, block: &Block, memory: vk::DeviceMemory, offset: u64) -> Result<u64> {
+        let device = &self.logical.raw;
+        // SAFETY: the memory meets the buffer's requirements, and only a buffer made for that is asked its address.
+        unsafe {
+            device.bind_buffer_memory(block.raw, memory, offset).map_err(failed("vkBindBufferMemory"))?;
+            Ok(match self.logical.adapter.target.is_portable() {
+                true => u64::from(block.number) << 32,
+                false => device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(block.raw)),
+            })
+        }
+    }
+
+    /// No submit uses the block.
+    pub(super) fn destroy_views(&self, block: &Block) {
+        for (_, view) in lock(&block.views).drain(..) {
+            // SAFETY: the view was made on this device, and is not in use.
+            unsafe { self.logical.raw.destroy_buffer_view(view, None) }
+        }
+    }
+
+    /// No submit uses the block.
+    pub(super) fn destroy_block(&self, block: Block) {
+        // SAFETY: the buffer was made on this device, and is not in use.
+        unsafe { self.logical.raw.destroy_buffer(block.raw, None) };
+        match block.backing {
+            Backing::None => {}
+            Backing::Allocated(allocation) => self.free(allocation),
+            // SAFETY: only this buffer was bound to the memory.
+            Backing::Imported(memory) => unsafe { self.logical.raw.free_memory(memory, None) },
+        }
+        lock(&self.names).free_numbers.push(block.number);
+    }
+
+    /// Lets the host see what the device has written, where that is not so unasked.
+    pub fn invalidate(&self, block: &Block) -> Result<()> {
+        let Backing::Allocated(allocation) = &block.backing else { return Ok(()) };
+        if block.flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {
+            return Ok(());
+        }
+        // SAFETY: the memory is mapped. The offset and the capacity are multiples of the largest atom that Vulkan allows.
+        unsafe {
+            let range = vk::MappedMemoryRange::default().memory(allocation.memory());
+            let range = range.offset(allocation.offset()).size(block.capacity);
+            self.logical.raw.invalidate_mapped_memory_ranges(&[range]).map_err(failed("vkInvalidateMappedMemoryRanges"))
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Keeps freed buffers for a while, since programs allocate the same sizes again and again.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use super::{Block, Memory, Purpose};
+use crate::exit::Busy;
+use crate::{Buffer, Result, lock};
+
+const MAX_BLOCKS: usize = 256;
+/// This much is kept for good.
+const SMALL_BYTES: u64 = 32 << 20;
+/// The rest goes back to the device after this time.
+const KEEP_TIME: Duration = Duration::from_secs(2);
+/// Sizes are rounded up by an eighth at most, and by no more than this, so that near ones share blocks.
+const MAX_STEP: u64 = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// With the time when each was freed, oldest first.
+    blocks: VecDeque<(Instant, Block)>,
+    bytes: u64,
+    has_sweeper: bool,
+}
+
+impl Pool {
+    fn remove(&mut self, index: usize) -> Option<Block> {
+        let (_, block) = self.blocks.remove(index)?;
+        self.bytes -= block.capacity;
+        Some(block)
+    }
+}
+
+impl Memory {
+    /// A block with room for `size` bytes, which is within the device's limit.
+    pub fn take_block(&self, size: u64, purpose: Purpose) -> Result<Block> {
+        let step = (size / 16).next_power_of_two().clamp(Buffer::ALIGNMENT, MAX_STEP);
+        let capacity = size.next_multiple_of(step).min(self.logical.adapter.limits.allocation_bytes) + Buffer::OVERHEAD;
+        let mut pool = lock(&self.pool);
+        let fits = |(_, block): &(Instant, Block)| block.capacity == capacity && block.purpose == Some(purpose);
+        let kept = pool.blocks.iter().rposition(fits).and_then(|index| pool.remove(index));
+        drop(pool);
+        kept.map_or_else(|| self.create_block(capacity, purpose), Ok)
+    }
+
+    /// No submit uses the block, unless the device is hung.
+    pub fn give_back(self: &Arc<Self>, block: Block) {
+        if self.logical.is_hung() {
+            return;
+        }
+        self.destroy_views(&block);
+        let room = self.logical.adapter.limits.memory_bytes / 4;
+        if block.purpose.is_none() || block.capacity > room {
+            return self.destroy_block(block);
+        }
+        let mut pool = lock(&self.pool);
+        pool.bytes += block.capacity;
+        pool.blocks.push_back((Instant::now(), block));
+        if pool.bytes > SMALL_BYTES && !pool.has_sweeper {
+            let memory = Arc::downgrade(self);
+            let builder = std::thread::Builder::new().name("vulclan pool".into());
+            pool.has_sweeper = builder.spawn(move || sweep(&memory)).is_ok();
+        }
+        drop(pool);
+        self.release_while(|pool| pool.blocks.len() > MAX_BLOCKS || pool.bytes > room);
+    }
+
+    /// Tells whether there was any.
+    pub(super) fn release_kept(&self) -> bool {
+        self.release_while(|_| true)
+    }
+
+    fn release_while(&self, wanted: impl Fn(&Pool) -> bool) -> bool {
+        let oldest = || Some(lock(&self.pool)).filter(|pool| wanted(pool))?.remove(0);
+        std::iter::from_fn(oldest).map(|block| self.destroy_block(block)).count() > 0
+    }
+}
+
+/// Gives memory back while the program makes no call.
+fn sweep(memory: &Weak<Memory>) {
+    loop {
+        std::thread::sleep(KEEP_TIME);
+        let Some(_busy) = Busy::enter() else { return };
+        let Some(memory) = memory.upgrade().filter(|memory| !memory.logical.is_hung()) else { return };
+        let is_old = |(freed, _): &(Instant, Block)| freed.elapsed() >= KEEP_TIME;
+        memory.release_while(|pool| pool.bytes > SMALL_BYTES && pool.blocks.front().is_some_and(is_old));
+        let mut pool = lock(&memory.pool);
+        pool.has_sweeper = pool.bytes > SMALL_BYTES;
+        if !pool.has_sweeper {
+            return;
+        }
+    }
+}

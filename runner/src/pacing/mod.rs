@@ -1,0 +1,112 @@
+//! How much work one submit holds. A watchdog kills a submit that runs for seconds, and short ones waste the device.
+//!
+//! A GPU runs W groups at once, so n groups that each take t take `ceil(n / W) * t`. Each cut in a launch therefore
+//! wastes up to one t. The rule is:
+//!
+//! - A submit holds about [`SUBMIT_TIME`] of work.
+//! - A piece of a launch is never smaller than the floor, which is [`FLOOR_WAVES`] times the most that the device could
+//!   run at once. That bounds the waste whatever t is. Shrinking below it would not help either: the watchdog has
+//!   already let a piece of that size through.
+//! - A time is trusted only for a launch with the same signature. Any other starts at the floor, and its pieces grow
+//!   as they are timed. Nothing waits for those times, since several submits are in flight.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+pub const SUBMIT_TIME: Duration = Duration::from_millis(50);
+const FLOOR_WAVES: u64 = 12;
+/// What a compute unit holds at once on the widest GPUs.
+const ITEMS_PER_UNIT: u64 = 2048;
+const GROUPS_PER_UNIT: u64 = 32;
+/// Later groups may have more to do, so a piece is at most this many times one that was timed.
+const GROWTH: u64 = 16;
+/// Launches whose time is a guess share a submit with few others, in case they have all become long.
+const GUESSES_PER_SUBMIT: u32 = 8;
+const KEPT_SIGNATURES: usize = 16;
+
+/// The fewest groups in a piece.
+pub fn floor(compute_units: u32, group_size: u32) -> u64 {
+    let groups_per_unit = (ITEMS_PER_UNIT / u64::from(group_size)).clamp(1, GROUPS_PER_UNIT);
+    FLOOR_WAVES * u64::from(compute_units) * groups_per_unit
+}
+
+/// The seconds that a group of one kernel has taken.
+#[derive(Default)]
+pub struct History {
+    /// By signature, with the latest last.
+    known: VecDeque<(u64, f64)>,
+    latest: Option<f64>,
+}
+
+/// Cuts one launch into pieces.
+pub struct Pacer {
+    signature: Option<u64>,
+    floor: u64,
+    left: u64,
+    is_cut: bool,
+    /// The seconds a group took in the latest piece that has ended, and in the slowest.
+    latest: Option<f64>,
+    slowest: f64,
+    largest_timed: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub groups: u64,
+    /// The best guess at its time.
+    pub expected: Duration,
+    /// How much of a submit it takes up.
+    pub load: Duration,
+}
+
+impl Pacer {
+    pub fn new(groups: u64, floor: u64, signature: Option<u64>) -> Pacer {
+        Pacer { signature, floor, left: groups, is_cut: false, latest: None, slowest: 0.0, largest_timed: 0 }
+    }
+
+    /// Whether the launch has several pieces. Each is then a submit of its own.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    pub fn next(&mut self, history: &History) -> Piece {
+        let known = history.known.iter().find(|known| Some(known.0) == self.signature).map(|known| known.1);
+        let fitting = |seconds: f64| (SUBMIT_TIME.as_secs_f64() / seconds) as u64;
+        let wanted = match (known, self.latest) {
+            (_, Some(seconds)) => fitting(seconds).min(self.largest_timed.saturating_mul(GROWTH)),
+            (Some(seconds), None) => fitting(seconds),
+            (None, None) => 0,
+        };
+        let wanted = wanted.max(self.floor);
+        let groups = if self.left < wanted.saturating_add(self.floor) { self.left } else { wanted };
+        self.left -= groups;
+        self.is_cut |= self.left > 0;
+
+        let time_at =
+            |seconds: f64| Duration::from_secs_f64((seconds * groups as f64).min(SUBMIT_TIME.as_secs_f64() * 1e6));
+        let expected = self.latest.or(known).or(history.latest).map_or(SUBMIT_TIME, time_at);
+        let least = match known {
+            _ if self.is_cut => SUBMIT_TIME,
+            Some(_) => Duration::ZERO,
+            None => SUBMIT_TIME / GUESSES_PER_SUBMIT,
+        };
+        Piece { groups, expected, load: expected.max(least) }
+    }
+
+    pub fn learn(&mut self, history: &mut History, groups: u64, elapsed: Duration) {
+        let seconds = elapsed.as_secs_f64() / groups as f64;
+        self.latest = Some(seconds);
+        self.slowest = self.slowest.max(seconds);
+        self.largest_timed = self.largest_timed.max(groups);
+        history.latest = Some(seconds);
+        if let Some(signature) = self.signature {
+            history.known.retain(|known| known.0 != signature);
+            history.known.drain(..history.known.len().saturating_sub(KEPT_SIGNATURES - 1));
+            // The slowest part of the launch counts, since the next one may begin with it.
+            history.known.push_back((signature, self.slowest));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,99 @@
+//! The device's own times for the ops of a frame, on the host's clock.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use ash::vk;
+
+use super::frame::MAX_OPS;
+use crate::error::failed;
+use crate::logical::Logical;
+use crate::{Result, lock};
+
+/// A reset is a command of its own on a GPU, so one serves this many queries.
+const RESET_COUNT: u32 = 16;
+
+/// A tick of the device, and the host's time at it.
+///
+/// No submit begins before it is made, nor ends after it is seen to. The anchor moves only as far as that demands, so
+/// the gaps between submits are the device's own.
+#[derive(Default)]
+pub struct Anchor(Mutex<Option<(u64, Instant)>>);
+
+pub struct Timestamps {
+    logical: Arc<Logical>,
+    /// It is made when it is first needed.
+    pool: vk::QueryPool,
+    written: u32,
+}
+
+impl Timestamps {
+    pub fn new(logical: &Arc<Logical>) -> Timestamps {
+        Timestamps { logical: logical.clone(), pool: vk::QueryPool::null(), written: 0 }
+    }
+
+    pub fn prepare(&mut self) -> Result<()> {
+        if self.pool == vk::QueryPool::null() {
+            let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+            // SAFETY: the device is alive, and the count is not zero.
+            let pool = unsafe { self.logical.raw.create_query_pool(&info.query_count(MAX_OPS as u32 * 2), None) };
+            self.pool = pool.map_err(failed("vkCreateQueryPool"))?;
+        }
+        Ok(())
+    }
+
+    /// It is prepared, and is called twice for an op.
+    pub fn write(&mut self, commands: vk::CommandBuffer) {
+        let raw = &self.logical.raw;
+        // SAFETY: the command buffer is recording, and the query exists and is reset before it is written.
+        unsafe {
+            if self.written.is_multiple_of(RESET_COUNT) {
+                raw.cmd_reset_query_pool(commands, self.pool, self.written, RESET_COUNT);
+            }
+            // The last stage makes the timestamp wait for all earlier work.
+            raw.cmd_write_timestamp(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.pool, self.written);
+        }
+        self.written += 1;
+    }
+
+    /// The time of each timed op. `bounds` is from the submit to when it was seen to have ended.
+    pub fn read(&self, anchor: &Anchor, bounds: Range<Instant>) -> Result<Vec<Range<Instant>>> {
+        let Some(clock) = self.logical.adapter.clock.filter(|_| self.written > 0) else { return Ok(Vec::new()) };
+        let mut ticks = vec![0u64; self.written as usize];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: the submit that wrote these queries has ended.
+        let read = unsafe { self.logical.raw.get_query_pool_results(self.pool, 0, &mut ticks, flags) };
+        read.map_err(failed("vkGetQueryPoolResults"))?;
+
+        let between = |earlier: u64, later: u64| {
+            let ticks = later.wrapping_sub(earlier) & u64::MAX >> (64 - clock.valid_bits);
+            Duration::from_nanos((ticks as f64 * f64::from(clock.nanoseconds_per_tick)) as u64)
+        };
+        let first = ticks[0];
+        let latest = (bounds.end - bounds.start).saturating_sub(between(first, ticks[ticks.len() - 1]));
+        let mut anchor = lock(&anchor.0);
+        let predicted = anchor.and_then(|(tick, time)| {
+            // Another stream may have moved the anchor past this frame.
+            let [ahead, behind] = [between(tick, first), between(first, tick)];
+            if ahead <= behind { time.checked_add(ahead) } else { time.checked_sub(behind) }
+        });
+        let start = predicted.map_or(bounds.start, |time| time.clamp(bounds.start, bounds.start + latest));
+        *anchor = Some((first, start));
+        let on_host = |tick: u64| start + between(first, tick).min(bounds.end - start);
+        Ok(ticks.chunks(2).map(|pair| on_host(pair[0]).min(on_host(pair[1]))..on_host(pair[1])).collect())
+    }
+
+    pub fn reset(&mut self) {
+        self.written = 0;
+    }
+}
+
+impl Drop for Timestamps {
+    fn drop(&mut self) {
+        if !self.logical.is_hung() {
+            // SAFETY: no submit uses the pool, and destroying a null handle does nothing.
+            unsafe { self.logical.raw.destroy_query_pool(self.pool, None) }
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Runs commands as if in order, with several submits in flight.
+//!
+//! A stream is a state machine with one owner and no thread of its own. [`Stream::advance`] records as much as it can,
+//! submits that, and waits a while for the oldest submit. A command becomes steps (`plan`), a step becomes Vulkan
+//! commands in a frame (`transfer`, `launch`), and a frame is one submit with all that it needs.
+//!
+//! Fences are enough. The host must see a submit end in any case, to read its status words and hand over its reads.
+
+mod arena;
+mod clock;
+mod descriptors;
+mod frame;
+mod hazards;
+mod launch;
+mod plan;
+mod recorder;
+mod retire;
+mod transfer;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use self::clock::Anchor;
+pub(crate) use self::frame::Frame;
+use self::plan::{Plan, Step};
+use self::recorder::{Obstacle, Recorder, Stop};
+use crate::pacing::Pacer;
+use crate::{Command, CommandOptions, Device, Error, Result, trim};
+
+pub(crate) const MAX_IN_FLIGHT: usize = 4;
+/// A watched command ends its submit once that holds this much work.
+const WATCHED_LOAD: Duration = Duration::from_millis(1);
+/// The longest single wait, after which a stream looks whether another has lost the device.
+const WAIT_SLICE: Duration = Duration::from_millis(100);
+
+/// When a command ran, or why it failed. A failure is shared by every command that was in the stream behind it, and any
+/// of those may have run.
+pub type Outcome = Result<Range<Instant>>;
+
+pub struct Stream {
+    recorder: Recorder,
+    /// Those that have not ended. They keep alive what the submits in flight use.
+    commands: VecDeque<Active>,
+    /// How many of them are wholly recorded.
+    recorded: usize,
+    /// What is left of the next one, once it is planned.
+    steps: Option<VecDeque<Step>>,
+    /// The earliest command that failed, by its number. Nothing more is recorded until all have ended.
+    failure: Option<(u64, Error)>,
+    outcomes: VecDeque<Outcome>,
+    pushed: u64,
+    /// When a submit was last seen to end.
+    last_end: Instant,
+    failed_waits: u32,
+}
+
+struct Active {
+    number: u64,
+    command: Command,
+    options: CommandOptions,
+    /// The serial number of its last op, or 0.
+    last_op: u64,
+    pushed: Instant,
+    time: Option<Range<Instant>>,
+    pacer: Option<Pacer>,
+    /// What has passed of its timeout.
+    spent: Duration,
+}
+
+impl Stream {
+    pub fn new(device: &Arc<Device>) -> Stream {
+        Stream {
+            recorder: Recorder::new(device),
+            commands: VecDeque::new(),
+            recorded: 0,
+            steps: None,
+            failure: None,
+            outcomes: VecDeque::new(),
+            pushed: 0,
+            last_end: Instant::now(),
+            failed_waits: 0,
+        }
+    }
+
+    pub fn push(&mut self, command: Command, options: CommandOptions) {
+        let number = self.pushed;
+        self.pushed += 1;
+        self.commands.push_back(Active {
+            number,
+            command,
+            options,
+            last_op: 0,
+            pushed: Instant::now(),
+            time: None,
+            pacer: None,
+            spent: Duration::ZERO,
+        });
+    }
+
+    /// The outcomes come in the order of the commands. The stream has dropped a command by then.
+    pub fn pop(&mut self) -> Option<Outcome> {
+        self.outcomes.pop_front()
+    }
+
+    /// How many commands wait to be recorded.
+    pub fn backlog(&self) -> usize {
+        self.commands.len() - self.recorded
+    }
+
+    /// Makes some progress, and waits for the device or a compiler for `patience` at most.
+    pub fn advance(&mut self, patience: Duration) {
+        let obstacle = self.record();
+        self.submit();
+        self.collect();
+        let is_yielding = obstacle.is_none() && self.backlog() > 0 && self.failure.is_none();
+        if !self.outcomes.is_empty() || is_yielding {
+            return;
+        }
+        let patience = patience.min(WAIT_SLICE);
+        match (obstacle, self.recorder.in_flight.is_empty()) {
+            (Some(Obstacle::Pipeline(pipeline)), true) => {
+                pipeline.compile();
+                pipeline.wait(patience);
+            }
+            (Some(Obstacle::Pipeline(pipeline)), false) => {
+                pipeline.start(&self.recorder.device.compilers);
+                self.retire(patience.min(WATCHED_LOAD));
+            }
+            (_, false) => self.retire(patience),
+            (_, true) => {}
+        }
+        self.collect();
+    }
+
+    /// Records until the backlog is empty, something is in the way, or the host has done a long copy whose end should
+    /// be told first.
+    fn record(&mut self) -> Option<Obstacle> {
+        while self.failure.is_none() && self.backlog() > 0 {
+            match self.record_step() {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(Stop::Blocked(obstacle)) => return Some(obstacle),
+                Err(Stop::FullFrame) => self.submit(),
+                Err(Stop::Failed(error)) => self.fail(self.commands[self.recorded].number, error),
+            }
+        }
+        None
+    }
+
+    /// Tells whether to go on at once.
+    fn record_step(&mut self) -> std::result::Result<bool, Stop> {
+        self.recorder.device.logical.require_health()?;
+        let active = &mut self.commands[self.recorded];
+        let steps = match &mut self.steps {
+            Some(steps) => steps,
+            None => match self.recorder.plan(active)? {
+                Plan::Steps(steps) => self.steps.insert(steps),
+                Plan::DoneByHost { was_long } => {
+                    self.recorded += 1;
+                    return Ok(!was_long);
+                }
+            },
+        };
+        if let Some(step) = steps.front_mut() {
+            if self.recorder.record(active, step)? {
+                steps.pop_front();
+            }
+            active.last_op = self.recorder.hazards.last_op();
+        }
+        let mut budget = crate::pacing::SUBMIT_TIME;
+        if steps.is_empty() {
+            budget = if active.options.is_watched { WATCHED_LOAD } else { budget };
+            self.steps = None;
+            self.recorded += 1;
+        }
+        if self.recorder.open.as_ref().is_some_and(|frame| frame.is_due(budget)) {
+            self.submit();
+        }
+        Ok(true)
+    }
+
+    fn submit(&mut self) {
+        if let Err((first_command, error)) = self.recorder.submit() {
+            self.fail(first_command, error);
+        }
+    }
+
+    fn fail(&mut self, command: u64, error: Error) {
+        if let Error::Lost = error {
+            self.recorder.device.logical.mark_lost();
+        }
+        if self.failure.as_ref().is_none_or(|(earliest, _)| command < *earliest) {
+            self.failure = Some((command, error));
+        }
+    }
+
+    /// Turns the commands that have ended into outcomes.
+    fn collect(&mut self) {
+        let first_failed = self.failure.as_ref().map_or(u64::MAX, |failure| failure.0);
+        let has_ended =
+            |active: &Active| active.number < first_failed && self.recorder.hazards.has_ended(active.last_op);
+        let ended = self.commands.iter().take(self.recorded).take_while(|active| has_ended(active)).count();
+        self.recorded -= ended;
+        self.outcomes
+            .extend(self.commands.drain(..ended).map(|active| Ok(active.time.unwrap_or(active.pushed..active.pushed))));
+
+        if self.recorder.in_flight.is_empty() {
+            if let Some((_, error)) = self.failure.take() {
+                self.steps = None;
+                self.recorded = 0;
+                self.outcomes.extend(self.commands.drain(..).map(|_| Err(error.clone())));
+            }
+            self.recorder.rest(self.commands.is_empty());
+            trim(&mut self.commands);
+        }
+    }
+
+    fn active(&mut self, number: u64) -> &mut Active {
+        let index = number - self.commands[0].number;
+        &mut self.commands[index as usize]
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.recorder.abandon_frames();
+        self.recorder.rest(true);
+    }
+}

@@ -1,0 +1,76 @@
+//! The memory behind a buffer or an image, with what is known of its content.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rangemap::RangeSet;
+use vulclan_runner::{self as runner, Rect, lock};
+
+use crate::engine::{Engine, InterpreterMemory};
+use crate::queue::Users;
+use crate::{Error, Result};
+
+pub(crate) struct Allocation {
+    pub engine: Arc<dyn Engine>,
+    pub storage: Storage,
+    pub users: Mutex<Users>,
+    /// Spares the lock where nothing has ever failed.
+    was_spoiled: AtomicBool,
+    spoiled: Mutex<Option<Spoiled>>,
+}
+
+pub(crate) enum Storage {
+    Buffer(Arc<runner::Buffer>),
+    /// Its bytes are counted as if the rows followed each other with no gap.
+    Texture(Arc<runner::Image>),
+    Interpreter(InterpreterMemory),
+}
+
+/// The bytes that a command which failed may have written, or should have.
+struct Spoiled {
+    ranges: RangeSet<usize>,
+    cause: Error,
+}
+
+fn ranges_of(rect: Rect) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let rect = if rect.is_contiguous() { Rect::linear(rect.start, rect.bytes()) } else { rect };
+    rect.rows().map(move |start| start..start + rect.size[0]).filter(|range| !range.is_empty())
+}
+
+impl Allocation {
+    pub fn new(engine: &Arc<dyn Engine>, storage: Storage) -> Arc<Allocation> {
+        Arc::new(Allocation {
+            engine: engine.clone(),
+            storage,
+            users: Mutex::default(),
+            was_spoiled: AtomicBool::new(false),
+            spoiled: Mutex::default(),
+        })
+    }
+
+    pub fn spoil(&self, rect: Rect, cause: &Error) {
+        let mut spoiled = lock(&self.spoiled);
+        let mut ranges = spoiled.take().map(|spoiled| spoiled.ranges).unwrap_or_default();
+        ranges.extend(ranges_of(rect));
+        *spoiled = Some(Spoiled { ranges, cause: cause.clone() });
+        self.was_spoiled.store(true, Ordering::Release);
+    }
+
+    pub fn note_overwrite(&self, rect: Rect) {
+        if self.was_spoiled.load(Ordering::Acquire)
+            && let Some(spoiled) = &mut *lock(&self.spoiled)
+        {
+            ranges_of(rect).for_each(|range| spoiled.ranges.remove(range));
+        }
+    }
+
+    pub fn require_sound(&self, rect: Rect) -> Result<()> {
+        if self.was_spoiled.load(Ordering::Acquire)
+            && let Some(spoiled) = &*lock(&self.spoiled)
+            && ranges_of(rect).any(|range| spoiled.ranges.overlaps(&range))
+        {
+            return Err(spoiled.cause.spoiling());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Commands as data, for any engine, and the memory that each one uses.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use vulclan_ir::image::Region;
+use vulclan_ir::usage::Access;
+use vulclan_runner::{HostMemory, Rect};
+
+use crate::allocation::Allocation;
+use crate::engine::{Job, Object};
+use crate::{Buffer, Image};
+
+/// Its memory is all of one device.
+pub enum Command {
+    /// It ends when those before it have.
+    Marker,
+    Launch(Job),
+    /// The places have one size in bytes, rows and slices, and do not overlap.
+    Copy {
+        from: Place,
+        to: Place,
+    },
+    /// A box in a buffer has no gaps. It starts and ends at multiples of the pattern's size, which is a power of two up to 128.
+    Fill {
+        pattern: Vec<u8>,
+        to: Place,
+    },
+    /// A marker before the host reads a buffer where it lies, or after it has overwritten it there.
+    HostAccess(Buffer, Access),
+}
+
+/// One end of a transfer. The box is inside the memory.
+#[derive(Clone)]
+pub enum Place {
+    Host(HostMemory, Rect),
+    Buffer(Buffer, Rect),
+    Image(Image, Region),
+}
+
+pub(crate) struct Use {
+    pub allocation: Arc<Allocation>,
+    pub rect: Rect,
+    pub access: Access,
+    /// Every byte is written, where a kernel may write any or none.
+    pub overwrites: bool,
+}
+
+pub(crate) type Uses = SmallVec<[Use; 4]>;
+
+impl Place {
+    pub fn whole(buffer: &Buffer) -> Place {
+        Place::Buffer(buffer.clone(), Rect::linear(0, buffer.size()))
+    }
+
+    pub fn all_of(memory: HostMemory) -> Place {
+        let rect = Rect::linear(0, memory.size());
+        Place::Host(memory, rect)
+    }
+
+    /// Host memory with room for the bytes of `other`, with no gaps.
+    pub fn packed_like(memory: HostMemory, other: &Place) -> Place {
+        Place::Host(memory, Rect::packed(other.size()))
+    }
+
+    /// The bytes of a row, the rows and the slices.
+    pub fn size(&self) -> [usize; 3] {
+        match self {
+            Place::Host(_, rect) | Place::Buffer(_, rect) => rect.size,
+            Place::Image(image, region) => image.rect_of(*region).size,
+        }
+    }
+
+    /// The box in its allocation, unless it is the host's.
+    pub(crate) fn locate(&self) -> Option<(&Arc<Allocation>, Rect)> {
+        match self {
+            Place::Host(..) => None,
+            Place::Buffer(buffer, rect) => Some((&buffer.allocation, rect.moved(buffer.start))),
+            Place::Image(image, region) => Some((&image.allocation, image.rect_of(*region))),
+        }
+    }
+
+    fn used(&self, access: Access, overwrites: bool) -> Option<Use> {
+        self.locate().map(|(allocation, rect)| Use { allocation: allocation.clone(), rect, access, overwrites })
+    }
+}
+
+impl Command {
+    pub(crate) fn uses(&self) -> Uses {
+        let overwritten = |place: &Place| place.used(Access::WRITE, true);
+        match self {
+            Command::Marker => Uses::new(),
+            Command::Copy { from, to } => from.used(Access::READ, false).into_iter().chain(overwritten(to)).collect(),
+            Command::Fill { to, .. } => overwritten(to).into_iter().collect(),
+            Command::HostAccess(buffer, access) => {
+                Place::whole(buffer).used(*access, access.writes).into_iter().collect()
+            }
+            Command::Launch(job) => {
+                let used = |(binding, object): &(Option<usize>, Object)| {
+                    object.reach().used(job.described().access(*binding), false)
+                };
+                job.objects.iter().filter_map(used).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! A launch that has been checked against its kernel and its device, and can run later.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use vulclan_ir::interface::Input;
+use vulclan_ir::launch::{Binding, Launch, NdRange};
+
+use super::Compiled;
+use crate::{Buffer, Image, Place};
+
+#[derive(Clone)]
+pub struct Job {
+    pub(crate) kernel: Arc<dyn Compiled>,
+    pub(crate) range: NdRange,
+    pub(crate) bindings: Vec<Binding>,
+    /// Each with the binding that points into it, if any does.
+    pub(crate) objects: Vec<(Option<usize>, Object)>,
+    pub(crate) timeout: Option<Duration>,
+    /// How the interpreter stands in for the device.
+    pub(crate) interpreter: vulclan_interp::Options,
+}
+
+/// Memory that a launch may touch.
+#[derive(Clone)]
+pub(crate) enum Object {
+    Buffer {
+        /// What the interpreter is given, which is the same for arguments that overlap.
+        whole: Buffer,
+        /// What OpenCL lets the kernel touch of that.
+        reach: Buffer,
+    },
+    /// With the address at which the interpreter is to find its pixels.
+    Texture(u64, Image),
+}
+
+impl Object {
+    pub fn reaching(reach: Buffer) -> Object {
+        Object::Buffer { whole: reach.whole(), reach }
+    }
+
+    /// Far from any buffer, and from the textures of other arguments.
+    pub fn texture_address(argument: usize) -> u64 {
+        (1 << 59) + ((argument as u64) << 40)
+    }
+
+    pub fn address(&self) -> u64 {
+        match self {
+            Object::Buffer { whole, .. } => whole.address(),
+            Object::Texture(address, _) => *address,
+        }
+    }
+
+    pub fn whole(&self) -> Place {
+        match self {
+            Object::Buffer { whole, .. } => Place::whole(whole),
+            Object::Texture(_, image) => image.whole(),
+        }
+    }
+
+    pub fn reach(&self) -> Place {
+        if let Object::Buffer { reach, .. } = self { Place::whole(reach) } else { self.whole() }
+    }
+}
+
+impl Job {
+    pub(crate) fn described(&self) -> Launch<'_> {
+        Launch { interface: self.kernel.interface(), range: self.range, bindings: &self.bindings }
+    }
+
+    pub(crate) fn add_hidden(&mut self, input: Input, buffer: &Buffer) {
+        let object = Object::Buffer { whole: buffer.clone(), reach: buffer.clone() };
+        self.objects.push((Some(self.bindings.len()), object));
+        self.bindings.push(Binding::Hidden(input, buffer.address()));
+    }
+
+    /// Each object once, with its first binding.
+    pub(super) fn distinct_objects(&self) -> impl Iterator<Item = &(Option<usize>, Object)> {
+        let mut seen = std::collections::HashSet::new();
+        self.objects.iter().filter(move |(_, object)| seen.insert(object.address()))
+    }
+}

@@ -1,0 +1,317 @@
+//! Events: the state of a command, and who is to hear of its changes.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use vulclan_runner::{exit, lock};
+
+use super::scheduler::Scheduler;
+use crate::{Error, LaunchReport};
+
+/// A waiter looks this often whether the device is lost, or the process has begun to exit.
+const WAIT_SLICE: Duration = Duration::from_millis(100);
+
+thread_local! {
+    static IS_CALLING_BACK: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Queued,
+    Submitted,
+    Running,
+    Ended,
+}
+
+/// Until the program has seen a command's failure, the later commands of its queue share it.
+#[derive(Debug)]
+pub struct Failure {
+    pub cause: Cause,
+    is_seen: AtomicBool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Error(Error),
+    /// An event that the command waited for failed: with this error, or else by the program's wish.
+    Dependency(Option<Error>),
+    /// The program ended an event of its own with this code.
+    Program(i32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Times {
+    pub queued: Instant,
+    pub submitted: Instant,
+    pub started: Instant,
+    pub ended: Instant,
+}
+
+/// It is given the event's failure, if there is one by then.
+type Callback = Box<dyn FnOnce(Option<&Failure>) + Send>;
+
+#[derive(Clone)]
+pub struct Event(Arc<Inner>);
+
+struct Inner {
+    /// Absent for an event that the program ends itself.
+    scheduler: Option<Weak<Scheduler>>,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    progress: Progress,
+    /// It has ended, and its callbacks have returned.
+    is_settled: bool,
+    times: Times,
+    /// It may be known before the end.
+    failure: Option<Arc<Failure>>,
+    report: Option<Box<LaunchReport>>,
+    callbacks: Vec<(Progress, Callback)>,
+    dependents: Vec<Weak<Scheduler>>,
+    waiters: usize,
+}
+
+/// What is still to be told of a change.
+#[must_use]
+pub(super) struct News {
+    event: Event,
+    callbacks: Vec<(Progress, Callback)>,
+    failure: Option<Arc<Failure>>,
+    has_ended: bool,
+}
+
+impl Failure {
+    pub(super) fn new(cause: Cause) -> Arc<Failure> {
+        Arc::new(Failure { cause, is_seen: AtomicBool::new(false) })
+    }
+
+    /// Absent if the program itself called the work off.
+    pub fn error(&self) -> Option<&Error> {
+        match &self.cause {
+            Cause::Error(error) | Cause::Dependency(Some(error)) => Some(error),
+            Cause::Dependency(None) | Cause::Program(_) => None,
+        }
+    }
+
+    pub(super) fn is_seen(&self) -> bool {
+        self.is_seen.load(Ordering::SeqCst)
+    }
+}
+
+/// Runs the program's code. A wait in there does not wait for callbacks, one of which it may be.
+pub(super) fn call_back(work: impl FnOnce()) {
+    let was_calling = IS_CALLING_BACK.replace(true);
+    work();
+    IS_CALLING_BACK.set(was_calling);
+}
+
+impl Event {
+    fn new(scheduler: Option<Weak<Scheduler>>, progress: Progress) -> Event {
+        let now = Instant::now();
+        let state = State {
+            progress,
+            is_settled: false,
+            times: Times { queued: now, submitted: now, started: now, ended: now },
+            failure: None,
+            report: None,
+            callbacks: Vec::new(),
+            dependents: Vec::new(),
+            waiters: 0,
+        };
+        Event(Arc::new(Inner { scheduler, state: Mutex::new(state), changed: Condvar::new() }))
+    }
+
+    pub(super) fn queued(scheduler: &Arc<Scheduler>) -> Event {
+        Event::new(Some(Arc::downgrade(scheduler)), Progress::Queued)
+    }
+
+    /// One that belongs to no queue, for [`Event::end_manually`].
+    pub fn manual() -> Event {
+        Event::new(None, Progress::Submitted)
+    }
+
+    /// Tells whether it had not ended before.
+    pub fn end_manually(&self, failure: Option<i32>) -> bool {
+        let news = self
+            .change(Progress::Ended, |state| state.failure = failure.map(|code| Failure::new(Cause::Program(code))));
+        news.map(News::tell).is_some()
+    }
+
+    pub(super) fn is_of(&self, scheduler: &Arc<Scheduler>) -> bool {
+        self.0.scheduler.as_ref().is_some_and(|own| std::ptr::eq(own.as_ptr(), &**scheduler))
+    }
+
+    pub(super) fn shares_queue_with(&self, other: &Event) -> bool {
+        self.0.scheduler.as_ref().zip(other.0.scheduler.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
+    }
+
+    fn scheduler(&self) -> Option<Arc<Scheduler>> {
+        self.0.scheduler.as_ref()?.upgrade()
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        lock(&self.0.state).progress
+    }
+
+    pub(super) fn failure(&self) -> Option<Arc<Failure>> {
+        lock(&self.0.state).failure.clone()
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        let state = lock(&self.0.state);
+        state.waiters + state.callbacks.len() + state.dependents.len() > 0
+    }
+
+    /// Has its queue start on it now.
+    pub(super) fn hasten(&self) {
+        self.scheduler().filter(|_| self.progress() == Progress::Queued).iter().for_each(Scheduler::flush);
+    }
+
+    /// Runs its queue's commands on this thread until it has ended, or another thread must go on with them.
+    pub(super) fn help(&self) {
+        self.scheduler().filter(|_| self.progress() < Progress::Ended).iter().for_each(|own| own.help(Some(self)));
+    }
+
+    /// How far it is, without counting as the program's sight of a failure.
+    pub fn has_ended(&self) -> bool {
+        // No other thread would ever end it.
+        if exit::is_exiting() {
+            self.help();
+        }
+        self.progress() == Progress::Ended
+    }
+
+    /// For the program. Once it has learnt of a failure, the queue goes on.
+    pub fn status(&self) -> Result<Progress, Arc<Failure>> {
+        if !self.has_ended() {
+            return Ok(self.progress().min(Progress::Running));
+        }
+        let failure = self.failure().inspect(|failure| failure.is_seen.store(true, Ordering::SeqCst));
+        failure.map_or(Ok(Progress::Ended), Err)
+    }
+
+    pub fn wait(&self) -> Result<(), Arc<Failure>> {
+        self.wait_unseeing();
+        self.status().map(drop)
+    }
+
+    pub(super) fn wait_unseeing(&self) {
+        let is_calling_back = IS_CALLING_BACK.get();
+        let is_over = |state: &State| state.is_settled || is_calling_back && state.progress == Progress::Ended;
+        let mut state = lock(&self.0.state);
+        state.waiters += 1;
+        while !is_over(&state) {
+            drop(state);
+            self.help();
+            let waited = self.0.changed.wait_timeout_while(lock(&self.0.state), WAIT_SLICE, |state| !is_over(state));
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        state.waiters -= 1;
+    }
+
+    /// Absent unless it has ended well.
+    pub fn times(&self) -> Option<Times> {
+        let state = lock(&self.0.state);
+        (state.progress == Progress::Ended && state.failure.is_none()).then_some(state.times)
+    }
+
+    /// Only a command that has ended well, and that had no [`super::OnEnd`] to take it, has one.
+    pub fn take_report(&self) -> Option<LaunchReport> {
+        lock(&self.0.state).report.take().map(|report| *report)
+    }
+
+    /// Calls back when the event has come this far, which may be at once.
+    pub fn on(&self, progress: Progress, callback: impl FnOnce(Option<&Failure>) + Send + 'static) {
+        let mut state = lock(&self.0.state);
+        if state.progress < progress {
+            return state.callbacks.push((progress, Box::new(callback)));
+        }
+        let failure = state.failure.clone().filter(|_| state.progress == Progress::Ended);
+        drop(state);
+        call_back(|| callback(failure.as_deref()));
+    }
+
+    /// Whether a command of `scheduler` that waits for this may start. If not, it is woken when that changes.
+    pub(super) fn is_ahead_or_wakes(&self, scheduler: &Arc<Scheduler>) -> bool {
+        let mut state = lock(&self.0.state);
+        if self.is_of(scheduler) {
+            return state.progress > Progress::Queued;
+        }
+        let is_known = state.dependents.iter().any(|known| std::ptr::eq(known.as_ptr(), &**scheduler));
+        if state.progress < Progress::Ended && !is_known {
+            state.dependents.push(Arc::downgrade(scheduler));
+        }
+        state.progress == Progress::Ended
+    }
+
+    pub(super) fn submit(&self) -> Option<News> {
+        self.change(Progress::Submitted, |state| state.times.submitted = Instant::now())
+    }
+
+    /// The command will fail when its turn comes.
+    pub(super) fn doom(&self, failure: Arc<Failure>) {
+        lock(&self.0.state).failure = Some(failure);
+    }
+
+    pub(super) fn start(&self) -> Option<News> {
+        self.change(Progress::Running, |_| {})
+    }
+
+    /// The time is moved so as not to start before `earliest`, nor before the command was submitted. Gives its end.
+    pub(super) fn set_time(&self, report: &LaunchReport, earliest: Instant) -> Instant {
+        let times = &mut lock(&self.0.state).times;
+        times.started = report.started.max(times.submitted).max(earliest);
+        times.ended = (report.started + report.elapsed).max(times.started);
+        times.ended
+    }
+
+    pub(super) fn end(&self, report: Option<LaunchReport>) -> Option<News> {
+        self.change(Progress::Ended, |state| state.report = report.map(Box::new))
+    }
+
+    /// Gives nothing if the event had come this far already.
+    fn change(&self, progress: Progress, update: impl FnOnce(&mut State)) -> Option<News> {
+        let mut state = lock(&self.0.state);
+        if state.progress >= progress {
+            return None;
+        }
+        state.progress = progress;
+        update(&mut state);
+        let has_ended = progress == Progress::Ended;
+        let callbacks: Vec<_> = state.callbacks.extract_if(.., |(awaited, _)| *awaited <= progress).collect();
+        let failure = state.failure.clone().filter(|_| has_ended);
+        let dependents = if has_ended { std::mem::take(&mut state.dependents) } else { Vec::new() };
+        // A callback on another thread may wait for this event, while one on this thread waits for that.
+        let has_waiters = has_ended && state.waiters > 0 && !callbacks.is_empty();
+        drop(state);
+        if has_waiters {
+            self.0.changed.notify_all();
+        }
+        dependents.iter().filter_map(Weak::upgrade).for_each(|scheduler| scheduler.wake());
+        Some(News { event: self.clone(), callbacks, failure, has_ended })
+    }
+}
+
+impl News {
+    pub fn has_callbacks(&self) -> bool {
+        !self.callbacks.is_empty()
+    }
+
+    pub fn tell(mut self) {
+        self.callbacks.sort_by_key(|(awaited, _)| *awaited);
+        self.callbacks.into_iter().for_each(|(_, callback)| call_back(|| callback(self.failure.as_deref())));
+        if self.has_ended {
+            let mut state = lock(&self.event.0.state);
+            state.is_settled = true;
+            let has_waiters = state.waiters > 0;
+            drop(state);
+            if has_waiters {
+                self.event.0.changed.notify_all();
+            }
+        }
+    }
+}

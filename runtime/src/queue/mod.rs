@@ -1,0 +1,92 @@
+//! Queues: commands that run in the background, with events that tell how they fare.
+//!
+//! A queue has an executor, and a scheduler that feeds it the commands whose turn has come. Events of other queues are
+//! waited for on the host, since a command must not run if one of them failed.
+
+mod driver;
+mod event;
+mod library;
+mod pending;
+mod scheduler;
+mod turns;
+
+use std::sync::Arc;
+
+pub use event::{Cause, Event, Failure, Progress, Times};
+pub use library::LibraryQueue;
+pub(crate) use turns::{Users, run_in_turn};
+
+use self::pending::Waiting;
+use self::scheduler::Scheduler;
+use crate::{Command, Device, Error, LaunchReport, Result};
+
+/// Dropping it lets its commands finish in the background.
+pub struct Queue {
+    device: Device,
+    scheduler: Arc<Scheduler>,
+}
+
+/// Is told of a command's end before its event is. The error is absent if the command only shares another's failure.
+pub type OnEnd = Box<dyn FnOnce(std::result::Result<&LaunchReport, Option<&Error>>) + Send>;
+
+/// A command, and when it may run.
+pub struct Task {
+    pub command: Command,
+    /// If one of these fails, so does the command.
+    pub waits: Vec<Event>,
+    pub waits_for_earlier: bool,
+    pub holds_back_later: bool,
+    pub is_profiled: bool,
+    pub on_end: Option<OnEnd>,
+}
+
+impl Task {
+    pub fn in_order(command: Command) -> Task {
+        Task {
+            command,
+            waits: Vec::new(),
+            waits_for_earlier: true,
+            holds_back_later: true,
+            is_profiled: false,
+            on_end: None,
+        }
+    }
+}
+
+impl Queue {
+    pub fn new(device: &Device) -> Result<Queue> {
+        Ok(Queue { device: device.clone(), scheduler: Scheduler::start(&device.engine)? })
+    }
+
+    /// The command is in no order with other queues' but through its events.
+    pub fn enqueue(&self, task: Task) -> Event {
+        task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+        let waiting = self.admit(task);
+        let event = waiting.event.clone();
+        self.scheduler.push(waiting);
+        event
+    }
+
+    fn admit(&self, task: Task) -> Waiting {
+        if let Command::Launch(job) = &task.command {
+            self.device.engine.prepare(job);
+        }
+        Waiting { uses: task.command.uses(), task, after: Vec::new(), event: Event::queued(&self.scheduler) }
+    }
+
+    /// Waits while very many commands are pending, so that a program which never waits cannot fill its memory.
+    pub fn throttle(&self, must_not_wait: impl Fn() -> bool) {
+        self.scheduler.throttle(must_not_wait);
+    }
+
+    /// Starts the commands now, and not after the moment in which more may come.
+    pub fn flush(&self) {
+        self.scheduler.flush();
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.scheduler.close();
+    }
+}

@@ -1,0 +1,84 @@
+//! The commands of a queue that its executor has not been given yet, and which of them may go.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use vulclan_runner::trim;
+
+use super::event::News;
+use super::scheduler::Scheduler;
+use super::{Event, Task};
+use crate::command::Uses;
+
+pub struct Waiting {
+    pub task: Task,
+    pub uses: Uses,
+    /// It comes after these whether they fail or not.
+    pub after: Vec<Event>,
+    pub event: Event,
+}
+
+#[derive(Default)]
+pub struct Pending {
+    commands: VecDeque<Waiting>,
+    /// How many of the first are known to wait for events.
+    blocked: usize,
+}
+
+impl Waiting {
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        self.task.waits.iter().chain(&self.after)
+    }
+}
+
+impl Pending {
+    pub fn push(&mut self, waiting: Waiting) {
+        self.commands.push_back(waiting);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_empty()
+    }
+
+    /// How many commands may be able to run.
+    pub fn backlog(&self) -> usize {
+        let is_held = self.blocked > 0 && self.commands[self.blocked - 1].task.holds_back_later;
+        if is_held { 0 } else { self.commands.len() - self.blocked }
+    }
+
+    /// An event that a command waits for has ended.
+    pub fn look_again(&mut self) {
+        self.blocked = 0;
+    }
+
+    /// The events that hold commands up.
+    pub fn obstacles(&self) -> Vec<Event> {
+        self.commands.range(..self.blocked).flat_map(Waiting::events).cloned().collect()
+    }
+
+    /// Takes commands whose events have ended or are ahead in the same executor. On a lost device all of them go, to fail.
+    pub fn take_ready(
+        &mut self,
+        scheduler: &Arc<Scheduler>,
+        most: usize,
+        is_lost: bool,
+        news: &mut Vec<News>,
+    ) -> Vec<Waiting> {
+        if is_lost {
+            self.look_again();
+        }
+        let mut ready = Vec::new();
+        while self.backlog() > 0 && ready.len() < most {
+            let next = &self.commands[self.blocked];
+            let is_first_enough = self.blocked == 0 || !next.task.waits_for_earlier;
+            if is_lost || is_first_enough && next.events().all(|event| event.is_ahead_or_wakes(scheduler)) {
+                news.extend(next.event.submit());
+                ready.extend(self.commands.remove(self.blocked));
+            } else {
+                self.blocked += 1;
+            }
+        }
+        trim(&mut self.commands);
+        ready
+    }
+}

@@ -1,0 +1,228 @@
+//! Decides when a queue's commands start, and on which thread.
+//!
+//! One thread at a time drives the queue, and holds no lock while it does. The queue has a thread of its own for that,
+//! which gives the program a moment to enqueue more, so that commands share submits. A program that waits drives the
+//! queue itself, which saves two changes of thread.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use vulclan_runner::exit::{self, Busy};
+use vulclan_runner::{STACK_BYTES, lock};
+
+use super::driver::{Driver, Finished};
+use super::event::News;
+use super::pending::{Pending, Waiting};
+use super::{Event, Progress};
+use crate::engine::Engine;
+use crate::{Error, ErrorKind, Result};
+
+/// How long a command waits for others to share its submit.
+const GRACE: Duration = Duration::from_micros(500);
+/// This many make a submit worth its cost, and so start at once.
+const ENOUGH: usize = 128;
+/// The most that the executor is given ahead.
+const MAX_BATCH: usize = 256;
+const MAX_PENDING: usize = 2048;
+/// While the device is busy, new commands are looked for at least this often.
+const MAX_PATIENCE: Duration = Duration::from_millis(5);
+
+pub struct Scheduler {
+    engine: Arc<dyn Engine>,
+    state: Mutex<State>,
+    for_worker: Condvar,
+    for_throttled: Condvar,
+}
+
+struct State {
+    pending: Pending,
+    /// When the pending commands are to be looked at, if they may have changed since anyone did.
+    due: Option<Instant>,
+    /// The thread that drives the queue.
+    owner: Option<ThreadId>,
+    /// The owner takes it out for each step, and puts it back before any callback, which may wait in its turn.
+    driver: Option<Box<Driver>>,
+    /// Present while the executor has commands, which an exiting process lets end.
+    busy: Option<Busy>,
+    /// The worker waits with no timeout.
+    is_asleep: bool,
+    is_throttling: bool,
+    is_closed: bool,
+}
+
+type Guard<'s> = MutexGuard<'s, State>;
+
+impl Scheduler {
+    pub fn start(engine: &Arc<dyn Engine>) -> Result<Arc<Scheduler>> {
+        let state = State {
+            pending: Pending::default(),
+            due: None,
+            owner: None,
+            driver: Some(Driver::new(engine)),
+            busy: None,
+            is_asleep: false,
+            is_throttling: false,
+            is_closed: false,
+        };
+        let scheduler = Arc::new(Scheduler {
+            engine: engine.clone(),
+            state: Mutex::new(state),
+            for_worker: Condvar::new(),
+            for_throttled: Condvar::new(),
+        });
+        let own = scheduler.clone();
+        let builder = thread::Builder::new().name("vulclan queue".into()).stack_size(STACK_BYTES);
+        let spawned = builder.spawn(move || own.work());
+        spawned
+            .map(|_| scheduler)
+            .map_err(|error| Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")))
+    }
+
+    pub fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.for_worker.notify_one();
+    }
+
+    pub fn push(&self, waiting: Waiting) {
+        let mut state = lock(&self.state);
+        state.pending.push(waiting);
+        if state.pending.backlog() == ENOUGH {
+            return self.make_due(&mut state);
+        }
+        state.due.get_or_insert_with(|| Instant::now() + GRACE);
+        if std::mem::take(&mut state.is_asleep) {
+            self.for_worker.notify_one();
+        }
+    }
+
+    fn make_due(&self, state: &mut State) {
+        if state.pending.backlog() > 0 {
+            state.due = Some(Instant::now());
+            self.for_worker.notify_one();
+        }
+    }
+
+    /// The caller may hold a lock that a callback needs, so it does not drive the queue.
+    pub fn throttle(&self, must_not_wait: impl Fn() -> bool) {
+        let mut state = lock(&self.state);
+        while state.pending.backlog() > MAX_PENDING && !must_not_wait() && !exit::is_exiting() {
+            self.make_due(&mut state);
+            state.is_throttling = true;
+            state = self.for_throttled.wait_timeout(state, MAX_PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
+        }
+    }
+
+    pub fn flush(self: &Arc<Self>) {
+        // The queue's own thread starts nothing then, but the program's exit handlers may still enqueue.
+        if exit::is_exiting() { self.help(None) } else { self.make_due(&mut lock(&self.state)) }
+    }
+
+    /// An event that a command waits for has ended.
+    pub fn wake(&self) {
+        let mut state = lock(&self.state);
+        state.pending.look_again();
+        self.make_due(&mut state);
+    }
+
+    /// Drives the queue until `awaited` has ended, nothing can run, or it turns out that another thread does.
+    pub fn help(self: &Arc<Self>, awaited: Option<&Event>) {
+        let mut state = lock(&self.state);
+        let this_thread = thread::current().id();
+        if state.owner.is_some_and(|owner| owner != this_thread) || state.driver.is_none() {
+            return self.make_due(&mut state);
+        }
+        let outer_owner = state.owner.replace(this_thread);
+        let mut has_work = true;
+        while has_work && awaited.is_none_or(|event| event.progress() < Progress::Ended) {
+            (state, has_work) = self.step(state, true);
+        }
+        state.owner = outer_owner;
+        if state.busy.is_some() || state.due.is_some() || state.is_closed {
+            self.for_worker.notify_one();
+        }
+        if !has_work && exit::is_exiting() {
+            let obstacles = state.pending.obstacles();
+            drop(state);
+            obstacles.iter().filter(|event| !event.is_of(self)).for_each(Event::help);
+        }
+    }
+
+    fn work(self: Arc<Self>) {
+        let mut state = lock(&self.state);
+        let mut lingers = false;
+        while !(state.is_closed && state.pending.is_empty() && state.busy.is_none() && state.owner.is_none()) {
+            let left = state.due.map(|due| due.saturating_duration_since(Instant::now()));
+            let guard = (state.owner.is_none() && left == Some(Duration::ZERO)).then(Busy::enter).flatten();
+            if guard.is_some() || state.owner.is_none() && state.busy.is_some() {
+                let _guard = guard.unwrap_or_else(Busy::regardless);
+                state.owner = Some(thread::current().id());
+                let is_due = left == Some(Duration::ZERO) && !exit::is_exiting();
+                state = self.step(state, is_due).0;
+                state.owner = None;
+                lingers = true;
+                continue;
+            }
+            // Staying awake a little longer spares a busy program the cost of waking this thread.
+            state = match left.filter(|left| !left.is_zero()).or(lingers.then_some(GRACE)) {
+                Some(timeout) => self.for_worker.wait_timeout(state, timeout).unwrap_or_else(PoisonError::into_inner).0,
+                None => {
+                    state.is_asleep = true;
+                    self.for_worker.wait(state).unwrap_or_else(PoisonError::into_inner)
+                }
+            };
+            lingers = left.is_some_and(|left| !left.is_zero()) || !lingers;
+            state.is_asleep = false;
+        }
+        drop(state);
+        // This may be the last reference to the device.
+        match Busy::enter() {
+            Some(_busy) => drop(self),
+            None => std::mem::forget(self),
+        }
+    }
+
+    /// Starts what is ready if `may_start`, lets the executor go on, and tells the program what has ended. Tells
+    /// whether there was anything to do.
+    fn step<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, may_start: bool) -> (Guard<'s>, bool) {
+        let mut driver = state.driver.take().expect("the owner finds the driver");
+        let mut news = Vec::new();
+        let room = MAX_BATCH.saturating_sub(driver.executor.backlog());
+        let mut ready = Vec::new();
+        if may_start && room > 0 {
+            let is_lost = self.engine.vulkan().is_some_and(|device| device.is_lost());
+            ready = state.pending.take_ready(self, room, is_lost, &mut news);
+            state.due = (state.pending.backlog() > 0).then(Instant::now);
+            if std::mem::take(&mut state.is_throttling) {
+                self.for_throttled.notify_all();
+            }
+        }
+        if ready.is_empty() && driver.executor.is_idle() {
+            state.driver = Some(driver);
+            return (state, false);
+        }
+        state.busy.get_or_insert_with(Busy::regardless);
+        let due = state.due.filter(|_| room > 0 && !exit::is_exiting());
+        drop(state);
+
+        ready.into_iter().for_each(|waiting| driver.start(waiting));
+        news.extend(driver.announce_oldest());
+        // Callbacks do not wait for the device. And a command that comes meanwhile waits for a part of the time that
+        // those ahead of it have taken so far.
+        let patience = match due {
+            _ if news.iter().any(News::has_callbacks) => Duration::ZERO,
+            Some(due) => due.saturating_duration_since(Instant::now()),
+            None => (driver.last_change.elapsed() / 8).clamp(GRACE, MAX_PATIENCE),
+        };
+        let finished = driver.advance(patience);
+
+        let mut state = lock(&self.state);
+        state.busy.take_if(|_| driver.executor.is_idle());
+        state.driver = Some(driver);
+        drop(state);
+        news.drain(..).for_each(News::tell);
+        news.extend(finished.into_iter().filter_map(Finished::end));
+        news.into_iter().for_each(News::tell);
+        (lock(&self.state), true)
+    }
+}

@@ -1,0 +1,91 @@
+//! The library's order: commands that use the same memory run in the order of their calls, on whichever queue or
+//! thread. OpenCL leaves that to the program.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use vulclan_runner::{CommandOptions, lock};
+
+use super::pending::Waiting;
+use super::scheduler::Scheduler;
+use super::{Event, Progress};
+use crate::command::Uses;
+use crate::engine::Engine;
+use crate::executor::{Executor, spoil};
+use crate::{Command, LaunchReport, Result};
+
+/// Makes the turns of all memory one order, so that no two commands wait for each other.
+static ORDER: Mutex<()> = Mutex::new(());
+
+/// The commands that may not be done with an allocation.
+#[derive(Default)]
+pub struct Users {
+    writer: Option<Event>,
+    readers: Vec<Event>,
+}
+
+/// Makes `event` the latest user of its memory, and gives those that it must come after. The order is locked.
+fn take_turn(uses: &Uses, event: &Event) -> Vec<Event> {
+    let mut earlier = Vec::new();
+    for used in uses {
+        let users = lock(&used.allocation.users);
+        let readers = users.readers.iter().filter(|_| used.access.writes);
+        let is_unordered = |other: &&Event| !other.shares_queue_with(event) && other.progress() < Progress::Ended;
+        earlier.extend(users.writer.iter().chain(readers).filter(is_unordered).cloned());
+    }
+    for used in uses {
+        let mut users = lock(&used.allocation.users);
+        if used.access.writes {
+            *users = Users { writer: Some(event.clone()), readers: Vec::new() };
+        } else {
+            users.readers.retain(|other| !other.shares_queue_with(event) && other.progress() < Progress::Ended);
+            users.readers.push(event.clone());
+        }
+    }
+    earlier
+}
+
+/// The queue is in order.
+pub(super) fn enqueue(scheduler: &Arc<Scheduler>, mut waiting: Waiting) {
+    let order = lock(&ORDER);
+    let after = take_turn(&waiting.uses, &waiting.event);
+    waiting.after.clone_from(&after);
+    scheduler.push(waiting);
+    drop(order);
+    after.iter().for_each(Event::hasten);
+}
+
+/// Ends a turn, even in a panic.
+struct Turn(Event);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.end_manually(None);
+    }
+}
+
+/// Runs a command on this thread, when its turn has come.
+pub fn run_in_turn(engine: &Arc<dyn Engine>, command: Command) -> Result<LaunchReport> {
+    let uses = command.uses();
+    let turn = Turn(Event::manual());
+    let order = lock(&ORDER);
+    let earlier = take_turn(&uses, &turn.0);
+    drop(order);
+    earlier.iter().for_each(Event::wait_unseeing);
+
+    let options = CommandOptions { is_profiled: matches!(command, Command::Launch(_)), is_watched: true };
+    let mut executor = Executor::new(engine);
+    executor.push(command, uses, options).map_err(|refused| refused.0)?;
+    loop {
+        if let Some(ended) = executor.advance(Duration::MAX).pop() {
+            // The caller has the error, so only what a device may have half done is spoiled.
+            ended
+                .outcome
+                .as_ref()
+                .err()
+                .filter(|error| error.is_from_device)
+                .inspect(|error| spoil(&ended.uses, error));
+            return ended.outcome;
+        }
+    }
+}
