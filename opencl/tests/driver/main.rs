@@ -14,4 +14,5 @@ mod commands;
 mod memory;
 mod outside;
 mod programs;
+mod random_commands;
 mod stress;

@@ -47,6 +47,15 @@ macro_rules! query {
 
 pub type Object = *mut c_void;
 
+/// A handle or a pointer that several threads use.
+#[derive(Clone, Copy, Debug)]
+pub struct Shared(pub Object);
+
+// SAFETY: OpenCL's objects may be used from any thread, and following a pointer is unsafe in itself.
+unsafe impl Send for Shared {}
+// SAFETY: as above.
+unsafe impl Sync for Shared {}
+
 pub fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(bytes.strip_suffix(&[0]).unwrap()).into_owned()
 }
@@ -102,6 +111,12 @@ pub fn run_child(environment: &[(&str, &str)]) -> String {
         as_child(&mut command(std::env::current_exe().unwrap())).envs(environment.iter().copied()).output().unwrap();
     assert!(output.status.success() && both_streams(&output).contains("1 passed"), "{}", both_streams(&output));
     both_streams(&output)
+}
+
+/// Ends this process with `SIGALRM` unless it ends, or calls this again, within two minutes.
+pub fn end_if_hung() {
+    // SAFETY: it only sets the process's timer.
+    unsafe { libc::alarm(120) };
 }
 
 #[derive(Clone, Copy)]
@@ -232,4 +247,9 @@ pub fn set<T>(kernel: Object, index: u32, value: &T) {
 
 pub fn status(event: Object) -> cl_int {
     query!(i32, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS))[0]
+}
+
+/// When a command was queued and submitted, and when it started and ended.
+pub fn profile(event: Object) -> [u64; 4] {
+    [0, 1, 2, 3].map(|name| query!(u64, clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_QUEUED + name))[0])
 }
