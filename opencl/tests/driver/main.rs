@@ -9,10 +9,14 @@ mod support;
 
 mod bad_input;
 mod cache;
+mod callbacks;
 mod check;
 mod commands;
+mod failures;
 mod memory;
 mod outside;
+mod processes;
+mod profiling;
 mod programs;
 mod random_commands;
 mod stress;

@@ -179,6 +179,41 @@ fn a_kernel_is_only_compiled_when_it_is_used() {
     assert_eq!(cl.build(program, ""), CL_INVALID_OPERATION);
 }
 
+/// Kernels that clang accepts and lowering does not, each with words of its error.
+const REFUSED: [(&str, &str); 2] = [
+    (
+        "int f(int x) { return x ? f(x - 1) : 0; } kernel void recursive(global int *x) { *x = f(*x); }",
+        "`f` is recursive",
+    ),
+    (
+        "kernel void large(global int *x) { int a[1 << 27]; a[x[0]] = 1; x[0] = a[x[1]]; }",
+        "private variables take more than",
+    ),
+];
+
+#[test]
+fn a_build_fails_if_every_kernel_is_refused() {
+    let cl = Cl::new();
+    for refused in [&REFUSED[..1], &REFUSED[1..], &REFUSED] {
+        let program = cl.source(&refused.iter().map(|(source, _)| *source).collect::<String>());
+        assert_eq!(cl.build(program, ""), CL_BUILD_PROGRAM_FAILURE, "{refused:?}");
+        assert_eq!(query!(i32, clGetProgramBuildInfo(program, cl.device, CL_PROGRAM_BUILD_STATUS)), [CL_BUILD_ERROR]);
+        let log = cl.log(program);
+        assert!(refused.iter().all(|(_, cause)| log.contains(cause)), "{log}");
+    }
+}
+
+#[test]
+fn the_log_names_a_refused_kernel_and_the_others_still_run() {
+    let cl = Cl::new();
+    for (refused, cause) in REFUSED {
+        let program = cl.source(&format!("{refused} kernel void k(global int *x) {{ *x = 3; }}"));
+        assert_eq!(cl.build(program, ""), CL_SUCCESS);
+        assert!(cl.log(program).contains(cause), "{}", cl.log(program));
+        assert_eq!(run(&cl, program)[0], 3);
+    }
+}
+
 #[test]
 fn arguments_and_attributes_are_described_as_written() {
     let cl = Cl::new();

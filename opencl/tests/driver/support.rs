@@ -56,6 +56,13 @@ unsafe impl Send for Shared {}
 // SAFETY: as above.
 unsafe impl Sync for Shared {}
 
+impl Shared {
+    /// A closure that named the field would capture that alone, which cannot be sent.
+    pub fn get(self) -> Object {
+        self.0
+    }
+}
+
 pub fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(bytes.strip_suffix(&[0]).unwrap()).into_owned()
 }
@@ -111,6 +118,13 @@ pub fn run_child(environment: &[(&str, &str)]) -> String {
         as_child(&mut command(std::env::current_exe().unwrap())).envs(environment.iter().copied()).output().unwrap();
     assert!(output.status.success() && both_streams(&output).contains("1 passed"), "{}", both_streams(&output));
     both_streams(&output)
+}
+
+#[track_caller]
+pub fn run_child_with_and_without_staging(environment: &[(&str, &str)]) {
+    for staging in ["0", "1"] {
+        run_child(&[environment, &[("VULCLAN_STAGING", staging)]].concat());
+    }
 }
 
 /// Ends this process with `SIGALRM` unless it ends, or calls this again, within two minutes.

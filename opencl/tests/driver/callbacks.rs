@@ -1,0 +1,77 @@
+//! What an event's callback may call.
+
+use std::sync::mpsc::channel;
+
+use crate::support::*;
+
+const INCREMENT: &str = "kernel void k(global int *x) { *x += 1; }";
+
+/// Sets a callback on an event that `gate` holds back, and lets it go. The result waits for what the callback returns.
+fn called_back<T: Send + 'static>(
+    event: Object,
+    gate: Object,
+    callback: impl FnOnce(Object) -> T + Send + 'static,
+) -> impl FnOnce() -> T {
+    type Closure = Box<dyn FnOnce(Object) + Send>;
+    extern "C" fn call(event: cl_event, _: cl_int, data: Object) {
+        // SAFETY: it is the box below, and OpenCL calls a callback only once.
+        let closure = unsafe { Box::from_raw(data.cast::<Closure>()) };
+        closure(event);
+    }
+    let (sender, receiver) = channel();
+    let closure: Closure = Box::new(move |event| sender.send(callback(event)).unwrap());
+    ok!(clSetEventCallback(event, CL_COMPLETE, Some(call), Box::into_raw(Box::new(closure)).cast()));
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    move || receiver.recv().unwrap()
+}
+
+#[test]
+fn a_callback_may_wait_for_its_own_event() {
+    if !is_child() {
+        return run_child_with_and_without_staging(&[]);
+    }
+    end_if_hung();
+    let cl = Cl::new();
+    let kernel = cl.kernel(INCREMENT, "");
+    set(kernel, 0, &cl.buffer(&[0]));
+    for is_marker in [true, false] {
+        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+        let mut event = null_mut();
+        if is_marker {
+            ok!(clEnqueueMarkerWithWaitList(cl.queue, 1, &gate, &mut event));
+        } else {
+            event = cl.launch(kernel, 1, &[gate]);
+        }
+        let result = called_back(event, gate, |own| cl!(clWaitForEvents(1, &own)));
+        ok!(clFlush(cl.queue));
+        assert_eq!(result(), CL_SUCCESS);
+    }
+}
+
+#[test]
+fn a_callback_may_make_blocking_calls_on_its_own_queue() {
+    if !is_child() {
+        return run_child_with_and_without_staging(&[]);
+    }
+    end_if_hung();
+    let cl = Cl::new();
+    let kernel = Shared(cl.kernel(INCREMENT, ""));
+    // A thread that waits for the queue may be the one that runs the callback.
+    for also_waits in [false, true] {
+        let buffer = Shared(cl.buffer(&[0]));
+        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+        set(kernel.get(), 0, &buffer.get());
+        let first = cl.launch(kernel.get(), 1, &[gate]);
+        cl.launch(kernel.get(), 1, &[]);
+        let result = called_back(first, gate, move |_| {
+            let before = cl.read::<i32>(buffer.get());
+            cl.launch(kernel.get(), 1, &[]);
+            ok!(clFinish(cl.queue));
+            [before, cl.read::<i32>(buffer.get())]
+        });
+        if also_waits {
+            ok!(clFinish(cl.queue));
+        }
+        assert_eq!(result(), [[2], [3]]);
+    }
+}
