@@ -83,11 +83,11 @@ counts! {
     /// Pipelines that were in their cache.
     CacheHits,
 
-    /// Calls that can run out of memory, and those that were made to.
+    /// Calls that can run out of memory, and those that were made to. Polling one fence in one way counts once, so that
+    /// the count does not grow with the time that a kernel takes.
     FallibleCalls,
     Failures,
-    /// Calls that can report a lost device. Polling one fence in one way counts once, so that the count does not grow
-    /// with the time that a kernel takes.
+    /// Calls that can report a lost device. Polling counts once here too.
     LosableCalls,
     Losses,
     /// Calls that the pretended device does not allow. Each is also printed.

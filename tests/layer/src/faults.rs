@@ -50,6 +50,12 @@ pub fn runs_out_of_memory(call: &str) -> bool {
     strikes
 }
 
+/// A program whose waits fail for good can never learn that its work has ended, so a wait only ever fails once.
+pub fn wait_runs_out_of_memory(call: &str) -> bool {
+    let is_for_good = lock(&FAILURE).and_later_ones;
+    !is_for_good && runs_out_of_memory(call)
+}
+
 pub fn loses_device(call: &str) -> bool {
     Count::LosableCalls.add(1);
     let strikes = lock(&LOSS).strikes();

@@ -21,7 +21,7 @@
 //! | `HIDE=VK_KHR_push_descriptor,...` | These device extensions are not offered |
 //! | `API=1.1` | The device's version of Vulkan is at most this |
 //! | `PIPELINE_CACHE=1` | A pipeline cache's data lists its pipelines, so that hits can be counted |
-//! | `FAIL=7`, `FAIL=7+` | The seventh call that can run out of memory does. With `+`, so do all later ones |
+//! | `FAIL=7`, `FAIL=7+` | The seventh call that can run out of memory does. With `+`, so do all later ones but waits |
 //! | `LOSE=7` | The device is lost at the seventh call that can report that |
 //! | `COUNTS=1` | Prints each [`Count`] that is not zero to standard error at exit |
 //!

@@ -152,10 +152,13 @@ fn is_lost_at(device: &Device, call: &str) -> bool {
     device.queues.is_lost()
 }
 
-/// The same for a call that a program may repeat for as long as its fences are unsignalled.
-fn is_lost_at_poll(device: &Device, call: &'static str, fences: &[vk::Fence]) -> bool {
-    let unpolled = fences.iter().filter(|&&fence| lock(&device.queues.polls).insert((fence, call))).count();
-    if unpolled > 0 { is_lost_at(device, call) } else { device.queues.is_lost() }
+/// The failure, if any, of a call that a program may repeat for as long as its fences are unsignalled.
+fn failure_of_poll(device: &Device, call: &'static str, fences: &[vk::Fence]) -> Option<vk::Result> {
+    let is_first = fences.iter().filter(|&&fence| lock(&device.queues.polls).insert((fence, call))).count() > 0;
+    if device.queues.is_lost() || is_first && is_lost_at(device, call) {
+        return Some(vk::Result::ERROR_DEVICE_LOST);
+    }
+    (is_first && faults::wait_runs_out_of_memory(call)).then_some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
 }
 
 pub unsafe extern "system" fn get(device: vk::Device, _family: u32, index: u32, out: *mut vk::Queue) {
@@ -242,8 +245,8 @@ pub unsafe extern "system" fn wait_for_fences(
     let device = device_of(handle);
     // SAFETY: the caller passes this many.
     let fences = unsafe { slice(fences, count) };
-    if is_lost_at_poll(&device, "vkWaitForFences", fences) {
-        return vk::Result::ERROR_DEVICE_LOST;
+    if let Some(failure) = failure_of_poll(&device, "vkWaitForFences", fences) {
+        return failure;
     }
     let start = Instant::now();
     loop {
@@ -274,8 +277,8 @@ fn wait_a_step(device: &Device, fences: &[vk::Fence], wait_all: vk::Bool32, step
 pub unsafe extern "system" fn fence_status(handle: vk::Device, fence: vk::Fence) -> vk::Result {
     Count::FenceQueries.add(1);
     let device = device_of(handle);
-    if is_lost_at_poll(&device, "vkGetFenceStatus", &[fence]) {
-        return vk::Result::ERROR_DEVICE_LOST;
+    if let Some(failure) = failure_of_poll(&device, "vkGetFenceStatus", &[fence]) {
+        return failure;
     }
     if lock(&SCHEDULE).holds_fence(&device, fence) {
         return vk::Result::NOT_READY;
