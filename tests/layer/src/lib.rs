@@ -11,7 +11,7 @@
 //! | `GPU=integrated` | Device memory that is mapped but uncached, and cached host memory |
 //! | `GPU=unified` | An integrated GPU with one type of memory, which is cached |
 //! | `BAR=1` | A discrete GPU also has 256 MiB of device memory that is mapped but uncached |
-//! | `NON_COHERENT=1` | Cached host memory is not coherent. Its mapping is a copy, so a missing flush gives wrong data |
+//! | `NON_COHERENT=1` | Cached host memory is not coherent. It maps as a copy, so a missing flush gives wrong data |
 //! | `QUEUES=4` | The number of queues in the family |
 //! | `MAX_BUFFER_SIZE=1048576` | `maxBufferSize` |
 //! | `COMPUTE_UNITS=amd:60` | The extension of `amd`, `nvidia` or `arm` gives this count |

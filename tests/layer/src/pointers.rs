@@ -60,7 +60,7 @@ impl Chain {
     }
 }
 
-/// Gives as much of a list as there is room for, and the length of what it gave. With no room, it gives the whole length.
+/// Gives as much of a list as there is room for, and the length of that. With no array, it gives the whole length.
 ///
 /// # Safety
 ///
