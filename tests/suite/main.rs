@@ -20,6 +20,7 @@ mod portable;
 mod printf;
 mod producers;
 mod public_api;
+mod queue;
 mod quirks;
 mod random;
 mod readers;

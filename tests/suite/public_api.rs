@@ -18,6 +18,7 @@ const _: () = {
     const fn is_plain_data<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
 
     is_shared::<(Arg, Buffer, BuildOptions, Device, Image, Kernel, Program)>();
+    is_shared::<(vulclan::Queue, vulclan::Pending<Vec<u8>>)>();
     is_plain_data::<(Comparison, DeviceInfo, Error, LaunchReport, Parameter, ShaderModule, Target, WorkSize)>();
 };
 

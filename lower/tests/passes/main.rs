@@ -7,3 +7,4 @@ mod optimizer;
 mod scratch;
 mod structurize;
 mod support;
+mod usage;

@@ -164,7 +164,7 @@ fn a_binary_of_version_1_still_runs_and_any_damage_is_noticed() {
 }
 
 #[test]
-fn a_kernel_is_only_compiled_when_it_is_used() {
+fn a_kernel_that_is_refused_does_not_affect_the_others() {
     let cl = Cl::new();
     let program = cl.source("int f(int x) { return x ? f(x - 1) : 0; } kernel void refused(global int *x) { *x = f(*x); } kernel void k(global int *x) { *x = 3; }");
     let mut kernels = [null_mut(); 2];

@@ -241,7 +241,11 @@ impl Recorder {
             unsafe { device.cmd_dispatch(commands, 0, 0, 0) };
             self.frame().barrier();
         }
-        let sequel = mailbox.filter(|_| interface.has_input(Input::Status)).map_or(sequel, Sequel::ReadStatus);
+        let sequel = match (mailbox.filter(|_| interface.has_input(Input::Status)), sequel) {
+            (None, sequel) => sequel,
+            (Some(slot), Sequel::None) => Sequel::ReadStatus(slot),
+            (Some(_), _) => unreachable!("the copy kernel has no loop or stray pointer to report"),
+        };
         let [x, y, z] = groups.counts.map(|count| count as u32);
         // SAFETY: all that it needs is bound, and kept until it has run. The counts are within the limits.
         self.add_op(active, uses, sequel, |device, commands| unsafe { device.cmd_dispatch(commands, x, y, z) });

@@ -160,7 +160,10 @@ impl Recorder {
         let Some(mut frame) = self.open.take() else { return Ok(()) };
         let Some(first_command) = frame.content.ops.first().map(|op| op.command) else { return Ok(()) };
         let content = &frame.content;
-        let _span = tracing::debug_span!("submit", ops = content.ops.len(), expected = ?content.expected).entered();
+        let groups = || content.shares.iter().map(|share| share.groups).sum::<u64>();
+        let _span =
+            tracing::debug_span!("submit", ops = content.ops.len(), groups = groups(), expected = ?content.expected)
+                .entered();
         let queue = self.device.queues.get(*self.queue.get_or_insert_with(|| self.device.queues.join()));
         let logical = &self.device.logical;
 
