@@ -34,9 +34,7 @@ impl Arena {
     pub fn take(&mut self, memory: &Arc<Memory>, bytes: usize) -> Result<Slot> {
         let buffer = match self.buffer.take().filter(|buffer| bytes <= buffer.size()) {
             Some(buffer) => buffer,
-            None => {
-                Buffer::allocate(memory, bytes.max(self.usual_size).next_multiple_of(self.alignment), self.purpose)?
-            }
+            None => Buffer::allocate(memory, bytes.max(self.usual_size).next_power_of_two(), self.purpose)?,
         };
         let buffer = self.buffer.insert(buffer).clone();
         let offset = self.used;

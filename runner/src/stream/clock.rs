@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::frame::MAX_OPS;
 use crate::error::failed;
 use crate::logical::Logical;
 use crate::{Result, lock};
 
-/// A reset is a command of its own on a GPU, so one serves this many queries.
-const RESET_COUNT: u32 = 16;
+/// Two for each timed op. Such ops run one by one, so a few make a submit worth its cost, and drivers keep memory for each.
+const QUERIES: u32 = 64;
 
 /// A tick of the device, and the host's time at it.
 ///
@@ -33,23 +32,27 @@ impl Timestamps {
         Timestamps { logical: logical.clone(), pool: vk::QueryPool::null(), written: 0 }
     }
 
+    pub fn has_room(&self) -> bool {
+        self.written < QUERIES
+    }
+
     pub fn prepare(&mut self) -> Result<()> {
         if self.pool == vk::QueryPool::null() {
             let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
             // SAFETY: the device is alive, and the count is not zero.
-            let pool = unsafe { self.logical.raw.create_query_pool(&info.query_count(MAX_OPS as u32 * 2), None) };
+            let pool = unsafe { self.logical.raw.create_query_pool(&info.query_count(QUERIES), None) };
             self.pool = pool.map_err(failed("vkCreateQueryPool"))?;
         }
         Ok(())
     }
 
-    /// It is prepared, and is called twice for an op.
+    /// It is prepared and has room, and is called twice for an op.
     pub fn write(&mut self, commands: vk::CommandBuffer) {
         let raw = &self.logical.raw;
         // SAFETY: the command buffer is recording, and the query exists and is reset before it is written.
         unsafe {
-            if self.written.is_multiple_of(RESET_COUNT) {
-                raw.cmd_reset_query_pool(commands, self.pool, self.written, RESET_COUNT);
+            if self.written == 0 {
+                raw.cmd_reset_query_pool(commands, self.pool, 0, QUERIES);
             }
             // The last stage makes the timestamp wait for all earlier work.
             raw.cmd_write_timestamp(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.pool, self.written);

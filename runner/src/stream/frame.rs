@@ -16,8 +16,8 @@ use crate::memory::Purpose;
 use crate::{Buffer, Device, HostMemory, Rect, Result, lock};
 
 pub const MAX_OPS: usize = 256;
-/// Large enough that a submit costs little beside its copy, and small enough to stay in the host's cache.
-pub const STAGING_BYTES: usize = 4 << 20;
+/// What a frame has for staging in each direction, until a large transfer needs more.
+pub const STAGING_BYTES: usize = 512 << 10;
 /// Enough for any pixel.
 const STAGING_ALIGNMENT: usize = 16;
 const MAILBOX_BYTES: usize = 256 << 10;
@@ -133,6 +133,7 @@ impl Frame {
 
     pub fn has_room(&self, needs: Needs) -> bool {
         self.content.ops.len() < MAX_OPS
+            && self.timestamps.has_room()
             && self.uploads.has_room(needs.upload)
             && self.downloads.has_room(needs.download)
             && self.mailboxes.has_room(needs.mailbox)
@@ -194,10 +195,7 @@ impl Frame {
             self.logical.raw.reset_fences(&[self.fence]).map_err(failed("vkResetFences"))?;
             self.logical.raw.reset_command_pool(self.pool, Default::default()).map_err(failed("vkResetCommandPool"))?;
         }
-        let Content { mut ops, mut shares, .. } = std::mem::take(&mut self.content);
-        ops.clear();
-        shares.clear();
-        self.content = Content { ops, shares, ..Content::default() };
+        self.content = Content::default();
         [&mut self.uploads, &mut self.downloads, &mut self.mailboxes].into_iter().for_each(Arena::reset);
         self.timestamps.reset();
         self.descriptors.reset()

@@ -101,6 +101,7 @@ impl Stream {
 
     /// The outcomes come in the order of the commands. The stream has dropped a command by then.
     pub fn pop(&mut self) -> Option<Outcome> {
+        trim(&mut self.outcomes);
         self.outcomes.pop_front()
     }
 

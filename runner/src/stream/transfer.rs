@@ -19,9 +19,10 @@ use crate::pacing::SUBMIT_TIME;
 use crate::split::Splitter;
 use crate::{Buffer, Device, Image, Place, Rect, Result};
 
-/// A staged transfer is cut into about this many pieces, unless they would be smaller than the least.
+/// A staged transfer is cut into about this many pieces, unless they would be smaller than a frame's usual staging.
 const STAGED_PIECES: usize = 8;
-const LEAST_PIECE_BYTES: usize = 512 << 10;
+/// Large enough that a submit costs little beside its copy, and small enough to stay in the host's cache.
+const MAX_PIECE_BYTES: usize = 4 << 20;
 /// A slow bus, which says how much of a submit a transfer takes up.
 const BYTES_PER_SECOND: f64 = 10e9;
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
@@ -73,7 +74,7 @@ impl Transfer {
         };
         let is_staged = [&from, &to].iter().any(|place| matches!(place, Place::Host(..)));
         let max_bytes = match &kernel {
-            _ if is_staged => (to.bytes() / STAGED_PIECES).clamp(LEAST_PIECE_BYTES, STAGING_BYTES),
+            _ if is_staged => (to.bytes() / STAGED_PIECES).clamp(STAGING_BYTES, MAX_PIECE_BYTES),
             Some(kernel) => MAX_ITEMS * kernel.unit,
             None => usize::MAX,
         };

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use vulclan_runner::CommandOptions;
+use vulclan_runner::{CommandOptions, trim};
 
 use super::event::{News, call_back};
 use super::pending::Waiting;
@@ -92,7 +92,9 @@ impl Driver {
             self.last_change = Instant::now();
         }
         let mut failure = None;
-        ended.into_iter().map(|ended| self.finish(ended, &mut failure)).collect()
+        let finished = ended.into_iter().map(|ended| self.finish(ended, &mut failure)).collect();
+        trim(&mut self.started);
+        finished
     }
 
     /// `shared` is the failure of an earlier command that ended in the same step.
