@@ -9,6 +9,7 @@ const INCREMENT: &str = "kernel void k(global int *x) { *x += 1; }";
 /// Sets a callback on an event that `gate` holds back, and lets it go. The result waits for what the callback returns.
 fn called_back<T: Send + 'static>(
     event: Object,
+    awaited: cl_int,
     gate: Object,
     callback: impl FnOnce(Object) -> T + Send + 'static,
 ) -> impl FnOnce() -> T {
@@ -20,7 +21,7 @@ fn called_back<T: Send + 'static>(
     }
     let (sender, receiver) = channel();
     let closure: Closure = Box::new(move |event| sender.send(callback(event)).unwrap());
-    ok!(clSetEventCallback(event, CL_COMPLETE, Some(call), Box::into_raw(Box::new(closure)).cast()));
+    ok!(clSetEventCallback(event, awaited, Some(call), Box::into_raw(Box::new(closure)).cast()));
     ok!(clSetUserEventStatus(gate, CL_COMPLETE));
     move || receiver.recv().unwrap()
 }
@@ -34,7 +35,8 @@ fn a_callback_may_wait_for_its_own_event() {
     let cl = Cl::new();
     let kernel = cl.kernel(INCREMENT, "");
     set(kernel, 0, &cl.buffer(&[0]));
-    for is_marker in [true, false] {
+    let statuses = [CL_COMPLETE, CL_RUNNING, CL_SUBMITTED];
+    for (awaited, is_marker) in statuses.into_iter().flat_map(|awaited| [(awaited, true), (awaited, false)]) {
         let gate = create!(clCreateUserEvent(cl.context)).unwrap();
         let mut event = null_mut();
         if is_marker {
@@ -42,7 +44,7 @@ fn a_callback_may_wait_for_its_own_event() {
         } else {
             event = cl.launch(kernel, 1, &[gate]);
         }
-        let result = called_back(event, gate, |own| cl!(clWaitForEvents(1, &own)));
+        let result = called_back(event, awaited, gate, |own| cl!(clWaitForEvents(1, &own)));
         ok!(clFlush(cl.queue));
         assert_eq!(result(), CL_SUCCESS);
     }
@@ -63,7 +65,7 @@ fn a_callback_may_make_blocking_calls_on_its_own_queue() {
         set(kernel.get(), 0, &buffer.get());
         let first = cl.launch(kernel.get(), 1, &[gate]);
         cl.launch(kernel.get(), 1, &[]);
-        let result = called_back(first, gate, move |_| {
+        let result = called_back(first, CL_COMPLETE, gate, move |_| {
             let before = cl.read::<i32>(buffer.get());
             cl.launch(kernel.get(), 1, &[]);
             ok!(clFinish(cl.queue));

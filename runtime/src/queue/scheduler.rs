@@ -220,7 +220,7 @@ impl Scheduler {
         state.busy.take_if(|_| driver.executor.is_idle());
         state.driver = Some(driver);
         drop(state);
-        news.drain(..).for_each(News::tell);
+        // The events end first, since a callback for an earlier status may wait for one of them.
         news.extend(finished.into_iter().filter_map(Finished::end));
         news.into_iter().for_each(News::tell);
         (lock(&self.state), true)
