@@ -58,6 +58,10 @@ fn agree_with_the_model(environment: &[(&str, &str)]) {
         let end = seeds.end.min(start + SEEDS_OF_A_PROCESS as u64);
         let mut child = command(std::env::current_exe().unwrap());
         child.envs(environment.iter().copied()).env(LISTING, listing.path());
+        if environment.iter().any(|(name, _)| name.starts_with("VULCLAN_LAYER_")) {
+            let library = std::env::current_exe().unwrap().with_file_name(vulclan_test_layer::LIBRARY);
+            vulclan_test_layer::enable(&mut child, &library, &installed("layer")).unwrap();
+        }
         let output = as_child(child.env("VULCLAN_TEST_SEEDS", format!("{start}..{end}"))).output().unwrap();
         let printed = both_streams(&output);
         // The driver prints what the validation layer reports, even if no call that the program makes fails for it.
@@ -83,6 +87,15 @@ fn agree_with_the_model_with_staging() {
 #[test]
 fn agree_with_the_model_in_the_portable_profile() {
     agree_with_the_model(&[("VULCLAN_PROFILE", "portable"), ("VULCLAN_STAGING", "1")]);
+}
+
+#[test]
+fn agree_with_the_model_on_a_discrete_gpu_with_several_queues_and_memory_that_needs_flushing() {
+    agree_with_the_model(&[
+        ("VULCLAN_LAYER_GPU", "discrete"),
+        ("VULCLAN_LAYER_QUEUES", "4"),
+        ("VULCLAN_LAYER_NON_COHERENT", "1"),
+    ]);
 }
 
 #[test]
