@@ -19,9 +19,14 @@ pub fn find_usage(func: &Function, interface: &KernelInterface) -> Usage {
     }
     let search = Search { func, cfg, positions, interface };
     let (steering, loads) = search.steering();
+    let is_opaque = func.instructions().any(touches_unknown_memory);
+    let reach = |ops| {
+        let reach = search.reach(ops);
+        Reach { is_unbounded: reach.is_unbounded || is_opaque, ..reach }
+    };
     Usage {
-        read: search.reach(&[Op::Load, Op::Atomic]),
-        written: search.reach(&[Op::Store, Op::Atomic]),
+        read: reach(&[Op::Load, Op::Atomic]),
+        written: reach(&[Op::Store, Op::Atomic]),
         steering,
         is_steered_by_memory: loads && search.cfg.has_cycle(),
     }
@@ -47,6 +52,7 @@ impl Search<'_> {
 
         let mut sources = BTreeSet::new();
         let mut is_unbounded = false;
+        let mut loads_distance = false;
         let arguments = self.walk_back(addresses, |inst| {
             let ty = func.ty(inst.result());
             match inst.op {
@@ -55,12 +61,17 @@ impl Search<'_> {
                     is_unbounded |= func.producer(inst.args[0]).is_none_or(|source| source.op != Op::LoadInput)
                 }
                 Op::PtrAdd => is_unbounded |= func.as_constant(inst.args[0]).is_some(),
-                _ => is_unbounded |= !is_pure(inst) && ty.space().is_some(),
+                _ if is_pure(inst) => {}
+                _ => {
+                    is_unbounded |= ty.space().is_some();
+                    loads_distance |= ty.is_int() && ty.bits() == 64;
+                }
             }
             // Integers are followed too, since an offset may be the distance to another buffer.
             is_pure(inst) && !ty.is_bool()
         });
         sources.extend(arguments.into_iter().map(BufferSource::Argument));
+        sources.extend(self.interface.buffer_arguments().filter(|_| loads_distance));
         Reach { sources: sources.into_iter().collect(), is_unbounded }
     }
 
@@ -109,4 +120,15 @@ impl Search<'_> {
 
 fn is_pure(inst: &Instruction) -> bool {
     inst.op.info().effect == Effect::None
+}
+
+/// A kernel may call any op by name. One that is not listed here is taken to reach everything.
+fn touches_unknown_memory(inst: &Instruction) -> bool {
+    use Op::*;
+    let is_followed = matches!(inst.op, Load | Store | Atomic);
+    let is_of_a_group =
+        matches!(inst.op, ControlBarrier | SubgroupBarrier | MemoryBarrier | Reduce | InclusiveScan | ExclusiveScan);
+    // An image's parameter says how it is used.
+    let is_of_an_image = matches!(inst.op, TexelFetch | TexelStore);
+    !(is_pure(inst) || is_followed || is_of_a_group || is_of_an_image)
 }

@@ -31,7 +31,9 @@ impl Buffer {
 
     /// A buffer in the memory that kernels reach fastest. Its content is undefined.
     pub fn new(device: &Device, size: usize) -> Result<Arc<Buffer>> {
-        Buffer::allocate(&device.memory, size, Purpose::Kernel)
+        let allocate = |purpose| Buffer::allocate(&device.memory, size, purpose);
+        let in_window = device.memory.fits_window(size).then(|| allocate(Purpose::Window).ok()).flatten();
+        in_window.map_or_else(|| allocate(Purpose::Kernel), Ok)
     }
 
     /// Host memory that the device copies to and from with no staging, if it has any that is quick to read.

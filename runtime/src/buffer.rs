@@ -38,7 +38,9 @@ impl Buffer {
 
     /// A buffer whose bytes are those of `host`, if kernels reach the host's memory as fast as any.
     pub fn over(device: &Device, host: &HostMemory) -> Option<Buffer> {
-        let vulkan = device.engine.vulkan().filter(|vulkan| vulkan.is_unified())?;
+        // Such a buffer has no padding. Kernels overrun those of odd sizes, by rounding their launches up.
+        let is_whole = host.size().is_multiple_of(runner::Buffer::ALIGNMENT as usize);
+        let vulkan = device.engine.vulkan().filter(|vulkan| vulkan.is_unified() && is_whole)?;
         let storage = Storage::Buffer(runner::Buffer::import(vulkan, host)?);
         Some(Buffer { allocation: Allocation::new(&device.engine, storage), start: 0, size: host.size() })
     }

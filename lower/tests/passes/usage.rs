@@ -24,7 +24,9 @@ fn buffers(reach: &Reach) -> (Vec<u32>, bool) {
 
 #[test]
 fn an_index_from_one_buffer_does_not_make_a_store_to_another_reach_it() {
-    let usage = usage_of("%i: i64 = load %a align=8\n%p: ptr.global = ptr_add %b, %i\nstore %p, %n align=8\nreturn");
+    let usage = usage_of(
+        "%w: i32 = load %a align=4\n%i: i64 = u2u %w\n%p: ptr.global = ptr_add %b, %i\nstore %p, %n align=8\nreturn",
+    );
     assert_eq!([&usage.read, &usage.written].map(buffers), [(vec![0], false), (vec![1], false)]);
     assert_eq!((usage.steering, usage.is_steered_by_memory), (vec![], false));
 }
@@ -39,6 +41,17 @@ fn a_pointer_is_followed_through_choices_and_distances() {
         let usage = usage_of(&format!("{pointer}\nstore %p, %m align=8\nreturn"));
         assert_eq!([&usage.read, &usage.written].map(buffers), [(vec![], false), (vec![0, 1], false)], "{pointer}");
     }
+}
+
+#[test]
+fn a_wide_offset_from_memory_may_be_the_distance_to_another_argument() {
+    let usage = usage_of("%d: i64 = load %a align=8\n%p: ptr.global = ptr_add %a, %d\nstore %p, %n align=8\nreturn");
+    assert_eq!(buffers(&usage.written), (vec![0, 1], false));
+}
+
+#[test]
+fn an_op_that_takes_a_bare_address_may_write_anywhere() {
+    assert!(usage_of("%x: i64 = ptr_to_int %a\nstore_global %x, %n align=8\nreturn").written.is_unbounded);
 }
 
 #[test]

@@ -77,3 +77,48 @@ fn a_callback_may_make_blocking_calls_on_its_own_queue() {
         assert_eq!(result(), [[2], [3]]);
     }
 }
+
+#[test]
+fn a_waiter_may_hold_the_lock_that_a_later_commands_callback_takes() {
+    static CALLS: std::sync::Mutex<u32> = std::sync::Mutex::new(0);
+    extern "C" fn count(_: cl_event, _: cl_int, _: Object) {
+        *CALLS.lock().unwrap() += 1;
+    }
+    if !is_child() {
+        return run_child_with_and_without_staging(&[]);
+    }
+    end_if_hung();
+    let cl = Cl::new();
+    let kernel = cl.kernel(INCREMENT, "");
+    set(kernel, 0, &cl.buffer(&[0]));
+    for round in 1..=50 {
+        let earlier = cl.launch(kernel, 1, &[]);
+        let later = cl.launch(kernel, 1, &[]);
+        ok!(clSetEventCallback(later, CL_COMPLETE, Some(count), null_mut()));
+        let held = CALLS.lock().unwrap();
+        ok!(clWaitForEvents(1, &earlier));
+        drop(held);
+        ok!(clFinish(cl.queue));
+        assert_eq!(*CALLS.lock().unwrap(), round);
+    }
+}
+
+#[test]
+fn a_callback_may_wait_for_another_queue_that_waits_for_its_own() {
+    if !is_child() {
+        return run_child_with_and_without_staging(&[]);
+    }
+    end_if_hung();
+    let cl = Cl::new();
+    let other = cl.with_queue(0);
+    let kernel = Shared(cl.kernel(INCREMENT, ""));
+    let buffer = Shared(cl.buffer(&[0]));
+    let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+    set(kernel.get(), 0, &buffer.get());
+    let result = called_back(cl.launch(kernel.get(), 1, &[gate]), CL_COMPLETE, gate, move |_| {
+        let own = cl.launch(kernel.get(), 1, &[]);
+        other.launch(kernel.get(), 1, &[own]);
+        other.read::<i32>(buffer.get())
+    });
+    assert_eq!(result(), [3]);
+}

@@ -47,7 +47,8 @@ fn bytes_of_any_size_and_place_reach_the_device_and_come_back() {
 
 #[test]
 fn mappings_of_every_kind_of_buffer_agree_with_a_kernel() {
-    const COUNT: usize = 3000;
+    // Enough to be imported, and no whole number of pages.
+    const COUNT: usize = 16_384 + 64;
     on_devices(EVERY_MEMORY, |_| {
         let cl = Cl::new();
         let kernel = cl.kernel(MIX, "");
@@ -199,6 +200,34 @@ fn unified_memory_is_reached_with_no_submit() {
         cl.start(kernel, &[buffers[1], buffers[0]], 4);
         cl.start(kernel, &[buffers[2], buffers[1]], 4);
         assert_eq!(cl.map_now(buffers[2], CL_MAP_READ, 5), [21, 21, 21, 21, 3]);
+    });
+}
+
+#[test]
+fn a_kernel_that_overruns_a_buffer_of_an_odd_size_spares_the_programs_memory() {
+    on_devices(&["GPU=unified"], |_| {
+        let cl = Cl::new();
+        let kernel = cl.kernel("kernel void k(global uint *x) { x[get_global_id(0)] = 1; }", "");
+        for count in [100usize, 20_000] {
+            let rounded = count.next_multiple_of(128);
+            let own = host_memory(&vec![0; rounded], 0);
+            let buffer = create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, count * 4, own.as_mut_ptr().cast()));
+            cl.start(kernel, &[buffer.unwrap()], rounded);
+            assert_same(cl.map_now(buffer.unwrap(), CL_MAP_READ, count), &vec![1; count]);
+            assert_same(&own[count..], &vec![0; rounded - count]);
+        }
+    });
+}
+
+#[test]
+fn a_small_buffer_is_filled_through_the_window_with_no_submit() {
+    on_devices(&["GPU=discrete BAR=1"], |layer| {
+        let cl = Cl::new();
+        let data = words(1, 16);
+        let mut buffer = null_mut();
+        let traffic = Traffic::of(layer, || buffer = cl.buffer(&data));
+        assert_eq!(traffic[Count::Submits], 0, "{traffic}");
+        assert_same(&cl.read(buffer), &data);
     });
 }
 

@@ -119,7 +119,7 @@ impl Workload {
         let sum = self.buffer(CL_MEM_COPY_HOST_PTR)?;
         let input = self.buffer(CL_MEM_COPY_HOST_PTR)?;
         let pinned = self.buffer(CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR)?;
-        let imported = self.buffer(CL_MEM_USE_HOST_PTR)?;
+        let imported = self.imported_buffer()?;
         let image = self.image()?;
 
         self.write(input, 0..4, CL_FALSE);
@@ -277,6 +277,24 @@ impl Workload {
     fn buffer(&mut self, flags: u64) -> Option<Memory> {
         let context = self.context;
         let buffer = self.memory(|content| create!(clCreateBuffer(context, flags, BYTES, content)))?;
+        self.buffers.push(buffer);
+        Some(buffer)
+    }
+
+    /// The start of a buffer that is large enough to be imported.
+    fn imported_buffer(&mut self) -> Option<Memory> {
+        const SIZE: usize = 64 << 10;
+        let context = self.context;
+        let buffer = self.memory(|content| {
+            let own = host_memory(&[0; SIZE / 4], 0);
+            // SAFETY: `content` points to a buffer's words.
+            own[..WORDS].copy_from_slice(unsafe { std::slice::from_raw_parts(content.cast(), WORDS) });
+            let whole = create!(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, SIZE, own.as_mut_ptr().cast()))?;
+            let region = [0, BYTES];
+            let part = create!(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, region.as_ptr().cast()));
+            ok!(clReleaseMemObject(whole));
+            part
+        })?;
         self.buffers.push(buffer);
         Some(buffer)
     }

@@ -1,6 +1,7 @@
 //! A Vulkan buffer with its memory, as plain handles. It may serve several of the runner's buffers in turn.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use ash::vk;
 use gpu_allocator::vulkan::Allocation;
@@ -72,6 +73,9 @@ impl Memory {
     pub(super) fn create_block(&self, capacity: u64, purpose: Purpose) -> Result<Block> {
         let mut block = self.unbound_block(vk::BufferCreateInfo::default().size(capacity))?;
         block.purpose = Some(purpose);
+        if purpose == Purpose::Window {
+            self.window_bytes.fetch_add(capacity, Ordering::Relaxed);
+        }
         match self.back(&mut block, purpose) {
             Ok(()) => Ok(block),
             Err(error) => {
@@ -141,8 +145,14 @@ impl Memory {
         match block.backing {
             Backing::None => {}
             Backing::Allocated(allocation) => self.free(allocation),
-            // SAFETY: only this buffer was bound to the memory.
-            Backing::Imported(memory) => unsafe { self.logical.raw.free_memory(memory, None) },
+            Backing::Imported(memory) => {
+                // SAFETY: only this buffer was bound to the memory.
+                unsafe { self.logical.raw.free_memory(memory, None) };
+                self.imports.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        if block.purpose == Some(Purpose::Window) {
+            self.window_bytes.fetch_sub(block.capacity, Ordering::Relaxed);
         }
         lock(&self.names).free_numbers.push(block.number);
     }

@@ -1,5 +1,7 @@
 //! Makes the program's own memory reachable by the device, with `VK_EXT_external_memory_host`.
 
+use std::sync::atomic::Ordering;
+
 use ash::vk;
 
 use super::block::Backing;
@@ -7,6 +9,10 @@ use super::{Block, Memory, Purpose};
 use crate::{Buffer, HostMemory};
 
 const HOST: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+/// Copying less than this is quicker than pinning it.
+const LEAST_BYTES: usize = 64 << 10;
+/// Each is an allocation of its own, and a device may allow only 4,096 in all.
+const MAX_IMPORTS: usize = 1024;
 
 impl Memory {
     /// Gives nothing if the device will not have it, as with read-only pages or a mapped file. The caller then copies.
@@ -15,7 +21,7 @@ impl Memory {
         // SAFETY: the call only reads a setting.
         let own_page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         // Only whole pages are imported, and a larger unit could reach memory that is not mapped.
-        if page > own_page {
+        if page > own_page || host.size() < LEAST_BYTES || self.imports.load(Ordering::Relaxed) >= MAX_IMPORTS {
             return None;
         }
         let first = host.address() / page * page;
@@ -58,6 +64,7 @@ impl Memory {
         let memory =
             unsafe { device.allocate_memory(&info.push_next(&mut import).push_next(&mut addressed), None) }.ok()?;
         block.backing = Backing::Imported(memory);
+        self.imports.fetch_add(1, Ordering::Relaxed);
         // The host goes on using its own mapping, whatever the type says of Vulkan's.
         block.flags = self.types.flags(index) | vk::MemoryPropertyFlags::HOST_CACHED;
         self.bind(block, memory, 0).ok()

@@ -6,6 +6,7 @@ mod pool;
 mod types;
 
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
@@ -22,6 +23,9 @@ use crate::logical::Logical;
 use crate::{Error, Result, lock};
 
 const MEMORY_BLOCK_BYTES: u64 = 32 << 20;
+/// The window is often 256 MiB for all processes together, so only small buffers go there, and not many.
+const WINDOW_BUFFER_BYTES: usize = 64 << 10;
+const WINDOW_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Memory {
     pub logical: Arc<Logical>,
@@ -31,6 +35,8 @@ pub(crate) struct Memory {
     allocator: ManuallyDrop<Mutex<Allocator>>,
     pool: Mutex<Pool>,
     pub names: Mutex<Names>,
+    imports: AtomicUsize,
+    window_bytes: AtomicU64,
 }
 
 impl Memory {
@@ -55,7 +61,16 @@ impl Memory {
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             pool: Mutex::default(),
             names: Mutex::default(),
+            imports: AtomicUsize::new(0),
+            window_bytes: AtomicU64::new(0),
         }))
+    }
+
+    /// Whether a kernel's buffer is one for [`Purpose::Window`].
+    pub fn fits_window(&self, size: usize) -> bool {
+        self.types.has_window()
+            && size <= WINDOW_BUFFER_BYTES
+            && self.window_bytes.load(Ordering::Relaxed) < WINDOW_BYTES
     }
 
     /// Takes the best type that has room. If none has, the freed buffers that were kept make some.

@@ -6,6 +6,8 @@ use ash::vk::{self, MemoryPropertyFlags as Flags};
 pub(crate) enum Purpose {
     /// A program's buffer. On unified memory the host reaches it too.
     Kernel,
+    /// A small buffer of a program, in the part of a discrete GPU's memory that the host can write to with no submit.
+    Window,
     Image,
     /// The host reads and writes it, and the device copies to and from it.
     Pinned,
@@ -33,6 +35,10 @@ impl Types {
         self.flags[index as usize]
     }
 
+    pub fn has_window(&self) -> bool {
+        self.is_staged && !self.ranked(Purpose::Window, u32::MAX).is_empty()
+    }
+
     /// Whether the best type for this purpose is quick for the host to read.
     pub fn is_cached(&self, purpose: Purpose) -> bool {
         self.ranked(purpose, u32::MAX).first().is_some_and(|&index| self.flags(index).contains(Flags::HOST_CACHED))
@@ -50,6 +56,7 @@ impl Types {
                 // System memory would work, and be slower than the vendor's driver by two orders of magnitude.
                 Purpose::Kernel | Purpose::Image if self.is_staged => (local, [!visible, true, true]),
                 Purpose::Kernel => (mapped, [local, cached, true]),
+                Purpose::Window => (self.is_staged && local && mapped && !cached, [true; 3]),
                 Purpose::Image => (true, [local, !visible, true]),
                 Purpose::Pinned => (mapped, [cached, !local, true]),
                 Purpose::Download => (visible, [cached, mapped, !local]),

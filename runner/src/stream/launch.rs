@@ -92,7 +92,13 @@ impl Recorder {
             let room = if self.device.is_host { SCRATCH_BYTES } else { SCRATCH_BYTES.max(limits.memory_bytes / 16) };
             let group_bytes = (u64::from(kernel.interface().scratch_size) * group_size).max(1);
             max_groups = (room.min(limits.allocation_bytes) / group_bytes).clamp(1, groups.min(max_groups));
-            scratch = Some(self.scratch((max_groups * group_bytes) as usize)?);
+            // On a device that is nearly full, fewer groups run at once.
+            while scratch.is_none() {
+                match self.scratch((max_groups * group_bytes) as usize) {
+                    Err(_) if max_groups > 1 => max_groups /= 2,
+                    buffer => scratch = Some(buffer?),
+                }
+            }
         }
         let region = |(origin, counts)| Region {
             origin,

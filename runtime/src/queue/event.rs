@@ -102,6 +102,10 @@ impl Failure {
     }
 }
 
+pub(super) fn is_calling_back() -> bool {
+    IS_CALLING_BACK.get()
+}
+
 /// Runs the program's code. A wait in there does not wait for callbacks, one of which it may be.
 pub(super) fn call_back(work: impl FnOnce()) {
     let was_calling = IS_CALLING_BACK.replace(true);
@@ -149,7 +153,7 @@ impl Event {
         self.0.scheduler.as_ref().zip(other.0.scheduler.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
     }
 
-    fn scheduler(&self) -> Option<Arc<Scheduler>> {
+    pub(super) fn scheduler(&self) -> Option<Arc<Scheduler>> {
         self.0.scheduler.as_ref()?.upgrade()
     }
 
@@ -172,7 +176,7 @@ impl Event {
     }
 
     /// Runs its queue's commands on this thread until it has ended, or another thread must go on with them.
-    pub(super) fn help(&self) {
+    fn help(&self) {
         self.scheduler().filter(|_| self.progress() < Progress::Ended).iter().for_each(|own| own.help(Some(self)));
     }
 
@@ -200,7 +204,7 @@ impl Event {
     }
 
     pub(super) fn wait_unseeing(&self) {
-        let is_calling_back = IS_CALLING_BACK.get();
+        let is_calling_back = is_calling_back();
         let is_over = |state: &State| state.is_settled || is_calling_back && state.progress == Progress::Ended;
         let mut state = lock(&self.0.state);
         state.waiters += 1;

@@ -4,15 +4,16 @@
 //! which gives the program a moment to enqueue more, so that commands share submits. A program that waits drives the
 //! queue itself, which saves two changes of thread.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use vulclan_runner::exit::{self, Busy};
-use vulclan_runner::{STACK_BYTES, lock};
+use vulclan_runner::{STACK_BYTES, lock, trim};
 
 use super::driver::{Driver, Finished};
-use super::event::News;
+use super::event::{News, is_calling_back};
 use super::pending::{Pending, Waiting};
 use super::{Event, Progress};
 use crate::engine::Engine;
@@ -43,12 +44,19 @@ struct State {
     owner: Option<ThreadId>,
     /// The owner takes it out for each step, and puts it back before any callback, which may wait in its turn.
     driver: Option<Box<Driver>>,
-    /// Present while the executor has commands, which an exiting process lets end.
+    /// Oldest first. A waiter leaves what comes after its own event to the queue's thread.
+    untold: VecDeque<Untold>,
+    /// Present while any command has started and not been told to have ended. An exiting process waits for that.
     busy: Option<Busy>,
     /// The worker waits with no timeout.
     is_asleep: bool,
     is_throttling: bool,
     is_closed: bool,
+}
+
+enum Untold {
+    Progress(News),
+    End(Finished),
 }
 
 type Guard<'s> = MutexGuard<'s, State>;
@@ -60,6 +68,7 @@ impl Scheduler {
             due: None,
             owner: None,
             driver: Some(Driver::new(engine)),
+            untold: VecDeque::new(),
             busy: None,
             is_asleep: false,
             is_throttling: false,
@@ -125,26 +134,42 @@ impl Scheduler {
         self.make_due(&mut state);
     }
 
-    /// Drives the queue until `awaited` has ended, nothing can run, or it turns out that another thread does.
+    /// Drives the queue until `awaited` has ended, nothing can run, or it turns out that another thread must.
     pub fn help(self: &Arc<Self>, awaited: Option<&Event>) {
+        self.help_once(awaited, &mut Vec::new());
+    }
+
+    /// `visited` are the queues that this thread has found to be held up.
+    fn help_once(self: &Arc<Self>, awaited: Option<&Event>, visited: &mut Vec<Arc<Scheduler>>) {
         let mut state = lock(&self.state);
         let this_thread = thread::current().id();
         if state.owner.is_some_and(|owner| owner != this_thread) || state.driver.is_none() {
             return self.make_due(&mut state);
         }
+        // In a callback this thread may be the queue's own, and at exit that one starts nothing.
+        let is_alone = is_calling_back() || exit::is_exiting();
         let outer_owner = state.owner.replace(this_thread);
         let mut has_work = true;
         while has_work && awaited.is_none_or(|event| event.progress() < Progress::Ended) {
-            (state, has_work) = self.step(state, true);
+            (state, has_work) = match state.untold.front() {
+                // The waiter may hold a lock that the callbacks of later commands take.
+                Some(Untold::Progress(_)) if !is_alone => (state, false),
+                Some(_) => (self.tell(state), true),
+                None => self.step(state, true),
+            };
         }
         state.owner = outer_owner;
         if state.busy.is_some() || state.due.is_some() || state.is_closed {
             self.for_worker.notify_one();
         }
-        if !has_work && exit::is_exiting() {
+        if !has_work && is_alone {
             let obstacles = state.pending.obstacles();
             drop(state);
-            obstacles.iter().filter(|event| !event.is_of(self)).for_each(Event::help);
+            visited.push(self.clone());
+            for event in obstacles {
+                let is_new = |other: &Arc<Scheduler>| !visited.iter().any(|known| Arc::ptr_eq(known, other));
+                event.scheduler().filter(is_new).inspect(|other| other.help_once(Some(&event), visited));
+            }
         }
     }
 
@@ -158,7 +183,12 @@ impl Scheduler {
                 let _guard = guard.unwrap_or_else(Busy::regardless);
                 state.owner = Some(thread::current().id());
                 let is_due = left == Some(Duration::ZERO) && !exit::is_exiting();
-                state = self.step(state, is_due).0;
+                if state.untold.is_empty() {
+                    state = self.step(state, is_due).0;
+                }
+                while !state.untold.is_empty() {
+                    state = self.tell(state);
+                }
                 state.owner = None;
                 lingers = true;
                 continue;
@@ -182,8 +212,25 @@ impl Scheduler {
         }
     }
 
-    /// Starts what is ready if `may_start`, lets the executor go on, and tells the program what has ended. Tells
-    /// whether there was anything to do.
+    /// Tells the program of the oldest change.
+    fn tell<'s>(&'s self, mut state: Guard<'s>) -> Guard<'s> {
+        let untold = state.untold.pop_front();
+        drop(state);
+        let news = untold.and_then(|untold| match untold {
+            Untold::Progress(news) => Some(news),
+            Untold::End(finished) => finished.end(),
+        });
+        news.into_iter().for_each(News::tell);
+
+        let mut state = lock(&self.state);
+        if state.untold.is_empty() && state.driver.as_ref().is_some_and(|driver| driver.executor.is_idle()) {
+            trim(&mut state.untold);
+            state.busy = None;
+        }
+        state
+    }
+
+    /// Starts what is ready if `may_start`, and lets the executor go on. Tells whether there was anything to do.
     fn step<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, may_start: bool) -> (Guard<'s>, bool) {
         let mut driver = state.driver.take().expect("the owner finds the driver");
         let mut news = Vec::new();
@@ -207,22 +254,19 @@ impl Scheduler {
 
         ready.into_iter().for_each(|waiting| driver.start(waiting));
         news.extend(driver.announce_oldest());
+        news.retain(News::has_callbacks);
         // Callbacks do not wait for the device. And a command that comes meanwhile waits for a part of the time that
         // those ahead of it have taken so far.
         let patience = match due {
-            _ if news.iter().any(News::has_callbacks) => Duration::ZERO,
+            _ if !news.is_empty() => Duration::ZERO,
             Some(due) => due.saturating_duration_since(Instant::now()),
             None => (driver.last_change.elapsed() / 8).clamp(GRACE, MAX_PATIENCE),
         };
         let finished = driver.advance(patience);
 
         let mut state = lock(&self.state);
-        state.busy.take_if(|_| driver.executor.is_idle());
         state.driver = Some(driver);
-        drop(state);
-        // The events end first, since a callback for an earlier status may wait for one of them.
-        news.extend(finished.into_iter().filter_map(Finished::end));
-        news.into_iter().for_each(News::tell);
-        (lock(&self.state), true)
+        state.untold.extend(news.into_iter().map(Untold::Progress).chain(finished.into_iter().map(Untold::End)));
+        (state, true)
     }
 }

@@ -291,7 +291,11 @@ impl Generator {
 
     fn create_buffer(&mut self) {
         let backing = self.new_backing();
-        let size = self.new_size();
+        let size = match backing {
+            // The driver imports no less than this, and works in place only on multiples of 256 bytes.
+            Backing::Borrowed { .. } if self.one_in(3) => (64 << 10) + 128 * self.rng.usize(..4),
+            _ => self.new_size(),
+        };
         self.create(Kind::Buffer(backing), size);
     }
 
