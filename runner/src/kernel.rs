@@ -1,12 +1,13 @@
 //! A loaded kernel.
 
+use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
-use crate::pacing::History;
+use crate::pacing::{History, KEPT_SIGNATURES};
 use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
 use crate::{Buffer, Device, Result, lock};
 
@@ -17,6 +18,8 @@ pub struct Kernel {
     /// With the address of the data in it.
     pub(crate) data: Option<(Arc<Buffer>, u64)>,
     pub(crate) history: Mutex<History>,
+    /// The signatures of the latest doubtful launches that ended well.
+    passed: Mutex<VecDeque<u64>>,
     pub(crate) is_splittable: bool,
 }
 
@@ -33,6 +36,7 @@ impl Kernel {
             pipelines: Mutex::default(),
             data: upload_data(device, &interface)?,
             history: Mutex::default(),
+            passed: Mutex::default(),
             is_splittable: true,
             interface,
         })
@@ -61,13 +65,28 @@ impl Kernel {
         lock(&self.pipelines).entry(constants).or_insert_with(|| Pipeline::new(&self.shader, constants)).clone()
     }
 
-    /// A hash of all that decides how long a launch takes, unless the content of memory does.
-    pub(crate) fn signature(&self, range: NdRange, bindings: &[Binding]) -> Option<u64> {
-        let usage = self.interface.usage.as_ref().filter(|usage| !usage.is_steered_by_memory)?;
+    /// Whether launches with one signature take the same time, whatever is in memory.
+    pub(crate) fn is_predictable(&self) -> bool {
+        self.interface.usage.as_ref().is_some_and(|usage| !usage.is_steered_by_memory)
+    }
+
+    /// Whether a launch may well end by saying that its results are wrong: it can, and none like it has ended well.
+    pub(crate) fn is_doubtful(&self, signature: u64) -> bool {
+        self.interface.has_input(Input::Status) && !lock(&self.passed).contains(&signature)
+    }
+
+    pub(crate) fn note_pass(&self, signature: u64) {
+        let mut passed = lock(&self.passed);
+        passed.push_front(signature);
+        passed.truncate(KEPT_SIGNATURES);
+    }
+
+    /// A hash of the sizes, and of the arguments that the kernel's branches depend on.
+    pub(crate) fn signature(&self, range: NdRange, bindings: &[Binding]) -> u64 {
         let mut hasher = std::hash::DefaultHasher::new();
         (range.global, range.local, range.offset).hash(&mut hasher);
         for (index, binding) in (0..).zip(bindings) {
-            let steers = usage.steering.contains(&index);
+            let steers = self.interface.usage.as_ref().is_none_or(|usage| usage.steering.contains(&index));
             match binding {
                 Binding::Bytes(bytes) if steers => bytes.hash(&mut hasher),
                 Binding::Address(value) | Binding::Local(value) if steers => value.hash(&mut hasher),
@@ -76,7 +95,7 @@ impl Kernel {
                 _ => {}
             }
         }
-        Some(hasher.finish())
+        hasher.finish()
     }
 }
 

@@ -120,6 +120,24 @@ fn a_read_fails_however_often_it_is_tried_and_from_any_queue() {
 }
 
 #[test]
+fn a_kernel_that_would_take_the_wrong_results_for_indices_does_not_start() {
+    let Some(setup) = where_a_kernel_can_fail() else { return };
+    let source = "kernel void k(global uint *out, global const uint *at) { out[(ulong)*at << 12] = 1; }";
+    let scatter = setup.cl.kernel(source, "");
+    let target = setup.cl.buffer(&[0u32]);
+    set(scatter, 0, &target);
+    set(scatter, 1, &setup.output);
+    setup.cl.launch(scatter, 1, &[]);
+    ok!(clFinish(setup.cl.queue));
+
+    let gate = create!(clCreateUserEvent(setup.cl.context)).unwrap();
+    setup.launch_into(setup.output, TO_BUFFER, &[gate]);
+    setup.cl.launch(scatter, 1, &[]);
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    assert_eq!(setup.cl.try_read::<u32>(target), Err(SPOILED));
+}
+
+#[test]
 fn maps_copies_and_launches_that_read_spoiled_bytes_fail_and_spoil_their_own_targets() {
     let Some(setup) = where_a_kernel_can_fail() else { return };
     let cl = setup.cl;

@@ -22,7 +22,7 @@ const GROUPS_PER_UNIT: u64 = 32;
 const GROWTH: u64 = 16;
 /// Launches whose time is a guess share a submit with few others, in case they have all become long.
 const GUESSES_PER_SUBMIT: u32 = 8;
-const KEPT_SIGNATURES: usize = 16;
+pub const KEPT_SIGNATURES: usize = 16;
 
 /// The fewest groups in a piece.
 pub fn floor(compute_units: u32, group_size: u32) -> u64 {

@@ -81,7 +81,7 @@ fn uses_of(launch: &Launch) -> Uses {
 }
 
 impl Recorder {
-    pub(super) fn plan_launch(&mut self, launch: &Launch) -> Result<(Dispatches, Pacer)> {
+    pub(super) fn plan_launch(&mut self, launch: &Launch, signature: u64) -> Result<(Dispatches, Pacer)> {
         let Launch { kernel, range, bindings, .. } = launch;
         let limits = self.device.adapter().limits;
         let group_size = u64::from(range.group_size());
@@ -110,7 +110,7 @@ impl Recorder {
 
         let is_paced = kernel.is_splittable && !self.device.is_host;
         let floor = if is_paced { pacing::floor(limits.compute_units, range.group_size()) } else { groups };
-        let pacer = Pacer::new(groups, floor, kernel.signature(*range, bindings));
+        let pacer = Pacer::new(groups, floor, kernel.is_predictable().then_some(signature));
         Ok((Dispatches { regions, uses: uses_of(launch), scratch, max_groups, piece: None }, pacer))
     }
 
@@ -144,6 +144,9 @@ impl Recorder {
         let conflicts = if may_overlap { &Uses::of(scratch_use) } else { &uses };
         self.dispatch(active, launch, Groups { first, counts, pipeline, scratch }, [conflicts, &uses], Sequel::None)?;
 
+        if active.doubt.is_some() {
+            self.doubtful_op = self.hazards.last_op();
+        }
         let groups: u64 = counts.iter().product();
         *left -= groups;
         let part = groups as f64 / piece.groups as f64;

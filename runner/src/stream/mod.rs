@@ -65,6 +65,8 @@ struct Active {
     pushed: Instant,
     time: Option<Range<Instant>>,
     pacer: Option<Pacer>,
+    /// The signature of a launch that is doubtful.
+    doubt: Option<u64>,
     /// What has passed of its timeout.
     spent: Duration,
 }
@@ -95,6 +97,7 @@ impl Stream {
             pushed: Instant::now(),
             time: None,
             pacer: None,
+            doubt: None,
             spent: Duration::ZERO,
         });
     }
@@ -204,8 +207,12 @@ impl Stream {
             |active: &Active| active.number < first_failed && self.recorder.hazards.has_ended(active.last_op);
         let ended = self.commands.iter().take(self.recorded).take_while(|active| has_ended(active)).count();
         self.recorded -= ended;
-        self.outcomes
-            .extend(self.commands.drain(..ended).map(|active| Ok(active.time.unwrap_or(active.pushed..active.pushed))));
+        for active in self.commands.drain(..ended) {
+            if let (Command::Launch(launch), Some(signature)) = (&active.command, active.doubt) {
+                launch.kernel.note_pass(signature);
+            }
+            self.outcomes.push_back(Ok(active.time.unwrap_or(active.pushed..active.pushed)));
+        }
 
         if self.recorder.in_flight.is_empty() {
             if let Some((_, error)) = self.failure.take() {

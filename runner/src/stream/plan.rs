@@ -77,7 +77,11 @@ impl Recorder {
         match &active.command {
             Command::Marker => {}
             Command::Launch(launch) => {
-                let (dispatches, pacer) = self.plan_launch(launch)?;
+                // A kernel that takes wrong results for indices would crash a CPU's driver.
+                wait_if(!self.hazards.has_ended(self.doubtful_op))?;
+                let signature = launch.kernel.signature(launch.range, &launch.bindings);
+                let (dispatches, pacer) = self.plan_launch(launch, signature)?;
+                active.doubt = launch.kernel.is_doubtful(signature).then_some(signature);
                 active.pacer = Some(pacer);
                 steps.push_back(Step::Launch(dispatches));
             }

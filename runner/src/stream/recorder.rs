@@ -24,6 +24,8 @@ pub struct Recorder {
     pub open: Option<Frame>,
     /// Oldest first.
     pub in_flight: VecDeque<Frame>,
+    /// The last op of the latest doubtful launch. No other launch starts until its status is known.
+    pub doubtful_op: u64,
     /// The Vulkan queue, for as long as any submit is in flight.
     queue: Option<usize>,
     /// For large private arrays, and for pixels on their way between images. All of the stream's ops share it.
@@ -66,6 +68,7 @@ impl Recorder {
             hazards: Hazards::default(),
             open: None,
             in_flight: VecDeque::new(),
+            doubtful_op: 0,
             queue: None,
             scratch: None,
         }
