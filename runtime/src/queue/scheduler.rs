@@ -54,6 +54,12 @@ struct State {
     is_closed: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Waiter,
+    Worker { is_due: bool },
+}
+
 enum Untold {
     Progress(News),
     End(Finished),
@@ -155,7 +161,7 @@ impl Scheduler {
                 // The waiter may hold a lock that the callbacks of later commands take.
                 Some(Untold::Progress(_)) if !is_alone => (state, false),
                 Some(_) => (self.tell(state), true),
-                None => self.step(state, true),
+                None => self.step(state, Role::Waiter),
             };
         }
         state.owner = outer_owner;
@@ -184,7 +190,7 @@ impl Scheduler {
                 state.owner = Some(thread::current().id());
                 let is_due = left == Some(Duration::ZERO) && !exit::is_exiting();
                 if state.untold.is_empty() {
-                    state = self.step(state, is_due).0;
+                    state = self.step(state, Role::Worker { is_due }).0;
                 }
                 while !state.untold.is_empty() {
                     state = self.tell(state);
@@ -230,13 +236,13 @@ impl Scheduler {
         state
     }
 
-    /// Starts what is ready if `may_start`, and lets the executor go on. Tells whether there was anything to do.
-    fn step<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, may_start: bool) -> (Guard<'s>, bool) {
+    /// Starts what is ready and due, and lets the executor go on. Tells whether there was anything to do.
+    fn step<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, role: Role) -> (Guard<'s>, bool) {
         let mut driver = state.driver.take().expect("the owner finds the driver");
         let mut news = Vec::new();
         let room = MAX_BATCH.saturating_sub(driver.executor.backlog());
         let mut ready = Vec::new();
-        if may_start && room > 0 {
+        if role != (Role::Worker { is_due: false }) && room > 0 {
             let is_lost = self.engine.vulkan().is_some_and(|device| device.is_lost());
             ready = state.pending.take_ready(self, room, is_lost, &mut news);
             state.due = (state.pending.backlog() > 0).then(Instant::now);
@@ -260,6 +266,8 @@ impl Scheduler {
         let patience = match due {
             _ if !news.is_empty() => Duration::ZERO,
             Some(due) => due.saturating_duration_since(Instant::now()),
+            // A short timeout costs microseconds to set, and the waiter's own commands have all been started.
+            None if role == Role::Waiter => MAX_PATIENCE,
             None => (driver.last_change.elapsed() / 8).clamp(GRACE, MAX_PATIENCE),
         };
         let finished = driver.advance(patience);
