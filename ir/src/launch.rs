@@ -31,13 +31,14 @@ impl NdRange {
     /// The first group and the counts of each box of groups that have one shape.
     pub fn regions(&self) -> impl Iterator<Item = ([u64; 3], [u64; 3])> {
         let full: [u64; 3] = std::array::from_fn(|dim| self.global[dim] / u64::from(self.local[dim]));
-        let region = move |edges: u32| {
-            let spans = [0, 1, 2].map(|dim| {
-                if edges >> dim & 1 == 0 { (0, full[dim]) } else { (full[dim], self.groups()[dim] - full[dim]) }
-            });
-            (spans.map(|span| span.0), spans.map(|span| span.1))
-        };
-        (0..8).map(region).filter(|(_, counts)| !counts.contains(&0))
+        let edge: [u64; 3] =
+            std::array::from_fn(|dim| u64::from(full[dim] * u64::from(self.local[dim]) < self.global[dim]));
+        let is_at_edge = |edges: u32, dim: usize| edges >> dim & 1 == 1;
+        let count = move |edges, dim| if is_at_edge(edges, dim) { edge[dim] } else { full[dim] };
+        let first = move |edges, dim| if is_at_edge(edges, dim) { full[dim] } else { 0 };
+        let has_groups = move |&edges: &u32| (0..3).all(|dim| count(edges, dim) > 0);
+        let region = move |edges| ([0, 1, 2].map(|dim| first(edges, dim)), [0, 1, 2].map(|dim| count(edges, dim)));
+        (0..8).filter(has_groups).map(region)
     }
 
     pub fn group_size(&self) -> u32 {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use vulclan_ir::image::Region;
 use vulclan_ir::usage::Access;
 use vulclan_runner::{HostMemory, Rect};
@@ -46,7 +45,7 @@ pub(crate) struct Use {
     pub overwrites: bool,
 }
 
-pub(crate) type Uses = SmallVec<[Use; 4]>;
+pub(crate) type Uses = Vec<Use>;
 
 impl Place {
     pub fn whole(buffer: &Buffer) -> Place {

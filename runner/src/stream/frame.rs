@@ -21,6 +21,7 @@ pub const STAGING_BYTES: usize = 512 << 10;
 /// Enough for any pixel.
 const STAGING_ALIGNMENT: usize = 16;
 const MAILBOX_BYTES: usize = 256 << 10;
+const FEW_OPS: usize = 8;
 const MAX_SPARE_FRAMES: usize = 8;
 
 const WORKING: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::TRANSFER.as_raw());
@@ -31,6 +32,7 @@ pub struct Frame {
     pool: vk::CommandPool,
     pub commands: vk::CommandBuffer,
     pub fence: vk::Fence,
+    is_recording: bool,
     pub uploads: Arena,
     pub downloads: Arena,
     /// Status words, and the blocks of arguments that are too long to push.
@@ -97,12 +99,34 @@ pub struct Needs {
 impl Frame {
     /// An empty frame whose command buffer is recording.
     pub fn begin(device: &Device) -> Result<Frame> {
-        let spare = lock(&device.spare_frames).pop();
-        let frame = spare.map_or_else(|| Frame::new(&device.logical), Ok)?;
+        let mut spare = lock(&device.spare_frames);
+        let best = spare.iter().rposition(|frame| frame.is_recording).or(spare.len().checked_sub(1));
+        let frame = best.map(|index| spare.remove(index));
+        drop(spare);
+        frame.map_or_else(|| Frame::new(&device.logical), Ok)?.restart()
+    }
+
+    /// Readies a spare frame. It is called after a submit, when the thread would only wait.
+    pub fn restart_spare(device: &Device) {
+        let mut spare = lock(&device.spare_frames);
+        let frame = spare.iter().rposition(|frame| !frame.is_recording).map(|index| spare.remove(index));
+        drop(spare);
+        frame.and_then(|frame| frame.restart().ok()).into_iter().for_each(|frame| frame.keep(device));
+    }
+
+    fn restart(mut self) -> Result<Frame> {
+        if std::mem::replace(&mut self.is_recording, true) {
+            return Ok(self);
+        }
+        let raw = &self.logical.raw;
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the frame is new, or has been reset.
-        let begun = unsafe { device.logical.raw.begin_command_buffer(frame.commands, &begin) };
-        begun.map(|()| frame).map_err(failed("vkBeginCommandBuffer"))
+        // SAFETY: the frame is new, or its last submit has ended.
+        unsafe {
+            raw.reset_fences(&[self.fence]).map_err(failed("vkResetFences"))?;
+            raw.reset_command_pool(self.pool, Default::default()).map_err(failed("vkResetCommandPool"))?;
+            raw.begin_command_buffer(self.commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
+        }
+        self.descriptors.reset().map(|()| self)
     }
 
     fn new(logical: &Arc<Logical>) -> Result<Frame> {
@@ -111,6 +135,7 @@ impl Frame {
             pool: vk::CommandPool::null(),
             commands: vk::CommandBuffer::null(),
             fence: vk::Fence::null(),
+            is_recording: false,
             uploads: Arena::new(Purpose::Pinned, STAGING_BYTES, STAGING_ALIGNMENT),
             downloads: Arena::new(Purpose::Download, STAGING_BYTES, STAGING_ALIGNMENT),
             mailboxes: Arena::new(Purpose::Mailbox, MAILBOX_BYTES, Buffer::ALIGNMENT as usize),
@@ -179,26 +204,21 @@ impl Frame {
         unsafe { self.logical.raw.get_fence_status(self.fence) }.map_err(failed("vkGetFenceStatus"))
     }
 
-    /// Its submit has ended. One that cannot be reset is destroyed.
+    /// Its submit has ended. A driver holds memory for each op until a restart, so only a small frame's is put off.
     pub fn give_back(mut self, device: &Device) {
-        if self.reset().is_ok() {
-            let mut spare = lock(&device.spare_frames);
-            if spare.len() < MAX_SPARE_FRAMES {
-                spare.push(self);
-            }
-        }
-    }
-
-    fn reset(&mut self) -> Result<()> {
-        // SAFETY: no submit uses the fence or the command buffer.
-        unsafe {
-            self.logical.raw.reset_fences(&[self.fence]).map_err(failed("vkResetFences"))?;
-            self.logical.raw.reset_command_pool(self.pool, Default::default()).map_err(failed("vkResetCommandPool"))?;
-        }
-        self.content = Content::default();
+        let is_small = std::mem::take(&mut self.content).ops.len() <= FEW_OPS;
         [&mut self.uploads, &mut self.downloads, &mut self.mailboxes].into_iter().for_each(Arena::reset);
         self.timestamps.reset();
-        self.descriptors.reset()
+        self.is_recording = false;
+        let frame = if is_small { Ok(self) } else { self.restart() };
+        frame.into_iter().for_each(|frame| frame.keep(device));
+    }
+
+    fn keep(self, device: &Device) {
+        let mut spare = lock(&device.spare_frames);
+        if spare.len() < MAX_SPARE_FRAMES {
+            spare.push(self);
+        }
     }
 }
 

@@ -179,6 +179,7 @@ impl Recorder {
         let number = number.map_err(|error| (first_command, error))?;
         frame.content.submitted = Some(Submitted { number, time, ran: None, _running });
         self.in_flight.push_back(frame);
+        Frame::restart_spare(&self.device);
         Ok(())
     }
 
