@@ -6,6 +6,11 @@ use crate::limits::{PastLimit, check_calls};
 use crate::ops::builtin_name;
 use crate::{FuncId, Function, Global, Module, SecondaryMap};
 
+/// A producer leaves a call of a function named this and a feature where it could not translate that feature.
+pub const UNSUPPORTED_PREFIX: &str = "__vulclan_unsupported: ";
+/// The same for a limit, with the whole message.
+pub const LIMIT_PREFIX: &str = "__vulclan_limit: ";
+
 /// A source of definitions.
 pub trait Library {
     /// A module that defines the function or variable `symbol` and holds all that it reaches, if the library exports

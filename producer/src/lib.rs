@@ -2,6 +2,12 @@
 //!
 //! This crate is internal to vulclan and has no stable API.
 
+mod debug;
+mod llvm;
+mod notes;
+mod signature;
+mod write;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("malformed LLVM assembly: {0}")]
@@ -14,6 +20,24 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
+impl Error {
+    /// Says on which line of the assembly the damage is.
+    fn at_line(self, line: u32) -> Error {
+        match self {
+            Error::Malformed(problem) => Error::Malformed(format!("line {line}: {problem}")),
+            other => other,
+        }
+    }
+}
+
+fn malformed<T>(problem: impl Into<String>) -> Result<T> {
+    Err(Error::Malformed(problem.into()))
+}
+
+fn unsupported<T>(feature: impl Into<String>) -> Result<T> {
+    Err(Error::Unsupported(feature.into()))
+}
+
 pub struct Translation {
     pub words: Vec<u32>,
     /// The types of each kernel's arguments and its attributes, such as `kernel_arg_type.saxpy.float*,int,`.
@@ -23,6 +47,10 @@ pub struct Translation {
 }
 
 /// Translates a module of LLVM assembly.
-pub fn translate(_assembly: &[u8]) -> Result<Translation> {
-    Err(Error::Unsupported("LLVM assembly".to_owned()))
+pub fn translate(assembly: &[u8]) -> Result<Translation> {
+    let module = llvm::parse(assembly)?;
+    let argument_notes = notes::argument_notes(&module);
+    let words = write::write(&module, &argument_notes)?;
+    let notes = [argument_notes, notes::attribute_notes(&module)].concat();
+    Ok(Translation { words, notes, defines_overloads: notes::defines_overloads(&module) })
 }

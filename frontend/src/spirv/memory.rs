@@ -146,6 +146,7 @@ impl Body<'_, '_, '_> {
                 let index = vulclan_ir::ops::sign_extend(bits, b.ty(index).bits());
                 b.offset(pointer, (index as u64).wrapping_mul(stride))
             }
+            None if stride == 1 => b.ptr_add(pointer, b.i2i(64, index)),
             None => b.ptr_add(pointer, b.imul(b.i2i(64, index), stride)),
         }
     }

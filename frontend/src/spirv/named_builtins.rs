@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use vulclan_ir::float::Rounding;
+use vulclan_ir::link::{LIMIT_PREFIX, UNSUPPORTED_PREFIX};
 use vulclan_ir::ops::{Scope, modes, split_mangled};
 use vulclan_ir::{ElementType, MemType, Op, Type, Values};
 
@@ -10,7 +11,7 @@ use super::body::{Body, nothing, one};
 use super::convert::Conversion;
 use super::images::SAMPLER_INITIALIZER;
 use super::work_items::in_dimension;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Marks a function that was hidden from the producer of SPIR-V. It is no part of the function's name.
 pub const HIDDEN_PREFIX: &str = "vulclan.";
@@ -50,6 +51,12 @@ impl Body<'_, '_, '_> {
     pub fn named_builtin(&mut self, symbol: &str, call: &Inst) -> Result<Option<Values>> {
         if let Some(name) = symbol.strip_prefix("llvm.") {
             return self.llvm_intrinsic(name, call);
+        }
+        if let Some(feature) = symbol.strip_prefix(UNSUPPORTED_PREFIX) {
+            return Err(Error::Unsupported(feature.to_owned()));
+        }
+        if let Some(problem) = symbol.strip_prefix(LIMIT_PREFIX) {
+            return Err(Error::Limit(problem.to_owned()));
         }
         let (name, parameters) = split_mangled(symbol);
         // These three take any pointer, so their names are not mangled.

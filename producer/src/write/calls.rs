@@ -1,0 +1,77 @@
+//! Calls of the program's own functions, and inline assembly.
+
+use rspirv::spirv::Op;
+use vulclan_ir::link::demangle;
+
+use super::body::Body;
+use super::emit::Val;
+use crate::llvm::{Call, Callee, Type, TypeId, Value};
+use crate::{Result, malformed, unsupported};
+
+impl Body<'_, '_> {
+    pub fn call(&self, call: &Call, ty: TypeId) -> Result<Val> {
+        let module = self.w.module;
+        let global = match &call.callee {
+            Callee::Assembly { template, constraints } => return self.assembly(template, constraints, call, ty),
+            &Callee::Value(Value::Constant(callee)) => module.named_global(callee),
+            Callee::Value(Value::Local(_)) => None,
+        };
+        let Some((global, function)) = global.and_then(|global| Some((global, module.function(global)?))) else {
+            return unsupported("a call through a pointer");
+        };
+        let name = &module[global].name;
+        if let Some(intrinsic) = name.strip_prefix("llvm.") {
+            return self.intrinsic(intrinsic, &call.arguments, ty);
+        }
+        if !function.has_body()
+            && let Some(result) = self.builtin(global, &call.arguments, ty)?
+        {
+            return self.same_type(result, ty).map(|()| result);
+        }
+
+        let given = call.arguments.iter().map(|argument| self.type_of(argument.value));
+        if function.is_variadic && call.arguments.len() > function.parameters.len() {
+            return unsupported(format!("a call of {} with variable arguments", demangle(name)));
+        } else if ty != function.result || !given.eq(function.parameters.iter().map(|each| function[each.local].ty)) {
+            return unsupported(format!("a call of {} with other types than it has", demangle(name)));
+        }
+        let mut operands = vec![self.w.ids[global.0]];
+        for (argument, parameter) in call.arguments.iter().zip(&function.parameters) {
+            operands.push(match self.w.copied_type(parameter)? {
+                Some(copied) => self.address(argument.value, copied)?,
+                None => self.value(argument.value)?.id,
+            });
+        }
+        self.w.used.borrow_mut().insert(global);
+        Ok(self.raw(Op::FunctionCall, ty, &operands))
+    }
+
+    /// Assembly with no text only keeps the compiler from assuming things. An output that is tied to an input, as `"+r"`
+    /// is, has that input's value, and any other is undefined.
+    fn assembly(&self, template: &[u8], constraints: &str, call: &Call, ty: TypeId) -> Result<Val> {
+        if !template.trim_ascii().is_empty() {
+            return unsupported("inline assembly");
+        } else if ty == TypeId::VOID {
+            return Ok(Val::NOTHING);
+        }
+        let is_returned = |constraint: &str| constraint.starts_with('=') && !constraint.contains('*');
+        let constraints: Vec<&str> = constraints.split(',').filter(|constraint| !constraint.starts_with('~')).collect();
+        let returned: Vec<usize> = (0..constraints.len()).filter(|&place| is_returned(constraints[place])).collect();
+        let types: Vec<TypeId> = match self.types.get(ty) {
+            _ if returned.len() == 1 => vec![ty],
+            Type::Struct { members, .. } if members.len() == returned.len() => members.to_vec(),
+            _ => return malformed("the result of inline assembly does not fit its constraints"),
+        };
+        let mut outputs: Vec<Val> = types.into_iter().map(|ty| self.undefined(ty)).collect();
+        for (constraint, argument) in constraints.into_iter().filter(|each| !is_returned(each)).zip(&call.arguments) {
+            if let Some(output) = constraint.parse().ok().and_then(|place| returned.binary_search(&place).ok()) {
+                let input = self.value(argument.value)?;
+                if input.ty != outputs[output].ty {
+                    return unsupported("inline assembly that ties operands of different types");
+                }
+                outputs[output] = input;
+            }
+        }
+        Ok(if let [only] = outputs[..] { only } else { self.construct(ty, &outputs) })
+    }
+}

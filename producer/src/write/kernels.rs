@@ -1,0 +1,59 @@
+//! Entry points, and what a kernel's attributes ask of a launch.
+
+use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
+use rustc_hash::FxHashSet;
+
+use super::binary::{Section, string};
+use super::{Id, Writer};
+use crate::llvm::{Function, GlobalId};
+
+/// Newer clangs put a kernel's code in a function with this in front of its name, and call that in place of the kernel.
+pub const CODE_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+impl Writer<'_> {
+    /// SPIR-V lets nothing call or link to an entry point. So a kernel that may be called gets a second function.
+    pub fn place_bodies(&self, bodies: Vec<(GlobalId, &Function, Section)>) {
+        let names = bodies.iter().map(|&(id, ..)| &self.module[id].name);
+        let with_code_apart: FxHashSet<&str> = names.filter_map(|name| name.strip_prefix(CODE_PREFIX)).collect();
+        for (global, function, body) in bodies {
+            let id = self.ids[global.0];
+            let name = &self.module[global].name;
+            self.binary.functions.append(&body);
+            if function.is_kernel && with_code_apart.contains(name.as_str()) && !self.used.borrow().contains(&global) {
+                self.binary.names.name(id, name.as_bytes());
+                self.entry_point(global, id);
+                continue;
+            }
+            self.link(global, true);
+            if function.is_kernel {
+                let entry = self.binary.new_id();
+                self.describe_parameters(Some(global), function, &self.forward(entry, function, id));
+                self.entry_point(global, entry);
+            }
+        }
+    }
+
+    fn entry_point(&self, kernel: GlobalId, id: Id) {
+        let kernel = &self.module[kernel];
+        let inputs: Vec<Id> = self.inputs.borrow().iter().map(|input| input.1).collect();
+        let start = [ExecutionModel::Kernel as u32, id];
+        self.binary.entry_points.add(Op::EntryPoint, &[&start, &string(&kernel.name), &inputs]);
+        // What may be contracted arrives as `llvm.fmuladd`.
+        self.binary.modes.add(Op::ExecutionMode, &[&[id, ExecutionMode::ContractionOff as u32]]);
+        let modes = [
+            ("reqd_work_group_size", ExecutionMode::LocalSize, 3),
+            ("work_group_size_hint", ExecutionMode::LocalSizeHint, 3),
+            ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize, 1),
+        ];
+        for (attribute, mode, count) in modes {
+            let Some(sizes) = kernel.attachments.get(attribute).and_then(|node| self.module.numbers(node)) else {
+                continue;
+            };
+            let size = |index| sizes.get(index).map_or(1, |&size: &u64| size.try_into().unwrap_or(u32::MAX));
+            if mode == ExecutionMode::SubgroupSize {
+                self.binary.require(Capability::SubgroupDispatch);
+            }
+            self.binary.modes.add(Op::ExecutionMode, &[&[id, mode as u32], &(0..count).map(size).collect::<Vec<_>>()]);
+        }
+    }
+}
