@@ -31,7 +31,7 @@ impl Program {
     }
 
     /// Reads a file of SPIR-V or a program binary of the OpenCL driver, or compiles a source: WGSL if its name ends in
-    /// `.wgsl`, GLSL if in `.comp` or `.glsl`, and otherwise OpenCL C.
+    /// `.wgsl`, GLSL if in `.comp` or `.glsl`, LLVM for `spir64` if in `.ll` or `.bc`, and otherwise OpenCL C.
     pub fn from_file(path: impl AsRef<Path>, options: &BuildOptions, target: &Target) -> Result<Program> {
         vulclan_runtime::Program::from_file(path, &options.0, &target.0).map(Program)
     }

@@ -5,9 +5,21 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{ClangOptions, Compiled, Error, Input, Result, SpirvModule};
+use crate::{Error, Result, SpirvModule};
 
 const SETTING: &str = "VULCLAN_GLSLANG";
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    File(&'a Path),
+    Text(&'a [u8]),
+}
+
+pub struct Compiled {
+    pub module: SpirvModule,
+    /// The warnings.
+    pub log: String,
+}
 
 pub fn find_glslang() -> Result<PathBuf> {
     let chosen = std::env::var_os(SETTING).filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -18,13 +30,13 @@ pub fn find_glslang() -> Result<PathBuf> {
 }
 
 /// Of `options`, the macros and the folders count.
-pub fn compile_glsl(input: Input, options: &ClangOptions) -> Result<Compiled> {
+pub fn compile_glsl(input: Input, options: &[String]) -> Result<Compiled> {
     let glslang = find_glslang()?;
     let cannot_run = |error| Error::MissingTool(format!("cannot run {}: {error}", glslang.display()));
     let folder = tempfile::tempdir().map_err(cannot_run)?;
     let (output, mut command) = (folder.path().join("shader.spv"), Command::new(&glslang));
     command.args(["--target-env", "vulkan1.2", "-g", "-o"]).arg(&output);
-    command.args(options.words().iter().filter(|word| ["-D", "-U", "-I"].iter().any(|start| word.starts_with(start))));
+    command.args(options.iter().filter(|word| ["-D", "-U", "-I"].iter().any(|start| word.starts_with(start))));
     match input {
         Input::File(path) => {
             let path = if path.to_string_lossy().starts_with('-') { &Path::new(".").join(path) } else { path };

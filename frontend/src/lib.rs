@@ -1,8 +1,7 @@
-//! The front end: compiles OpenCL C, WGSL and GLSL to SPIR-V, finds libclc, and translates SPIR-V to IR.
+//! The front end: compiles WGSL and GLSL to SPIR-V, finds libclc, and translates SPIR-V to IR.
 //!
 //! This crate is internal to vulclan and has no stable API.
 
-mod clang;
 mod glsl;
 mod libclc;
 mod specialization;
@@ -12,8 +11,7 @@ mod wgsl;
 
 use vulclan_ir::limits::PastLimit;
 
-pub use clang::{Clang, ClangOptions, Compiled, Input, extensions, language_features};
-pub use glsl::{compile_glsl, find_glslang};
+pub use glsl::{Compiled, Input, compile_glsl, find_glslang};
 pub use libclc::Libclc;
 pub use specialization::Specialization;
 pub use spirv::{PlacedModule, SpirvModule};

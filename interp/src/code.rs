@@ -3,9 +3,12 @@
 //! Each scalar has a slot: a row of registers. A pointer has two, for its address and for the object that it was
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths};
-use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
+use vulclan_ir::{Global, Op, SourcePlace, Terminator, Type, VariableData};
+
+use crate::SourceLine;
 
 pub type Slot = usize;
 pub type Slots = SmallVec<[Slot; 4]>;
@@ -25,12 +28,32 @@ pub struct Code {
     pub globals: Vec<(Slots, Global)>,
     /// The slots of variables that need no memory, because they are only loaded and stored whole.
     pub register_variables: Vec<(Slots, String)>,
+    lines: Vec<SourceLine>,
+    line_ids: FxHashMap<SourceLine, LineId>,
+}
+
+/// A source line of any of the functions. The default is one that is not known.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct LineId(u32);
+
+impl Code {
+    pub fn add_line(&mut self, place: &SourcePlace) -> LineId {
+        let line = SourceLine { file: place.file.clone(), number: place.line };
+        *self.line_ids.entry(line).or_insert_with_key(|line| {
+            self.lines.push(line.clone());
+            LineId(self.lines.len() as u32)
+        })
+    }
+
+    pub fn line(&self, id: LineId) -> Option<SourceLine> {
+        self.lines.get(id.0.checked_sub(1)? as usize).cloned()
+    }
 }
 
 /// Steps that run without a break.
 pub struct Segment {
     /// Each with its source line.
-    pub steps: Vec<(Step, u32)>,
+    pub steps: Vec<(Step, LineId)>,
     pub exit: Exit,
 }
 

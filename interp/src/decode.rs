@@ -8,7 +8,7 @@ use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths, 
 use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
 use crate::Error;
-use crate::code::{Code, Exit, ImageAccess, ImageSource, Jump, Place, Segment, SegmentId, Slot, Slots, Step};
+use crate::code::{Code, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots, Step};
 use crate::variables::{register_variables, short_lived_values};
 
 /// `functions` has callees first and the kernel last.
@@ -29,7 +29,7 @@ pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
             in_registers: FxHashMap::default(),
             is_short_lived: short_lived_values(func),
             steps: Vec::new(),
-            line: 0,
+            line: LineId::default(),
         };
         let frame = decoder.function(position + 1 == functions.len())?;
         (code.entry, code.params) = (frame.entry, frame.params.clone());
@@ -54,8 +54,8 @@ struct Decoder<'a> {
     slots: SecondaryMap<Value, Slots>,
     in_registers: FxHashMap<Value, Slots>,
     is_short_lived: SecondaryMap<Value, bool>,
-    steps: Vec<(Step, u32)>,
-    line: u32,
+    steps: Vec<(Step, LineId)>,
+    line: LineId,
 }
 
 impl Decoder<'_> {
@@ -153,7 +153,7 @@ impl Decoder<'_> {
     }
 
     fn instruction(&mut self, inst: &Instruction) -> Result<(), Error> {
-        self.line = inst.line;
+        self.line = self.func.locations.get(inst.location).map(|place| self.code.add_line(place)).unwrap_or_default();
         let Some(callee) = inst.callee() else {
             self.operation(inst);
             return Ok(());

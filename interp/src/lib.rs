@@ -17,6 +17,7 @@ mod setup;
 mod uncertainty;
 mod variables;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
@@ -50,18 +51,28 @@ pub enum Error {
 }
 
 /// A work-item at a place in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkItem {
     pub global_id: [u64; 3],
-    /// 0 if it is not known.
-    pub line: u32,
+    pub line: Option<SourceLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine {
+    /// Absent for the main source.
+    pub file: Option<Arc<str>>,
+    pub number: u32,
 }
 
 impl std::fmt::Display for WorkItem {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let [x, y, z] = self.global_id;
         write!(f, "work-item ({x}, {y}, {z})")?;
-        if self.line == 0 { Ok(()) } else { write!(f, " at line {}", self.line) }
+        match &self.line {
+            None => Ok(()),
+            Some(SourceLine { file: None, number }) => write!(f, " at line {number}"),
+            Some(SourceLine { file: Some(file), number }) => write!(f, " at line {number} of {file}"),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use vulclan_ir::launch::{Dispatch, Launch};
 use vulclan_ir::ops::{Group, Reduction, Widths};
 use vulclan_ir::{Flow, Op, Type, little_endian};
 
-use crate::code::{Code, Exit, Jump, SegmentId, Slot, Step};
+use crate::code::{Code, Exit, Jump, LineId, SegmentId, Slot, Step};
 use crate::memory::Memory;
 use crate::sanitizer::Sanitizer;
 use crate::uncertainty::{Tracker, propagate, scan_error};
@@ -41,7 +41,7 @@ pub struct Machine<'a> {
     /// This group's size, which at an edge may be less than the launch's.
     shape: [u32; 3],
     local_ids: [Vec<u64>; 3],
-    pub line: u32,
+    pub line: LineId,
     segments_run: u64,
     /// Those of this group so far.
     pub steps: u64,
@@ -81,7 +81,7 @@ impl<'a> Machine<'a> {
             group: [0; 3],
             shape: launch.range.local,
             local_ids: Default::default(),
-            line: 0,
+            line: LineId::default(),
             segments_run: 0,
             steps: 0,
             most_steps: 0,
@@ -241,7 +241,7 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn note_if_uncertain(&mut self, slot: Slot, lane: usize) {
         if self.error(slot, lane) > 0.0 {
-            self.diverged = self.diverged.or(Some(self.work_item(lane)));
+            self.diverged = self.diverged.take().or_else(|| Some(self.work_item(lane)));
             self.tracker.iter_mut().for_each(|tracker| tracker.diverged[lane] = true);
         }
     }
@@ -256,7 +256,10 @@ impl<'a> Machine<'a> {
     }
 
     pub fn work_item(&self, lane: usize) -> WorkItem {
-        WorkItem { global_id: [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane)), line: self.line }
+        WorkItem {
+            global_id: [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane)),
+            line: self.code.line(self.line),
+        }
     }
 
     /// A write is checked against what the work-items before it have written, so each takes its turn whole.

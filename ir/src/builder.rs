@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::float::Format;
 use crate::ops::Class;
-use crate::{Block, Edge, FuncId, Function, Instruction, Op, Space, Terminator, Type, Value, Values};
+use crate::{Block, Edge, FuncId, Function, Instruction, Location, Op, Space, Terminator, Type, Value, Values};
 
 /// A value, or a literal that takes the type which the op needs in its place.
 #[derive(Clone, Copy, Debug)]
@@ -55,12 +55,12 @@ impl FromResults for Value {
 pub struct Builder<'f> {
     func: RefCell<&'f mut Function>,
     block: Cell<Block>,
-    line: Cell<u32>,
+    location: Cell<Location>,
 }
 
 impl<'f> Builder<'f> {
     pub fn at_end(func: &'f mut Function, block: Block) -> Builder<'f> {
-        Builder { func: RefCell::new(func), block: Cell::new(block), line: Cell::new(0) }
+        Builder { func: RefCell::new(func), block: Cell::new(block), location: Cell::new(Location::UNKNOWN) }
     }
 
     /// Puts what `build` makes ahead of the instructions of `block`. It must make no control flow.
@@ -92,8 +92,8 @@ impl<'f> Builder<'f> {
     }
 
     #[inline]
-    pub fn set_line(&self, line: u32) {
-        self.line.set(line);
+    pub fn set_location(&self, location: Location) {
+        self.location.set(location);
     }
 
     #[inline]
@@ -130,7 +130,7 @@ impl<'f> Builder<'f> {
     pub fn emit(&self, op: Op, args: &[Value], indices: [u32; 3], results: &[Type]) -> Values {
         let mut func = self.func_mut();
         let inst = func.append(self.block(), op, args, indices, results);
-        func[inst].line = self.line.get();
+        func[inst].location = self.location.get();
         func[inst].results.clone()
     }
 

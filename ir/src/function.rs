@@ -9,7 +9,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{FuncId, Global, MemType, Op, Space, Type};
+use crate::{FuncId, Global, Location, Locations, MemType, Op, Space, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -50,8 +50,7 @@ pub struct Instruction {
     /// The constants that the op's row names, then zeros.
     pub indices: [u32; 3],
     pub results: Values,
-    /// The source line, or 0 if it is not known.
-    pub line: u32,
+    pub location: Location,
 }
 
 impl Clone for Instruction {
@@ -207,6 +206,7 @@ pub struct Function {
     pub variables: PrimaryMap<Variable, VariableData>,
     /// For each inlined call, the frame that made it, which is an earlier one.
     pub frames: Vec<u32>,
+    pub locations: Locations,
     /// Empty for a declaration.
     pub blocks: PrimaryMap<Block, BlockData>,
     insts: PrimaryMap<Inst, Instruction>,
@@ -260,7 +260,8 @@ impl Function {
     pub fn append(&mut self, block: Block, op: Op, args: &[Value], indices: [u32; 3], results: &[Type]) -> Inst {
         let def = Def::Result(self.insts.next_key());
         let results = results.iter().map(|&ty| self.values.push((ty, def))).collect();
-        let inst = self.insts.push(Instruction { op, args: args.into(), indices, results, line: 0 });
+        let inst =
+            self.insts.push(Instruction { op, args: args.into(), indices, results, location: Location::UNKNOWN });
         self[block].insts.push(inst);
         inst
     }

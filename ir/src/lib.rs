@@ -12,6 +12,7 @@ pub mod interface;
 pub mod launch;
 pub mod limits;
 pub mod link;
+mod location;
 mod module;
 pub mod ops;
 pub mod printf;
@@ -29,6 +30,7 @@ pub use function::{
     Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
     Variable, VariableData,
 };
+pub use location::{InlinedLocations, Location, Locations, SourcePlace};
 pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;
 pub use rewrite::Replacement;

@@ -71,7 +71,7 @@ impl Function {
                     }
                     inst.clone()
                 };
-                b.set_line(inst.line);
+                b.set_location(inst.location);
                 let is_overgrown = b.func().is_overgrown();
                 match if is_overgrown { None } else { visit(&b, &inst)? } {
                     None => b.func_mut()[b.block()].insts.push(id),

@@ -3,8 +3,8 @@
 use vulclan_ir::limits::{check_calls, check_loops};
 use vulclan_ir::link::LinkError;
 use vulclan_ir::{
-    Block, Builder, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Terminator, Value,
-    Values, VariableData,
+    Block, Builder, Def, Edge, Flow, FuncId, Function, InlinedLocations, Instruction, Module, Op, SecondaryMap,
+    Terminator, Value, Values, VariableData,
 };
 
 use crate::Result;
@@ -61,12 +61,14 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> 
         })
     };
 
+    let mut locations = InlinedLocations::new(&callee.locations, call.location);
     let after = b.add_block(&callee.signature.results);
     for &block in &order {
         b.switch_to(copy_of(block));
         for inst in callee.body(block) {
             let args: Values = inst.args.iter().map(|&arg| operand(&mut values, arg)).collect();
-            b.set_line(if inst.line == 0 { call.line } else { inst.line });
+            let location = locations.copy(inst.location, &mut b.func_mut().locations);
+            b.set_location(location);
             let mut indices = inst.indices;
             if inst.op == Op::Call {
                 indices[CALLER] = frame;

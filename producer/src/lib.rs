@@ -2,14 +2,24 @@
 //!
 //! This crate is internal to vulclan and has no stable API.
 
+mod clang;
 mod debug;
 mod llvm;
 mod notes;
 mod signature;
 mod write;
 
+pub use clang::{Clang, ClangOptions, Compiled, Header, SEARCH_VARIABLES, Source, extensions, language_features};
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
+    /// What clang printed.
+    #[error("{0}")]
+    Compiler(String),
+    #[error("{0}")]
+    MissingTool(String),
+    #[error("{0}")]
+    BadOption(String),
     #[error("malformed LLVM assembly: {0}")]
     Malformed(String),
     #[error("{0} is not supported")]

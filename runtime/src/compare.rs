@@ -51,7 +51,7 @@ pub struct Comparison {
 
 impl Comparison {
     pub(crate) fn new(tolerance: Tolerance, outcome: &Outcome) -> Comparison {
-        let (diverged, only_order_is_open) = (outcome.diverged, outcome.only_order_is_open);
+        let (diverged, only_order_is_open) = (outcome.diverged.clone(), outcome.only_order_is_open);
         Comparison { tolerance, diverged, only_order_is_open, bytes: 0, tallies: Default::default(), max_ulp: 0 }
     }
 

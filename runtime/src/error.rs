@@ -26,7 +26,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// The compiler of OpenCL C, WGSL or GLSL refused the source. The message is its output.
     Compiler,
-    /// Malformed SPIR-V, a missing definition, or a bad option or target.
+    /// Malformed SPIR-V or LLVM assembly, a missing definition, or a bad option or target.
     InvalidInput,
     /// The kernel uses something that vulclan or the device does not offer.
     Unsupported,
@@ -86,6 +86,18 @@ impl Error {
 
     pub(crate) fn frontend(error: vulclan_frontend::Error) -> Error {
         use vulclan_frontend::Error::*;
+        let kind = match error {
+            Compiler(_) => ErrorKind::Compiler,
+            MissingTool(_) => ErrorKind::MissingTool,
+            BadOption(_) | Malformed(_) => ErrorKind::InvalidInput,
+            Unsupported(_) => ErrorKind::Unsupported,
+            Limit(_) => ErrorKind::Limit,
+        };
+        Error::new(kind, error)
+    }
+
+    pub(crate) fn producer(error: vulclan_producer::Error) -> Error {
+        use vulclan_producer::Error::*;
         let kind = match error {
             Compiler(_) => ErrorKind::Compiler,
             MissingTool(_) => ErrorKind::MissingTool,

@@ -7,7 +7,6 @@ use vulclan_ir::{Instruction, Module, Op, Space, Type, text, verify};
 use crate::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "vulclan-ir";
-const VERSION: &str = "1";
 const MAX_BLOCK_BYTES: u32 = 1 << 16;
 const MAX_ALIGN: u64 = 1 << 16;
 
@@ -15,9 +14,10 @@ pub(crate) fn has_header(bytes: &[u8]) -> bool {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).starts_with(FORMAT.as_bytes())
 }
 
-/// The content of an IR file.
+/// The content of an IR file, in the oldest version that can say it.
 pub fn ir_text(module: &Module) -> String {
-    format!("{FORMAT} {VERSION}\n{}", text::print(module))
+    let version = if text::declares_locations(module) { 2 } else { 1 };
+    format!("{FORMAT} {version}\n{}", text::print(module))
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Module> {
@@ -26,8 +26,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Module> {
     // The line break stays, so that errors count lines as an editor does.
     let (header, rest) = content.split_at(content.find('\n').unwrap_or(content.len()));
     match header.split_whitespace().nth(1).unwrap_or_default() {
-        VERSION => text::parse(rest).map_err(|error| invalid(error.to_string())),
-        other => Err(invalid(format!("it is IR of version `{other}`, and this vulclan reads version {VERSION}"))),
+        "1" | "2" => text::parse(rest).map_err(|error| invalid(error.to_string())),
+        other => Err(invalid(format!("it is IR of version `{other}`, and this vulclan reads versions 1 and 2"))),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The errors that OpenCL has a link report. Linking itself waits until a kernel is compiled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use vulclan_ir::link::{Linker, demangle};
-use vulclan_ir::text;
+use vulclan_ir::{Location, text};
 
 use crate::unit::Unit;
 use crate::{Error, ErrorKind, Program, Result};
@@ -19,13 +19,20 @@ impl Program {
         }
         let units = || self.with_libraries().into_iter().flat_map(Program::units);
         let mut definers = BTreeMap::<&str, &Unit>::new();
+        let mut weak = BTreeSet::new();
         for (symbol, unit) in units().flat_map(|unit| unit.spirv.exports().map(move |symbol| (symbol, &**unit))) {
-            // An `inline` function of a shared header is in each unit, and looks like any other.
+            if unit.spirv.is_weak(symbol) {
+                weak.insert(symbol);
+                continue;
+            }
+            // From some producers, an `inline` function of a shared header is in each unit and looks like any other.
             if definers.insert(symbol, unit).is_some_and(|other| outline(other, symbol) != outline(unit, symbol)) {
                 return twice(demangle(symbol));
             }
         }
-        if units().all(|unit| unit.spirv.own_imports().all(|symbol| definers.contains_key(symbol))) {
+        if units()
+            .all(|unit| unit.spirv.own_imports().all(|symbol| definers.contains_key(symbol) || weak.contains(symbol)))
+        {
             return Ok(());
         }
         kernels.into_iter().try_for_each(|name| {
@@ -46,7 +53,7 @@ fn outline(unit: &Unit, symbol: &str) -> Option<String> {
     for (id, func) in module.functions.iter_mut().filter(|(_, func)| !func.is_declaration()) {
         func.name = id.to_string();
         for inst in func.blocks.values().flat_map(|block| block.insts.clone()).collect::<Vec<_>>() {
-            func[inst].line = 0;
+            func[inst].location = Location::UNKNOWN;
         }
     }
     Some(text::print(&module))

@@ -1,12 +1,15 @@
 //! Makes a program from each kind of input, with the outside compiler that it needs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use vulclan_frontend::{Clang, Input, SpirvModule, compile_glsl, compile_wgsl};
+use vulclan_frontend::{Input, SpirvModule, compile_glsl, compile_wgsl};
+use vulclan_producer::{Clang, Compiled, Source};
 
 use crate::unit::Unit;
 use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program, log};
+
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 impl Program {
     pub fn from_source(source: &str, options: &BuildOptions, target: &Target) -> Result<Program> {
@@ -28,14 +31,14 @@ impl Program {
 
     fn from_naga(source: &str, name: &str, options: &BuildOptions) -> Result<Program> {
         let parsed = options.for_clang()?;
-        let spirv = compile_wgsl(source, name, &parsed, &options.constants).map_err(Error::frontend)?;
+        let spirv = compile_wgsl(source, name, parsed.words(), &options.constants).map_err(Error::frontend)?;
         let unit = Unit { spirv: Arc::new(spirv), options: parsed, log: String::new(), source: None };
         Ok(Program::of(vec![Arc::new(unit)], options))
     }
 
     fn from_glslang(input: Input, options: &BuildOptions) -> Result<Program> {
         let parsed = options.for_clang()?;
-        let compiled = compile_glsl(input, &parsed).map_err(Error::frontend)?;
+        let compiled = compile_glsl(input, parsed.words()).map_err(Error::frontend)?;
         let unit = Unit { spirv: Arc::new(compiled.module), options: parsed, log: compiled.log, source: None };
         Program::specialized(unit, options)
     }
@@ -61,9 +64,18 @@ impl Program {
         if SpirvModule::has_magic_number(&bytes) || host::ending(path) == "spv" {
             return Program::from_spirv(&bytes, options).map_err(in_file);
         }
+        if bytes.starts_with(BITCODE_MAGIC) {
+            let compiled = Clang::find().and_then(|clang| clang.compile_bitcode(&bytes));
+            return Program::from_llvm(compiled.map_err(Error::producer).map_err(in_file)?, options).map_err(in_file);
+        }
         // A pipe cannot be read a second time.
         let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
         match host::ending(path).as_str() {
+            "ll" => {
+                let compiled = Compiled::from_assembly(&bytes).map_err(Error::producer);
+                compiled.and_then(|compiled| Program::from_llvm(compiled, options)).map_err(in_file)
+            }
+            "bc" => Err(in_file(Error::new(ErrorKind::InvalidInput, "it is not LLVM bitcode"))),
             "wgsl" => Program::from_naga(&host::text(&bytes), &path.to_string_lossy(), options),
             "comp" | "glsl" => match host::text(&bytes) {
                 text if text.as_bytes() == bytes => Program::from_glslang(input, options),
@@ -83,22 +95,29 @@ impl Program {
     fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
         log::start();
         let _span = tracing::info_span!("build", options = ?options.words()).entered();
-        let (parsed, clang) = (options.for_clang()?, Clang::find().map_err(Error::frontend)?);
-        let compile = |list: Option<&Path>| {
-            let compiled = clang.compile(input, &parsed, &target.0.features, list).map_err(Error::frontend)?;
-            Ok(Unit { spirv: Arc::new(compiled.module), options: parsed.clone(), log: compiled.log, source: None })
+        let parsed = options.for_clang()?;
+        let clang = Clang::find().map_err(Error::producer)?;
+        let compile = || {
+            let source = match input {
+                Input::File(path) => Source::File(path),
+                Input::Text(text) => Source::Text(text, &options.headers),
+            };
+            let mut compiled = clang.compile(source, &parsed, &target.0.features).map_err(Error::producer)?;
+            let includes = compiled.includes.take();
+            Ok((Unit::produced(compiled, &parsed)?, includes))
         };
-        let list = options.cache.as_ref().and_then(|cache| Some((cache, tempfile::NamedTempFile::new().ok()?)));
-        let unit = match (input, list) {
-            (Input::Text(source), Some((cache, list))) => cache.unit(source, &clang, &parsed, target, || {
-                let unit = compile(Some(list.path()))?;
-                let listed = std::fs::read(list.path()).map_err(|error| Error::new(ErrorKind::Io, error))?;
-                Ok((unit, String::from_utf8_lossy(&listed).lines().map(PathBuf::from).collect()))
-            }),
-            _ => compile(None),
+        let unit = match (input, &options.cache) {
+            (Input::Text(source), Some(cache)) if options.headers.is_empty() => {
+                cache.unit(source, &clang, &parsed, target, compile)
+            }
+            _ => compile().map(|(unit, _)| unit),
         };
         let source = if let Input::Text(source) = input { Some(source.to_vec()) } else { None };
         Program::specialized(Unit { source, options: parsed, ..unit? }, options)
+    }
+
+    fn from_llvm(compiled: Compiled, options: &BuildOptions) -> Result<Program> {
+        Program::specialized(Unit::produced(compiled, &options.for_clang()?)?, options)
     }
 
     fn specialized(mut unit: Unit, options: &BuildOptions) -> Result<Program> {

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use vulclan_frontend::{ClangOptions, Specialization};
+use vulclan_frontend::Specialization;
+use vulclan_producer::{ClangOptions, Header};
 
 use crate::cache::Cache;
 use crate::{Error, ErrorKind, Program, Result};
@@ -11,6 +12,7 @@ use crate::{Error, ErrorKind, Program, Result};
 #[derive(Clone, Debug, Default)]
 pub struct BuildOptions {
     pub(crate) words: Vec<String>,
+    pub(crate) headers: Vec<Header>,
     pub(crate) libraries: Vec<Program>,
     pub(crate) constants: Vec<Specialization>,
     pub(crate) cache: Option<Arc<Cache>>,
@@ -40,6 +42,12 @@ impl BuildOptions {
         self.option("-I").option(folder.as_ref().to_string_lossy())
     }
 
+    /// A header that is found before any file, by a source that is given as text. The first of a name counts.
+    pub fn header(mut self, name: &str, text: &[u8]) -> BuildOptions {
+        self.headers.push(Header { name: name.to_owned(), text: text.to_vec() });
+        self
+    }
+
     pub fn specialize(self, spec_id: u32, value: &[u8]) -> BuildOptions {
         self.with_constants(&[Specialization { id: spec_id, bytes: value.to_vec(), is_float: None }])
     }
@@ -64,7 +72,7 @@ impl BuildOptions {
 
     /// Fails if an option is not one of OpenCL's.
     pub fn for_clang(&self) -> Result<ClangOptions> {
-        ClangOptions::parse(&self.words).map_err(Error::frontend)
+        ClangOptions::parse(&self.words).map_err(Error::producer)
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use vulclan_frontend::{ClangOptions, Libclc, PlacedModule};
+use vulclan_frontend::{Libclc, PlacedModule};
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
+use vulclan_producer::ClangOptions;
 use vulclan_runner::{PipelineStore, lock};
 
 use crate::binary::Stage;

@@ -74,7 +74,7 @@ impl Target {
     }
 
     pub fn extensions(&self) -> Vec<&'static str> {
-        vulclan_frontend::extensions(&self.0.features)
+        vulclan_producer::extensions(&self.0.features)
     }
 
     pub fn features(&self) -> &Features {
@@ -83,7 +83,7 @@ impl Target {
 
     /// The optional parts of OpenCL C 3.0 that kernels may use.
     pub fn language_features(&self) -> Vec<&'static str> {
-        vulclan_frontend::language_features(&self.0.features)
+        vulclan_producer::language_features(&self.0.features)
     }
 
     /// The quirks that `own` has and this target lacks.

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use vulclan_frontend::{Clang, Libclc, find_glslang};
+use vulclan_frontend::{Libclc, find_glslang};
+use vulclan_producer::Clang;
 
 use crate::{Error, Result};
 
@@ -11,7 +12,7 @@ use crate::{Error, Result};
 pub struct Tools {
     /// The compiler of OpenCL C. Kernel SPIR-V needs none.
     pub clang: Result<PathBuf>,
-    /// The `llvm-spirv` that an older clang needs.
+    /// The `llvm-spirv` that was chosen in place of our own producer.
     pub translator: Option<PathBuf>,
     /// The compiler of GLSL.
     pub glslang: Result<PathBuf>,
@@ -20,9 +21,14 @@ pub struct Tools {
 }
 
 impl Tools {
+    /// Says where the OpenCL driver was loaded from, since a package has libclc beside it.
+    pub fn look_beside(driver: PathBuf) {
+        Libclc::look_beside(driver);
+    }
+
     /// Looks where a build would.
     pub fn find() -> Tools {
-        let clang = Clang::find().map_err(Error::frontend);
+        let clang = Clang::find().map_err(Error::producer);
         Tools {
             translator: clang.as_ref().ok().and_then(|clang| clang.translator.clone()),
             clang: clang.map(|clang| clang.path),

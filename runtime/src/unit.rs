@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use vulclan_frontend::{ClangOptions, SpirvModule};
+use vulclan_frontend::SpirvModule;
 use vulclan_ir::Module;
 use vulclan_lower::relax;
+use vulclan_producer::{ClangOptions, Compiled};
 
 use crate::{Error, Result};
 
@@ -25,6 +26,13 @@ pub(crate) struct StoredUnit {
 }
 
 impl Unit {
+    pub fn produced(compiled: Compiled, options: &ClangOptions) -> Result<Unit> {
+        let mut spirv =
+            SpirvModule::parse(bytemuck::cast_slice(&compiled.translation.words)).map_err(Error::frontend)?;
+        spirv.set_notes(compiled.translation.notes);
+        Ok(Unit { spirv: Arc::new(spirv), options: options.clone(), log: compiled.log, source: None })
+    }
+
     pub fn store(&self) -> (StoredUnit, Vec<u8>) {
         // Macros and folders have done their work, and may be private.
         let options = self.options.words().iter().filter(|word| word.starts_with("-cl-")).cloned().collect();
@@ -37,7 +45,7 @@ impl Unit {
         spirv.set_notes(stored.notes);
         Ok(Unit {
             spirv: Arc::new(spirv),
-            options: ClangOptions::parse(&stored.options).map_err(Error::frontend)?,
+            options: ClangOptions::parse(&stored.options).map_err(Error::producer)?,
             log: stored.log,
             source: None,
         })

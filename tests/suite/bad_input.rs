@@ -59,7 +59,7 @@ fn wrong_arguments_and_work_sizes() {
 #[test]
 fn missing_tools_say_what_to_install() {
     let without = |name: &str, value: &str| Folder::new().with("k.cl", KERNEL).env(name, value);
-    is_refused(&without("PATH", ""), "compile k.cl -o k.spv", "apt install clang-22");
+    is_refused(&without("VULCLAN_CLANG", "/none"), "compile k.cl -o k.spv", "apt install clang");
     is_refused(&without("VULCLAN_LIBCLC", "/none"), "compile k.cl -o k.spv", "apt install libclc-15");
     is_refused(&without("VK_ICD_FILENAMES", "/none"), "run k.cl --global 1 --arg 1 --arg 0", "mesa-vulkan-drivers");
 }

@@ -19,13 +19,13 @@ fn devices_lists_what_is_there_and_how_to_get_the_rest() {
         "{listed}"
     );
     let bare = Folder::new()
-        .env("PATH", "")
+        .env("VULCLAN_CLANG", "/none")
         .env("VK_ICD_FILENAMES", "/none")
         .env("VULCLAN_LIBCLC", "/none")
         .vulclan("devices")
         .succeeds();
     assert!(
-        ["mesa-vulkan-drivers", "apt install clang-22", "apt install libclc-15"].iter().all(|text| bare.contains(text)),
+        ["mesa-vulkan-drivers", "apt install clang", "apt install libclc-15"].iter().all(|text| bare.contains(text)),
         "{bare}"
     );
 }

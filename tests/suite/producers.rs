@@ -1,6 +1,6 @@
 //! The case files as SPIR-V made directly with other tools, optimised and not, and in several versions of SPIR-V.
 //!
-//! The unoptimised forms, which are close to what `cases.rs` runs, use a device only with `VULCLAN_TEST_FULL=1`.
+//! The unoptimised forms use a device only with `VULCLAN_TEST_FULL=1`.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ use Fault::{Miscompiles, Stops};
 /// Both recurse without end at initializers that point to each other.
 const RING: (&str, Fault) = ("program-scope-initializers", Stops(""));
 
-/// `frontend/src/clang/llvm_text.rs` lists the causes.
+/// `docs/language.md` lists the causes.
 const CLANG_22: &[(&str, Fault)] = &[
     RING,
     ("images-and-samplers", Miscompiles(&["sizes and formats"])),

@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use vulclan::{Arg, BuildOptions, Device, LaunchReport, Target, Tolerance, WorkSize};
 
-pub const PRODUCERS: [&str; 2] = ["clang-22", "clang-15"];
+/// The newest clang and the oldest.
+pub const PRODUCERS: [&str; 2] = ["clang-22", "clang-14"];
 
 pub fn cases_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")

@@ -6,7 +6,7 @@
 use rspirv::spirv::{FunctionParameterAttribute, Op};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
-use vulclan_ir::{Block, Builder, Edge, Flow, Function, Terminator, Type, Value, Values};
+use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Terminator, Type, Value, Values};
 
 use super::binary::{Inst, literal};
 use super::shader::Place;
@@ -21,6 +21,8 @@ pub struct Body<'a, 'm, 'f> {
     pub values: FxHashMap<Id, Values>,
     /// What each pointer into a shader's buffer points to.
     pub places: FxHashMap<Id, Place>,
+    /// Where the instruction that is being translated comes from.
+    pub source_place: SourcePlace,
     blocks: FxHashMap<Id, (Block, Vec<Inst<'m>>)>,
     pending: Vec<Id>,
 }
@@ -47,7 +49,7 @@ impl<'m> Translator<'m> {
 impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     pub fn new(t: &'a mut Translator<'m>, b: &'a Builder<'f>) -> Self {
         let (values, places, blocks, pending) = Default::default();
-        Body { t, b, values, places, blocks, pending }
+        Body { t, b, values, places, source_place: SourcePlace::default(), blocks, pending }
     }
 
     fn parameter(&mut self, id: Id, incoming: &mut impl Iterator<Item = Value>, is_kernel: bool) -> Result<Values> {
@@ -129,7 +131,11 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     fn block(&mut self, label: Id) -> Result<()> {
         self.b.switch_to(self.blocks[&label].0);
-        let (mut inst, mut line) = (self.t.spirv.definition(label)?, None);
+        // A location ends with its block, but glslang does not repeat one that has not changed.
+        if !self.t.spirv.is_shader() {
+            self.set_place(SourcePlace::default());
+        }
+        let mut inst = self.t.spirv.definition(label)?;
         loop {
             inst = self.t.spirv.inst_at(inst.end)?;
             self.t.check_size(&self.b.func())?;
@@ -139,21 +145,27 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             }
             match inst.op {
                 Op::Label | Op::FunctionEnd => return inst.malformed("follows a block with no terminator"),
-                Op::Line => self.b.set_line(*line.insert(inst.word(1)?)),
-                Op::NoLine => self.b.set_line(0),
+                _ if self.follow_location(&inst)? => {}
                 Op::Variable => self.initialize_variable(&inst)?,
                 Op::Phi | Op::Undef | Op::Nop | Op::LoopMerge | Op::SelectionMerge | Op::AssumeTrueKHR => {}
                 Op::LifetimeStart | Op::LifetimeStop => {}
                 _ => {
-                    let leaves = self.instruction(&inst).map_err(|error| match (error, line) {
-                        (Error::Unsupported(feature), Some(line)) if self.t.spirv.is_shader() => {
-                            Error::Unsupported(format!("line {line}: {feature}"))
-                        }
-                        (error, _) => error,
-                    })?;
+                    let leaves = self.instruction(&inst).map_err(|error| self.located(error))?;
                     self.values.insert(inst.result, leaves);
                 }
             }
+        }
+    }
+
+    /// Says where in the source a feature is that cannot be translated.
+    fn located(&self, error: Error) -> Error {
+        match (error, &self.source_place) {
+            (error, SourcePlace { line: 0, .. }) => error,
+            (Error::Unsupported(feature), SourcePlace { line, file, .. }) => {
+                let file = file.as_ref().map(|file| format!(" of {file}")).unwrap_or_default();
+                Error::Unsupported(format!("line {line}{file}: {feature}"))
+            }
+            (error, _) => error,
         }
     }
 

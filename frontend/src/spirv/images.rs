@@ -13,8 +13,6 @@ use crate::Result;
 
 /// What clang calls to make a sampler from its literal.
 pub const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
-/// How the names of OpenCL C's image functions start.
-pub const IMAGE_FUNCTIONS: [&str; 3] = ["read_image", "write_image", "get_image_"];
 
 impl SpirvModule {
     /// The type of an image, or of the image in a sampled one.

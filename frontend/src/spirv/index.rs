@@ -31,6 +31,8 @@ pub struct SpirvModule {
     pub(super) program_scope: Vec<Id>,
     /// As `OpSource` gives it, such as 102000.
     pub(super) language_version: u32,
+    /// The `OpString` that the first `OpSource` names.
+    pub(super) main_file: Option<Id>,
     is_shader: bool,
     /// That of an entry point which cannot be run.
     other_stage: Option<ExecutionModel>,
@@ -100,7 +102,10 @@ impl SpirvModule {
             Op::MemberName | Op::MemberDecorate if self.is_shader => {
                 self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
             }
-            Op::Source => self.language_version = inst.word(1)?,
+            Op::Source => {
+                self.language_version = inst.word(1)?;
+                self.main_file = self.main_file.or(inst.operands.get(2).copied());
+            }
             Op::Variable if !self.is_shader => {
                 let class = StorageClass::from_u32(inst.word(0)?);
                 let is_shared = matches!(class, Some(StorageClass::CrossWorkgroup | StorageClass::UniformConstant));
@@ -199,6 +204,13 @@ impl SpirvModule {
 
     pub fn exports(&self) -> impl Iterator<Item = &str> {
         self.exports.keys().map(String::as_str)
+    }
+
+    /// Whether an export gives way to another module's definition.
+    pub fn is_weak(&self, symbol: &str) -> bool {
+        let linkage_type =
+            |&id: &Id| self.decorations(id, Decoration::LinkageAttributes).next()?.operands.last().copied();
+        self.exports.get(symbol).and_then(linkage_type).is_some_and(|kind| kind != LinkageType::Export as u32)
     }
 
     /// The imports whose names no built-in function or variable could have.

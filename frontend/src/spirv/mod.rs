@@ -18,6 +18,7 @@ mod index;
 mod kernel;
 mod limbs;
 mod llvm_intrinsics;
+mod locations;
 mod memory;
 mod named_atomics;
 mod named_builtins;
@@ -38,12 +39,9 @@ use vulclan_ir::link::{Library, LinkError};
 use vulclan_ir::ops::Group;
 use vulclan_ir::{Instruction, Module};
 
-pub(crate) use images::{IMAGE_FUNCTIONS, SAMPLER_INITIALIZER};
 pub use index::SpirvModule;
-pub(crate) use named_atomics::C11_MARK;
-pub(crate) use named_builtins::{HIDDEN_PREFIX, LINE, MEMMOVE, PRINTF, TRUNCATION};
+use named_builtins::HIDDEN_PREFIX;
 pub use program_variables::PlacedModule;
-pub(crate) use program_variables::STAND_IN;
 use translator::Translator;
 
 use crate::{Error, Result};
@@ -89,7 +87,8 @@ impl SpirvModule {
 
 impl Translator<'_> {
     fn export(mut self, symbol: &str) -> Result<Option<Module>> {
-        let Some(&id) = self.spirv.exports.get(symbol) else { return Ok(None) };
+        let Some(&id) = self.spirv.exports.get(symbol).filter(|&&id| !self.is_replaced(id)) else { return Ok(None) };
+        self.is_library = true;
         match self.spirv.definition(id)?.op {
             rspirv::spirv::Op::Function => _ = self.function(id)?,
             _ => _ = self.global(id)?,

@@ -9,7 +9,7 @@ use super::sync::Update;
 use crate::Result;
 
 /// What the mangled parameters of a C11 atomic function have before the type of the object.
-pub const C11_MARK: &str = "U7_Atomic";
+const C11_MARK: &str = "U7_Atomic";
 
 impl Body<'_, '_, '_> {
     /// `operation` is what follows `atomic_` or `atom_`.

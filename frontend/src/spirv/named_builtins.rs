@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use vulclan_ir::float::Rounding;
 use vulclan_ir::link::{LIMIT_PREFIX, UNSUPPORTED_PREFIX};
 use vulclan_ir::ops::{Scope, modes, split_mangled};
-use vulclan_ir::{ElementType, MemType, Op, Type, Values};
+use vulclan_ir::{ElementType, MemType, Op, SourcePlace, Type, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -13,16 +13,18 @@ use super::images::SAMPLER_INITIALIZER;
 use super::work_items::in_dimension;
 use crate::{Error, Result};
 
-/// Marks a function that was hidden from the producer of SPIR-V. It is no part of the function's name.
+// Program binaries of release 0.1 have these names, under which it hid calls from other producers of SPIR-V.
+
+/// Marks a function that was hidden. It is no part of the function's name.
 pub const HIDDEN_PREFIX: &str = "vulclan.";
 /// The function whose argument is the source line of what follows its call.
-pub const LINE: &str = "source.line";
+const LINE: &str = "source.line";
 /// How the names of LLVM's `memmove` start, once they are hidden.
-pub const MEMMOVE: &str = "memmove.";
+const MEMMOVE: &str = "memmove.";
 /// How the names start that `printf` is hidden under, one for each list of parameters.
-pub const PRINTF: &str = "printf.";
+const PRINTF: &str = "printf.";
 /// How the names start that an integer's truncation is hidden under.
-pub const TRUNCATION: &str = "truncate.";
+const TRUNCATION: &str = "truncate.";
 
 /// Whether the last type in mangled parameters is a signed integer.
 fn ends_signed(parameters: &str) -> bool {
@@ -66,7 +68,7 @@ impl Body<'_, '_, '_> {
         if name == LINE {
             let line = self.scalar_int(call, 0)?;
             let line = self.b.func().as_constant(line).unwrap_or(0);
-            self.b.set_line(line as u32);
+            self.set_place(SourcePlace::line(line as u32));
             return Ok(Some(Values::new()));
         }
         if name.starts_with(TRUNCATION) {

@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use rspirv::spirv::Decoration;
-use rustc_hash::FxHashMap;
+use rspirv::spirv::{Decoration, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::interface::ModuleData;
 use vulclan_ir::link::{Library, LinkError, demangle};
 use vulclan_ir::{Global, Module, Space};
@@ -17,7 +17,8 @@ use super::{Id, SpirvModule, unsupported};
 use crate::{Error, Result};
 
 /// A declaration named this, a number, a dot and a name stands for that many bytes into the module's own variable.
-pub const STAND_IN: &str = "at.";
+/// Program binaries of release 0.1 have them.
+const STAND_IN: &str = "at.";
 
 /// The block, as one module sees it.
 pub struct ProgramVariables {
@@ -30,6 +31,8 @@ pub struct PlacedModule {
     spirv: Arc<SpirvModule>,
     /// Absent if no variable of the program can be written to.
     variables: Option<ProgramVariables>,
+    /// Its weak definitions that give way to another module's.
+    replaced: FxHashSet<Id>,
 }
 
 impl SpirvModule {
@@ -55,15 +58,22 @@ impl SpirvModule {
 }
 
 impl PlacedModule {
-    /// Lays out the variables of a program's modules. The first definition of a name is the one that all use.
+    /// Lays out the variables of a program's modules. The first definition of a name that is not replaced is the one
+    /// that all use.
     pub fn place_all(modules: Vec<Arc<SpirvModule>>) -> Result<Vec<PlacedModule>> {
-        if !modules.iter().any(|spirv| spirv.has_writable_variable()) {
-            return Ok(modules.into_iter().map(|spirv| PlacedModule { spirv, variables: None }).collect());
+        let with_replaced = |(place, spirv): (usize, &Arc<SpirvModule>)| PlacedModule {
+            spirv: spirv.clone(),
+            variables: None,
+            replaced: replaced_definitions(&modules, place),
+        };
+        let mut modules: Vec<PlacedModule> = modules.iter().enumerate().map(with_replaced).collect();
+        if !modules.iter().any(|module| module.spirv.has_writable_variable()) {
+            return Ok(modules);
         }
         let (mut all, mut exported) = (Module::default(), FxHashMap::<String, Global>::default());
         let own: Vec<Vec<(Id, Global)>> =
-            modules.iter().map(|spirv| add_variables(spirv, &mut all)).collect::<Result<_>>()?;
-        for (spirv, own) in modules.iter().zip(&own) {
+            modules.iter().map(|module| add_variables(module, &mut all)).collect::<Result<_>>()?;
+        for (PlacedModule { spirv, .. }, own) in modules.iter().zip(&own) {
             let symbols = own.iter().filter_map(|&(id, global)| Some((spirv.linkage(id)?.0, global)));
             symbols.for_each(|(symbol, global)| _ = exported.entry(symbol).or_insert(global));
         }
@@ -85,12 +95,12 @@ impl PlacedModule {
         let defined: Vec<Global> = own.iter().flatten().map(|&(_, global)| global).collect();
         let (offsets, initial) = all.pack_data(&defined)?;
         let initial = Arc::new(initial);
-        let place = |(spirv, own): (Arc<SpirvModule>, Vec<(Id, Global)>)| {
+        for (PlacedModule { spirv, variables, .. }, own) in modules.iter_mut().zip(own) {
             let linked = spirv.program_scope.iter().filter_map(|&id| Some((id, *exported.get(&spirv.linkage(id)?.0)?)));
             let offsets = own.into_iter().chain(linked).map(|(id, global)| (id, offsets[global])).collect();
-            PlacedModule { variables: Some(ProgramVariables { offsets, initial: initial.clone() }), spirv }
-        };
-        Ok(modules.into_iter().zip(own).map(place).collect())
+            *variables = Some(ProgramVariables { offsets, initial: initial.clone() });
+        }
+        Ok(modules)
     }
 
     /// The size of the block.
@@ -112,6 +122,7 @@ impl PlacedModule {
     fn translator(&self) -> Translator<'_> {
         let mut translator = Translator::new(&self.spirv);
         translator.variables = self.variables.as_ref();
+        translator.replaced = Some(&self.replaced);
         translator
     }
 }
@@ -126,12 +137,26 @@ pub(super) fn unreadable(symbol: &str, error: Error) -> LinkError {
     LinkError::Unreadable(format!("in {}: {error}", demangle(symbol)))
 }
 
+/// The weak definitions of one module for which another has a strong one. Of weak variables alone, the first stays.
+/// Weak functions all stay, since each module's `inline` function is its own.
+fn replaced_definitions(modules: &[Arc<SpirvModule>], place: usize) -> FxHashSet<Id> {
+    let own = &modules[place];
+    let is_replaced = |symbol: &str, id: Id| {
+        let is_variable = own.definition(id).is_ok_and(|inst| inst.op == Op::Variable);
+        let mut definers = modules.iter().enumerate().filter(|(_, other)| other.exports.contains_key(symbol));
+        definers.any(|(other_place, other)| !other.is_weak(symbol) || is_variable && other_place < place)
+    };
+    let weak = own.exports.iter().filter(|(symbol, _)| own.is_weak(symbol));
+    weak.filter(|(symbol, id)| is_replaced(symbol, **id)).map(|(_, &id)| id).collect()
+}
+
 /// Adds what a module defines to `all`, with declarations of what that points to. Gives the definitions.
-fn add_variables(spirv: &SpirvModule, all: &mut Module) -> Result<Vec<(Id, Global)>> {
-    let mut translator = Translator::new(spirv);
+fn add_variables(module: &PlacedModule, all: &mut Module) -> Result<Vec<(Id, Global)>> {
+    let mut translator = module.translator();
     let first = all.globals.len() as u32;
     let moved = |global: Global| Global::from_u32(first + global.as_u32());
-    let defined = spirv.defined_variables().map(|id| Ok((id, moved(translator.global(id)?)))).collect::<Result<_>>()?;
+    let kept = module.spirv.defined_variables().filter(|id| !module.replaced.contains(id));
+    let defined = kept.map(|id| Ok((id, moved(translator.global(id)?)))).collect::<Result<_>>()?;
     for (_, mut data) in translator.finish()?.globals {
         if data.space == Space::Local {
             return unsupported("a pointer to local memory as an initializer");

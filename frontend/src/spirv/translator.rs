@@ -1,9 +1,10 @@
 //! Builds one IR module: hands out functions and variables as they are first used, and translates each once.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::limits::{MAX_INSTRUCTIONS, MAX_VARIABLE_BYTES, PastLimit, check_loops};
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
@@ -22,6 +23,12 @@ pub struct Translator<'m> {
     pub types: FxHashMap<Id, Rc<TypeInfo>>,
     /// The variables that lie in the program's block, and so are not the module's.
     pub variables: Option<&'m ProgramVariables>,
+    /// The weak definitions that another module of the program replaces. They count as declarations.
+    pub replaced: Option<&'m FxHashSet<Id>>,
+    /// Whether this is for a kernel of another module.
+    pub is_library: bool,
+    /// What locations call the file that each `OpString` names.
+    pub file_names: FxHashMap<Id, Option<Arc<str>>>,
     pub context: Context,
     /// How many constants are being translated, one inside the other.
     pub constant_depth: usize,
@@ -44,6 +51,9 @@ impl<'m> Translator<'m> {
             module: Module::default(),
             types: FxHashMap::default(),
             variables: None,
+            replaced: None,
+            is_library: false,
+            file_names: FxHashMap::default(),
             context: Context::default(),
             constant_depth: 0,
             uses_quads: false,
@@ -112,8 +122,12 @@ impl<'m> Translator<'m> {
         Ok((parameters, inst.start))
     }
 
+    pub fn is_replaced(&self, id: Id) -> bool {
+        self.replaced.is_some_and(|replaced| replaced.contains(&id))
+    }
+
     pub fn has_body(&self, function: Id) -> Result<bool> {
-        Ok(self.spirv.inst_at(self.parameters(function)?.1)?.op == Op::Label)
+        Ok(!self.is_replaced(function) && self.spirv.inst_at(self.parameters(function)?.1)?.op == Op::Label)
     }
 
     /// Every parameter and the result become their leaves.
@@ -147,7 +161,7 @@ impl<'m> Translator<'m> {
         let (space, pointee) = self.pointee_of(id)?;
         let initializer = inst.operands.get(1).copied();
         let name = self.spirv.name(id).filter(|_| space == Space::Local).unwrap_or_else(|| self.symbol(id));
-        let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported);
+        let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported) || self.is_replaced(id);
         match space {
             Space::Constant | Space::Global => {}
             // The kernel function clears it.

@@ -12,19 +12,14 @@ use naga::{Module, Override, ScalarKind, ShaderStage};
 use vulclan_ir::float::Format;
 use vulclan_ir::ops::sign_extend;
 
-use crate::{ClangOptions, Error, Result, Specialization, SpirvModule};
+use crate::{Error, Result, Specialization, SpirvModule};
 
 const BASE_STACK_BYTES: usize = 16 << 20;
 /// Only the pages that naga touches cost memory.
 const STACK_BYTES_PER_LINK: usize = 8 << 10;
 
 /// `name` is for messages. An override takes its value from `constants` by its ID, or from a `-D` option by its name.
-pub fn compile_wgsl(
-    source: &str,
-    name: &str,
-    options: &ClangOptions,
-    constants: &[Specialization],
-) -> Result<SpirvModule> {
+pub fn compile_wgsl(source: &str, name: &str, options: &[String], constants: &[Specialization]) -> Result<SpirvModule> {
     let source = source.trim_start_matches('\u{feff}');
     let tokens = size::tokens(source);
     let thread =
@@ -43,7 +38,7 @@ fn failure(name: &str, problem: impl std::fmt::Display) -> Error {
     Error::Compiler(format!("error: {name}: {problem}"))
 }
 
-fn to_spirv(source: &str, name: &str, options: &ClangOptions, constants: &[Specialization]) -> Result<Vec<u32>> {
+fn to_spirv(source: &str, name: &str, options: &[String], constants: &[Specialization]) -> Result<Vec<u32>> {
     let refused = |report: String| Error::Compiler(report.trim_end().to_owned());
     let mut module =
         naga::front::wgsl::parse_str(source).map_err(|error| refused(error.emit_to_string_with_path(source, name)))?;
@@ -75,7 +70,7 @@ fn to_spirv(source: &str, name: &str, options: &ClangOptions, constants: &[Speci
     spv::write_vec(&module, &info, &options, None).map_err(|error| failure(name, error))
 }
 
-fn override_values(module: &Module, options: &ClangOptions, constants: &[Specialization]) -> Result<PipelineConstants> {
+fn override_values(module: &Module, options: &[String], constants: &[Specialization]) -> Result<PipelineConstants> {
     let find = |key: &str| {
         let is_named = |found: &&Override| found.name.as_deref() == Some(key) || key_of(found) == key;
         let found = module.overrides.iter().map(|(_, found)| found).find(is_named);
@@ -83,7 +78,7 @@ fn override_values(module: &Module, options: &ClangOptions, constants: &[Special
         found.ok_or_else(|| Error::BadOption(format!("the shader has no override `{key}`")))
     };
     let mut values = PipelineConstants::default();
-    for definition in options.words().iter().filter_map(|word| word.strip_prefix("-D")) {
+    for definition in options.iter().filter_map(|word| word.strip_prefix("-D")) {
         let (name, text) = definition.split_once('=').unwrap_or((definition, "1"));
         let (key, scalar) = find(name)?;
         let value = match (scalar.kind, text) {

@@ -12,7 +12,7 @@ use crate::Error;
 use crate::code::{Code, Exit, Place, SegmentId, Step};
 use crate::machine::Machine;
 use crate::memory::{Memory, Sharing, Span};
-use races::{Access, Races};
+use races::{Access, Races, Rival};
 use undefined::Undefined;
 
 pub struct Sanitizer {
@@ -120,7 +120,7 @@ impl Machine<'_> {
             |lane: &usize| lanes.binary_search(lane).is_ok() && sanitizer.calls[*lane] == sanitizer.calls[lanes[0]];
         let Some(absent) = (0..self.items()).find(|lane| !is_there(lane)) else { return Ok(()) };
         let at_barrier = |segment: SegmentId, lane| {
-            let line = self.code.segments[segment - 1].steps.last().map_or(0, |step| step.1);
+            let line = self.code.segments[segment - 1].steps.last().and_then(|step| self.code.line(step.1));
             crate::WorkItem { line, ..self.work_item(lane) }
         };
         let problem = match waiting.iter().find(|(_, lanes)| lanes.contains(&absent)) {
@@ -128,7 +128,7 @@ impl Machine<'_> {
                 format!("{} came to it by another call", at_barrier(other, absent))
             }
             Some((&other, _)) => format!("{} waits at another", at_barrier(other, absent)),
-            None => format!("{} has returned", crate::WorkItem { line: 0, ..self.work_item(absent) }),
+            None => format!("{} has returned", crate::WorkItem { line: None, ..self.work_item(absent) }),
         };
         Err(Error::Fault {
             item: at_barrier(segment, lanes[0]),
@@ -150,9 +150,10 @@ impl Machine<'_> {
         Err(self.fault(lane, problem))
     }
 
-    fn race(&self, span: Span, lane: usize, writes: bool, (other, wrote): (crate::WorkItem, bool)) -> Error {
+    fn race(&self, span: Span, lane: usize, writes: bool, rival: Rival) -> Error {
+        let other = crate::WorkItem { global_id: rival.global_id, line: self.code.line(rival.line) };
         let object = &self.memory.objects[span.object];
-        let (verb, done) = (if writes { "writes" } else { "reads" }, if wrote { "wrote" } else { "read" });
+        let (verb, done) = (if writes { "writes" } else { "reads" }, if rival.wrote { "wrote" } else { "read" });
         let between = if object.sharing == Sharing::Group { "no local barrier" } else { "no synchronisation" };
         let problem = format!(
             "has a data race: it {verb} offset {} of {}, which {other} {done}, with {between} between",

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 use vulclan_ir::ops::{Group, modes};
 
-use crate::WorkItem;
+use crate::code::LineId;
 use crate::memory::{Memory, Sharing, Span};
 
 const PAGE_WORDS: usize = 64;
@@ -17,10 +17,17 @@ const MAX_PAGES: usize = 400_000;
 #[derive(Clone, Copy)]
 pub struct Access {
     pub lane: usize,
-    pub line: u32,
+    pub line: LineId,
     pub writes: bool,
     pub is_atomic: bool,
     pub changes_nothing: bool,
+}
+
+/// The earlier access of a race.
+pub struct Rival {
+    pub global_id: [u64; 3],
+    pub line: LineId,
+    pub wrote: bool,
 }
 
 /// An earlier access to some bytes of a word.
@@ -28,7 +35,7 @@ pub struct Access {
 struct Mark {
     group: u32,
     time: u32,
-    line: u32,
+    line: LineId,
     lane: u16,
     /// A bit for each. With none, there was no access.
     bytes: u8,
@@ -122,8 +129,8 @@ impl Races {
         self.order.groups.last_mut().into_iter().for_each(|group| group.last_atomic = now);
     }
 
-    /// Fails with the other work-item of a race, and whether that wrote.
-    pub fn record(&mut self, span: Span, access: Access) -> Result<(), (WorkItem, bool)> {
+    /// Fails with the other access of a race.
+    pub fn record(&mut self, span: Span, access: Access) -> Result<(), Rival> {
         let Some(mode) = self.modes[span.object] else { return Ok(()) };
         let (order, end) = (&self.order, span.start + span.size);
         for index in span.start / 4..end.div_ceil(4) {
@@ -140,7 +147,7 @@ impl Races {
                 }
                 let mut earlier = word.uses.iter().filter(|_| changes).chain(&word.changes);
                 if let Some(old) = earlier.find(|old| order.races(old, &new, mode)) {
-                    return Err((order.work_item(old), old.wrote));
+                    return Err(order.rival(old));
                 }
             }
             let words = page[usize::from(access.is_atomic)].get_or_insert_with(|| Box::new([Word::default(); _]));
@@ -192,9 +199,13 @@ impl Order {
         !(is_ordered || self.has_fenced && has_signalled(old) && has_signalled(new))
     }
 
-    fn work_item(&self, mark: &Mark) -> WorkItem {
+    fn rival(&self, mark: &Mark) -> Rival {
         let GroupRecord { first_item, shape, .. } = self.groups[mark.group as usize];
         let local_id = |dim: usize| u32::from(mark.lane) / shape[..dim].iter().product::<u32>() % shape[dim];
-        WorkItem { global_id: [0, 1, 2].map(|dim| first_item[dim] + u64::from(local_id(dim))), line: mark.line }
+        Rival {
+            global_id: [0, 1, 2].map(|dim| first_item[dim] + u64::from(local_id(dim))),
+            line: mark.line,
+            wrote: mark.wrote,
+        }
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Line<'a> {
 
     /// Takes a word, which may be empty, with its sigil if it has one.
     pub fn word(&mut self) -> &'a str {
-        let sigil = usize::from(self.rest.starts_with(['%', '@', '$']));
+        let sigil = usize::from(self.rest.starts_with(['%', '@', '$', '!']));
         let end = self.rest[sigil..].find(|c| !is_word_char(c)).map_or(self.rest.len(), |end| end + sigil);
         let (word, rest) = self.rest.split_at(end);
         self.rest = rest.trim_start();
@@ -66,6 +66,14 @@ impl<'a> Line<'a> {
     pub fn integer<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
         let start = *self;
         integer(self.word()).and_then(|bits| bits.try_into().ok()).map_or_else(|| start.expected("a number"), Ok)
+    }
+
+    /// A string as JSON writes it.
+    pub fn string(&mut self) -> Parsed<String> {
+        let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter();
+        let Some(Ok(string)) = strings.next() else { return self.expected("a string") };
+        self.rest = self.rest[strings.byte_offset()..].trim_start();
+        Ok(string)
     }
 
     pub fn alignment(&mut self) -> Parsed<u64> {

@@ -6,9 +6,11 @@
 //!
 //! func @double {
 //!   var $copy i32 align=4
+//!   loc !1 line=9 column=5
+//!   loc !2 line=3 column=14 inlined_at=!1 file="twice.h"
 //! b0(%0: ptr.global, %1: i32):
-//!   %2: i32 = imul %1, 2:i32
-//!   store %0, %2 align=4
+//!   %2: i32 = imul %1, 2:i32 at=!2
+//!   store %0, %2 align=4 line=9
 //!   return
 //! }
 //!
@@ -16,7 +18,8 @@
 //! ```
 //!
 //! An index that is 0 is left out. `kernel` may be followed by the interface as JSON, on one line; without that, the
-//! interface follows from the function's parameters. `//` starts a comment.
+//! interface follows from the function's parameters. `//` starts a comment. A location with no file is in the main source,
+//! and one that is only a line needs no `loc`.
 
 mod lex;
 mod parse;
@@ -25,4 +28,4 @@ mod print;
 
 pub use lex::ParseError;
 pub use parse::parse;
-pub use print::print;
+pub use print::{declares_locations, print};

@@ -6,10 +6,16 @@ use super::lex::{Line, Parsed, integer};
 use super::parse::Symbols;
 use crate::float::Format;
 use crate::ops::index_names;
-use crate::{Block, Def, Edge, Flow, Function, Inst, Merge, Op, Terminator, Type, Value};
+use crate::{Block, Def, Edge, Flow, Function, Inst, Location, Merge, Op, SourcePlace, Terminator, Type, Value};
 
 pub(super) fn parse_body(func: Function, lines: &[Line], symbols: &Symbols) -> Parsed<Function> {
-    let mut parser = Parser { func, symbols, values: FxHashMap::default(), blocks: FxHashMap::default() };
+    let mut parser = Parser {
+        func,
+        symbols,
+        values: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        locations: FxHashMap::default(),
+    };
     let mut unread = Vec::new();
     for &line in lines {
         unread.extend(parser.definitions(line)?);
@@ -39,6 +45,7 @@ struct Parser<'a, 's> {
     /// By name, with the sigil.
     values: FxHashMap<&'a str, Value>,
     blocks: FxHashMap<&'a str, Block>,
+    locations: FxHashMap<&'a str, Location>,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -50,6 +57,9 @@ impl<'a> Parser<'a, '_> {
             let address = self.func.add_variable(name.trim_start_matches('$'), line.mem_type(0)?, line.alignment()?);
             self.define(&line, &[(name, self.func.ty(address))], &[address])?;
             return line.finish().map(|()| None);
+        }
+        if word == "loc" && line.rest.starts_with('!') {
+            return self.define_location(line).map(|()| None);
         }
         if line.rest.starts_with(['(', ':']) {
             let params = if line.eat("(") { line.list(")", typed_name)? } else { Vec::new() };
@@ -77,6 +87,32 @@ impl<'a> Parser<'a, '_> {
             }
         };
         Ok(Some((line, Part::Terminator(block, flow))))
+    }
+
+    fn define_location(&mut self, mut line: Line<'a>) -> Parsed<()> {
+        let name = line.word();
+        line.expect("line=")?;
+        let mut place = SourcePlace::line(line.integer()?);
+        if line.eat("column=") {
+            place.column = line.integer()?;
+        }
+        if line.eat("inlined_at=") {
+            place.inlined_at = self.location(&mut line)?;
+        }
+        if line.eat("file=") {
+            place.file = Some(line.string()?.into());
+        }
+        if self.locations.insert(name, self.func.locations.intern(place)).is_some() {
+            return line.error(format!("{name} is defined twice"));
+        }
+        line.finish()
+    }
+
+    fn location(&self, line: &mut Line) -> Parsed<Location> {
+        let word = line.word();
+        self.locations
+            .get(word)
+            .map_or_else(|| line.error(format!("no location above is called `{word}`")), |&found| Ok(found))
     }
 
     fn define(&mut self, line: &Line, names: &[(&'a str, Type)], values: &[Value]) -> Parsed<()> {
@@ -130,6 +166,10 @@ impl<'a> Parser<'a, '_> {
         while at_setting(*line) {
             let name = line.word();
             line.expect("=")?;
+            if name == "at" {
+                self.func[inst].location = self.location(line)?;
+                continue;
+            }
             let value = match index_names(name) {
                 Some(names) => {
                     let word = line.word();
@@ -141,7 +181,9 @@ impl<'a> Parser<'a, '_> {
             };
             match op.info().index(name) {
                 Some(position) => self.func[inst].indices[position] = value,
-                None if name == "line" => self.func[inst].line = value,
+                None if name == "line" => {
+                    self.func[inst].location = self.func.locations.intern(SourcePlace::line(value))
+                }
                 None => return line.error(format!("{} has no index `{name}`", op.name())),
             }
         }

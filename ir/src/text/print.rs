@@ -8,8 +8,8 @@ use super::parse::default_interface;
 use crate::float::Format;
 use crate::ops::{index_names, sign_extend};
 use crate::{
-    Block, Def, Edge, Flow, FuncId, Function, Global, GlobalData, Instruction, Merge, Module, Terminator, Type, Value,
-    Variable,
+    Block, Def, Edge, Flow, FuncId, Function, Global, GlobalData, Instruction, Location, Merge, Module, Terminator,
+    Type, Value, Variable,
 };
 
 pub fn print(module: &Module) -> String {
@@ -39,6 +39,31 @@ pub fn print(module: &Module) -> String {
         lines.push(line);
     }
     lines.join("\n") + "\n"
+}
+
+/// Whether the text has `loc` lines, which the first version of the form lacks.
+pub fn declares_locations(module: &Module) -> bool {
+    let declares = |func: &Function| func.instructions().any(|inst| needs_declaration(func, inst.location));
+    module.functions.values().any(declares)
+}
+
+fn needs_declaration(func: &Function, location: Location) -> bool {
+    func.locations.get(location).is_some_and(|place| !place.is_only_a_line())
+}
+
+/// The locations to declare in the order of their first use, each after the call that it was inlined at, and their numbers.
+fn number_locations(func: &Function) -> (Vec<Location>, SecondaryMap<Location, usize>) {
+    let mut used = Vec::new();
+    let mut numbers = SecondaryMap::new();
+    for inst in func.instructions().filter(|inst| needs_declaration(func, inst.location)) {
+        let chain = func.locations.chain(inst.location).map(|(location, _)| location);
+        let new: Vec<Location> = chain.take_while(|&location| numbers[location] == 0).collect();
+        for location in new.into_iter().rev() {
+            used.push(location);
+            numbers[location] = used.len();
+        }
+    }
+    (used, numbers)
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
@@ -95,6 +120,8 @@ struct FunctionPrinter<'a> {
     values: SecondaryMap<Value, Option<usize>>,
     used_variables: Vec<Variable>,
     variables: SecondaryMap<Variable, String>,
+    used_locations: Vec<Location>,
+    locations: SecondaryMap<Location, usize>,
 }
 
 impl<'a> FunctionPrinter<'a> {
@@ -111,7 +138,8 @@ impl<'a> FunctionPrinter<'a> {
         used_variables.dedup();
         let named = used_variables.iter().map(|&variable| (variable, &*func.variables[variable].name));
         let variables = unique_names('$', &mut FxHashSet::default(), named);
-        FunctionPrinter { names, func, order, blocks, values, used_variables, variables }
+        let (used_locations, locations) = number_locations(func);
+        FunctionPrinter { names, func, order, blocks, values, used_variables, variables, used_locations, locations }
     }
 
     fn print(&self, lines: &mut Vec<String>) {
@@ -119,6 +147,7 @@ impl<'a> FunctionPrinter<'a> {
             let data = &self.func.variables[variable];
             lines.push(format!("  var {} {} align={}", self.variables[variable], data.ty, data.align));
         }
+        lines.extend(self.used_locations.iter().map(|&location| format!("  {}", self.location(location))));
         for &block in &self.order {
             let params = self.definitions(&self.func[block].params);
             lines.push(format!(
@@ -129,6 +158,21 @@ impl<'a> FunctionPrinter<'a> {
             lines.extend(self.func.body(block).map(|inst| format!("  {}", self.instruction(inst))));
             lines.push(format!("  {}", self.terminator(&self.func[block].terminator)));
         }
+    }
+
+    fn location(&self, location: Location) -> String {
+        let place = self.func.locations.get(location).expect("only known locations are numbered");
+        let mut text = format!("loc !{} line={}", self.locations[location], place.line);
+        if place.column != 0 {
+            text += &format!(" column={}", place.column);
+        }
+        if place.inlined_at != Location::UNKNOWN {
+            text += &format!(" inlined_at=!{}", self.locations[place.inlined_at]);
+        }
+        if let Some(file) = &place.file {
+            text += &format!(" file={}", serde_json::Value::from(&**file));
+        }
+        text
     }
 
     fn block(&self, block: Block) -> String {
@@ -174,8 +218,10 @@ impl<'a> FunctionPrinter<'a> {
                 None => words.push(format!("{name}={value}")),
             }
         }
-        if inst.line != 0 {
-            words.push(format!("line={}", inst.line));
+        match self.func.locations.get(inst.location) {
+            Some(place) if place.is_only_a_line() => words.push(format!("line={}", place.line)),
+            Some(_) => words.push(format!("at=!{}", self.locations[inst.location])),
+            None => {}
         }
         words.join(" ")
     }

@@ -72,7 +72,7 @@ fn join(b: &Builder, group: &Group, id: Inst, replaced: &mut SecondaryMap<Value,
     if id != anchor {
         return;
     }
-    b.set_line(inst.line);
+    b.set_location(inst.location);
     let start = b.offset(inst.args[0], offset.wrapping_neg());
     let members = group.members.iter().map(|&(member, offset)| (b.func()[member].clone(), offset));
     if inst.op == Op::Load {

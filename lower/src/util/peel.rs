@@ -69,7 +69,7 @@ fn copy_pass(func: &mut Function, blocks: &[Block], start: Block, args: &[Value]
             let inst = b.func()[id].clone();
             let args: Values = inst.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect();
             let types = b.func().types(&inst.results);
-            b.set_line(inst.line);
+            b.set_location(inst.location);
             let results = match types.first().and_then(|&ty| fold(&b, inst.op, &args, ty)) {
                 Some(constant) => Values::from_slice(&[constant]),
                 None => b.emit(inst.op, &args, inst.indices, &types),

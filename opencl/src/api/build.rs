@@ -1,7 +1,6 @@
 //! Compiling and linking. Each call does its work before it returns, and only then calls any callback.
 
 use std::ffi::c_void;
-use std::path::{Component, Path};
 
 use vulclan_runtime::{BuildOptions, Stage, is_from_device};
 
@@ -70,7 +69,7 @@ fn require_callback(callback: Option<ObjectCallback>, data: Address) -> Result {
 fn parse_options(text: &str) -> vulclan_runtime::Result<BuildOptions> {
     let options = BuildOptions::parse(text)?;
     options.for_clang()?;
-    // A check reports a fault with its source line.
+    // A check reports a fault with the variable's name.
     let options = if crate::settings::checks() { options.option("-g") } else { options };
     // OpenCL C 2.0 has sub-groups in no other way.
     let is_2_0 = options.words().iter().any(|word| word == "-cl-std=CL2.0");
@@ -133,40 +132,16 @@ pub fn compile(
         .collect::<Result<Vec<_>>>()?;
     require(matches!(program.origin, Origin::Source(_) | Origin::Il(..)), CL_INVALID_OPERATION)?;
     run(&program, options, callback, data, |options| {
-        let unwritable = |error| (CL_COMPILE_PROGRAM_FAILURE, format!("cannot write the headers: {error}"));
-        let folder = (!headers.is_empty()).then(|| write_headers(&headers)).transpose().map_err(unwritable)?;
-        let options = parse_options(options).map_err(failing(CL_INVALID_COMPILER_OPTIONS))?;
-        let produced = match (&folder, &program.origin) {
-            (Some(folder), Origin::Source(source)) => {
-                // clang looks beside the source first. The folder is new each time, so the cache would never be hit.
-                let path = folder.path().join("<source>");
-                std::fs::write(&path, source).map_err(unwritable)?;
-                let options =
-                    options.words().iter().fold(BuildOptions::new().include(folder.path()), BuildOptions::option);
-                vulclan_runtime::Program::from_file(path, &options.include("."), program.context.runtime.target())
-            }
-            _ => produce(&program, options.cached(settings::cache())),
-        };
+        let mut options = parse_options(options).map_err(failing(CL_INVALID_COMPILER_OPTIONS))?;
+        for (name, header) in &headers {
+            let Origin::Source(text) = &header.origin else {
+                return Err((CL_COMPILE_PROGRAM_FAILURE, format!("the header `{name}` has no source")));
+            };
+            options = options.header(name, text);
+        }
+        let produced = produce(&program, options.cached(settings::cache()));
         Ok(Built::new(produced.map_err(failing(CL_COMPILE_PROGRAM_FAILURE))?, Stage::Object))
     })
-}
-
-fn write_headers(headers: &[(String, Ref<Program>)]) -> std::io::Result<tempfile::TempDir> {
-    let folder = tempfile::tempdir()?;
-    // The first of a name is the one that counts.
-    for (name, header) in headers.iter().rev() {
-        let is_inside =
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        let (Origin::Source(source), true) = (&header.origin, is_inside) else {
-            return Err(std::io::Error::other(format!(
-                "`{name}` has no source, or is not a name below the current folder"
-            )));
-        };
-        let path = folder.path().join(name);
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        std::fs::write(path, source)?;
-    }
-    Ok(folder)
 }
 
 pub fn link(

@@ -4,10 +4,11 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
 use opencl_sys::*;
-use vulclan_runtime::{Candidate, DeviceKind, OnFinding, Properties, Target, Tolerance};
+use vulclan_runtime::{Candidate, DeviceKind, OnFinding, Properties, Target, Tolerance, Tools};
 
 use super::{lock, nanoseconds};
 use crate::abi::object::{Handle, Kind, Object, Ref};
+use crate::abi::process::own_path;
 use crate::status::{Result, warn};
 use crate::{check, settings};
 
@@ -36,6 +37,7 @@ impl Platform {
     pub fn all() -> &'static [Ref<Platform>] {
         static ALL: LazyLock<Vec<Ref<Platform>>> = LazyLock::new(|| {
             nanoseconds(Instant::now());
+            own_path().into_iter().for_each(Tools::look_beside);
             let devices = Candidate::all().inspect_err(|error| warn(error)).unwrap_or_default();
             devices
                 .into_iter()

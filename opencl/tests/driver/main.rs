@@ -11,6 +11,7 @@ mod bad_input;
 mod cache;
 mod check;
 mod commands;
+mod hosts;
 mod memory;
 mod outside;
 mod programs;

@@ -135,7 +135,10 @@ fn a_build_does_not_depend_on_the_hosts_signals_or_folder() {
     std::env::set_current_dir(&folder).unwrap();
     assert_eq!(run(&cl, link(&cl, "", &[compiled(&cl, MAIN), compiled(&cl, OTHER)]).0), [34, 8, 0, 0]);
     // clang stops at this option before it reads its input.
-    assert_eq!(cl.build(cl.source(&" ".repeat(4 << 20)), "-Wframe-larger-than=x"), CL_BUILD_PROGRAM_FAILURE);
+    assert_eq!(
+        cl.build(cl.source(&" ".repeat(4 << 20)), "-Werror=unknown-warning-option -Wno-such-warning"),
+        CL_BUILD_PROGRAM_FAILURE
+    );
 }
 
 #[test]

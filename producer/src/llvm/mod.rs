@@ -37,6 +37,7 @@ pub struct ConstantId(u32);
 
 #[derive(Default)]
 pub struct Module<'a> {
+    pub source_filename: Option<String>,
     pub types: Types,
     pub data_layout: DataLayout,
     /// In the order in which they are first named.

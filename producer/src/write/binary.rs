@@ -3,7 +3,7 @@
 //! rspirv gives the opcodes, the enums, the grammar and the header. Its `Builder` is not used, since that searches all
 //! the module's types and constants each time that it adds one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 
 use rspirv::binary::Assemble;
@@ -90,6 +90,7 @@ pub struct Binary {
     pub imported_functions: Section,
     pub functions: Section,
     last_id: Cell<Id>,
+    debug_set: OnceCell<Id>,
     capabilities: RefCell<BTreeSet<Capability>>,
     extensions: RefCell<BTreeSet<&'static str>>,
     declared: RefCell<FxHashMap<SmallVec<[u32; 4]>, Id>>,
@@ -100,6 +101,11 @@ impl Binary {
     pub fn new_id(&self) -> Id {
         self.last_id.set(self.last_id.get().max(OPENCL_STD) + 1);
         self.last_id.get()
+    }
+
+    /// The ID of the imported set `OpenCL.DebugInfo.100`.
+    pub fn debug_set(&self) -> Id {
+        *self.debug_set.get_or_init(|| self.new_id())
     }
 
     pub fn require(&self, capability: Capability) {
@@ -173,6 +179,9 @@ impl Binary {
         capabilities.iter().for_each(|&capability| start.add(Op::Capability, &[&[capability as u32]]));
         self.extensions.borrow().iter().for_each(|name| start.add(Op::Extension, &[&string(name)]));
         start.add(Op::ExtInstImport, &[&[OPENCL_STD], &string("OpenCL.std")]);
+        if let Some(&set) = self.debug_set.get() {
+            start.add(Op::ExtInstImport, &[&[set], &string("OpenCL.DebugInfo.100")]);
+        }
         start.add(Op::MemoryModel, &[&[AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]]);
 
         let mut header = ModuleHeader::new(self.new_id());

@@ -3,6 +3,7 @@
 //! Blocks are written in reverse postorder, as SPIR-V asks, and those that cannot be reached are dropped. So only a
 //! phi can use a value before its definition, and it is given its operands at the end of each predecessor.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 use rspirv::spirv::Op;
@@ -10,11 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::Section;
 use super::emit::Val;
+use super::locations::Position;
 use super::types::is_standard_width;
 use super::{Id, Writer};
-use crate::debug::{SourcePlace, source_place};
+use crate::debug::{source_place, variable_names};
 use crate::llvm::{
-    BlockId, ConstantId, ConstantKind, Function, GlobalId, Instruction, Operation, TypeId, Types, Value,
+    BlockId, ConstantId, ConstantKind, Function, GlobalId, Instruction, LocalId, Operation, TypeId, Types, Value,
 };
 use crate::{Error, Result, malformed, unsupported};
 
@@ -61,7 +63,8 @@ pub struct Body<'w, 'm> {
     pub names: Section,
     pub decorations: Section,
     blocks: Vec<BlockState>,
-    place: Option<SourcePlace>,
+    pub position: Position,
+    pub variable_names: FxHashMap<LocalId, Cow<'m, str>>,
 }
 
 impl<'w, 'm> Body<'w, 'm> {
@@ -80,7 +83,8 @@ impl<'w, 'm> Body<'w, 'm> {
             names: Section::default(),
             decorations: Section::default(),
             blocks: function.blocks.iter().map(|_| BlockState::default()).collect(),
-            place: None,
+            position: Position::default(),
+            variable_names: variable_names(w.module, function),
         }
     }
 
@@ -93,7 +97,7 @@ impl<'w, 'm> Body<'w, 'm> {
         }
         for &block in &order {
             self.label.set(self.blocks[block].label);
-            self.place = None;
+            self.position = Position::default();
             for instruction in &self.function.blocks[block].instructions {
                 self.instruction(block, instruction).map_err(|error| self.located(error, Some(instruction)))?;
                 self.w.binary.check_size()?;
@@ -121,8 +125,9 @@ impl<'w, 'm> Body<'w, 'm> {
     fn located(&self, error: Error, instruction: Option<&Instruction>) -> Error {
         let global = &self.w.module[self.global];
         let line = instruction.map_or(global.line, |instruction| instruction.line);
-        let node = instruction.and_then(|instruction| instruction.location).or(global.attachments.get("dbg"));
-        let place = match node.and_then(|node| source_place(self.w.module, node)) {
+        let nodes = [instruction.and_then(|instruction| instruction.location), global.attachments.get("dbg")];
+        let known = |node| source_place(self.w.module, node).filter(|place| place.line != 0);
+        let place = match nodes.into_iter().flatten().find_map(known) {
             Some(place) => format!("{}:{}", place.file_name(self.w.module), place.line),
             None => {
                 let name = global.name.strip_prefix(super::kernels::CODE_PREFIX).unwrap_or(&global.name);
@@ -173,7 +178,7 @@ impl<'w, 'm> Body<'w, 'm> {
         if matches!(operation, Operation::Phi(_) | Operation::Debug { .. }) {
             return Ok(());
         }
-        self.mark_line(instruction);
+        self.locate(instruction.location);
         if operation.is_terminator() {
             return self.terminator(block, operation);
         }
@@ -187,14 +192,6 @@ impl<'w, 'm> Body<'w, 'm> {
         };
         self.locals[local.index()] = Some(defined);
         Ok(())
-    }
-
-    fn mark_line(&mut self, instruction: &Instruction) {
-        let Some(place) = instruction.location.and_then(|node| source_place(self.w.module, node)) else { return };
-        if self.place.replace(place) != Some(place) {
-            let file = self.w.binary.string_id(&place.file_name(self.w.module));
-            self.effect(Op::Line, &[file, place.line, place.column]);
-        }
     }
 
     /// Translates an instruction that is not about control flow, or a constant expression. `ty` is that of its result.

@@ -135,6 +135,7 @@ impl Body<'_, '_> {
     pub fn start_block(&self, label: Id) {
         self.effect(Op::Label, &[label]);
         self.label.set(label);
+        self.repeat_position();
     }
 
     /// A loop that runs at least once. `pass` takes its state, and gives the next state and whether to go on. The

@@ -82,7 +82,7 @@ impl Body<'_, '_> {
         };
         let pointee = self.w.type_id(self.w.variable_type(ty)?);
         let id = self.variable(pointee, self.w.alignment(align, ty)?);
-        self.names.name(id, &self.function[local].name);
+        self.names.name(id, self.variable_names.get(&local).map_or(&self.function[local].name, |name| name.as_bytes()));
         Ok(Defined { id, pointee: Some(pointee) })
     }
 

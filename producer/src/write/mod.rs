@@ -19,6 +19,7 @@ mod functions;
 mod initializers;
 mod intrinsics;
 mod kernels;
+mod locations;
 mod memory;
 mod operands;
 mod types;
@@ -29,6 +30,7 @@ use std::cell::RefCell;
 use rspirv::spirv::{Decoration, LinkageType, Op, SourceLanguage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::debug::main_file;
 use crate::llvm::{GlobalId, Linkage, Module, Types};
 use crate::{Error, Result};
 use binary::{Binary, Id, string};
@@ -42,6 +44,7 @@ pub fn write(module: &Module, notes: &[String]) -> Result<Vec<u32>> {
         ids: module.globals.iter().map(|_| binary.new_id()).collect(),
         binary,
         known_types: Default::default(),
+        locations: Default::default(),
         refused_variables: FxHashMap::default(),
         aliases: RefCell::default(),
         fills: RefCell::default(),
@@ -53,7 +56,7 @@ pub fn write(module: &Module, notes: &[String]) -> Result<Vec<u32>> {
     writer.refused_variables = writer.define_variables()?;
     writer.define_functions()?;
     notes.iter().for_each(|note| _ = writer.binary.string_id(note));
-    writer.state_language();
+    writer.state_source();
     writer.binary.finish()
 }
 
@@ -64,6 +67,7 @@ struct Writer<'m> {
     /// That of each global.
     ids: Vec<Id>,
     known_types: types::KnownTypes,
+    locations: locations::Locations,
     /// Why a variable is left out. A function that uses it is refused for the same reason.
     refused_variables: FxHashMap<GlobalId, Error>,
     aliases: RefCell<FxHashMap<GlobalId, initializers::Address>>,
@@ -80,12 +84,16 @@ struct Writer<'m> {
 }
 
 impl Writer<'_> {
-    fn state_language(&self) {
+    fn state_source(&self) {
         let version = self.module.named_nodes.get("opencl.ocl.version").and_then(|node| self.module.numbers(node));
-        if let Some(&[major @ 0..100, minor @ 0..100]) = version.as_deref() {
-            let number = major as u32 * 100_000 + minor as u32 * 1000;
-            self.binary.strings.add(Op::Source, &[&[SourceLanguage::OpenCL_C as u32, number]]);
-        }
+        let language = match version.as_deref() {
+            Some(&[major @ 0..100, minor @ 0..100]) => {
+                [SourceLanguage::OpenCL_C as u32, major as u32 * 100_000 + minor as u32 * 1000]
+            }
+            _ => [SourceLanguage::Unknown as u32, 0],
+        };
+        let file = main_file(self.module).filter(|_| self.has_lines()).map(|name| self.binary.string_id(name));
+        self.binary.strings.add(Op::Source, &[&language, file.as_slice()]);
     }
 
     /// Names a function or a variable, and says how other modules see it.

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use vulclan_frontend::ClangOptions;
+use vulclan_producer::{ClangOptions, SEARCH_VARIABLES};
 
 use super::{Digest, digest};
 
-/// These add to the folders that clang searches.
-pub const SEARCH_VARIABLES: [&str; 2] = ["CPATH", "C_INCLUDE_PATH"];
 /// With these, a source depends on more than the files that it includes.
 const UNREPEATABLE: [&str; 5] = ["__has_include", "__has_embed", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
@@ -43,7 +41,7 @@ impl Includes {
         };
         // A new file of the same name in any other folder that is searched might be found first.
         let named = options.words().iter().filter_map(|word| word.strip_prefix("-I")).chain(["."]).map(PathBuf::from);
-        let listed = SEARCH_VARIABLES.into_iter().filter_map(std::env::var_os).collect::<Vec<_>>();
+        let listed = SEARCH_VARIABLES.into_iter().filter_map(|(name, _)| std::env::var_os(name)).collect::<Vec<_>>();
         let beside = included.iter().filter_map(|path| path.parent()).map(Path::to_owned);
         let folders: BTreeSet<PathBuf> =
             named.chain(listed.iter().flat_map(std::env::split_paths)).chain(beside).collect();

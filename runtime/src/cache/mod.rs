@@ -9,9 +9,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use vulclan_frontend::{Clang, ClangOptions, Libclc};
+use vulclan_frontend::Libclc;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::usage::Usage;
+use vulclan_producer::{Clang, ClangOptions, SEARCH_VARIABLES};
 use vulclan_runner::PipelineStore;
 
 use crate::unit::{StoredUnit, Unit};
@@ -94,17 +95,17 @@ impl Cache {
         Pipelines { cache: self.clone(), shader: digest([bytemuck::cast_slice::<u32, u8>(words)]) }
     }
 
-    /// `compile` also gives the files that the source included.
+    /// `compile` also gives the files that the source included, if it knows them.
     pub(crate) fn unit(
         &self,
         source: &[u8],
         clang: &Clang,
         options: &ClangOptions,
         target: &Target,
-        compile: impl FnOnce() -> Result<(Unit, Vec<PathBuf>)>,
+        compile: impl FnOnce() -> Result<(Unit, Option<Vec<PathBuf>>)>,
     ) -> Result<Unit> {
         let tools = [Some(&clang.path), clang.translator.as_ref()].into_iter().flatten().map(|tool| identity(tool));
-        let searched = includes::SEARCH_VARIABLES.map(|name| format!("{:?}", std::env::var_os(name)));
+        let searched = SEARCH_VARIABLES.map(|(name, _)| format!("{:?}", std::env::var_os(name)));
         let settings = tools.chain(searched).chain([target.to_json()]).chain(options.words().iter().cloned());
         let key = digest([&b"source"[..], self.compiler.as_bytes(), &digest(settings), source]);
         let current = self.store.read(&key, |entry: SourceEntry, blobs| {
@@ -115,7 +116,7 @@ impl Cache {
         }
         let started = SystemTime::now();
         let (unit, included) = compile()?;
-        if let Some(includes) = Includes::record(source, options, &included, started) {
+        if let Some(includes) = included.and_then(|included| Includes::record(source, options, &included, started)) {
             let (stored, bytes) = unit.store();
             self.store.write(&key, &SourceEntry { includes, unit: stored }, &[bytes]);
         }

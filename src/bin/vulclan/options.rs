@@ -13,7 +13,7 @@ use crate::output::note;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// OpenCL C, a compute shader (.wgsl, .comp, .glsl), or the SPIR-V of either
+    /// OpenCL C, a compute shader (.wgsl, .comp, .glsl), the SPIR-V of either, or LLVM for spir64 (.ll, .bc)
     pub file: PathBuf,
     /// Define a macro, or set an override of WGSL
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
@@ -168,7 +168,7 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    /// A fault is reported with its source line.
+    /// A fault is reported with the variable's name.
     pub fn build_options(&self) -> &'static str {
         if self.check { "-g" } else { "" }
     }

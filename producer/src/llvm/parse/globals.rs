@@ -18,7 +18,11 @@ impl<'a> Parser<'a> {
             (Token::MetadataName, _) => self.named_nodes(),
             (_, "define" | "declare") => self.function(),
             (_, "target") => self.target(),
-            (_, "source_filename") => self.skip_tokens(&[Token::Word, Token::Equals, Token::String]),
+            (_, "source_filename") => {
+                self.skip_tokens(&[Token::Word, Token::Equals])?;
+                self.module.source_filename = Some(self.string()?);
+                Ok(())
+            }
             (Token::Comdat, _) => self.skip_tokens(&[Token::Comdat, Token::Equals, Token::Word, Token::Word]),
             (_, "attributes") => {
                 self.skip_tokens(&[Token::Word, Token::AttributeGroup, Token::Equals])?;

@@ -1,0 +1,137 @@
+//! The command line of `clang -cc1`, the compiler proper.
+//!
+//! clang's driver is left out. It needs the temporary folder for a long command line, reads an option's value as a file
+//! of options if it starts with `@`, and adds what a distribution has configured for the host's C.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+use vulclan_ir::target::Features;
+
+use super::files::Files;
+use super::{Clang, ClangOptions, extensions, language_features};
+
+/// These add to the folders that are searched for headers, each as its option does.
+pub const SEARCH_VARIABLES: [(&str, &str); 2] = [("CPATH", "-I"), ("C_INCLUDE_PATH", "-isystem")];
+/// Linux allows one argument 128 KiB, and with a small stack not much more for all.
+const MAX_COMMAND_LINE_BYTES: usize = 32 << 10;
+
+const ALWAYS: [&str; 15] = [
+    "-emit-llvm",
+    "-disable-free",
+    "-disable-llvm-verifier",
+    "-ferror-limit",
+    "19",
+    "-fgnuc-version=4.2.1",
+    "-ffp-contract=on",
+    // OpenCL only reserves `long double`, but a constant that ends in L has that type.
+    "-mlong-double-64",
+    "-finclude-default-header",
+    "-cl-kernel-arg-info",
+    // The user's own `-cl-std` comes later, and wins.
+    "-cl-std=CL1.2",
+    "-D__OPENCL_VERSION__=300",
+    // With these, clang's header announces extensions of its own choice.
+    "-U__SPIR__",
+    "-U__SPIRV__",
+    // Otherwise a program binary would hold the name of the working folder.
+    "-fdebug-compilation-dir=.",
+];
+
+/// Newer clangs make these errors, and working programs trip them.
+const ONLY_WARNINGS: [&str; 3] = ["implicit-int", "incompatible-pointer-types", "int-conversion"];
+
+/// The code is not optimised. But at `-O0` clang would leave out the body of an `inline` function.
+const FOR_OUR_PRODUCER: [&str; 4] = ["-O1", "-disable-llvm-passes", "-disable-lifetime-markers", "-relaxed-aliasing"];
+const FOR_THE_TRANSLATOR: [&str; 2] = ["-O0", "-fgnu89-inline"];
+
+/// The other `-cl-` switches change nothing that is read from clang's output, and some are only the driver's.
+const SWITCHES_FOR_CLANG: [&str; 7] = [
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-single-precision-constant",
+    "-cl-std=",
+    "-cl-unsafe-math-optimizations",
+];
+
+impl Clang {
+    /// A command that reads `language` and writes to its standard output.
+    pub(super) fn command(&self, triple: &str, language: &str) -> Command {
+        let mut command = Command::new(&self.path);
+        command.args(["-cc1", "-triple", triple, "-x", language, "-o", "-"]);
+        // With opaque pointers these two have no way to tell an image from a buffer.
+        command.args(matches!(self.version, 15 | 16).then_some("-no-opaque-pointers"));
+        command
+    }
+
+    /// All that compiling OpenCL C takes, but the source.
+    pub(super) fn arguments(&self, options: &ClangOptions, features: &Features) -> Vec<OsString> {
+        let mut words: Vec<String> = ALWAYS.map(String::from).into();
+        let level = if self.translator.is_some() { &FOR_THE_TRANSLATOR[..] } else { &FOR_OUR_PRODUCER };
+        words.extend(level.iter().map(|&word| word.to_owned()));
+        words.extend(self.debug_information(options).map(|kind| format!("-debug-info-kind={kind}")));
+        words.extend(ONLY_WARNINGS.map(|warning| format!("-Wno-error={warning}")));
+        words.push(if features.images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());
+        words
+            .push(format!("-cl-ext=-all,+{}", [extensions(features), language_features(features)].concat().join(",+")));
+        // Older clangs have no switch for some of the features.
+        let version = options.words().iter().rev().find_map(|word| word.strip_prefix("-cl-std="));
+        if version.is_some_and(|version| !version.contains("1.")) {
+            words.extend(language_features(features).iter().map(|feature| format!("-D{feature}=1")));
+        }
+        words.extend(options.words().iter().filter(|word| is_for_clang(word)).cloned());
+
+        let mut arguments: Vec<OsString> = words.into_iter().map(OsString::from).collect();
+        for (variable, option) in SEARCH_VARIABLES {
+            let folders = std::env::var_os(variable).filter(|folders| !folders.is_empty());
+            for folder in folders.iter().flat_map(std::env::split_paths) {
+                let folder = if folder.as_os_str().is_empty() { OsStr::new(".") } else { folder.as_os_str() };
+                arguments.push([OsStr::new(option), folder].into_iter().collect());
+            }
+        }
+        // Other drivers find a header in the working folder however it is included, and programs rely on that.
+        arguments.push("-I.".into());
+        arguments
+    }
+
+    /// Lines are always kept: a program binary that is saved now may be checked later.
+    fn debug_information(&self, options: &ClangOptions) -> Option<&'static str> {
+        match (&self.translator, options.has("-g")) {
+            (None, true) => Some("limited"),
+            (None, false) | (Some(_), true) => Some("line-tables-only"),
+            // The translator stops at some kernels that have any.
+            (Some(_), false) => None,
+        }
+    }
+}
+
+fn is_for_clang(word: &str) -> bool {
+    match word.starts_with("-cl-") {
+        true => SWITCHES_FOR_CLANG.iter().any(|switch| word.starts_with(switch)),
+        false => word != "-g",
+    }
+}
+
+/// Adds the arguments, by way of a file if they are too long for a command line.
+pub(super) fn add_arguments(command: &mut Command, arguments: &[OsString], files: &mut Files) -> io::Result<()> {
+    let length: usize = arguments.iter().map(|argument| argument.len() + 1 + size_of::<usize>()).sum();
+    if length <= MAX_COMMAND_LINE_BYTES {
+        command.args(arguments);
+        return Ok(());
+    }
+    let mut text = Vec::new();
+    for argument in arguments {
+        text.push(b'"');
+        for &byte in argument.as_bytes() {
+            text.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    command.arg([OsStr::new("@"), files.add(&text)?.as_os_str()].into_iter().collect::<OsString>());
+    Ok(())
+}
