@@ -30,7 +30,7 @@ pub use function::{
     Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
     Variable, VariableData,
 };
-pub use location::{InlinedLocations, Location, Locations, SourcePlace};
+pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace};
 pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;
 pub use rewrite::Replacement;

@@ -5,6 +5,11 @@ use std::sync::Arc;
 use cranelift_entity::{EntityRef, entity_impl};
 use rustc_hash::FxHashMap;
 
+/// How many of the calls that a place was inlined at are taken over from an input. Those further out are dropped.
+pub const MAX_INLINED_CALLS: usize = 64;
+/// Inlining multiplies places. Past this many, inlined code counts as its call's.
+const MAX_PLACES: usize = 1 << 20;
+
 /// An entry of a function's [`Locations`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Location(u32);
@@ -70,22 +75,29 @@ impl Locations {
 /// Copies the locations of a function into its caller, as inlined at one call.
 pub struct InlinedLocations<'a> {
     callee: &'a Locations,
+    call: Location,
     copies: FxHashMap<Location, Location>,
 }
 
 impl<'a> InlinedLocations<'a> {
     pub fn new(callee: &'a Locations, call: Location) -> Self {
-        // Code with no place of its own, such as a library's, counts as the call's.
-        InlinedLocations { callee, copies: FxHashMap::from_iter([(Location::UNKNOWN, call)]) }
+        InlinedLocations { callee, call, copies: FxHashMap::default() }
+    }
+
+    /// Code with no place of its own, such as a library's, counts as the call's.
+    fn copy_of(&self, location: Location) -> Location {
+        self.copies.get(&location).copied().unwrap_or(self.call)
     }
 
     pub fn copy(&mut self, location: Location, caller: &mut Locations) -> Location {
-        let missing: Vec<_> =
-            self.callee.chain(location).take_while(|(link, _)| !self.copies.contains_key(link)).collect();
-        for (link, place) in missing.into_iter().rev() {
-            let inlined_at = self.copies[&place.inlined_at];
-            self.copies.insert(link, caller.intern(SourcePlace { inlined_at, ..place.clone() }));
+        if caller.places.len() < MAX_PLACES {
+            let chain = self.callee.chain(location).take(1 + MAX_INLINED_CALLS);
+            let missing: Vec<_> = chain.take_while(|(link, _)| !self.copies.contains_key(link)).collect();
+            for (link, place) in missing.into_iter().rev() {
+                let inlined_at = self.copy_of(place.inlined_at);
+                self.copies.insert(link, caller.intern(SourcePlace { inlined_at, ..place.clone() }));
+            }
         }
-        self.copies[&location]
+        self.copy_of(location)
     }
 }

@@ -69,7 +69,7 @@ fn faults(body: &str, message: &str) {
 fn an_access_out_of_bounds_names_the_work_item_and_the_buffer() {
     faults(
         "data[i + get_global_id(1)] = 1;",
-        "work-item (3, 1, 0) writes 4 bytes out of bounds, at offset 16 of buffer `data`",
+        "work-item (3, 1, 0) at line 1 writes 4 bytes out of bounds, at offset 16 of buffer `data`",
     );
     faults("data[0] = data[i - 1];", "work-item (0, 0, 0) reads 4 bytes out of bounds, at offset -4 of buffer `data`");
     faults("int a[3], b[3]; b[0] = 0; a[i] = 1;", "at offset 12 of private variable `a");

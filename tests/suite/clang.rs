@@ -30,9 +30,9 @@ fn strings_and_names_may_hold_anything() {
                 kernel void kü(global int *x) { *x = ä.next->next == &ä; }";
     let string = r#"constant char s[] = "@_Z13convert_floati(\"\n, !dbg !1"; kernel void k(global int *x) { *x = convert_float(s[*x]); }"#;
     for clang in PRODUCERS {
-        let folder = Folder::new().env("VULCLAN_CLANG", clang).with("a\rb\n\\.cl", ring).with("string.cl", string);
+        let folder = Folder::new().env("VULCLAN_CLANG", clang).with("a\rb\n\\.cl", ring).with("a\rb.cl", string);
         gives(&folder, "'a\rb\n\\.cl' -cl-std=CL2.0", "1");
-        gives(&folder, "string.cl", &b'1'.to_string());
+        gives(&folder, "'a\rb.cl'", &b'1'.to_string());
     }
 }
 
@@ -78,12 +78,15 @@ fn a_chosen_translator_is_used_unless_it_would_go_wrong() {
     let overload = "__attribute__((overloadable)) int clz(int a, int b) { return a + b; }
                     kernel void k(global int *x) { *x = clz(*x, 1) + clz(*x); }";
     let ring = "struct N { struct N *next; }; struct N a = {&a}; kernel void k(global int *x) { *x = a.next == &a; }";
-    let folder = Folder::new().with("k.cl", TRIPLE).with("overload.cl", overload).with("ring.cl", ring);
+    let atomic = "kernel void k(global int *x) { atomic_fetch_add((global atomic_int *)x, 2); }";
+    let folder = Folder::new().with("k.cl", TRIPLE).with("overload.cl", overload);
+    let folder = folder.with("ring.cl", ring).with("atomic.cl", atomic);
     let folder = folder.env("VULCLAN_CLANG", "clang-15").env("VULCLAN_LLVM_SPIRV", "llvm-spirv-15");
     for (file, expected, note) in [
         ("k.cl", "9", ""),
         ("k.cl --check", "9", ""),
         ("overload.cl", "34", "overloads"),
+        ("atomic.cl -cl-std=CL2.0", "5", "C11 atomics"),
         ("ring.cl -cl-std=CL2.0", "1", "it failed"),
     ] {
         let finished = folder.vulclan(&format!("run {RUN} {file}"));

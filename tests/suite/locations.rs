@@ -1,9 +1,9 @@
 //! Files, lines, columns, inlined calls and variables' names, from the source to the IR and to a fault's message.
 
-use vulclan_ir::{Op, text};
+use vulclan_ir::{Function, Module, Op, SourcePlace, Space, text};
 use vulclan_runtime::{BuildOptions, Program, Stage, Target, ir_text};
 
-use crate::support::{Folder, PRODUCERS};
+use crate::support::{Folder, PRODUCERS, quoted};
 
 const HEADER: &str = "// Stores.\nstatic void put(global int *x, int i) {\n    x[i] = 1;\n}\n";
 const MAIN: &str = "#include \"put.h\"\nkernel void k(global int *x) {\n    put(x, x[0]);\n    x[x[1]] = 2;\n}\n";
@@ -18,7 +18,7 @@ fn a_fault_names_its_file_unless_that_is_the_main_source() {
     for clang in PRODUCERS {
         let folder = folder().env("VULCLAN_CLANG", clang);
         folder.tool(clang, "--target=spir64 -O2 -g -emit-llvm -S k.cl -o k.ll").succeeds();
-        let absolute = crate::support::quoted(&folder.path("k.cl"));
+        let absolute = quoted(&folder.path("k.cl"));
         for file in ["k.cl", "./k.cl", &absolute, "k.ll"] {
             let in_header = folder.vulclan(&format!("run {file} {RUN} --arg 9,0"));
             assert!(in_header.stderr.contains("at line 3 of "), "{in_header:?}");
@@ -37,15 +37,17 @@ fn a_fault_in_a_library_names_that() {
 }
 
 /// The first store to global memory and the call that it was inlined at, each as `FILE:LINE:COLUMN`.
-fn first_store(module: &vulclan_ir::Module) -> Vec<String> {
-    let func = &module.functions[module.kernel.as_ref().unwrap().function];
-    let is_global = |value| func.ty(value).space() == Some(vulclan_ir::Space::Global);
-    let store = func.instructions().find(|inst| inst.op == Op::Store && is_global(inst.args[0])).unwrap();
-    let show = |place: &vulclan_ir::SourcePlace| {
+fn first_store(module: &Module) -> Vec<String> {
+    let store_in = |func: &Function| {
+        let is_global = |value| func.ty(value).space() == Some(Space::Global);
+        func.instructions().find(|inst| inst.op == Op::Store && is_global(inst.args[0])).map(|store| store.location)
+    };
+    let (func, location) = module.functions.values().find_map(|func| Some((func, store_in(func)?))).unwrap();
+    let show = |place: &SourcePlace| {
         let file = place.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or_default();
         format!("{file}:{}:{}", place.line, place.column)
     };
-    func.locations.chain(store.location).take(2).map(|(_, place)| show(place)).collect()
+    func.locations.chain(location).take(2).map(|(_, place)| show(place)).collect()
 }
 
 #[test]

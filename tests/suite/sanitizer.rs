@@ -88,7 +88,7 @@ fn races_in_global_memory() {
 fn a_write_of_what_the_interpreter_happens_to_hold_still_races() {
     let clear = |between: &str| format!("if (l == 0) tile[0] = 0; {between} data[i] = tile[0];");
     finds(&clear(""), "has a data race", &clear("barrier(CLK_LOCAL_MEM_FENCE);"));
-    finds("if (i < 2) data[9] = i;", "which work-item (0, 0, 0) wrote", "if (i < 2) data[9] = 0;");
+    finds("if (i < 2) data[9] = i;", "which work-item (0, 0, 0) at line 2 wrote", "if (i < 2) data[9] = 0;");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use rspirv::spirv::Op;
-use vulclan_ir::{Location, SourcePlace};
+use vulclan_ir::{Location, MAX_INLINED_CALLS, SourcePlace};
 
 use super::binary::Inst;
 use super::body::Body;
@@ -22,9 +22,6 @@ const DEBUG_INLINED_AT: u32 = 25;
 const DEBUG_SOURCE: u32 = 35;
 const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
-
-/// Calls further out are dropped. This also ends a chain that leads back to itself.
-const MAX_INLINED_CALLS: usize = 64;
 
 /// An instruction of a debug set, with its own operands alone.
 struct DebugInst<'m> {
@@ -128,6 +125,7 @@ impl Body<'_, '_, '_> {
         let spirv = self.t.spirv;
         let call = |id: Id| spirv.debug_definition(id).filter(|inst| inst.number == DEBUG_INLINED_AT);
         let chain = std::iter::successors(innermost.and_then(call), |inner| call(*inner.operands.get(2)?));
+        // The limit also ends a chain that leads back to itself.
         let calls: Vec<DebugInst> = chain.take(MAX_INLINED_CALLS).collect();
         let mut inlined_at = Location::UNKNOWN;
         for call in calls.iter().rev() {

@@ -1,13 +1,17 @@
 //! SPIR-V from the `llvm-spirv` that the user has chosen.
 //!
-//! That translator takes a function for a built-in by its name alone, even if it is the program's own overload, and it
-//! aborts at some valid programs. In both cases our own producer steps in, and the build log says so.
+//! That translator takes a function for a built-in by its name alone, even if it is the program's own overload. It
+//! has only some of C11's atomics, and aborts at some other valid programs. In these cases our own producer steps in,
+//! and the build log says so.
 
 use std::path::Path;
 use std::process::Command;
 
 use super::{Clang, Compiled, TRIPLE, tool};
 use crate::{Error, Result, Translation, llvm, notes, translate};
+
+/// How a mangled name says that a parameter is `_Atomic`.
+const C11_ATOMIC_MARK: &str = "U7_Atomic";
 
 impl Clang {
     pub(super) fn produce_with(&self, translator: &Path, assembly: &[u8]) -> Result<Compiled> {
@@ -18,6 +22,9 @@ impl Clang {
         let module = llvm::parse(assembly)?;
         if notes::defines_overloads(&module) {
             return instead(translate(assembly)?, "it would mistake the program's overloads for built-in functions");
+        }
+        if module.globals.iter().any(|global| global.name.contains(C11_ATOMIC_MARK)) {
+            return instead(translate(assembly)?, "it has only some of the C11 atomics");
         }
         match self.run_translator(translator, assembly) {
             Ok(words) => {

@@ -95,13 +95,16 @@ fn agree_without_the_optimiser() {
 #[test]
 fn both_producers_agree() {
     for seed in seeds(7000..7010) {
-        let results = PRODUCERS.map(|clang| {
+        let results = [(PRODUCERS[1], ""), ("clang-15", "llvm-spirv-15")].map(|(clang, translator)| {
             let words = WORK_ITEMS as usize * WORDS;
             let launch = format!(
                 "--global {WORK_ITEMS} --local {GROUP_SIZE} --arg random:{words} --arg zeros:{words} --print out"
             );
             let folder = Folder::new().with("k.cl", generator::kernel(seed)).env("VULCLAN_CLANG", clang);
-            folder.vulclan(&format!("run k.cl -w --device interp {launch}")).succeeds()
+            let folder = folder.env("VULCLAN_LLVM_SPIRV", translator);
+            let finished = folder.vulclan(&format!("run k.cl -w --device interp {launch}"));
+            assert!(!finished.stderr.contains("was not used"), "seed {seed}: {}", finished.stderr);
+            finished.succeeds()
         });
         assert!(results[0] == results[1], "seed {seed}:\n{}", generator::kernel(seed));
     }
