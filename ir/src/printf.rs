@@ -97,7 +97,9 @@ impl<'a> Reader<'a> {
 
     /// Stops where the record makes no sense, since a faulty kernel may have written over it.
     fn render_record(&mut self, text: &mut Vec<u8>) -> Option<()> {
-        for piece in parse_format(str::from_utf8(self.string()?).ok()?).ok()? {
+        let format = String::from_utf8_lossy(self.string()?);
+        // A format that the kernel chose at run time has not been checked.
+        for piece in parse_format(&format).unwrap_or_else(|_| vec![Piece::Text(&format)]) {
             match piece {
                 Piece::Text(literal) => text.extend(literal.bytes()),
                 Piece::Conversion(conversion @ Conversion { kind: 's', .. }) => {

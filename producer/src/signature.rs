@@ -56,9 +56,9 @@ impl Signature {
         self.parameters.iter().take(1).flat_map(|parameter| words(parameter))
     }
 
-    /// Whether the first parameter is, or points to, no unsigned integer. OpenCL's `char` is signed.
-    pub fn is_signed(&self) -> bool {
-        !self.first_words().any(|word| word == "unsigned")
+    /// Whether a parameter is, or points to, no unsigned integer. OpenCL's `char` is signed.
+    pub fn is_signed(&self, index: usize) -> bool {
+        self.parameters.get(index).is_none_or(|parameter| !words(parameter).any(|word| word == "unsigned"))
     }
 
     /// The scalar or the vector that the first parameter is or points to.

@@ -13,6 +13,7 @@ mod images;
 mod instructions;
 mod library;
 mod limits;
+mod llvm;
 mod locations;
 mod odd_integers;
 mod ops;

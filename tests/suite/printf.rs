@@ -131,3 +131,21 @@ fn each_work_item_prints_whole_lines() {
         assert_eq!(lines, expected, "{flags}");
     }
 }
+
+#[test]
+fn a_format_may_be_chosen_at_run_time_and_a_misfit_prints_as_it_is_written() {
+    let source = r#"
+        int say(constant char *format) { return printf(format, 7, "text", 1.5f, (constant char *)16); }
+        kernel void k(global int *results) {
+            results[0] = say("%03d%% %-5s|%.2f %p\n") + say("%x, and the rest is spare\n");
+            results[1] = say("%f is no float\n");
+            results[2] = say("%d %s %f %p and one more, %d\n");
+            results[3] = printf("%d is no integer\n", 0.5f);
+        }"#;
+    let expected = "007% text |1.50 0x10\n7, and the rest is spare\n%f is no float\n%d %s %f %p and one more, %d\n\
+        %d is no integer\nresults: int[4] = 0 -1 -1 -1\n";
+    for flags in ["", "--device interp"] {
+        let output = Folder::new().with("k.cl", source).vulclan(&format!("run k.cl --global 1 --arg 9,9,9,9 {flags}"));
+        assert_eq!(output.succeeds(), expected, "{flags}");
+    }
+}

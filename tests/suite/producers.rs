@@ -73,6 +73,10 @@ impl Producer {
             if name.starts_with("maths-") {
                 continue;
             }
+            // Those are what only our own producer takes.
+            if name.starts_with("language-") {
+                continue;
+            }
             match (self.compile(&folder, &path, name, &source), fault(name)) {
                 (Err(messages), Some(Stops(text))) if messages.contains(text) => {}
                 (Ok(()), None | Some(Miscompiles(_))) => {

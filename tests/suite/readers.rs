@@ -24,6 +24,11 @@ fn spirv() {
 }
 
 #[test]
+fn llvm_assembly() {
+    survives_damage(&readers::LLVM, 1500);
+}
+
+#[test]
 fn text_ir() {
     survives_damage(&readers::IR, 1500);
 }

@@ -32,6 +32,7 @@ mod shader;
 mod sync;
 mod translator;
 mod types;
+mod wide_floats;
 mod work_items;
 
 use rspirv::spirv::ExecutionMode;

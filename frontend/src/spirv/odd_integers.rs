@@ -14,7 +14,7 @@ use super::convert::{Conversion, rounding};
 use super::limbs::{Integer, repack};
 use super::memory::memory_operands;
 use super::types::TypeInfo;
-use super::{Id, unsupported};
+use super::{Id, unsupported, wide_floats};
 use crate::Result;
 
 /// Whether `op` computes with integers, and so has no meaning of its own for a boolean.
@@ -222,11 +222,20 @@ impl Body<'_, '_, '_> {
         let convert = |to, x| Conversion { to, from_signed: signed, to_signed: signed, saturate, rounding }.apply(b, x);
         let source = match inst.op {
             Spv::ConvertUToF | Spv::ConvertSToF => {
-                let [x] = self.integer(inst, 0)?.extended(b, signed)[..] else { return Ok(None) };
-                return one(convert(self.result_where(inst, Type::is_float)?, x));
+                let integer = self.integer(inst, 0)?;
+                let ty = self.result_where(inst, Type::is_float)?;
+                return match integer.extended(b, signed)[..] {
+                    [x] => one(convert(ty, x)),
+                    _ if rounding.is_some() || ty.is_vector() => Ok(None),
+                    _ => one(wide_floats::to_float(b, &integer, signed, ty)),
+                };
             }
             Spv::UConvert | Spv::SConvert => self.integer(inst, 0)?,
-            _ if self.result_bits(inst)? > 64 => return Ok(None),
+            _ if self.result_bits(inst)? > 64 && (saturate || rounding.is_some()) => return Ok(None),
+            _ if self.result_bits(inst)? > 64 => {
+                let x = self.value_where(inst, 0, |ty| ty.is_float() && !ty.is_vector())?;
+                wide_floats::from_float(b, x, self.result_bits(inst)?)
+            }
             _ => Integer::of(b, convert(Type::I64, self.value_where(inst, 0, Type::is_float)?)),
         };
         let bits = self.result_bits(inst)?;

@@ -1,62 +1,58 @@
 //! Translates `printf` to stores of a record, as [`vulclan_ir::printf`] lays one out.
 
 use rspirv::spirv::Op as Spv;
+use smallvec::smallvec;
 use vulclan_ir::interface::Input;
 use vulclan_ir::ops::{AtomicOp, Order, Scope};
 use vulclan_ir::printf::{BUFFER_BYTES, Piece, SLOT, number_header, parse_format};
 use vulclan_ir::{Builder, Space, Type, Value, Values, little_endian};
 
+use super::Id;
 use super::binary::Inst;
 use super::body::Body;
-use super::{Id, unsupported};
 use crate::Result;
+
+/// The letters that end a conversion.
+const INTEGER_KINDS: &str = "diouxXcp";
+const FLOAT_KINDS: &str = "fFeEgGaA";
+const STRING_KINDS: &str = "s";
 
 enum Item {
     Slot(Value),
+    /// A slot that is only there if the condition holds.
+    SlotIf(Value, Value),
     /// A pointer to it, and its length.
     String(Value, Value),
 }
 
 impl Body<'_, '_, '_> {
+    /// C leaves it undefined what a call does whose arguments do not fit its format, and such a call may never be
+    /// reached. So it is not refused: it prints the format as it is written, and gives -1.
     pub fn printf(&mut self, inst: &Inst) -> Result<Value> {
         let b = self.b;
-        let format = self.literal_string(inst.word(0)?)?;
-        let constant = |bits: u64| Item::Slot(b.constant(Type::I64, bits));
-        let mut items = vec![constant(format.len() as u64)];
-        items.extend(format.as_bytes().chunks(SLOT as usize).map(|chunk| constant(little_endian(chunk))));
-        let pieces = parse_format(&format).or_else(|rest| unsupported(format!("the printf conversion at {rest:?}")))?;
-        let conversions = pieces
-            .into_iter()
-            .filter_map(|piece| if let Piece::Conversion(conversion) = piece { Some(conversion) } else { None });
-        for (conversion, index) in conversions.zip(1..) {
-            let value = (index < inst.operands.len()).then(|| self.value(inst, index)).transpose()?;
-            let number = match value.map(|value| (value, b.ty(value))) {
-                Some((string, ty)) if conversion.kind == 's' && ty.space().is_some() => {
-                    let length = string_length(b, string);
-                    items.extend([Item::Slot(length), Item::String(string, length)]);
-                    continue;
-                }
-                Some((pointer, ty)) if ty.space().is_some() && !conversion.takes_float() => b.ptr_to_int(pointer),
-                Some((number, ty))
-                    if ty.is_number() && conversion.kind != 's' && ty.is_float() == conversion.takes_float() =>
-                {
-                    number
-                }
-                _ => {
-                    return unsupported(format!(
-                        "printf with no argument of the right type for %{} in {format:?}",
-                        conversion.kind
-                    ));
-                }
-            };
-            items.push(constant(number_header(b.ty(number))));
-            items.extend(b.lanes(b.u2u(64, b.to_bits(number))).into_iter().map(Item::Slot));
+        let format = self.pointer(inst, 0)?;
+        let is_printable = |ty: Type| ty.is_number() || ty.space().is_some();
+        let mut arguments = Vec::new();
+        for index in 1..inst.operands.len() {
+            let argument = self.leaves(inst.word(index)?)?;
+            let is_plain = self.t.type_of(inst.word(index)?)?.odd_bits.is_none();
+            match argument[..] {
+                [value] if is_plain && is_printable(b.ty(value)) => arguments.push(value),
+                // What follows cannot be matched to its conversion either.
+                _ => break,
+            }
         }
-        Ok(write_record(b, &items))
+        if let Some(text) = self.literal_string(inst.word(0)?)? {
+            return Ok(
+                literal_items(b, &text, &arguments).map_or_else(|| misfit(b, format), |items| write_record(b, &items))
+            );
+        }
+        let (items, fits) = items_at_run_time(b, format, &arguments);
+        Ok(b.if_else(fits, || smallvec![write_record(b, &items)], || smallvec![misfit(b, format)])[0])
     }
 
-    /// The text of the constant variable that `pointer` points to the start of.
-    fn literal_string(&mut self, mut pointer: Id) -> Result<String> {
+    /// The text of the constant variable that `pointer` points to the start of, if that is known.
+    fn literal_string(&mut self, mut pointer: Id) -> Result<Option<String>> {
         const MAX_CASTS: usize = 8;
         for _ in 0..MAX_CASTS {
             let inst = self.t.spirv.definition(pointer)?;
@@ -68,12 +64,11 @@ impl Body<'_, '_, '_> {
             let stays =
                 inst.words_from(1).iter().all(|&index| self.t.spirv.integer(index).is_ok_and(|index| index == 0));
             match op {
-                Some(Spv::Variable) if self.t.pointee_of(pointer)?.0 == Space::Constant => {
+                Some(Spv::Variable) if self.t.pointee_of(pointer)?.0 == Space::Constant && inst.operands.len() > 1 => {
                     let size = self.t.pointee_of(pointer)?.1.memory.size();
                     let bytes = self.t.initializer(inst.operands.get(1).copied(), size)?.bytes;
-                    return Ok(
-                        String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
-                    );
+                    let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+                    return Ok(Some(String::from_utf8_lossy(text).into_owned()));
                 }
                 Some(Spv::Bitcast | Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain) if stays => {
                     pointer = inst.word(0)?
@@ -81,8 +76,99 @@ impl Body<'_, '_, '_> {
                 _ => break,
             }
         }
-        unsupported("a printf format that is not a string literal")
+        Ok(None)
     }
+}
+
+fn text_items(b: &Builder, text: &str) -> Vec<Item> {
+    let slots = [text.len() as u64].into_iter().chain(text.as_bytes().chunks(SLOT as usize).map(little_endian));
+    slots.map(|bits| Item::Slot(b.constant(Type::I64, bits))).collect()
+}
+
+fn string_items(b: &Builder, string: Value) -> [Item; 2] {
+    let length = string_length(b, string);
+    [Item::Slot(length), Item::String(string, length)]
+}
+
+fn number_items(b: &Builder, value: Value) -> Vec<Item> {
+    let number = if b.ty(value).space().is_some() { b.ptr_to_int(value) } else { value };
+    let header = b.constant(Type::I64, number_header(b.ty(number)));
+    [header].into_iter().chain(b.lanes(b.u2u(64, b.to_bits(number)))).map(Item::Slot).collect()
+}
+
+fn kinds_that_fit(ty: Type) -> &'static [&'static str] {
+    match ty.space() {
+        Some(_) => &[INTEGER_KINDS, STRING_KINDS],
+        None if ty.is_float() => &[FLOAT_KINDS],
+        None => &[INTEGER_KINDS],
+    }
+}
+
+/// The record for a format that is known, if the arguments fit it.
+fn literal_items(b: &Builder, format: &str, arguments: &[Value]) -> Option<Vec<Item>> {
+    let mut items = text_items(b, format);
+    let mut arguments = arguments.iter().copied();
+    for piece in parse_format(format).ok()? {
+        let Piece::Conversion(conversion) = piece else { continue };
+        let argument = arguments.next()?;
+        kinds_that_fit(b.ty(argument)).iter().find(|kinds| kinds.contains(conversion.kind))?;
+        match conversion.kind {
+            's' => items.extend(string_items(b, argument)),
+            _ => items.extend(number_items(b, argument)),
+        }
+    }
+    Some(items)
+}
+
+/// The record for a format that the kernel has to read itself, and whether the arguments fit that.
+fn items_at_run_time(b: &Builder, format: Value, arguments: &[Value]) -> (Vec<Item>, Value) {
+    let mut items = Vec::from(string_items(b, format));
+    let mut fits = b.constant(Type::BOOL, true);
+    let mut position = b.constant(Type::I64, 0);
+    for &argument in arguments {
+        let kind;
+        (kind, position) = next_conversion(b, format, position);
+        let is_spare = b.ieq(kind, 0);
+        fits = b.iand(fits, b.ior(is_spare, is_among(b, kind, kinds_that_fit(b.ty(argument)))));
+        if b.ty(argument).space().is_none() {
+            items.extend(number_items(b, argument));
+            continue;
+        }
+        let is_string = is_among(b, kind, &[STRING_KINDS]);
+        let length =
+            b.if_else(is_string, || smallvec![string_length(b, argument)], || smallvec![b.constant(Type::I64, 0)])[0];
+        items.push(Item::Slot(b.bcsel(is_string, length, number_header(Type::I64))));
+        items.push(Item::String(argument, length));
+        items.push(Item::SlotIf(b.inot(is_string), b.ptr_to_int(argument)));
+    }
+    (items, b.iand(fits, b.ieq(next_conversion(b, format, position).0, 0)))
+}
+
+/// Whether a character of 32 bits is one of the letters.
+fn is_among(b: &Builder, character: Value, letters: &[&str]) -> Value {
+    let letters = letters.iter().flat_map(|letters| letters.bytes());
+    letters.fold(b.constant(Type::BOOL, false), |found, letter| b.ior(found, b.ieq(character, u32::from(letter))))
+}
+
+/// The letter that ends the first conversion from `start` on, or 0 at the end of the format, and where to go on.
+fn next_conversion(b: &Builder, format: Value, start: Value) -> (Value, Value) {
+    // The state is twice the position, plus one inside a conversion.
+    let character = |state| b.u2u(32, b.load(Type::I8, b.ptr_add(format, b.ushr(state, 1)), 1, 0));
+    let goes_on = |state| {
+        let character = character(state);
+        let is_inside = b.ine(b.iand(state, 1), 0);
+        let ends = b.iand(is_inside, is_among(b, character, &[INTEGER_KINDS, FLOAT_KINDS, STRING_KINDS]));
+        b.iand(b.ine(character, 0), b.inot(ends))
+    };
+    let step = |state| b.iadd(b.ixor(state, b.b2i(64, b.ieq(character(state), u32::from(b'%')))), 2);
+    let end = b.while_loop(b.iadd(start, start), goes_on, step);
+    let kind = character(end);
+    (kind, b.iadd(b.ushr(end, 1), b.b2i(64, b.ine(kind, 0))))
+}
+
+fn misfit(b: &Builder, format: Value) -> Value {
+    write_record(b, &text_items(b, "%s").into_iter().chain(string_items(b, format)).collect::<Vec<_>>());
+    b.constant(Type::I32, -1)
 }
 
 fn string_length(b: &Builder, string: Value) -> Value {
@@ -93,6 +179,7 @@ fn string_length(b: &Builder, string: Value) -> Value {
 fn size_of_item(b: &Builder, item: &Item) -> Value {
     match *item {
         Item::Slot(_) => b.constant(Type::I64, SLOT),
+        Item::SlotIf(is_there, _) => b.bcsel(is_there, b.constant(Type::I64, SLOT), 0),
         Item::String(_, length) => b.iand(b.iadd(length, SLOT - 1), !(SLOT - 1)),
     }
 }
@@ -121,6 +208,7 @@ fn write_record(b: &Builder, items: &[Item]) -> Value {
         for item in items {
             match *item {
                 Item::Slot(value) => b.store(place, value, 8, 0),
+                Item::SlotIf(is_there, value) => when(is_there, &|| b.store(place, value, 8, 0)),
                 Item::String(string, length) => b.copy(place, string, length, 8, 1, 0),
             }
             place = b.ptr_add(place, size_of_item(b, item));

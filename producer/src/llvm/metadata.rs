@@ -12,13 +12,12 @@ pub struct NodeId(pub(super) u32);
 pub enum Metadata<'a> {
     Null,
     Node(NodeId),
+    /// A string, or words of a specialised node as they are written: `true`, `DW_OP_deref` or `DIFlagA | DIFlagB`.
     String(Cow<'a, [u8]>),
     /// A typed value. Only a function's own debug records name its locals.
     Value(Value),
-    /// A plain number in a specialised node. One past 128 bits is kept as a word.
+    /// A plain number in a specialised node. One past 128 bits is kept as a string.
     Integer(i128),
-    /// What else a specialised node has, as it is written: `true`, `DW_OP_deref` or `DIFlagA | DIFlagB`.
-    Word(&'a str),
 }
 
 /// Nodes may refer to each other in a ring.

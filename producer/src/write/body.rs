@@ -128,7 +128,11 @@ impl<'w, 'm> Body<'w, 'm> {
         let nodes = [instruction.and_then(|instruction| instruction.location), global.attachments.get("dbg")];
         let known = |node| source_place(self.w.module, node).filter(|place| place.line != 0);
         let place = match nodes.into_iter().flatten().find_map(known) {
-            Some(place) => format!("{}:{}", place.file_name(self.w.module), place.line),
+            Some(place) => match place.file_name(self.w.module) {
+                // A source that was given as text has a name like `<stdin>`.
+                file if file.ends_with('>') => format!("line {}", place.line),
+                file => format!("line {} of {file}", place.line),
+            },
             None => {
                 let name = global.name.strip_prefix(super::kernels::CODE_PREFIX).unwrap_or(&global.name);
                 format!("in {}, line {line} of the LLVM assembly", vulclan_ir::link::demangle(name))
@@ -142,8 +146,7 @@ impl<'w, 'm> Body<'w, 'm> {
     }
 
     fn define_parameters(&mut self, ids: &[Id]) -> Result<()> {
-        let is_constructor = |global: &crate::llvm::Global| global.name == "llvm.global_ctors";
-        if self.function.is_kernel && self.w.module.globals.iter().any(is_constructor) {
+        if self.function.is_kernel && self.w.has_constructors {
             return unsupported("a program that has code to run before its kernels, such as a constructor,");
         }
         if self.function.result != TypeId::VOID {

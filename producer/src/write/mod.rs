@@ -43,6 +43,7 @@ pub fn write(module: &Module, notes: &[String]) -> Result<Vec<u32>> {
         types: &module.types,
         ids: module.globals.iter().map(|_| binary.new_id()).collect(),
         binary,
+        has_constructors: module.globals.iter().any(|global| global.name == "llvm.global_ctors"),
         known_types: Default::default(),
         locations: Default::default(),
         refused_variables: FxHashMap::default(),
@@ -66,6 +67,7 @@ struct Writer<'m> {
     binary: Binary,
     /// That of each global.
     ids: Vec<Id>,
+    has_constructors: bool,
     known_types: types::KnownTypes,
     locations: locations::Locations,
     /// Why a variable is left out. A function that uses it is refused for the same reason.

@@ -73,6 +73,7 @@ impl Body<'_, '_> {
             ConstantKind::Address(_) => return self.global_address(self.w.evaluate(id, 0)?, ty),
             ConstantKind::Unsupported(what) => return unsupported(what),
             ConstantKind::Expression(operation) => {
+                self.w.binary.check_size()?;
                 return match **operation {
                     // This is how clang writes a null pointer outside the generic address space.
                     Operation::Cast(Cast::AddressSpace, source) if self.w.module.number(source) == Some(0) => {

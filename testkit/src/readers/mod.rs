@@ -21,6 +21,7 @@ pub struct Reader {
 }
 
 pub const SPIRV: Reader = Reader { read: spirv, seeds: seeds::spirv, mutate: mutate::spirv };
+pub const LLVM: Reader = Reader { read: llvm, seeds: seeds::llvm, mutate: mutate::llvm };
 pub const IR: Reader = Reader { read: ir, seeds: seeds::ir, mutate: mutate::text };
 pub const CASE: Reader = Reader { read: case, seeds: seeds::cases, mutate: mutate::text };
 pub const BINARY: Reader = Reader { read: binary, seeds: seeds::binaries, mutate: mutate::binary };
@@ -33,6 +34,10 @@ const FILLED_BYTES: usize = 1 << 16;
 
 fn spirv(input: &[u8]) -> bool {
     unless_refused(Program::from_spirv(input, &BuildOptions::new())).is_some_and(|program| exercise(&program, input))
+}
+
+fn llvm(input: &[u8]) -> bool {
+    vulclan_producer::translate(input).is_ok_and(|translation| spirv(bytemuck::cast_slice(&translation.words)))
 }
 
 fn ir(input: &[u8]) -> bool {

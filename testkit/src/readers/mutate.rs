@@ -6,6 +6,9 @@ const HEADER_WORDS: usize = 5;
 const EDGE_WORDS: [u32; 10] = [0, 1, 3, 16, 64, 65, 0xffff, 1 << 28, 1 << 31, u32::MAX];
 const EDGE_TOKENS: &str = "0 1 -1 3 17 64 255 65536 1000000000 4294967295 4294967296 18446744073709551615 0x1p-1074 nan \
     bool i8 i16 i64 f16 f32 f64 i32x3 f32x16 ptr.generic ptr.local ptr.private image sampler repeat random NULL \" \\ é";
+const LLVM_TOKENS: &str = "0 1 -1 3 64 65536 4294967296 18446744073709551615 0x7FF8000000000000 undef poison null \
+    zeroinitializer true void i1 i8 i128 i8388608 half fp128 ptr label metadata {} <3 [0 alias weak external volatile \
+    udiv ashr bitcast inttoptr phi invoke unreachable \" é";
 
 /// Drops, repeats, moves or replaces one item.
 fn rearrange<T: Clone>(items: &mut Vec<T>, rng: &mut Rng) {
@@ -48,6 +51,25 @@ pub fn spirv(input: &[u8], rng: &mut Rng) -> Vec<u8> {
 }
 
 pub fn text(input: &[u8], rng: &mut Rng) -> Vec<u8> {
+    change_word(input, EDGE_TOKENS, rng)
+}
+
+/// A changed word seldom gets past the check of types, so a type is also changed wherever it is.
+pub fn llvm(input: &[u8], rng: &mut Rng) -> Vec<u8> {
+    if rng.u8(..4) != 0 {
+        return change_word(input, LLVM_TOKENS, rng);
+    }
+    let old = rng.choice(["i8", "i16", "i32", "i64", "float", "half", "<4 x", "addrspace(1)", "addrspace(3)"]);
+    let old = old.unwrap_or_default();
+    let news: &[&str] = match old {
+        "<4 x" => &["<1 x", "<5 x", "<32 x", "<300 x"],
+        "addrspace(1)" | "addrspace(3)" => &["addrspace(0)", "addrspace(2)", "addrspace(4)", "addrspace(9)"],
+        _ => &["i1", "i7", "i32", "i65", "i128", "i2000", "half", "double", "fp128", "ptr", "{}", "<2 x i1>"],
+    };
+    String::from_utf8_lossy(input).replace(old, news[rng.usize(..news.len())]).into_bytes()
+}
+
+fn change_word(input: &[u8], edge_tokens: &str, rng: &mut Rng) -> Vec<u8> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.%$".contains(byte);
     let mut tokens: Vec<&[u8]> = input.chunk_by(|a, b| is_in_word(a) && is_in_word(b)).collect();
     let words: Vec<usize> = (0..tokens.len()).filter(|&index| is_in_word(&tokens[index][0])).collect();
@@ -58,7 +80,7 @@ pub fn text(input: &[u8], rng: &mut Rng) -> Vec<u8> {
             rearrange(&mut tokens, rng);
         }
         1 => rearrange(&mut tokens, rng),
-        2 => tokens[chosen] = rng.choice(EDGE_TOKENS.split(' ').collect::<Vec<_>>()).unwrap_or_default().as_bytes(),
+        2 => tokens[chosen] = rng.choice(edge_tokens.split(' ').collect::<Vec<_>>()).unwrap_or_default().as_bytes(),
         _ => {
             // A word that starts alike is often of the same kind: a value, a block, a type or an op.
             let alike = words.iter().map(|&index| tokens[index]).filter(|word| word[0] == tokens[chosen][0]);

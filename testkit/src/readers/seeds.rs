@@ -1,6 +1,7 @@
 //! Good input for each reader, made from the project's own cases and shaders.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use vulclan_runtime::{BuildOptions, Device, Program, Stage, ir_text};
@@ -36,6 +37,23 @@ fn short(seeds: impl Iterator<Item = Vec<u8>>) -> Vec<Vec<u8>> {
 
 pub fn spirv(tests: &Path) -> Vec<Vec<u8>> {
     short(programs(tests).iter().map(|program| parts(&program.to_binary(Stage::Executable)).unwrap().1.remove(1)))
+}
+
+/// By turns, a case is as it is written, optimised, or optimised with debug information. One that needs more options is
+/// left out.
+pub fn llvm(tests: &Path) -> Vec<Vec<u8>> {
+    let clang = vulclan_producer::Clang::find().unwrap();
+    let levels = [&["-O0"][..], &["-O2"], &["-O2", "-g"]];
+    let compile = |(path, level): (PathBuf, &[&str])| {
+        let version =
+            if std::fs::read_to_string(&path).unwrap().contains("clc_version_min: 30") { "3.0" } else { "1.2" };
+        let mut command = Command::new(&clang.path);
+        command.args(["--target=spir64", "-S", "-emit-llvm", "-w", "-o", "-", &format!("-cl-std=CL{version}")]);
+        let output = command.args(level).arg(path).output().unwrap();
+        output.status.success().then_some(output.stdout)
+    };
+    let sources = case_files(tests).into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "cl"));
+    short(sources.zip(levels.into_iter().cycle()).filter_map(compile))
 }
 
 pub fn ir(tests: &Path) -> Vec<Vec<u8>> {

@@ -1,7 +1,7 @@
 //! What a module has at its top level, apart from types, functions and metadata.
 
 use super::{Entry, Name, Parser, Token, excerpt};
-use crate::llvm::{Attachments, ConstantId, Definition, Global, GlobalId, Linkage, Variable};
+use crate::llvm::{Attachments, ConstantId, Definition, Function, Global, GlobalId, Linkage, TypeId, Variable};
 use crate::{Result, unsupported};
 
 pub fn starts_top_level(word: &str) -> bool {
@@ -121,6 +121,24 @@ impl<'a> Parser<'a> {
         }
         self.module.globals[id.0].line = line;
         Ok(id)
+    }
+
+    /// Newer releases let an intrinsic go undeclared. A call of one says all that is needed of its type.
+    pub(super) fn declare_intrinsics(&mut self) {
+        for entry in self.symbols.values_mut().filter(|entry| !entry.is_defined) {
+            let global = &mut self.module.globals[entry.id.0];
+            if global.name.starts_with("llvm.") {
+                entry.is_defined = true;
+                global.definition = Definition::Function(Function {
+                    is_kernel: false,
+                    is_variadic: true,
+                    result: TypeId::VOID,
+                    parameters: Vec::new(),
+                    locals: Vec::new(),
+                    blocks: Vec::new(),
+                });
+            }
+        }
     }
 
     fn variable_or_alias(&mut self) -> Result<()> {

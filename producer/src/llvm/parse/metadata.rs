@@ -115,7 +115,7 @@ impl<'a> Parser<'a> {
             }
         }
         let text = ascii(&self.lexer.source()[start..self.previous_end]);
-        Ok(text.parse().map_or(Metadata::Word(text), Metadata::Integer))
+        Ok(text.parse().map_or(Metadata::String(text.as_bytes().into()), Metadata::Integer))
     }
 }
 

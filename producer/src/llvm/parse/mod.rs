@@ -137,6 +137,7 @@ impl<'a> Parser<'a> {
 
     fn finish(mut self) -> Result<Module<'a>> {
         all_defined(&self.named_types, '%')?;
+        self.declare_intrinsics();
         all_defined(&self.symbols, '@')?;
         all_defined(&self.nodes, '!')?;
         debug_assert!(!self.module.globals.iter().any(|global| matches!(global.definition, Definition::Missing)));

@@ -111,17 +111,22 @@ impl Body<'_, '_> {
 
     /// OpenCL C has an `int` where SPIR-V has a boolean.
     pub(super) fn non_uniform(&self, op: Op, operation: Option<GroupOperation>, call: &Call) -> Option<Val> {
-        use Op::{
-            GroupNonUniformAll, GroupNonUniformAllEqual, GroupNonUniformAny, GroupNonUniformBallot,
-            GroupNonUniformBallotBitExtract, GroupNonUniformElect, GroupNonUniformInverseBallot,
-        };
+        let is_logical = matches!(op, Op::GroupNonUniformLogicalAnd | Op::GroupNonUniformLogicalOr)
+            || matches!(op, Op::GroupNonUniformLogicalXor | Op::GroupNonUniformAll | Op::GroupNonUniformAny);
+        let gives_truth = is_logical
+            || matches!(op, Op::GroupNonUniformElect | Op::GroupNonUniformAllEqual)
+            || matches!(op, Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract);
         let mut arguments = call.arguments.clone();
-        if matches!(op, GroupNonUniformAll | GroupNonUniformAny | GroupNonUniformBallot) {
-            arguments = vec![self.is_true(*arguments.first()?)?];
+        if is_logical || op == Op::GroupNonUniformBallot {
+            arguments[0] = self.is_true(*arguments.first()?)?;
         }
-        let gives_truth = matches!(op, GroupNonUniformElect | GroupNonUniformAll | GroupNonUniformAny)
-            || matches!(op, GroupNonUniformAllEqual | GroupNonUniformInverseBallot | GroupNonUniformBallotBitExtract);
         self.w.binary.require(Capability::GroupNonUniform);
+        if operation == Some(GroupOperation::ClusteredReduce) {
+            self.w.binary.require(Capability::GroupNonUniformClustered);
+            self.w.binary.require(Capability::GroupNonUniformArithmetic);
+        } else if op == Op::GroupNonUniformRotateKHR {
+            self.w.binary.require_extension("SPV_KHR_subgroup_rotate");
+        }
         let mut operands = vec![self.scope(Scope::SubGroup)];
         operands.extend(operation.map(|operation| operation as u32));
         operands.extend(ids(&arguments));

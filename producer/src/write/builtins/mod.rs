@@ -19,22 +19,28 @@ use crate::signature::Signature;
 use table::Builtin;
 pub use table::float_instruction;
 
-/// A built-in, with what its mangled name says of its first parameter.
+/// A built-in, with what its mangled name says of its first parameters.
 #[derive(Clone, Copy)]
 pub struct Found {
     builtin: Builtin,
     is_signed: bool,
+    is_second_signed: bool,
     element: Option<vulclan_ir::Type>,
 }
 
 impl Found {
     fn of(symbol: &str) -> Option<Found> {
         if let Some(builtin) = table::find_plain(symbol) {
-            return Some(Found { builtin, is_signed: true, element: None });
+            return Some(Found { builtin, is_signed: true, is_second_signed: true, element: None });
         }
         let builtin = table::find(vulclan_ir::ops::split_mangled(symbol).0)?;
         let signature = Signature::of(symbol).filter(Signature::has_opencl_types)?;
-        Some(Found { builtin, is_signed: signature.is_signed(), element: signature.first_element() })
+        Some(Found {
+            builtin,
+            is_signed: signature.is_signed(0),
+            is_second_signed: signature.is_signed(1),
+            element: signature.first_element(),
+        })
     }
 }
 
@@ -57,7 +63,7 @@ impl Body<'_, '_> {
     pub fn builtin(&self, callee: GlobalId, arguments: &[Argument], result: TypeId) -> Result<Option<Val>> {
         let found =
             *self.w.signatures.borrow_mut().entry(callee).or_insert_with(|| Found::of(&self.w.module[callee].name));
-        let Some(Found { builtin, is_signed, element }) = found else { return Ok(None) };
+        let Some(Found { builtin, is_signed, is_second_signed, element }) = found else { return Ok(None) };
         let call = &Call {
             arguments: arguments.iter().map(|argument| self.value(argument.value)).collect::<Result<_>>()?,
             known: arguments.iter().map(|argument| self.w.module.number(argument.value)).collect(),
@@ -75,7 +81,20 @@ impl Body<'_, '_> {
             Builtin::Relation(op, operands) if operands == arguments.len() => self.relation(op, call),
             Builtin::Numeric { .. } | Builtin::Relation(..) => None,
             Builtin::Signs(op) => self.signs(op, call),
-            Builtin::Dot => self.dot(call),
+            Builtin::Dot => {
+                self.dot(call).or_else(|| self.integer_dot(false, None, [is_signed, is_second_signed], call))
+            }
+            Builtin::IntegerDot { accumulates, packed } => {
+                self.integer_dot(accumulates, packed, [is_signed, is_second_signed], call)
+            }
+            Builtin::Bits(op, operands) => (operands == arguments.len() && self.is_integer(result)).then(|| {
+                self.w.binary.require_extension("SPV_KHR_bit_instructions");
+                self.op(op, result, &call.arguments)
+            }),
+            Builtin::NonUniformCombine(ops, operation) => {
+                let op = call.arguments.first().and_then(|&value| self.by_kind(value, is_signed, ops));
+                op.and_then(|op| self.non_uniform(op, Some(operation), call))
+            }
             Builtin::Convert { to, saturates, rounding } => self.conversion(to, saturates, rounding, call),
             Builtin::VectorLoad(instruction) => self.vector_load(instruction, call),
             Builtin::VectorStore(instruction, rounding) => self.vector_store(instruction, rounding, call),

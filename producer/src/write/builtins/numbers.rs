@@ -1,6 +1,6 @@
 //! The built-ins for maths, integers, relations, conversions and vector loads and stores.
 
-use rspirv::spirv::{Decoration, FPRoundingMode, Op, OpenclStd100Op as Cl};
+use rspirv::spirv::{Capability, Decoration, FPRoundingMode, Op, OpenclStd100Op as Cl, PackedVectorFormat};
 use vulclan_ir::ElementType;
 
 use super::{Body, Call, Val};
@@ -54,6 +54,34 @@ impl Body<'_, '_> {
         let [x, y] = call.arguments[..] else { return None };
         let op = if self.types.lanes(x.ty).is_some() { Op::Dot } else { Op::FMul };
         (self.types.is_float(x.ty) && x.ty == y.ty).then(|| self.op(op, self.types.lane(x.ty), &[x, y]))
+    }
+
+    /// `signs` are those of the operands' types, which say nothing if their bytes are `packed`.
+    pub(super) fn integer_dot(
+        &self,
+        accumulates: bool,
+        packed: Option<[bool; 2]>,
+        signs: [bool; 2],
+        call: &Call,
+    ) -> Option<Val> {
+        let [x, y, ref sum @ ..] = call.arguments[..] else { return None };
+        let ty = if packed.is_some() { TypeId::I32 } else { self.types.vector(4, TypeId::I8) };
+        if x.ty != ty || y.ty != ty || sum.len() != usize::from(accumulates) {
+            return None;
+        }
+        let (ops, mut operands) = match packed.unwrap_or(signs) {
+            [true, true] => ([Op::SDot, Op::SDotAccSat], vec![x.id, y.id]),
+            [true, false] => ([Op::SUDot, Op::SUDotAccSat], vec![x.id, y.id]),
+            [false, true] => ([Op::SUDot, Op::SUDotAccSat], vec![y.id, x.id]),
+            [false, false] => ([Op::UDot, Op::UDotAccSat], vec![x.id, y.id]),
+        };
+        operands.extend(sum.iter().map(|sum| sum.id));
+        operands.extend(packed.map(|_| PackedVectorFormat::PackedVectorFormat4x8Bit as u32));
+        let input =
+            if packed.is_some() { Capability::DotProductInput4x8BitPacked } else { Capability::DotProductInput4x8Bit };
+        self.w.binary.require(input);
+        self.w.binary.require_extension("SPV_KHR_integer_dot_product");
+        Some(self.raw(ops[usize::from(accumulates)], call.result, &operands))
     }
 
     pub(super) fn conversion(

@@ -47,6 +47,16 @@ pub enum Builtin {
     Collective(Scope, Collective),
     /// An instruction among the active work-items of a sub-group, whose operands are the arguments.
     NonUniform(Op, Option<GroupOperation>),
+    /// A reduction or a scan among those, by whether the value is signed, unsigned or a float.
+    NonUniformCombine([Op; 3], GroupOperation),
+    /// An instruction on the bits of an integer, with its number of operands.
+    Bits(Op, usize),
+    /// A dot product of integers, which is added to a third argument if `accumulates`. One of packed bytes has the
+    /// signs of its operands in its name.
+    IntegerDot {
+        accumulates: bool,
+        packed: Option<[bool; 2]>,
+    },
     Image(ImageFunction),
     Sampler,
     Printf,
@@ -144,6 +154,11 @@ pub fn find(name: &str) -> Option<Builtin> {
         "shuffle" => any_kind(Cl::shuffle, 2),
         "shuffle2" => any_kind(Cl::shuffle2, 3),
         "dot" => Dot,
+        "dot_acc_sat" => IntegerDot { accumulates: true, packed: None },
+        "bitfield_insert" => Bits(Op::BitFieldInsert, 4),
+        "bitfield_extract_signed" => Bits(Op::BitFieldSExtract, 3),
+        "bitfield_extract_unsigned" => Bits(Op::BitFieldUExtract, 3),
+        "bit_reverse" => Bits(Op::BitReverse, 1),
 
         "isequal" => Relation(Op::FOrdEqual, 2),
         "isnotequal" => Relation(Op::FUnordNotEqual, 2),
@@ -208,6 +223,9 @@ pub fn find(name: &str) -> Option<Builtin> {
         "get_image_channel_order" => Image(ImageFunction::Property(Op::ImageQueryOrder, CLK_R)),
         "get_image_channel_data_type" => Image(ImageFunction::Property(Op::ImageQueryFormat, CLK_SNORM_INT8)),
 
+        _ if let Some((start @ ("dot" | "dot_acc_sat"), signs)) = name.split_once("_4x8packed_") => {
+            IntegerDot { accumulates: start != "dot", packed: Some([signs.starts_with('s'), signs.get(1..2)? == "s"]) }
+        }
         _ if let Some(rest) = name.strip_prefix("convert_") => conversion(rest)?,
         _ if let Some(rest) = name.strip_prefix("vload") => vector_access(rest, true)?,
         _ if let Some(rest) = name.strip_prefix("vstore") => vector_access(rest, false)?,
@@ -311,7 +329,7 @@ fn collective(name: &str) -> Option<Collective> {
     })
 }
 
-/// Reads what follows `sub_group_` in the extensions for votes, ballots and shuffles.
+/// Reads what follows `sub_group_` in the extensions for votes, ballots, shuffles and arithmetic.
 fn non_uniform(name: &str) -> Option<Builtin> {
     let counting = |operation| Some(Builtin::NonUniform(Op::GroupNonUniformBallotBitCount, Some(operation)));
     let op = match name {
@@ -333,7 +351,29 @@ fn non_uniform(name: &str) -> Option<Builtin> {
         "shuffle_xor" => Op::GroupNonUniformShuffleXor,
         "shuffle_up" => Op::GroupNonUniformShuffleUp,
         "shuffle_down" => Op::GroupNonUniformShuffleDown,
-        _ => return None,
+        "rotate" | "clustered_rotate" => Op::GroupNonUniformRotateKHR,
+        _ => return non_uniform_combination(name),
     };
     Some(Builtin::NonUniform(op, None))
+}
+
+fn non_uniform_combination(name: &str) -> Option<Builtin> {
+    let (operation, name) = match name.strip_prefix("clustered_reduce_") {
+        Some(rest) => (GroupOperation::ClusteredReduce, rest),
+        None => group_operation(name.strip_prefix("non_uniform_")?)?,
+    };
+    let ops = match name {
+        "add" => [Op::GroupNonUniformIAdd, Op::GroupNonUniformIAdd, Op::GroupNonUniformFAdd],
+        "mul" => [Op::GroupNonUniformIMul, Op::GroupNonUniformIMul, Op::GroupNonUniformFMul],
+        "min" => [Op::GroupNonUniformSMin, Op::GroupNonUniformUMin, Op::GroupNonUniformFMin],
+        "max" => [Op::GroupNonUniformSMax, Op::GroupNonUniformUMax, Op::GroupNonUniformFMax],
+        "and" => [Op::GroupNonUniformBitwiseAnd; 3],
+        "or" => [Op::GroupNonUniformBitwiseOr; 3],
+        "xor" => [Op::GroupNonUniformBitwiseXor; 3],
+        "logical_and" => [Op::GroupNonUniformLogicalAnd; 3],
+        "logical_or" => [Op::GroupNonUniformLogicalOr; 3],
+        "logical_xor" => [Op::GroupNonUniformLogicalXor; 3],
+        _ => return None,
+    };
+    Some(Builtin::NonUniformCombine(ops, operation))
 }

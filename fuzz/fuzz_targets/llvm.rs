@@ -1,0 +1,3 @@
+#![no_main]
+
+vulclan_fuzz::target!(LLVM);

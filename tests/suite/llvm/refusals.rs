@@ -1,0 +1,89 @@
+//! What cannot be translated stops only the kernels that reach it, and damage gets one message with its line.
+
+use vulclan::{BuildOptions, Device, ErrorKind};
+
+use super::{build, run};
+
+#[test]
+fn a_refusal_names_the_source_line_and_spares_other_kernels() {
+    let source = "int odd(int x) {\n    __asm__(\"nop\");\n    return x;\n}
+        kernel void bad(global int *out) { *out = odd(1); }
+        kernel void good(global int *out) { *out = 7; }";
+    let device = Device::interpreter();
+    let program = device.build(source, &BuildOptions::new()).unwrap();
+    assert_eq!(run(&program, "good", &device, 1, &[0]).unwrap(), [7]);
+    let message = program.kernel("bad", &device).map(drop).unwrap_err().to_string();
+    assert!(message.contains("line 2") && message.contains("inline assembly is not supported"), "{message}");
+}
+
+#[test]
+fn each_kind_of_refusal_is_named() {
+    let rows = [
+        ("", "%x = fadd fp128 0xL00000000000000003FFE000000000000, poison", "the type `fp128`"),
+        ("", "%f = load ptr, ptr addrspace(1) %out\ncall void %f()", "a call through a pointer"),
+        ("", "%n = load i32, ptr addrspace(1) %out\n%p = alloca i8, i32 %n", "private memory at run time"),
+        ("", "%x = va_arg ptr null, i32", "the instruction `va_arg`"),
+        ("", "%x = call i64 @llvm.readcyclecounter()", "the intrinsic `llvm.readcyclecounter`"),
+        ("", "%x = add i2000 1, 1", "2000-bit integer"),
+        ("", "%x = freeze <300 x i8> poison", "more than 256 lanes"),
+        ("", "%x = freeze [100000 x i8] poison", "more than 16384 members"),
+        ("", "call void @good(i32 1)", "other types than it has"),
+        ("@v = global i32 0", "store i32 1, ptr @v", "not in global, constant or local memory"),
+        (
+            "@v = addrspace(1) global ptr @good\n@w = addrspace(1) global ptr addrspace(1) @v",
+            "store i8 1, ptr addrspace(1) @w",
+            "the address of a function",
+        ),
+        ("%t = type { %t }", "%p = alloca %t", "nest more than 128 deep"),
+    ];
+    let device = Device::interpreter();
+    for (globals, body, reason) in rows {
+        let kernel =
+            |name, body| format!("define spir_kernel void @{name}(ptr addrspace(1) %out) {{\n{body}\nret void\n}}");
+        let good = kernel("good", "store i32 7, ptr addrspace(1) %out");
+        let program = build(&format!("{globals}\n{}\n{good}", kernel("bad", body))).unwrap();
+        assert_eq!(run(&program, "good", &device, 1, &[0]).unwrap(), [7]);
+        let message = program.kernel("bad", &device).map(drop).unwrap_err().to_string();
+        assert!(message.contains(reason) && message.contains("in `bad`, line "), "{message}");
+    }
+}
+
+#[test]
+fn damage_is_reported_with_its_line() {
+    let rows = [
+        ("define void @f() {\n%x = add i32 1, 2\n", "line 2: expected an instruction, but the text ends"),
+        ("define i32 @f() {\n\nret i32 %x\n}", "`%x` is used but not defined"),
+        (
+            "define void @f(i8 %x) {\n%y = add i32 %x, 1\nret void }",
+            "line 2: a value has the wrong type: i8 in place of i32",
+        ),
+        ("define void @f() {\n%x = add i32 %y, 1\n%y = add i32 1, 1\nret void }", "line 2: a value is used before"),
+        ("\n@v = global [2 x i8] [i8 1]", "line 2: a constant has 1 parts, and its type has 2"),
+        ("@v = global float 0x3FF0000000000001", "line 1: expected a value (float)"),
+        ("@v = global i8 0\n@v = global i8 0", "line 2: `@v` is defined twice"),
+        ("!0 = !{!1}", "line 1: `!1` is used but not defined"),
+        ("\n\n\u{1}\u{2}", "line 3: expected a definition or a declaration"),
+        ("target triple = \"x86_64-pc-linux-gnu\"", "LLVM assembly for `x86_64`"),
+        ("target datalayout = \"e-p:32:32\"", "32-bit LLVM assembly"),
+    ];
+    for (assembly, reason) in rows {
+        let message = build(assembly).map(drop).unwrap_err().to_string();
+        assert!(message.contains(reason), "{message}");
+    }
+}
+
+#[test]
+fn deep_nesting_meets_a_limit_on_a_small_stack() {
+    const DEPTH: usize = 100_000;
+    let texts = [
+        format!("@v = global {}", "[1 x ".repeat(DEPTH)),
+        format!("@v = global {}", "void (".repeat(DEPTH)),
+        format!("@v = global i64 {}", "add (i64 ".repeat(DEPTH)),
+        format!("!0 = {}", "!{".repeat(DEPTH)),
+        format!("!0 = {}", "!DIFile(next: ".repeat(DEPTH)),
+    ];
+    let refuse_all = || texts.iter().for_each(|text| assert_eq!(build(text).unwrap_err().kind(), ErrorKind::Limit));
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, refuse_all).map(drop).unwrap()
+    });
+}
