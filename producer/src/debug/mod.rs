@@ -52,7 +52,7 @@ pub fn source_name<'m>(module: &'m Module, node: NodeId) -> Cow<'m, str> {
 }
 
 /// The locations of the calls that a location was inlined at, from the innermost.
-pub fn inlined_calls<'m>(module: &'m Module, location: NodeId) -> impl Iterator<Item = NodeId> {
+pub fn inlined_calls(module: &Module, location: NodeId) -> impl Iterator<Item = NodeId> {
     chain(module, location, "inlinedAt").skip(1)
 }
 

@@ -7,9 +7,8 @@ use logos::Logos;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
 #[logos(skip br"[ \t\r\n]+")]
-#[logos(skip(br";[^\r\n]*", allow_greedy = true))]
-// LLVM writes the file's name here as it is, even with a carriage return in it.
-#[logos(skip(br"; ModuleID = '[^\n]*'\n", allow_greedy = true))]
+// LLVM writes the file's name in the first comment as it is, even with a carriage return in it.
+#[logos(skip(br";[^\r\n]*|; ModuleID = '[^\n]*'\n", allow_greedy = true))]
 #[logos(skip br"/\*([^*]|\*+[^*/])*\*+/")]
 pub enum Token {
     /// A keyword, or a type such as `i32`.

@@ -81,8 +81,8 @@ fn generate(folder: &Folder, seed: u64) -> Option<u64> {
     // `long long` has 128 bits in OpenCL C, and on the host it is the same as `long`.
     let source = source.replace("LL", "L");
     // OpenCL C compares addresses in different spaces only if one is generic.
-    let compared_address = regex_lite::Regex::new(r"\((&\w+(\[[^\]]*\]|\.\w+)* [!=]= )").unwrap();
-    std::fs::write(folder.path("p.cl"), &*compared_address.replace_all(&source, "((void *)$1")).unwrap();
+    let compared_address = regex_lite::Regex::new(r"(\(| , )(&\w+(\[[^\]]*\]|\.\w+)*\)* [!=]= )").unwrap();
+    std::fs::write(folder.path("p.cl"), &*compared_address.replace_all(&source, "${1}(void *)$2")).unwrap();
     folder.tool("gcc", &format!("-w -fsigned-char -I {HEADERS} -x c p.cl -o host -lm")).succeeds();
     let finished = folder.tool("sh", "-c 'ulimit -t 1; exec ./host'");
     (finished.code == Some(0)).then(|| finished.stdout.parse().unwrap())
