@@ -71,7 +71,10 @@ fn an_access_out_of_bounds_names_the_work_item_and_the_buffer() {
         "data[i + get_global_id(1)] = 1;",
         "work-item (3, 1, 0) at line 1 writes 4 bytes out of bounds, at offset 16 of buffer `data`",
     );
-    faults("data[0] = data[i - 1];", "work-item (0, 0, 0) reads 4 bytes out of bounds, at offset -4 of buffer `data`");
+    faults(
+        "data[0] = data[i - 1];",
+        "work-item (0, 0, 0) at line 1 reads 4 bytes out of bounds, at offset -4 of buffer `data`",
+    );
     faults("int a[3], b[3]; b[0] = 0; a[i] = 1;", "at offset 12 of private variable `a");
     faults("local int tile[2]; tile[i] = 1;", "at offset 8 of local variable `k.tile`");
     faults("data[0] = table[i];", "at offset 8 of constant variable `table`");

@@ -144,7 +144,7 @@ fn a_failed_launch_fails_what_follows_until_its_buffer_is_overwritten() {
     if !is_child() {
         let printed = run_child(&[("VULCLAN_DEVICE", "interp")]);
         return assert!(
-            printed.contains("vulclan: kernel `k`: work-item (1, 0, 0) reads 4 bytes out of bounds"),
+            printed.contains("vulclan: kernel `k`: work-item (1, 0, 0) at line 1 reads 4 bytes out of bounds"),
             "{printed}"
         );
     }
