@@ -118,9 +118,13 @@ fn agree_with_gcc(is_optimised: bool) {
             }
         }
     }
-    println!("{counts:?}");
-    assert!(failures.is_empty(), "{counts:?}\n{}", failures.join("\n"));
-    assert!(counts.contains_key(&("device", "right")), "no program ended");
+    println!("{counts:?}\n{}", failures.join("\n"));
+    for (name, _) in devices {
+        let count = |verdict| counts.get(&(name, verdict)).copied().unwrap_or(0);
+        assert!(count("right") > 0 && count("wrong") == 0, "on the {name}");
+        // A program may pass a limit, such as the number of loop passes at which an older lavapipe stops.
+        assert!(count("refused") * 99 <= count("right"), "the {name} refuses more than one in a hundred");
+    }
 }
 
 #[test]
