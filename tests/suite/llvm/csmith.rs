@@ -40,6 +40,7 @@ typedef unsigned long uint64_t;
 #ifndef __OPENCL_C_VERSION__
 #include <math.h>
 #include <float.h>
+#include <limits.h>
 #include <stdio.h>
 #else
 #define fabsf fabs
