@@ -13,6 +13,7 @@ mod callbacks;
 mod check;
 mod commands;
 mod failures;
+mod hosts;
 mod memory;
 mod outside;
 mod processes;
