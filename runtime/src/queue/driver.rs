@@ -35,7 +35,7 @@ struct Started {
 /// A command that has ended, of which the program has not been told.
 pub struct Finished {
     started: Started,
-    report: Option<LaunchReport>,
+    report: Option<Box<LaunchReport>>,
 }
 
 impl Driver {
@@ -101,7 +101,7 @@ impl Driver {
     fn finish(&mut self, Ended { outcome, uses }: Ended, shared: &mut Option<Arc<Failure>>) -> Finished {
         let mut started = self.started.pop_front().expect("each of the executor's commands was started");
         let report = match outcome {
-            Ok(report) => Some(report).filter(|_| started.event.failure().is_none()),
+            Ok(report) => Some(Box::new(report)).filter(|_| started.event.failure().is_none()),
             Err(error) => {
                 started.is_culprit = shared.is_none();
                 let failure = shared.get_or_insert_with(|| Failure::new(Cause::Error(error)));
@@ -124,7 +124,7 @@ impl Finished {
         let Finished { started: Started { event, on_end, is_culprit }, report } = self;
         let Some(on_end) = on_end else { return event.end(report) };
         let failure = event.failure().filter(|_| is_culprit);
-        call_back(|| on_end(report.as_ref().ok_or(failure.as_deref().and_then(Failure::error))));
+        call_back(|| on_end(report.as_deref().ok_or(failure.as_deref().and_then(Failure::error))));
         event.end(None)
     }
 }

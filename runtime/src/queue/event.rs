@@ -273,8 +273,8 @@ impl Event {
         times.ended
     }
 
-    pub(super) fn end(&self, report: Option<LaunchReport>) -> Option<News> {
-        self.change(Progress::Ended, |state| state.report = report.map(Box::new))
+    pub(super) fn end(&self, report: Option<Box<LaunchReport>>) -> Option<News> {
+        self.change(Progress::Ended, |state| state.report = report)
     }
 
     /// Gives nothing if the event had come this far already.
