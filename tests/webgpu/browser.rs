@@ -8,8 +8,12 @@ use std::process::{Command, Stdio};
 use crate::cases::LAUNCHES;
 use crate::support::Folder;
 
-/// Work-items reach their barriers by different ways, which a browser refuses and wgpu runs.
-const NOT_UNIFORM: [&str; 1] = ["barrier-after-uneven-passes.cl"];
+/// The cases that wgpu runs and the page cannot, with what it says of them.
+const REFUSED: [(&str, &str); 2] = [
+    // Work-items reach their barriers by different ways, which a browser refuses.
+    ("barrier-after-uneven-passes.cl", "must only be called from uniform control flow"),
+    ("language-unreached-printf.cl", "this example does not provide the input printf"),
+];
 
 const RUN_ALL: &str = r#"<script type="module">
 import { bufferFrom, launch, read } from "./launch.js";
@@ -75,8 +79,8 @@ fn the_example_page_draws_the_set_in_the_browser() {
 fn our_cases_give_the_expected_values_in_the_browser() {
     let folder = example().with("all.html", RUN_ALL).with("launches.json", serde_json::to_vec(&*LAUNCHES).unwrap());
     for (launch, message) in LAUNCHES.iter().zip(messages(&folder, "all.html", LAUNCHES.len())) {
-        if NOT_UNIFORM.iter().any(|name| launch.name.starts_with(name)) {
-            assert!(message.contains("must only be called from uniform control flow"), "{}: {message}", launch.name);
+        if let Some((_, reason)) = REFUSED.iter().find(|(name, _)| launch.name.starts_with(name)) {
+            assert!(message.contains(reason), "{}: {message}", launch.name);
             continue;
         }
         let buffers: Vec<Vec<u8>> =
