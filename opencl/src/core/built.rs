@@ -68,7 +68,9 @@ impl Built {
             }
         };
         thread::scope(|scope| {
-            for _ in 1..names.len().min(thread::available_parallelism().map_or(1, usize::from)) {
+            // Counting the cores reads files, which a program of one kernel is spared.
+            let cores = || thread::available_parallelism().map_or(1, usize::from);
+            for _ in (1..names.len()).take(if names.len() > 1 { cores() - 1 } else { 0 }) {
                 // With no thread to be had, this one does it all.
                 _ = thread::Builder::new()
                     .name("vulclan build".into())
