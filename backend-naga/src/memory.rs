@@ -8,7 +8,7 @@ use naga::{
 };
 use rustc_hash::FxHashSet;
 use vulclan_ir::interface::{BufferSource, KernelInterface, spec};
-use vulclan_ir::ops::{AtomicOp, modes};
+use vulclan_ir::ops::{AtomicOp, Operands, modes};
 use vulclan_ir::{Block, Function, Instruction, Op};
 
 use crate::Error;
@@ -61,7 +61,7 @@ impl Resources {
         argument_room: u32,
     ) -> Resources {
         let (kernel, bound) = (&interface.name, interface.bound_buffers());
-        let needs_atomics = |inst: &&Instruction| inst.index("atomic_op").is_some() || inst.is_volatile();
+        let needs_atomics = |inst: &&Instruction| inst.atomic_op().is_some() || inst.is_volatile();
         let atomics: Vec<_> = func.instructions().filter(needs_atomics).map(Instruction::buffer).collect();
         let mut words = |name: &str, space, at, is_atomic, length| {
             let word = if is_atomic { TypeInner::Atomic(Scalar::U32) } else { TypeInner::Scalar(Scalar::U32) };
@@ -126,33 +126,32 @@ impl Emitter<'_> {
 
     /// Gives the result, if there is one.
     pub fn intrinsic(&mut self, inst: &Instruction) -> Result<Option<Expr>, Error> {
-        let (index, unknown) = (inst.indices[0], || Error::NotLowered(format!("the op {}", inst.op.name())));
-        Ok(Some(match inst.op {
-            Op::Bitcast => {
-                let bits = self.at_run_time(inst.args[0]);
+        let unknown = || Error::NotLowered(format!("the op {}", inst.op.name()));
+        Ok(Some(match inst.operands() {
+            Operands::Bitcast { a } => {
+                let bits = self.at_run_time(a);
                 self.bitcast(bits, if self.func.ty(inst.result()).is_float() { Scalar::F32 } else { Scalar::U32 })
             }
-            Op::LocalIndex => self.local_index(),
-            Op::DispatchGroupId => self.part(Expression::FunctionArgument(1), index),
-            Op::LoadSpecConstant if index == spec::INVOCATIONS => {
+            Operands::LocalIndex {} => self.local_index(),
+            Operands::DispatchGroupId { dim } => self.part(Expression::FunctionArgument(1), dim),
+            Operands::LoadSpecConstant { spec_id: spec::INVOCATIONS } => {
                 let size = self.word(self.interface.required_work_group_size.iter().flatten().product());
                 let pointer = self.new_variable("invocations".into(), TypeInner::Scalar(Scalar::U32), Some(size));
                 self.expression(Expression::Load { pointer })
             }
-            Op::LoadPushWord => {
-                let base = self.part(Expression::GlobalVariable(self.resources.block.ok_or_else(unknown)?), index / 4);
-                let pointer = self.expression(Expression::AccessIndex { base, index: index % 4 });
+            Operands::LoadPushWord { word } => {
+                let base = self.part(Expression::GlobalVariable(self.resources.block.ok_or_else(unknown)?), word / 4);
+                let pointer = self.expression(Expression::AccessIndex { base, index: word % 4 });
                 self.expression(Expression::Load { pointer })
             }
-            Op::ControlBarrier => {
-                let storage = if index & modes::GLOBAL != 0 { Barrier::STORAGE } else { Barrier::empty() };
+            Operands::ControlBarrier { modes: ordered, .. } => {
+                let storage = if ordered & modes::GLOBAL != 0 { Barrier::STORAGE } else { Barrier::empty() };
                 self.push(Statement::ControlBarrier(Barrier::WORK_GROUP | storage));
                 return Ok(None);
             }
             _ => {
                 let (pointer, is_atomic) = self.pointer(inst).ok_or_else(unknown)?;
-                match inst.index("atomic_op").map(AtomicOp::from_index).filter(|&op| is_atomic && op != AtomicOp::Load)
-                {
+                match inst.atomic_op().filter(|&op| is_atomic && op != AtomicOp::Load) {
                     Some(op) => self.atomic(inst, op, pointer)?,
                     None if inst.results.is_empty() => {
                         let value = self.value(inst.args[1]);

@@ -11,7 +11,7 @@ use crate::writer::ids;
 
 impl Emitter<'_> {
     pub fn texel_access(&mut self, inst: &Instruction) -> Option<()> {
-        let binding = inst.indices[0];
+        let binding = inst.binding()?;
         let descriptor = *self.interface.descriptors.get(binding as usize)?;
         let image = self.interface.arguments.get(descriptor.argument as usize)?.image?;
         let ty = self.image_type(image, descriptor.is_float);

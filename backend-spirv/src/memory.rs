@@ -15,27 +15,28 @@ use crate::writer::ids;
 
 /// Whether an instruction depends on the memory model.
 pub fn orders_memory(inst: &Instruction) -> bool {
-    inst.op == Op::BufferAtomic || inst.index("scope").is_some() || inst.index("access").is_some_and(|flags| flags != 0)
+    inst.op == Op::BufferAtomic || inst.scope().is_some() || inst.access().is_some_and(|flags| flags != 0)
 }
 
 impl Emitter<'_> {
     pub fn intrinsic(&mut self, inst: &Instruction) -> Option<()> {
         let mut operands = self.operands(&inst.args);
-        let index = inst.indices[0];
         match inst.op {
             Op::Vec => self.define(inst.result(), Spv::CompositeConstruct, operands),
             Op::Bitcast => self.define(inst.result(), Spv::Bitcast, operands),
             Op::Extract => {
-                operands.push(Operand::LiteralBit32(index));
+                operands.push(Operand::LiteralBit32(inst.lane()?));
                 self.define(inst.result(), Spv::CompositeExtract, operands);
             }
             Op::LoadSpecConstant => {
-                self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[index as usize]]))
+                self.define(inst.result(), Spv::CopyObject, ids(&[self.w.spec_constants[inst.spec_id()? as usize]]))
             }
             Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => self.atomic(inst)?,
             Op::TexelFetch | Op::TexelStore => self.texel_access(inst)?,
-            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst),
-            Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => self.barrier(inst),
+            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst, inst.reduction_op()?),
+            Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => {
+                self.barrier(inst.op, inst.modes()?, inst.scope()?)
+            }
             _ => {
                 let pointer = Operand::IdRef(self.pointer(inst)?);
                 let memory_operands = self.memory_operands(inst);
@@ -88,7 +89,7 @@ impl Emitter<'_> {
                 if self.interface.binds_memory {
                     return Some(self.bound_element(inst.args[0], ty));
                 }
-                let coherent = !self.w.uses_vulkan_memory_model && inst.index("access").is_some_and(|flags| flags != 0);
+                let coherent = !self.w.uses_vulkan_memory_model && inst.access().is_some_and(|flags| flags != 0);
                 let block = self.w.buffer_block(element, coherent);
                 let (pointer, address) =
                     (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
@@ -99,7 +100,7 @@ impl Emitter<'_> {
         let index = match (class, inst.args.first()) {
             (StorageClass::PhysicalStorageBuffer, _) => self.w.word(0),
             (_, Some(&index)) => self.id(index),
-            (_, None) => self.w.word(inst.indices[0]),
+            (_, None) => self.w.word(inst.dim().or(inst.slot()).or(inst.word()).unwrap_or(0)),
         };
         let pointer = self.w.pointer(class, element);
         Some(self.temporary(Spv::AccessChain, pointer, ids(&[base, index])))
@@ -119,10 +120,10 @@ impl Emitter<'_> {
     }
 
     fn memory_operands(&mut self, inst: &Instruction) -> Vec<Operand> {
-        let flags = inst.index("access").unwrap_or(0);
+        let flags = inst.access().unwrap_or(0);
         let mut mask = MemoryAccess::NONE;
         let mut values = Vec::new();
-        if let Some(align) = inst.index("align") {
+        if let Some(align) = inst.align() {
             mask |= MemoryAccess::ALIGNED;
             values.push(Operand::LiteralBit32(align));
         }
@@ -167,14 +168,13 @@ impl Emitter<'_> {
 
     /// Lavapipe 22.3 ignores the execution scope. It waits wherever memory is ordered at the scope of the work-group or
     /// the device, and nowhere else. So a work-group barrier always orders memory at that scope, and nothing else does.
-    fn barrier(&mut self, inst: &Instruction) {
-        let (ordered, scope) = (inst.indices[0], Scope::from_index(inst.indices[1]));
-        let waiting = match inst.op {
+    fn barrier(&mut self, op: Op, ordered: u32, scope: Scope) {
+        let waiting = match op {
             Op::ControlBarrier => spirv::Scope::Workgroup,
             Op::SubgroupBarrier if !self.w.has_lockstep_subgroups => spirv::Scope::Subgroup,
             _ => return self.fence(ordered),
         };
-        let fenced = if inst.op == Op::ControlBarrier && scope == Scope::Workgroup { 0 } else { ordered };
+        let fenced = if op == Op::ControlBarrier && scope == Scope::Workgroup { 0 } else { ordered };
         let semantics = self.semantics(Order::AcquireRelease, if ordered == 0 { modes::LOCAL } else { ordered });
         let waiting = self.w.word(waiting as u32);
         self.fence(fenced);
@@ -190,10 +190,10 @@ impl Emitter<'_> {
     }
 
     fn atomic(&mut self, inst: &Instruction) -> Option<()> {
-        let op = AtomicOp::from_index(inst.indices[0]);
-        let order = if self.w.has_implicit_fences { Order::Relaxed } else { Order::from_index(inst.indices[2]) };
+        let op = inst.atomic_op()?;
+        let order = if self.w.has_implicit_fences { Order::Relaxed } else { inst.order()? };
         // An order is a fence, and so has the scope of one.
-        let scope = inst.index("scope").filter(|_| order == Order::Relaxed).map_or(Scope::Device, Scope::from_index);
+        let scope = inst.scope().filter(|_| order == Order::Relaxed).unwrap_or(Scope::Device);
         if self.func.ty(inst.result()) == Type::I64 {
             let feature =
                 if inst.op == Op::SharedAtomic { "shaderSharedInt64Atomics" } else { "shaderBufferInt64Atomics" };
@@ -222,8 +222,8 @@ impl Emitter<'_> {
         Some(())
     }
 
-    fn scan(&mut self, inst: &Instruction) {
-        let instruction = match Reduction::from_index(inst.indices[0]) {
+    fn scan(&mut self, inst: &Instruction, reduction: Reduction) {
+        let instruction = match reduction {
             Reduction::IAdd => Spv::GroupNonUniformIAdd,
             Reduction::IMul => Spv::GroupNonUniformIMul,
             Reduction::IMin => Spv::GroupNonUniformSMin,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
 use vulclan_ir::link::LinkError;
-use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths, builtin_name, resolve_builtin};
+use vulclan_ir::ops::{Group, IndexValue, Operands, Widths, builtin_name, resolve_builtin};
 use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
 use crate::Error;
@@ -186,19 +186,19 @@ impl Decoder<'_> {
             return if inst.op == Op::Load { self.moves(&variable, &value) } else { self.moves(&value, &variable) };
         }
         let mut sources: Vec<Slots> = inst.args.iter().map(|&arg| self.slots_of(arg)).collect();
-        if let Some(buffer) = inst.index("buffer") {
-            sources[0][0] = self.address_in(buffer, sources[0][0]);
+        if let Some(buffer) = inst.buffer() {
+            sources[0][0] = self.address_in(buffer.encode(), sources[0][0]);
         }
         let types = self.func.types(&inst.args);
         let Some(&result) = inst.results.first() else { return self.effect(inst, &sources, &types) };
         let ty = self.func.ty(result);
-        self.slots[result] = match inst.op {
-            Op::Vec => sources.iter().map(|lane| lane[0]).collect(),
-            Op::Extract => smallvec![sources[0][inst.indices[0] as usize]],
-            Op::PtrToInt => smallvec![sources[0][0]],
-            Op::PtrCast => sources[0].clone(),
-            Op::Bitcast if ty.lanes == types[0].lanes => sources[0].clone(),
-            Op::PtrAdd => {
+        self.slots[result] = match inst.operands() {
+            _ if inst.op == Op::Vec => sources.iter().map(|lane| lane[0]).collect(),
+            Operands::Extract { lane, .. } => smallvec![sources[0][lane as usize]],
+            Operands::PtrToInt { .. } => smallvec![sources[0][0]],
+            Operands::PtrCast { .. } => sources[0].clone(),
+            Operands::Bitcast { .. } if ty.lanes == types[0].lanes => sources[0].clone(),
+            Operands::PtrAdd { .. } => {
                 let (address, widths) = (self.fresh(Type::I64)[0], Widths { source: 64, result: 64 });
                 let operands = [sources[0][0], sources[1][0], sources[1][0]];
                 self.step(Step::Alu {
@@ -210,7 +210,7 @@ impl Decoder<'_> {
                 });
                 smallvec![address, sources[0][1]]
             }
-            Op::IntToPtr => {
+            Operands::IntToPtr { .. } => {
                 let (address, object) = (sources[0][0], self.fresh(Type::I64)[0]);
                 self.step(Step::Locate { address, object });
                 smallvec![address, object]
@@ -233,7 +233,7 @@ impl Decoder<'_> {
 
     fn computation(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type], ty: Type) -> Slots {
         let (op, to) = (inst.op, self.fresh(ty));
-        match op {
+        match inst.operands() {
             _ if op.info().is_alu => {
                 for (lane, &result) in to.iter().enumerate() {
                     // Short lists repeat their last entry: a pointer's two slots share one condition.
@@ -251,65 +251,76 @@ impl Decoder<'_> {
                     });
                 }
             }
-            Op::Bitcast => {
+            Operands::Bitcast { .. } => {
                 let (from, from_bits) = (sources[0].clone(), types[0].bits());
                 self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
             }
-            Op::Load | Op::LoadGlobal | Op::LoadBuffer | Op::LoadShared | Op::LoadScratch | Op::LoadScratchWord => {
+            Operands::Load { .. }
+            | Operands::LoadGlobal { .. }
+            | Operands::LoadBuffer { .. }
+            | Operands::LoadShared { .. }
+            | Operands::LoadScratch { .. }
+            | Operands::LoadScratchWord { .. } => {
                 self.step(Step::Load { place: place(inst, &sources[0], ty), ty, to: to.clone() });
             }
-            Op::Atomic | Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => self.step(Step::Atomic {
+            Operands::Atomic { atomic_op, order, .. }
+            | Operands::GlobalAtomic { atomic_op, order, .. }
+            | Operands::BufferAtomic { atomic_op, order, .. }
+            | Operands::SharedAtomic { atomic_op, order, .. } => self.step(Step::Atomic {
                 place: place(inst, &sources[0], ty),
-                op: AtomicOp::from_index(inst.indices[0]),
-                order: Order::from_index(inst.indices[2]),
+                op: atomic_op,
+                order,
                 ty,
                 value: sources[1][0],
                 expected: sources[2][0],
                 old: to[0],
             }),
-            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => {
-                let (reduction, group) = (Reduction::from_index(inst.indices[0]), Group::from_index(inst.indices[1]));
+            Operands::Reduce { reduction_op: reduction, group, .. }
+            | Operands::InclusiveScan { reduction_op: reduction, group, .. }
+            | Operands::ExclusiveScan { reduction_op: reduction, group, .. } => {
                 if group == Group::Workgroup {
                     self.end_segment(Exit::Barrier);
                 }
                 self.step(Step::Scan { op, group, reduction, ty, from: sources[0][0], to: to[0] });
             }
-            Op::ImageRead | Op::TexelFetch => {
+            Operands::ImageRead { .. } | Operands::TexelFetch { .. } => {
                 let access = image_access(inst, sources, types, (&to, ty));
                 self.step(Step::ImageRead { access, sampler: (op == Op::ImageRead).then(|| sources[1][0]) });
             }
-            Op::ImageQuery => {
-                let property = ImageProperty::from_index(inst.indices[0]);
+            Operands::ImageQuery { image_property: property, .. } => {
                 self.step(Step::ImageQuery { image: sources[0][0], property, to: to[0] });
             }
+            // Each of the rest has at most one index, which says what is asked for.
             _ => self.step(Step::Query { op, index: inst.indices[0], to: to[0] }),
         }
         to
     }
 
     fn effect(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type]) {
-        match inst.op {
-            Op::ControlBarrier => {
-                self.step(Step::Fence { modes: inst.indices[0], waits_for: Some(Group::Workgroup) });
+        match inst.operands() {
+            Operands::ControlBarrier { modes, .. } => {
+                self.step(Step::Fence { modes, waits_for: Some(Group::Workgroup) });
                 self.end_segment(Exit::Barrier)
             }
-            Op::SubgroupBarrier => self.step(Step::Fence { modes: inst.indices[0], waits_for: Some(Group::Subgroup) }),
-            Op::MemoryBarrier => self.step(Step::Fence { modes: inst.indices[0], waits_for: None }),
-            Op::ImageWrite | Op::TexelStore => {
+            Operands::SubgroupBarrier { modes, .. } => {
+                self.step(Step::Fence { modes, waits_for: Some(Group::Subgroup) })
+            }
+            Operands::MemoryBarrier { modes, .. } => self.step(Step::Fence { modes, waits_for: None }),
+            Operands::ImageWrite { .. } | Operands::TexelStore { .. } => {
                 let color = sources.len() - 1;
                 let access = image_access(inst, &sources[..color], &types[..color], (&sources[color], types[color]));
                 self.step(Step::ImageWrite(access));
             }
-            Op::Copy => {
-                let [to, from] = [0, 1]
-                    .map(|source| Place { align: inst.indices[source], ..place(inst, &sources[source], Type::I8) });
+            Operands::Copy { source_align, .. } => {
+                let to = place(inst, &sources[0], Type::I8);
+                let from = Place { align: source_align, ..place(inst, &sources[1], Type::I8) };
                 self.step(Step::Copy { to, from, bytes: sources[2][0] });
             }
             _ => self.step(Step::Store {
                 place: place(inst, &sources[0], types[1]),
                 ty: types[1],
                 from: sources[1].clone(),
-                write_mask: inst.index("write_mask").unwrap_or(u32::MAX),
+                write_mask: inst.write_mask().unwrap_or(u32::MAX),
             }),
         }
     }
@@ -317,7 +328,7 @@ impl Decoder<'_> {
 
 /// The coordinates are the last of `sources`.
 fn image_access(inst: &Instruction, sources: &[Slots], types: &[Type], color: (&Slots, Type)) -> Box<ImageAccess> {
-    let descriptor = inst.index("binding").map(|binding| ImageSource::Descriptor(binding as usize));
+    let descriptor = inst.binding().map(|binding| ImageSource::Descriptor(binding as usize));
     Box::new(ImageAccess {
         source: descriptor.unwrap_or(ImageSource::Handle(sources[0][0])),
         coordinates: sources[sources.len() - 1].clone(),
@@ -335,6 +346,6 @@ fn place(inst: &Instruction, address: &Slots, moved: Type) -> Place {
         _ => (1, 0),
     };
     // An atomic has the alignment of its type.
-    let align = inst.index("align").unwrap_or(moved.lane_bytes() as u32);
+    let align = inst.align().unwrap_or(moved.lane_bytes() as u32);
     Place { slot: address[0], scale, base, object: address.get(1).copied(), align, is_volatile: inst.is_volatile() }
 }

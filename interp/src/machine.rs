@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::{BufferSource, Input};
 use vulclan_ir::launch::{Dispatch, Launch};
-use vulclan_ir::ops::{Group, Reduction, Widths};
+use vulclan_ir::ops::{Group, IndexValue, Reduction, Widths};
 use vulclan_ir::{Flow, Op, Type, little_endian};
 
 use crate::code::{Code, Exit, Jump, LineId, SegmentId, Slot, Step};
@@ -385,11 +385,10 @@ impl<'a> Machine<'a> {
                 self.launch.push_constants(&self.dispatch).get(index * 4..index * 4 + 4).map_or(0, little_endian)
             }
             // The address of a bound buffer's first word.
-            Op::LoadBuffer => self.launch.address(BufferSource::from_index(index as u32), &self.dispatch) >> 32 << 32,
+            Op::LoadBuffer => BufferSource::decode(index as u32)
+                .map_or(0, |source| self.launch.address(source, &self.dispatch) >> 32 << 32),
             Op::LoadSpecConstant => self.launch.spec_constants(&self.dispatch)[index].into(),
-            Op::LoadInput => {
-                Input::from_index(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch))
-            }
+            Op::LoadInput => Input::decode(index as u32).map_or(0, |input| self.launch.input(input, &self.dispatch)),
             _ => unreachable!("the decoder has a step for {}", op.name()),
         }
     }

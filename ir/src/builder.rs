@@ -7,7 +7,7 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 use smallvec::SmallVec;
 
 use crate::float::Format;
-use crate::ops::Class;
+use crate::ops::{Class, Group, IndexValue, Reduction};
 use crate::{Block, Edge, FuncId, Function, Instruction, Location, Op, Space, Terminator, Type, Value, Values};
 
 /// A value, or a literal that takes the type which the op needs in its place.
@@ -132,6 +132,17 @@ impl<'f> Builder<'f> {
         let inst = func.append(self.block(), op, args, indices, results);
         func[inst].location = self.location.get();
         func[inst].results.clone()
+    }
+
+    /// An instruction with the op, the indices and the result types of `model`.
+    pub fn emit_like(&self, model: &Instruction, args: &[Value]) -> Values {
+        let results = self.func().types(&model.results);
+        self.emit(model.op, args, model.indices, &results)
+    }
+
+    /// `op` is a reduction or one of the scans.
+    pub fn scan(&self, op: Op, value: Value, reduction: Reduction, group: Group) -> Value {
+        self.intrinsic(op, &[], &[value.into()], &[reduction.encode(), group.encode()])
     }
 
     /// An ALU op other than a conversion.

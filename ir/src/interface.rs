@@ -129,23 +129,6 @@ pub enum BufferSource {
     Input(Input),
 }
 
-impl BufferSource {
-    const FIRST_ARGUMENT: u32 = 1 << 16;
-
-    /// The `buffer` index of an op.
-    pub fn index(self) -> u32 {
-        match self {
-            BufferSource::Argument(index) => Self::FIRST_ARGUMENT + index,
-            BufferSource::Input(input) => input.index(),
-        }
-    }
-
-    pub fn from_index(index: u32) -> BufferSource {
-        let input = (index < Self::FIRST_ARGUMENT).then(|| Input::from_index(index)).flatten();
-        input.map_or(Self::Argument(index.wrapping_sub(Self::FIRST_ARGUMENT)), Self::Input)
-    }
-}
-
 /// A view of an image argument. A kernel that chooses by the format has one of each sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Descriptor {
@@ -261,7 +244,8 @@ pub enum Input {
 }
 
 impl Input {
-    fn all() -> impl Iterator<Item = Input> {
+    /// In the order of their numbers in IR files.
+    pub(crate) fn all() -> impl Iterator<Item = Input> {
         use Input::*;
         let per_dimension = [GlobalBase, GroupBase, GlobalSize, GroupCount, GlobalOffset, EnqueuedLocalSize];
         per_dimension
@@ -273,15 +257,6 @@ impl Input {
 
     pub fn is_address(self) -> bool {
         matches!(self, Input::Status | Input::Scratch | Input::Data | Input::Block | Input::Variables | Input::Printf)
-    }
-
-    /// The `input` index of `load_input`.
-    pub fn index(self) -> u32 {
-        Input::all().position(|input| input == self).expect("a dimension is below 3") as u32
-    }
-
-    pub fn from_index(index: u32) -> Option<Input> {
-        Input::all().nth(index as usize)
     }
 }
 

@@ -97,7 +97,7 @@ impl Module {
 
     /// Whether any function reads a hidden input that has no place yet.
     pub fn uses_input(&self, input: Input) -> bool {
-        let reads = |func: &Function| func.instructions().any(|inst| inst.index("input") == Some(input.index()));
+        let reads = |func: &Function| func.instructions().any(|inst| inst.input() == Some(input));
         self.functions.values().any(reads)
     }
 

@@ -29,7 +29,7 @@ pub fn lower_arguments(func: &mut Function, interface: &KernelInterface) {
 fn read_argument(b: &Builder, argument: &Argument, ty: Type) -> Value {
     let offset = u64::from(argument.offset);
     match argument.kind {
-        ArgumentKind::Struct => b.int_to_ptr(ty, b.offset(b.load_input(Input::Block.index()), offset)),
+        ArgumentKind::Struct => b.int_to_ptr(ty, b.offset(b.load_input(Input::Block), offset)),
         ArgumentKind::Local => {
             // The offset is a multiple of four. Going through words shows that to the passes that index them.
             let words = b.u2u(64, b.ushr(read_block(b, offset, Type::I32), 2));

@@ -13,7 +13,7 @@ const TOTALS: u32 = 32;
 
 /// No value is a half.
 pub fn lower_workgroup_collectives(module: &mut Module, kernel: FuncId) -> bool {
-    let is_wide = |inst: &Instruction| inst.index("group") == Some(Group::Workgroup as u32);
+    let is_wide = |inst: &Instruction| inst.group() == Some(Group::Workgroup);
     let func = &mut module.functions[kernel];
     if !func.instructions().any(is_wide) {
         return false;
@@ -21,16 +21,18 @@ pub fn lower_workgroup_collectives(module: &mut Module, kernel: FuncId) -> bool 
     let (name, ty) = ("totals".to_owned(), MemType::array(MemType::Value(Type::I64), TOTALS.into()));
     let totals = module.globals.push(GlobalData { name, space: Space::Local, ty, align: 8, initializer: None });
     let totals = func.intern(Type::pointer(Space::Local), Def::Global(totals));
-    func.rewrite(|b, inst| is_wide(inst).then(|| across_workgroup(b, inst, totals)))
+    func.rewrite(|b, inst| {
+        inst.reduction_op().filter(|_| is_wide(inst)).map(|reduction| across_workgroup(b, inst, reduction, totals))
+    })
 }
 
-fn across_workgroup(b: &Builder, inst: &Instruction, totals: Value) -> Value {
-    let (reduction, ty) = (Reduction::from_index(inst.indices[0]), b.ty(inst.result()));
-    let in_subgroup = |op: Op| b.emit(op, &inst.args, [reduction as u32, Group::Subgroup as u32, 0], &[ty])[0];
+fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, totals: Value) -> Value {
+    let ty = b.ty(inst.result());
+    let in_subgroup = |op: Op| b.scan(op, inst.args[0], reduction, Group::Subgroup);
     let (own_total, own_id, count) = (in_subgroup(Op::Reduce), b.load_subgroup_id(), b.load_num_subgroups());
     let wanted = if inst.op == Op::Reduce { count } else { own_id };
     let total_of = |id: Value| b.ptr_add(totals, b.ishl(b.u2u(64, b.iand(id, TOTALS - 1)), 3));
-    let barrier = || b.control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+    let barrier = || b.control_barrier(modes::LOCAL, Scope::Workgroup);
 
     let sum = b.func_mut().add_variable("sum", MemType::Value(ty), 1);
     b.store(sum, b.constant(ty, reduction.identity(ty)), 1, 0);
@@ -69,14 +71,16 @@ pub enum Subgroups {
 pub fn lower_subgroups(func: &mut Function, subgroups: Subgroups) -> bool {
     // Vulkan has no value for the size of a sub-group that is not full. At the entry all its work-items can be counted.
     let is_asked = subgroups != Subgroups::Absent && func.instructions().any(|inst| inst.op == Op::SubgroupSize);
-    let count_members =
-        |b: &Builder| b.reduce(b.constant(Type::I32, 1), Reduction::IAdd as u32, Group::Subgroup as u32);
+    let count_members = |b: &Builder| b.reduce(b.constant(Type::I32, 1), Reduction::IAdd, Group::Subgroup);
     let size = is_asked.then(|| Builder::at_start(func, Function::ENTRY, count_members));
     func.rewrite(|b, inst| {
         let group_size =
             || b.u2u(32, (1..3).fold(b.load_workgroup_size(0), |size, dim| b.imul(size, b.load_workgroup_size(dim))));
         Some(Values::from_slice(&[match (inst.op, subgroups) {
-            (Op::SubgroupBarrier, Subgroups::Absent) => return Some(b.emit(Op::MemoryBarrier, &[], inst.indices, &[])),
+            (Op::SubgroupBarrier, Subgroups::Absent) => {
+                b.memory_barrier(inst.modes()?, inst.scope()?);
+                return Some(Values::new());
+            }
             (Op::SubgroupSize | Op::SubgroupMaxSize, Subgroups::Absent) => b.constant(Type::I32, 1),
             (Op::SubgroupInvocation, Subgroups::Absent) => b.constant(Type::I32, 0),
             (Op::SubgroupId, Subgroups::Absent) => b.load_local_invocation_index(),
@@ -84,7 +88,7 @@ pub fn lower_subgroups(func: &mut Function, subgroups: Subgroups) -> bool {
             (Op::Reduce | Op::InclusiveScan, Subgroups::Absent) => inst.args[0],
             (Op::ExclusiveScan, Subgroups::Absent) => {
                 let ty = b.ty(inst.result());
-                b.constant(ty, Reduction::from_index(inst.indices[0]).identity(ty))
+                b.constant(ty, inst.reduction_op()?.identity(ty))
             }
             (Op::SubgroupCount, Subgroups::Miscounted) => {
                 b.iadd(b.udiv(b.isub(group_size(), 1), b.load_max_subgroup_size()), 1)

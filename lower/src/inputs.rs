@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use vulclan_ir::interface::{Input, KernelInterface, PlacedInput};
-use vulclan_ir::{Builder, Function, Op, Target, Type};
+use vulclan_ir::{Builder, Function, Instruction, Op, Target, Type};
 
 use crate::memory::place::Place;
 
 pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target: &Target) {
     func.rewrite(|b, inst| {
-        let input = Input::from_index(inst.index("input")?)?;
+        let input = inst.input()?;
         let offset = match interface.inputs.iter().find(|placed| placed.input == input) {
             Some(placed) => placed.offset,
             None => {
@@ -28,8 +28,7 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target
     interface.spill_offset = (interface.block_size > room).then_some(room - 8);
 
     // Reading each slot once, where every work-item runs, needs none of the cures for loads under a condition.
-    let used: Vec<u32> =
-        func.instructions().filter(|inst| inst.op == Op::LoadArgument).map(|inst| inst.indices[0]).collect();
+    let used: Vec<u32> = func.instructions().filter_map(argument_slot).collect();
     let mut slots = BTreeMap::new();
     Builder::at_start(func, Function::ENTRY, |b| {
         for slot in used {
@@ -42,5 +41,9 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target
             });
         }
     });
-    func.rewrite(|_, inst| (inst.op == Op::LoadArgument).then(|| slots[&inst.indices[0]]));
+    func.rewrite(|_, inst| argument_slot(inst).map(|slot| slots[&slot]));
+}
+
+fn argument_slot(inst: &Instruction) -> Option<u32> {
+    inst.slot().filter(|_| inst.op == Op::LoadArgument)
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use vulclan_ir::analysis::{Cfg, split_pointer};
-use vulclan_ir::interface::{ArgumentKind, BufferSource, Input, KernelInterface};
+use vulclan_ir::interface::{ArgumentKind, BufferSource, KernelInterface};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::usage::{Reach, Usage};
 use vulclan_ir::{Def, Flow, Function, Instruction, Op, SecondaryMap, Space, Value};
@@ -56,7 +56,7 @@ impl Search<'_> {
         let arguments = self.walk_back(addresses, |inst| {
             let ty = func.ty(inst.result());
             match inst.op {
-                Op::LoadInput => sources.extend(Input::from_index(inst.indices[0]).map(BufferSource::Input)),
+                Op::LoadInput => sources.extend(inst.input().map(BufferSource::Input)),
                 Op::IntToPtr => {
                     is_unbounded |= func.producer(inst.args[0]).is_none_or(|source| source.op != Op::LoadInput)
                 }

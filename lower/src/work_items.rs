@@ -21,8 +21,8 @@ pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>, id
         )
     };
     func.rewrite(|b, inst| {
-        let dim = inst.indices[0];
-        let input = |input: fn(u8) -> Input| b.u2u(id_bits, b.load_input(input(dim as u8).index()));
+        let dim = inst.dim().unwrap_or(0);
+        let input = |input: fn(u8) -> Input| b.u2u(id_bits, b.load_input(input(dim as u8)));
         let value = match inst.op {
             Op::LocalId => local_id(b, dim),
             Op::GroupSize => size(b, dim),
@@ -36,7 +36,7 @@ pub fn lower_work_items(func: &mut Function, required_size: Option<[u32; 3]>, id
             Op::GroupCount => input(Input::GroupCount),
             Op::GlobalSize => input(Input::GlobalSize),
             Op::GlobalOffset => input(Input::GlobalOffset),
-            Op::WorkDim => b.load_input(Input::WorkDim.index()),
+            Op::WorkDim => b.load_input(Input::WorkDim),
             _ => return None,
         };
         Some(b.u2u(b.ty(inst.result()).bits(), value))

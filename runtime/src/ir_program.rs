@@ -45,8 +45,8 @@ pub(crate) fn admit(module: &Module) -> Result<()> {
     }
     let is_lowered = |inst: &Instruction| match inst.op {
         Op::LoadInput => {
-            let has_variables = interface.variables.is_some() && inst.indices[0] == Input::Variables.index();
-            !has_variables && !matches!(Input::from_index(inst.indices[0]), Some(Input::Printf | Input::BufferSize(_)))
+            let has_variables = interface.variables.is_some() && inst.input() == Some(Input::Variables);
+            !has_variables && !matches!(inst.input(), Some(Input::Printf | Input::BufferSize(_)))
         }
         op => op.is_lowered(),
     };

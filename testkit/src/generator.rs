@@ -100,7 +100,7 @@ impl Generator<'_, '_> {
             self.section();
             let slot = |index: Value| b.ptr_add(shared, b.ishl(b.umod(index, local), 2));
             b.store(slot(b.load_local_invocation_id(0)), self.expression(Type::I32, 1), 4, 0);
-            b.control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+            b.control_barrier(modes::LOCAL, Scope::Workgroup);
             let neighbour = b.load(Type::I32, slot(self.expression(Type::I64, 0)), 4, 0);
             self.assign(neighbour);
         }
@@ -108,7 +108,7 @@ impl Generator<'_, '_> {
         self.section();
         if self.rng.u32(..4) == 0 {
             let op = self.pick(&[AtomicOp::IAdd, AtomicOp::IXor, AtomicOp::UMax]);
-            b.atomic(total, self.expression(Type::I32, 0), 0, op as u32, Scope::Device as u32, Order::Relaxed as u32);
+            b.atomic(total, self.expression(Type::I32, 0), 0, op, Scope::Device, Order::Relaxed);
         }
         for (index, (variable, ty)) in (0..).zip(self.variables.clone()) {
             b.store(b.offset(self.output, index * 8), b.load(ty, variable, 1, 0), 8, 0);

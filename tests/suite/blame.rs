@@ -53,7 +53,7 @@ fn a_fault_in_a_pass_is_blamed_on_that_pass() {
         Planted("link", |b, inst| (inst.op == Op::IXor).then(|| b.ior(inst.args[0], inst.args[1]))),
         // An array is read at another offset than it was written at.
         Planted("scratch", |b, inst| {
-            let moved = || b.emit(inst.op, &[b.ixor(inst.args[0], 4)], inst.indices, &[b.ty(inst.result())])[0];
+            let moved = || b.emit_like(inst, &[b.ixor(inst.args[0], 4)])[0];
             (inst.op == Op::LoadScratch).then(moved)
         }),
         // A byte is widened without its sign.

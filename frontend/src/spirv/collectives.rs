@@ -14,7 +14,7 @@ pub fn combine(b: &Builder, op: Op, reduction: Reduction, group: Group, value: V
     if b.ty(value).is_bool() {
         return b.ine(combine(b, op, reduction, group, b.b2i(32, value)), 0);
     }
-    let lane = |lane| b.emit(op, &[lane], [reduction as u32, group as u32, 0], &[b.ty(lane)])[0];
+    let lane = |lane| b.scan(op, lane, reduction, group);
     b.vec(&b.lanes(value).into_iter().map(lane).collect::<Values>())
 }
 

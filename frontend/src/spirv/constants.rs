@@ -86,7 +86,7 @@ impl Body<'_, '_, '_> {
             return variable.malformed("is used where no buffer can be");
         }
         if let Some(&offset) = self.t.variables.and_then(|variables| variables.offsets.get(&id)) {
-            let block = self.b.load_input(Input::Variables.index());
+            let block = self.b.load_input(Input::Variables);
             return Ok(self.b.offset(self.b.int_to_ptr(Type::pointer(space), block), offset));
         }
         if space != Space::Private {

@@ -41,7 +41,7 @@ impl Folder {
         let plain = |lanes: &Lanes, lane: usize| lanes.get(lane).filter(|lane| lane.1.is_none()).map(|lane| lane.0);
         let lane = |lane: usize| match (inst.op, &sources[..]) {
             (Op::Vec, _) => sources.get(lane)?.first().copied(),
-            (Op::Extract, [vector]) => vector.get(inst.indices[0] as usize).copied(),
+            (Op::Extract, [vector]) => vector.get(inst.lane()? as usize).copied(),
             (Op::Bitcast, [source]) if source.len() != ty.lanes() => {
                 let (from, to) = (func.ty(inst.args[0]).lane_bytes() as usize, ty.lane_bytes() as usize);
                 let byte = |place: usize| Some(plain(source, place / from)? >> (place % from * 8) & 0xff);

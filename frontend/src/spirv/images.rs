@@ -113,13 +113,14 @@ impl Body<'_, '_, '_> {
     }
 
     fn query(&mut self, inst: &Inst, property: ImageProperty) -> Result<Value> {
-        Ok(self.b.image_query(self.image(inst)?.handle, property as u32))
+        Ok(self.b.image_query(self.image(inst)?.handle, property))
     }
 
     /// Up to `count` sizes from the coordinate `first` on, then zeros, in the type of the result.
     fn image_sizes(&mut self, inst: &Inst, first: usize, count: usize) -> Result<Value> {
         let (b, image, ty) = (self.b, self.image(inst)?, self.result_where(inst, Type::is_int)?);
-        let sizes = (first..3).take(count).map(|axis| b.u2u(ty.bits(), b.image_query(image.handle, axis as u32)));
+        let axes = [ImageProperty::SizeX, ImageProperty::SizeY, ImageProperty::SizeZ].into_iter().skip(first);
+        let sizes = axes.take(count).map(|axis| b.u2u(ty.bits(), b.image_query(image.handle, axis)));
         Ok(b.vec(&sizes.chain(std::iter::repeat(b.constant(ty.lane(), 0))).take(ty.lanes()).collect::<Values>()))
     }
 
@@ -136,7 +137,7 @@ impl Body<'_, '_, '_> {
         let ty = self.result_where(inst, is_color)?;
         let sampler = sampler.unwrap_or_else(|| b.constant(Type::SAMPLER, Sampler::default().bits()));
         let coordinates = self.coordinates(inst, coordinates, image.kind)?;
-        let color = b.image_read(ty.with_bits(32), image.handle, sampler, coordinates, image.kind as u32);
+        let color = b.image_read(ty.with_bits(32), image.handle, sampler, coordinates, image.kind);
         Ok(if ty.is_float() { b.f2f(ty.bits(), color) } else { color })
     }
 
@@ -144,7 +145,7 @@ impl Body<'_, '_, '_> {
         let (b, image) = (self.b, self.image(inst)?);
         let (coordinates, color) = (self.coordinates(inst, 1, image.kind)?, self.value_where(inst, 2, is_color)?);
         let color = if b.ty(color).is_float() { b.f2f(32, color) } else { color };
-        b.image_write(image.handle, coordinates, color, image.kind as u32);
+        b.image_write(image.handle, coordinates, color, image.kind);
         nothing()
     }
 }

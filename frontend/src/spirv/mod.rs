@@ -68,9 +68,8 @@ impl SpirvModule {
         if self.entry_points.iter().any(|entry| self.has_mode(entry.1, Initializer)) {
             return unsupported("a module with an initializer kernel");
         }
-        let is_for_subgroups = |inst: &Instruction| {
-            inst.op.name().contains("subgroup") || inst.index("group") == Some(Group::Subgroup as u32)
-        };
+        let is_for_subgroups =
+            |inst: &Instruction| inst.op.name().contains("subgroup") || inst.group() == Some(Group::Subgroup);
         let shapes = [SubgroupSize, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId];
         if shapes.into_iter().any(|mode| self.has_mode(kernel, mode))
             && module.functions.values().any(|func| !func.is_declaration() && func.instructions().any(is_for_subgroups))

@@ -98,8 +98,8 @@ impl Body<'_, '_, '_> {
                 let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
                 let scope = if call.operands.len() > 1 { Scope::Device } else { Scope::Workgroup };
                 match name {
-                    "barrier" => self.b.control_barrier(fenced, scope as u32),
-                    "sub_group_barrier" => self.b.subgroup_barrier(fenced, scope as u32),
+                    "barrier" => self.b.control_barrier(fenced, scope),
+                    "sub_group_barrier" => self.b.subgroup_barrier(fenced, scope),
                     _ => self.fence(fenced),
                 }
                 return nothing();

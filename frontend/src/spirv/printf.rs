@@ -187,9 +187,8 @@ fn size_of_item(b: &Builder, item: &Item) -> Value {
 /// Gives `printf`'s result: 0, or -1 if the buffer is full.
 fn write_record(b: &Builder, items: &[Item]) -> Value {
     let size = items.iter().fold(b.constant(Type::I64, SLOT), |size, item| b.iadd(size, size_of_item(b, item)));
-    let counter = b.int_to_ptr(Type::pointer(Space::Global), b.load_input(Input::Printf.index()));
-    let add =
-        |bytes: Value| b.atomic(counter, bytes, 0, AtomicOp::IAdd as u32, Scope::Device as u32, Order::Relaxed as u32);
+    let counter = b.int_to_ptr(Type::pointer(Space::Global), b.load_input(Input::Printf));
+    let add = |bytes: Value| b.atomic(counter, bytes, 0, AtomicOp::IAdd, Scope::Device, Order::Relaxed);
     // A full buffer's count stays where it is, so that it cannot wrap.
     let has_room = b.ult(add(b.constant(Type::I32, 0)), BUFFER_BYTES);
     let start = b.iadd(b.u2u(64, add(b.bcsel(has_room, b.u2u(32, size), 0))), SLOT);

@@ -28,14 +28,14 @@ impl Body<'_, '_, '_> {
             Spv::ControlBarrier => {
                 let is_narrow = self.known(inst, 1)?.is_some_and(|scope| scope >= spirv::Scope::Workgroup as u32);
                 let scope = if is_narrow { Scope::Workgroup } else { Scope::Device };
-                let op = if self.known(inst, 0)? == Some(spirv::Scope::Subgroup as u32) {
-                    Op::SubgroupBarrier
-                } else {
-                    Op::ControlBarrier
-                };
                 // GLSL orders buffers by a fence ahead of a barrier, where the IR's barrier must name them itself.
                 let ordered = self.modes(inst, 2)? | self.t.context.fenced;
-                return Ok(Some(b.emit(op, &[], [ordered, scope as u32, 0], &[])));
+                if self.known(inst, 0)? == Some(spirv::Scope::Subgroup as u32) {
+                    b.subgroup_barrier(ordered, scope);
+                } else {
+                    b.control_barrier(ordered, scope);
+                }
+                return Ok(Some(Values::new()));
             }
             Spv::GenericPtrMemSemantics => {
                 let [local, global] = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY];
@@ -56,7 +56,7 @@ impl Body<'_, '_, '_> {
                 return one(self.group_copy(&inst.skip(1), &element, stride)?);
             }
             Spv::GroupWaitEvents => {
-                b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
+                b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
                 return nothing();
             }
             Spv::AtomicFAddEXT => return one(self.float_atomic(Op::FAdd, inst)?),
@@ -131,7 +131,7 @@ impl Body<'_, '_, '_> {
     pub fn atomic_on(&self, pointer: Value, op: AtomicOp, [value, expected]: [Value; 2], order: Order) -> Value {
         // clang gives OpenCL 1.x's global atomics the work-group's scope, though they act across the device.
         let scope = if self.b.ty(pointer).space() == Some(Space::Local) { Scope::Workgroup } else { Scope::Device };
-        self.b.atomic(pointer, value, expected, op as u32, scope as u32, order as u32)
+        self.b.atomic(pointer, value, expected, op, scope, order)
     }
 
     /// One of two numbers, by whether the first operand points to local memory.
@@ -146,7 +146,7 @@ impl Body<'_, '_, '_> {
 
     /// Programs use a global fence to pass results between groups, whatever scope the producer gives it.
     pub fn fence(&self, fenced: u32) {
-        self.b.memory_barrier(fenced, Scope::Device as u32);
+        self.b.memory_barrier(fenced, Scope::Device);
     }
 
     /// An operand's value, if it is a constant.

@@ -22,7 +22,7 @@ pub fn in_dimension(b: &Builder, op: Op, dim: Value) -> Value {
 
 /// The op that `vector` holds in each dimension, if it is a built-in variable's value.
 pub fn query_of(b: &Builder, vector: Value) -> Option<Op> {
-    let ops = b.sources::<3>(vector, Op::Vec)?.map(|lane| b.producer(lane).map(|inst| (inst.op, inst.index("dim"))));
+    let ops = b.sources::<3>(vector, Op::Vec)?.map(|lane| b.producer(lane).map(|inst| (inst.op, inst.dim())));
     let op = ops[0]?.0;
     (ops == [0, 1, 2].map(|dim| Some((op, Some(dim))))).then_some(op)
 }

@@ -3,7 +3,7 @@
 use rspirv::spirv::{
     BuiltIn, GlslStd450Op as Glsl, GroupOperation, MemorySemantics, Op as Spv, Scope as SpvScope, StorageClass,
 };
-use vulclan_ir::ops::{AtomicOp, Group, Order, Reduction, Scope, modes};
+use vulclan_ir::ops::{AtomicOp, Group, IndexValue, Order, Reduction, Scope, modes};
 use vulclan_ir::{Op, Type, Value, Values};
 
 use super::{Handle, Reader};
@@ -97,7 +97,7 @@ impl Reader<'_, '_> {
             (Spv::AccessChain, Some(Handle::Variable(StorageClass::StorageBuffer, binding))) => {
                 let bound = (binding as usize).checked_sub(self.interface.descriptors.len());
                 let Some(bound) = bound.and_then(|at| self.interface.bound_buffers().get(at)) else { return Ok(None) };
-                Handle::Word(bound.source.index(), self.value(inst.word(2)?)?)
+                Handle::Word(bound.source.encode(), self.value(inst.word(2)?)?)
             }
             (Spv::AccessChain, Some(Handle::Variable(class, role))) => {
                 Handle::Element(class, role, self.value(inst.word(1)?)?)

@@ -39,7 +39,7 @@ macro_rules! define_ops {
                     .alu()$($(.$alu_trait($($($alu_arg),*)?))*)?,
             )*
             $(
-                OpInfo::new(stringify!($name), &[$(Class::$s_class),*], Class::$result, &[$($(stringify!($index)),+)?])
+                OpInfo::new(stringify!($name), &[$(Class::$s_class),*], Class::$result, &[$($(Index::$index),+)?])
                     $(.$effect())?,
             )*
             $(OpInfo::new(stringify!($variadic_name), &[], Class::Given, &[])$(.$variadic_effect())?,)*
@@ -70,6 +70,31 @@ macro_rules! define_ops {
             }
         }
 
+        /// The sources and the indices of an intrinsic, by the names in its row.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Operands {
+            $($op { $($s: Value,)* $($($index: type_of::$index),+)? },)*
+            /// An ALU op, a vector or a call, whose sources are all alike.
+            Plain,
+        }
+
+        impl Instruction {
+            /// The instruction must have passed the type check.
+            #[inline]
+            pub fn operands(&self) -> Operands {
+                const CHECKED: &str = "an instruction fits its row";
+                let mut sources = self.args.iter().copied();
+                let mut indices = self.indices.into_iter();
+                match self.op {
+                    $(Op::$op => Operands::$op {
+                        $($s: sources.next().expect(CHECKED),)*
+                        $($($index: indices.next().and_then(IndexValue::decode).expect(CHECKED)),+)?
+                    },)*
+                    _ => Operands::Plain,
+                }
+            }
+        }
+
         impl Builder<'_> {
             $(
                 $(#[$alu_doc])*
@@ -81,9 +106,9 @@ macro_rules! define_ops {
             $(
                 $(#[$doc])*
                 pub fn $name(
-                    &self, $($given: Type,)? $($s: impl Into<Operand>,)* $($($index: u32),+)?
+                    &self, $($given: Type,)? $($s: impl Into<Operand>,)* $($($index: type_of::$index),+)?
                 ) -> result_of!($result) {
-                    self.intrinsic(Op::$op, &[$($given)?], &[$($s.into()),*], &[$($($index),+)?])
+                    self.intrinsic(Op::$op, &[$($given)?], &[$($s.into()),*], &[$($($index.encode()),+)?])
                 }
             )*
         }

@@ -1,15 +1,175 @@
-//! What the constant indices of intrinsics mean.
+//! The constant indices of intrinsics: one row gives each its type, its valid values and its accessor.
 
 use crate::float::Format;
 use crate::image::ImageKind;
-use crate::interface::{Input, spec};
-use crate::{Op, Type};
+use crate::interface::{BufferSource, Input, spec};
+use crate::{Instruction, Op, Type};
+
+/// A type whose values an instruction can hold as an index.
+pub trait IndexValue: Copy {
+    /// The names of its values in the text form, if it is an enumeration.
+    const NAMES: &[&str] = &[];
+
+    fn encode(self) -> u32;
+
+    fn decode(bits: u32) -> Option<Self>;
+
+    /// Each value of an enumeration, with its name.
+    fn named_values() -> impl Iterator<Item = (&'static str, Self)> {
+        Self::NAMES.iter().copied().zip((0..).map_while(Self::decode))
+    }
+}
+
+macro_rules! define_indices {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty $(, $is_valid:expr)?;)*) => {
+        /// The variants are spelled as the op table and the text form spell them.
+        #[allow(non_camel_case_types)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Index {
+            $($name,)*
+        }
+
+        /// The type of each index, by its name.
+        #[allow(non_camel_case_types)]
+        pub(super) mod type_of {
+            use super::*;
+            $(pub type $name = $ty;)*
+        }
+
+        impl Index {
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Index::$name => stringify!($name),)*
+                }
+            }
+
+            /// Empty unless it is an enumeration.
+            pub fn value_names(self) -> &'static [&'static str] {
+                match self {
+                    $(Index::$name => <$ty as IndexValue>::NAMES,)*
+                }
+            }
+
+            pub fn accepts(self, bits: u32) -> bool {
+                match self {
+                    $(Index::$name => <$ty>::decode(bits)$(.filter($is_valid))?.is_some(),)*
+                }
+            }
+        }
+
+        /// Each gives nothing for an op without that index.
+        impl Instruction {
+            $(
+                $(#[$doc])*
+                #[inline]
+                pub fn $name(&self) -> Option<$ty> {
+                    <$ty>::decode(self.indices[self.op.info().position(Index::$name)?])
+                }
+            )*
+        }
+    };
+}
+
+define_indices! {
+    /// A power of two that divides the address.
+    align: u32, |bytes| bytes.is_power_of_two();
+    source_align: u32, |bytes| bytes.is_power_of_two();
+    /// Flags from [`access`].
+    access: u32, |&flags| flags <= access::ALL;
+    /// The memory that a barrier orders, as flags from [`modes`].
+    modes: u32, |&flags| flags <= modes::LOCAL | modes::GLOBAL;
+    /// A bit for each lane that is stored.
+    write_mask: u32;
+    lane: u32;
+    dim: u32, |&dim| dim < 3;
+    atomic_op: AtomicOp;
+    scope: Scope;
+    order: Order;
+    reduction_op: Reduction;
+    group: Group;
+    image_kind: ImageKind;
+    image_property: ImageProperty;
+    /// An image's descriptor.
+    binding: u32;
+    /// The bound buffer that is accessed.
+    buffer: BufferSource;
+    input: Input;
+    /// A place in the argument block, in units of eight bytes.
+    slot: u32;
+    /// A place in the argument block, in units of four bytes.
+    word: u32;
+    spec_id: u32, |&id| id < spec::COUNT;
+}
+
+impl Instruction {
+    /// Changes an index that the op has.
+    pub fn set(&mut self, index: Index, value: impl IndexValue) {
+        let position = self.op.info().position(index).expect("only an index of the op is set");
+        self.indices[position] = value.encode();
+    }
+
+    pub fn is_volatile(&self) -> bool {
+        self.access().is_some_and(|flags| flags & access::VOLATILE != 0)
+    }
+}
+
+impl IndexValue for u32 {
+    fn encode(self) -> u32 {
+        self
+    }
+
+    fn decode(bits: u32) -> Option<u32> {
+        Some(bits)
+    }
+}
+
+impl IndexValue for ImageKind {
+    const NAMES: &[&str] = ImageKind::NAMES;
+
+    fn encode(self) -> u32 {
+        self as u32
+    }
+
+    fn decode(bits: u32) -> Option<ImageKind> {
+        ImageKind::ALL.get(bits as usize).copied()
+    }
+}
+
+impl IndexValue for Input {
+    fn encode(self) -> u32 {
+        Input::all().position(|input| input == self).expect("a dimension is below 3") as u32
+    }
+
+    fn decode(bits: u32) -> Option<Input> {
+        Input::all().nth(bits as usize)
+    }
+}
+
+/// The buffers of hidden inputs come before it.
+const FIRST_ARGUMENT: u32 = 1 << 16;
+
+impl IndexValue for BufferSource {
+    fn encode(self) -> u32 {
+        match self {
+            BufferSource::Argument(index) => FIRST_ARGUMENT + index,
+            BufferSource::Input(input) => input.encode(),
+        }
+    }
+
+    fn decode(bits: u32) -> Option<BufferSource> {
+        match bits.checked_sub(FIRST_ARGUMENT) {
+            Some(index) => Some(BufferSource::Argument(index)),
+            None => Input::decode(bits).map(BufferSource::Input),
+        }
+    }
+}
 
 /// Flags of the `access` index.
 pub mod access {
     pub const VOLATILE: u32 = 1;
     /// Barriers and atomics may order this access against those of other work-items.
     pub const SHARED: u32 = 2;
+    pub(super) const ALL: u32 = VOLATILE | SHARED;
 }
 
 /// Flags of the `modes` index, with the values of `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE`.
@@ -24,12 +184,15 @@ macro_rules! index_enum {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $name { $($variant),* }
 
-        impl $name {
+        impl IndexValue for $name {
             const NAMES: &[&str] = &[$($text),*];
 
-            /// Reads an index that has passed the type check.
-            pub fn from_index(index: u32) -> $name {
-                [$($name::$variant),*][index as usize]
+            fn encode(self) -> u32 {
+                self as u32
+            }
+
+            fn decode(bits: u32) -> Option<$name> {
+                [$($name::$variant),*].get(bits as usize).copied()
             }
         }
     };
@@ -83,31 +246,5 @@ impl Reduction {
             Self::FMin => format.encode(f64::INFINITY),
             Self::FMax => format.encode(f64::NEG_INFINITY),
         }
-    }
-}
-
-/// The names of an index's values, if it is an enumeration.
-pub fn index_names(index: &str) -> Option<&'static [&'static str]> {
-    match index {
-        "atomic_op" => Some(AtomicOp::NAMES),
-        "reduction_op" => Some(Reduction::NAMES),
-        "group" => Some(Group::NAMES),
-        "scope" => Some(Scope::NAMES),
-        "image_kind" => Some(ImageKind::NAMES),
-        "image_property" => Some(ImageProperty::NAMES),
-        "order" => Some(Order::NAMES),
-        _ => None,
-    }
-}
-
-pub(super) fn is_valid_index(index: &str, value: u32) -> bool {
-    match index {
-        "align" | "source_align" => value.is_power_of_two(),
-        "access" => value <= access::VOLATILE | access::SHARED,
-        "modes" => value <= modes::LOCAL | modes::GLOBAL,
-        "dim" => value < 3,
-        "input" => Input::from_index(value).is_some(),
-        "spec_id" => value < spec::COUNT,
-        _ => index_names(index).is_none_or(|names| (value as usize) < names.len()),
     }
 }

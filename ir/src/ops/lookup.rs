@@ -41,7 +41,9 @@ pub fn resolve_builtin(name: &str, func: &Function, call: &Instruction) -> Resul
         return Err(problem(format!("it takes {expected} arguments, not {}", call.args.len())));
     }
     let mut indices = [0; 3];
-    for ((index, name), &arg) in indices.iter_mut().zip(info.indices).zip(&call.args[sources..]) {
+    for ((index, name), &arg) in
+        indices.iter_mut().zip(info.indices.iter().map(|index| index.name())).zip(&call.args[sources..])
+    {
         let constant = func.as_constant(arg).filter(|_| func.ty(arg).is_int()).and_then(|bits| bits.try_into().ok());
         *index = constant.ok_or_else(|| problem(format!("its index `{name}` must be a constant integer")))?;
     }

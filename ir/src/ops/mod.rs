@@ -9,9 +9,9 @@ mod table;
 mod typing;
 
 pub use classes::{Class, sign_extend};
-pub use indices::{AtomicOp, Group, ImageProperty, Order, Reduction, Scope, access, index_names, modes};
+pub use indices::{AtomicOp, Group, ImageProperty, Index, IndexValue, Order, Reduction, Scope, access, modes};
 pub use lookup::{BuiltinCall, builtin_name, resolve_builtin, split_mangled};
-pub use table::Op;
+pub use table::{Op, Operands};
 pub use typing::check_types;
 
 use crate::Type;
@@ -33,7 +33,7 @@ pub struct OpInfo {
     pub name: &'static str,
     pub sources: &'static [Class],
     pub result: Class,
-    pub indices: &'static [&'static str],
+    pub indices: &'static [Index],
     pub effect: Effect,
     /// Works lane by lane, and has a meaning in [`Op::evaluate`].
     pub is_alu: bool,
@@ -48,12 +48,7 @@ pub struct OpInfo {
 }
 
 impl OpInfo {
-    const fn new(
-        name: &'static str,
-        sources: &'static [Class],
-        result: Class,
-        indices: &'static [&'static str],
-    ) -> Self {
+    const fn new(name: &'static str, sources: &'static [Class], result: Class, indices: &'static [Index]) -> Self {
         OpInfo {
             name,
             sources,
@@ -110,9 +105,10 @@ impl OpInfo {
         self.ulp == [0.0; 2]
     }
 
-    /// The position of the index called `name`.
-    pub fn index(&self, name: &str) -> Option<usize> {
-        self.indices.iter().position(|index| *index == name)
+    /// Where an instruction holds `index`.
+    #[inline]
+    pub fn position(&self, index: Index) -> Option<usize> {
+        self.indices.iter().position(|&own| own == index)
     }
 }
 
@@ -153,21 +149,5 @@ impl Op {
         let source = |index: usize| sources.get(index..=index).unwrap_or(&[0]);
         self.evaluate(widths, [source(0), source(1), source(2)], &mut result);
         result[0]
-    }
-}
-
-impl crate::Instruction {
-    /// The value of the index called `name`, if the op has one.
-    pub fn index(&self, name: &str) -> Option<u32> {
-        self.op.info().index(name).map(|position| self.indices[position])
-    }
-
-    /// The bound buffer that it accesses.
-    pub fn buffer(&self) -> Option<crate::interface::BufferSource> {
-        self.index("buffer").map(crate::interface::BufferSource::from_index)
-    }
-
-    pub fn is_volatile(&self) -> bool {
-        self.index("access").is_some_and(|flags| flags & access::VOLATILE != 0)
     }
 }

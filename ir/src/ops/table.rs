@@ -7,10 +7,11 @@
 
 use super::classes::{self, Class, Lane};
 use super::define::{define_ops, result_of};
+use super::indices::{Index, IndexValue, type_of};
 use super::meaning as m;
 use super::{OpInfo, Widths};
 use crate::float::{Format, Rounding};
-use crate::{Builder, Operand, Type, Value};
+use crate::{Builder, Instruction, Operand, Type, Value};
 
 define_ops! {
     alu |w, to| {
@@ -253,7 +254,7 @@ define_ops! {
         StoreGlobal store_global(address: Uint64, value: Any; align, access) -> Void [writes];
         GlobalAtomic global_atomic(address: Uint64, value: Uint, expected: Uint; atomic_op, scope, order)
             -> Uint [synchronizes];
-        /// Global memory as arrays of words, where `buffer` is the index of a [`crate::interface::BufferSource`].
+        /// Global memory as arrays of words.
         LoadBuffer load_buffer(index: Uint32; buffer, access) -> Uint32 [reads];
         StoreBuffer store_buffer(index: Uint32, value: Uint32; buffer, access) -> Void [writes];
         BufferAtomic buffer_atomic(index: Uint32, value: Uint32, expected: Uint32; atomic_op, buffer, order)

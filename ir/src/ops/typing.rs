@@ -1,7 +1,6 @@
 //! The type rule of every op, read off its row.
 
-use super::indices::is_valid_index;
-use super::{Class, Op, Reduction};
+use super::{Class, Index, IndexValue, Op, Reduction};
 use crate::Type;
 use crate::image::ImageKind;
 
@@ -11,8 +10,8 @@ pub fn check_types(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]
     if op != Op::Vec && sources.len() != info.sources.len() {
         return Err(format!("{} takes {} sources, not {}", info.name, info.sources.len(), sources.len()));
     }
-    if let Some((name, value)) = info.indices.iter().zip(indices).find(|(name, value)| !is_valid_index(name, *value)) {
-        return Err(format!("{} cannot have {name}={value}", info.name));
+    if let Some((index, value)) = info.indices.iter().zip(indices).find(|(index, value)| !index.accepts(*value)) {
+        return Err(format!("{} cannot have {}={value}", info.name, index.name()));
     }
     if results.len() == usize::from(info.result != Class::Void) && fits(op, sources, indices, results) {
         return Ok(());
@@ -25,6 +24,7 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
     let info = op.info();
     let operands = || info.sources.iter().zip(sources).chain([&info.result].into_iter().zip(results));
     let unsized_type = operands().find(|(class, _)| class.is_unsized()).map(|(_, ty)| ty);
+    let index = |index: Index| info.position(index).map_or(0, |position| indices[position]);
     let lanes = if info.is_alu { sources[0].lanes } else { 1 };
     let fits_class = |(class, ty): (&Class, &Type)| {
         let any_shape = !info.is_alu && matches!(class, Class::Any | Class::Given | Class::Words);
@@ -39,7 +39,7 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
                 result.is_vector() && result.lanes() == sources.len() && sources.iter().all(|&ty| ty == result.lane())
             }
             (Op::Extract, &[vector], &[result]) => {
-                vector.is_vector() && indices[0] < vector.lanes.into() && result == vector.lane()
+                vector.is_vector() && index(Index::lane) < vector.lanes.into() && result == vector.lane()
             }
             (Op::Bitcast, &[from], &[to]) => {
                 // A variable may be stored to as a number and read as an image or a sampler.
@@ -50,13 +50,14 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
             (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadShared, _, &[word])
             | (Op::StoreShared, &[_, word], _) => word.bits() >= 32,
             (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan, &[value], _) => {
-                let class = Reduction::from_index(indices[0]).op().info().result;
-                value.is_number() && !value.is_vector() && class.accepts(value)
+                let class = Reduction::decode(index(Index::reduction_op)).map(|reduction| reduction.op().info().result);
+                value.is_number() && !value.is_vector() && class.is_some_and(|class| class.accepts(value))
             }
-            (Op::StoreScratch, &[_, value], _) => indices[1] >> value.lanes == 0,
+            (Op::StoreScratch, &[_, value], _) => index(Index::write_mask) >> value.lanes == 0,
             (Op::LoadGlobal, _, &[value]) | (Op::StoreGlobal, &[_, value], _) => value.is_number(),
             (Op::ImageRead, &[.., place], &[color]) | (Op::ImageWrite, &[_, place, color], _) => {
-                let fits_kind = place.lanes() == ImageKind::ALL[indices[0] as usize].coordinates();
+                let fits_kind =
+                    ImageKind::decode(index(Index::image_kind)).is_some_and(|kind| kind.coordinates() == place.lanes());
                 fits_kind && is_color(color) && (op == Op::ImageRead || place.is_int())
             }
             (Op::TexelFetch, &[place], &[color]) | (Op::TexelStore, &[place, color], _) => {

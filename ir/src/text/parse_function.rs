@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use super::lex::{Line, Parsed, integer};
 use super::parse::Symbols;
 use crate::float::Format;
-use crate::ops::index_names;
 use crate::{Block, Def, Edge, Flow, Function, Inst, Location, Merge, Op, SourcePlace, Terminator, Type, Value};
 
 pub(super) fn parse_body(func: Function, lines: &[Line], symbols: &Symbols) -> Parsed<Function> {
@@ -170,22 +169,24 @@ impl<'a> Parser<'a, '_> {
                 self.func[inst].location = self.location(line)?;
                 continue;
             }
-            let value = match index_names(name) {
-                Some(names) => {
-                    let word = line.word();
-                    let position = names.iter().position(|name| *name == word);
-                    position
-                        .map_or_else(|| line.error(format!("`{word}` is no {name}")), |position| Ok(position as u32))?
-                }
-                None => line.integer()?,
-            };
-            match op.info().index(name) {
-                Some(position) => self.func[inst].indices[position] = value,
-                None if name == "line" => {
-                    self.func[inst].location = self.func.locations.intern(SourcePlace::line(value))
-                }
-                None => return line.error(format!("{} has no index `{name}`", op.name())),
+            if name == "line" {
+                self.func[inst].location = self.func.locations.intern(SourcePlace::line(line.integer()?));
+                continue;
             }
+            let Some(&index) = op.info().indices.iter().find(|index| index.name() == name) else {
+                return line.error(format!("{} has no index `{name}`", op.name()));
+            };
+            let value: u32 = match index.value_names() {
+                [] => line.integer()?,
+                names => {
+                    let word = line.word();
+                    match names.iter().position(|name| *name == word) {
+                        Some(position) => position as u32,
+                        None => return line.error(format!("`{word}` is no {name}")),
+                    }
+                }
+            };
+            self.func[inst].set(index, value);
         }
         Ok(())
     }

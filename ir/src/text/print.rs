@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::lex::is_word_char;
 use super::parse::default_interface;
 use crate::float::Format;
-use crate::ops::{index_names, sign_extend};
+use crate::ops::sign_extend;
 use crate::{
     Block, Def, Edge, Flow, FuncId, Function, Global, GlobalData, Instruction, Location, Merge, Module, Terminator,
     Type, Value, Variable,
@@ -211,8 +211,9 @@ impl<'a> FunctionPrinter<'a> {
             None if inst.args.is_empty() => {}
             None => words.push(self.operands(&inst.args)),
         }
-        for (name, value) in inst.op.info().indices.iter().zip(inst.indices) {
-            match index_names(name).and_then(|names| names.get(value as usize)) {
+        for (index, value) in inst.op.info().indices.iter().zip(inst.indices) {
+            let name = index.name();
+            match index.value_names().get(value as usize) {
                 Some(text) => words.push(format!("{name}={text}")),
                 None if value == 0 => {}
                 None => words.push(format!("{name}={value}")),

@@ -9,7 +9,6 @@
 mod sampling;
 mod texels;
 
-use vulclan_ir::image::ImageKind;
 use vulclan_ir::interface::{ArgumentKind, Descriptor, ImageParameter, KernelInterface};
 use vulclan_ir::ops::ImageProperty;
 use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value, Values};
@@ -39,10 +38,9 @@ pub fn lower_images(func: &mut Function, interface: &mut KernelInterface) {
     func.rewrite(|b, inst| {
         let wanted = match inst.op {
             Op::ImageQuery => None,
-            Op::ImageRead | Op::ImageWrite => Some(ImageParameter {
-                kind: ImageKind::ALL[inst.indices[0] as usize],
-                is_written: inst.op == Op::ImageWrite,
-            }),
+            Op::ImageRead | Op::ImageWrite => {
+                Some(ImageParameter { kind: inst.image_kind()?, is_written: inst.op == Op::ImageWrite })
+            }
             _ => return None,
         };
         let known = b.as_constant(inst.args[0]);
@@ -84,8 +82,8 @@ fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut
     let field = |slot: u32, shift: u32| b.u2u(32, b.ushr(b.load_argument(slot), shift));
     let size = [field(slot, 0), field(slot, 32), field(slot + 1, 0)];
     let (order, channel_type) = (b.iand(field(slot + 1, 32), 0xffff), field(slot + 1, 48));
-    if inst.op == Op::ImageQuery {
-        return Some(match ImageProperty::from_index(inst.indices[0]) {
+    if let Some(property) = inst.image_property() {
+        return Some(match property {
             ImageProperty::Order => order,
             ImageProperty::Type => channel_type,
             axis => size[axis as usize],
@@ -98,7 +96,7 @@ fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut
         interface.descriptors.push(descriptor);
         interface.descriptors.len() - 1
     });
-    let kind = ImageKind::ALL[inst.indices[0] as usize];
+    let kind = inst.image_kind()?;
     let image = Image { b, kind, binding: binding as u32, is_float, size, order, channel_type };
     if inst.op == Op::ImageWrite {
         image.write(&b.lanes(inst.args[1]), inst.args[2]);

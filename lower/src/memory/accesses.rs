@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, known_trailing_zeros, split_pointer, spread};
 use vulclan_ir::interface::{Input, KernelInterface, spec};
-use vulclan_ir::ops::{access, modes};
+use vulclan_ir::ops::{Operands, Order, access, modes};
 use vulclan_ir::target::Features;
 use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Type, Value, Values};
 
@@ -41,16 +41,18 @@ pub fn lower_accesses(
             word: if memory == Memory::Local { local_word } else { Type::I32 },
             address,
             short: far.as_ref().and_then(|far| short_address(b, inst.args[0], far, &mut uses)),
-            align: inst.index("align").unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
-            access: inst.index("access").unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
+            align: inst.align().unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
+            access: inst.access().unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
         };
         let access = |memory: Memory| -> Values {
             let place = Place { memory, ..place };
-            match inst.op {
-                Op::Load | Op::LoadScratch => smallvec![place.load(b.ty(inst.result()))],
-                Op::Atomic => smallvec![place.atomic(inst.args[1], inst.args[2], inst.indices)],
+            match inst.operands() {
+                Operands::Load { .. } | Operands::LoadScratch { .. } => smallvec![place.load(b.ty(inst.result()))],
+                Operands::Atomic { value, expected, atomic_op, scope, order, .. } => {
+                    smallvec![place.atomic(value, expected, atomic_op, scope, order)]
+                }
                 _ => {
-                    place.store_lanes(inst.args[1], inst.index("write_mask").unwrap_or(u32::MAX));
+                    place.store_lanes(inst.args[1], inst.write_mask().unwrap_or(u32::MAX));
                     Values::new()
                 }
             }
@@ -123,11 +125,11 @@ fn locate(
 /// The kinds of memory through which the kernel's work-items may pass values to each other.
 fn synchronized_modes(func: &Function) -> u32 {
     let modes_of = |inst: &Instruction| match inst.op {
-        Op::Atomic if func.ty(inst.args[0]).space() == Some(Space::Local) && inst.index("order") == Some(0) => {
+        Op::Atomic if func.ty(inst.args[0]).space() == Some(Space::Local) && inst.order() == Some(Order::Relaxed) => {
             modes::LOCAL
         }
         Op::Atomic => modes::LOCAL | modes::GLOBAL,
-        _ => inst.index("modes").unwrap_or(0),
+        _ => inst.modes().unwrap_or(0),
     };
     func.instructions().map(modes_of).fold(0, |all, modes| all | modes)
 }
@@ -151,5 +153,5 @@ fn own_scratch(b: &Builder, size: u32) -> Value {
         b.iadd(b.imul(index, b.load_dispatch_group_count(dim)), b.load_dispatch_group_id(dim))
     });
     let item = b.iadd(b.imul(group, b.load_spec_constant(spec::INVOCATIONS)), b.load_local_invocation_index());
-    b.iadd(b.load_input(Input::Scratch.index()), b.imul(b.u2u(64, item), size))
+    b.iadd(b.load_input(Input::Scratch), b.imul(b.u2u(64, item), size))
 }

@@ -1,7 +1,8 @@
 //! Turns copies into loads and stores: in a row if the copy is short, so that variables can be split, else in a loop.
 
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align, split_pointer};
-use vulclan_ir::{Builder, Def, Function, Globals, MemType, Op, Type, Value};
+use vulclan_ir::ops::Operands;
+use vulclan_ir::{Builder, Def, Function, Globals, MemType, Type, Value};
 
 use crate::util::bytes::piece_size;
 
@@ -47,8 +48,7 @@ impl Side {
 
 pub fn lower_copies(func: &mut Function, globals: &Globals) -> bool {
     func.rewrite(|b, inst| {
-        let (Op::Copy, &[to, from, size], [align, source_align, access]) = (inst.op, &inst.args[..], inst.indices)
-        else {
+        let Operands::Copy { to, from, bytes: size, align, source_align, access } = inst.operands() else {
             return None;
         };
         let (to, from) = (Side::new(&b.func(), globals, to, align), Side::new(&b.func(), globals, from, source_align));

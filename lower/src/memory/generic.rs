@@ -25,9 +25,9 @@ fn origin(b: &Builder, pointer: Value) -> Option<Value> {
 }
 
 fn with_pointer(b: &Builder, inst: &Instruction, position: usize, pointer: Value) -> Values {
-    let (mut args, results) = (inst.args.clone(), b.func().types(&inst.results));
+    let mut args = inst.args.clone();
     args[position] = pointer;
-    b.emit(inst.op, &args, inst.indices, &results)
+    b.emit_like(inst, &args)
 }
 
 /// Copies must have been lowered.

@@ -27,7 +27,7 @@ pub fn place_globals(module: &mut Module, kernel: FuncId, interface: &mut Kernel
         let Def::Global(global) = def else { unreachable!("only the addresses of globals were collected") };
         match ty.space() {
             Some(Space::Local) => b.constant(ty, Space::LOCAL_BASE + local_offsets[global]),
-            _ => b.offset(b.int_to_ptr(ty, b.load_input(Input::Data.index())), offsets[global]),
+            _ => b.offset(b.int_to_ptr(ty, b.load_input(Input::Data)), offsets[global]),
         }
     });
     module.globals.clear();

@@ -12,7 +12,7 @@ pub fn lower_indexing_to_selects(func: &mut Function) -> bool {
         let Access { variable, parts, ty, stored } = Access::of(&b.func(), inst)?;
         let zeros = parts.dynamic.iter().map(|&part| known_trailing_zeros(&b.func(), part)).min()?;
         let (size, variable_align) = (b.func().variables[variable].ty.size(), b.func().variables[variable].align);
-        let (step, align) = (1u64 << zeros.min(32), variable_align.min(inst.indices[0].into()));
+        let (step, align) = (1u64 << zeros.min(32), variable_align.min(inst.align()?.into()));
         let places = (parts.constant % step..(size + 1).saturating_sub(ty.bytes()))
             .step_by(step as usize)
             .filter(|place| place % align == 0);

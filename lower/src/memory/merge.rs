@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::analysis::split_pointer;
-use vulclan_ir::ops::Effect;
+use vulclan_ir::ops::{Effect, Index};
 use vulclan_ir::{Block, Builder, Function, Inst, Op, SecondaryMap, Space, Type, Value};
 
 use super::alignment::Alignment;
@@ -44,7 +44,8 @@ pub fn merge_accesses(func: &mut Function, aliasing: &Aliasing, alignment: &Alig
         let touches = touches_of(func, block, alignment);
         for touch in touches.iter().filter(|touch| touch.place.is_some()) {
             let inst = &mut func[touch.inst];
-            inst.indices[0] = inst.indices[0].max(alignment.of(inst.args[0]).min(MAX_BYTES as u32));
+            let known = alignment.of(inst.args[0]).min(MAX_BYTES as u32);
+            inst.set(Index::align, inst.align().map_or(known, |declared| declared.max(known)));
         }
         groups.extend(groups_of(func, &touches, aliasing));
     }
@@ -151,7 +152,7 @@ fn groups_of(func: &Function, touches: &[Touch], aliasing: &Aliasing) -> Vec<Gro
         for (first, touch) in touches.iter().enumerate() {
             let Some((origin, start, _)) = touch.place.as_ref().filter(|_| !is_taken[first]) else { continue };
             let (mut members, mut covered) = (Vec::new(), 0);
-            let align = func[touch.inst].indices[0];
+            let align = func[touch.inst].align().unwrap_or(1);
             while covered < size && u64::from(align) >= size {
                 let there = by_place.get(&(touch.is_load, origin, start.wrapping_add(covered as i64)));
                 let near = there.into_iter().flat_map(|all| &all[all.partition_point(|index| index + REACH < first)..]);

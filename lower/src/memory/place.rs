@@ -53,9 +53,9 @@ impl Memory {
 
 /// Tells the host that the results are wrong.
 pub fn raise_status(b: &Builder, features: &Features, bit: u32) {
-    let place = Place::in_input(b, features, Input::Status, b.load_input(Input::Status.index()), 4);
+    let place = Place::in_input(b, features, Input::Status, b.load_input(Input::Status), 4);
     let [bit, zero] = [bit, 0].map(|bits| b.constant(Type::I32, bits));
-    place.atomic(bit, zero, [AtomicOp::IOr as u32, Scope::Device as u32, Order::Relaxed as u32]);
+    place.atomic(bit, zero, AtomicOp::IOr, Scope::Device, Order::Relaxed);
 }
 
 impl<'a, 'f> Place<'a, 'f> {
@@ -145,7 +145,7 @@ impl<'a, 'f> Place<'a, 'f> {
                 _ if place.takes_whole(piece) => place.store(bits),
                 _ if piece != self.word => place.store_in_word(bits),
                 Memory::Local => b.store_shared(place.word_index(), bits, self.access),
-                Memory::Buffer(source) => b.store_buffer(place.word_index(), bits, source.index(), self.access),
+                Memory::Buffer(source) => b.store_buffer(place.word_index(), bits, source, self.access),
                 _ => b.store_scratch_word(place.word_index(), bits),
             }
         }
@@ -161,39 +161,30 @@ impl<'a, 'f> Place<'a, 'f> {
         let scope = if self.memory == Memory::Local { Scope::Workgroup } else { Scope::Device };
         let word = Place { address: self.word_address(), ..self };
         for (op, operand) in [(AtomicOp::IAnd, others), (AtomicOp::IOr, self.positioned(bits))] {
-            word.atomic(operand, b.constant(self.word, 0), [op as u32, scope as u32, Order::Relaxed as u32]);
+            word.atomic(operand, b.constant(self.word, 0), op, scope, Order::Relaxed);
         }
     }
 
-    pub fn atomic(self, value: Value, expected: Value, indices: [u32; 3]) -> Value {
-        let (op, address) = match self.memory {
-            Memory::Local if self.b.ty(value) != self.word => return self.atomic_in_word(value, expected, indices),
-            Memory::Local => (Op::SharedAtomic, self.word_index()),
-            Memory::Buffer(source) => {
-                return self.b.buffer_atomic(
-                    self.word_index(),
-                    value,
-                    expected,
-                    indices[0],
-                    source.index(),
-                    indices[2],
-                );
-            }
-            _ => (Op::GlobalAtomic, self.address),
-        };
-        self.b.emit(op, &[address, value, expected], indices, &[self.b.ty(value)])[0]
+    pub fn atomic(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
+        let b = self.b;
+        match self.memory {
+            Memory::Local if b.ty(value) != self.word => self.atomic_in_word(value, expected, op, scope, order),
+            Memory::Local => b.shared_atomic(self.word_index(), value, expected, op, scope, order),
+            Memory::Buffer(source) => b.buffer_atomic(self.word_index(), value, expected, op, source, order),
+            _ => b.global_atomic(self.address, value, expected, op, scope, order),
+        }
     }
 
     /// Tries to swap the whole word until no other work-item has changed it in between.
-    fn atomic_in_word(self, value: Value, expected: Value, [op, scope, order]: [u32; 3]) -> Value {
+    fn atomic_in_word(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
         let b = self.b;
         let (attempt, done) = (b.add_block(&[self.word]), b.add_block(&[]));
         b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.word, 0)])));
         b.switch_to(attempt);
         let guess = b.params(attempt)[0];
         let old = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_word()));
-        let change = self.positioned(b.ixor(old, updated(b, AtomicOp::from_index(op), old, value, expected)));
-        let seen = self.atomic(b.ixor(guess, change), guess, [AtomicOp::CompareExchange as u32, scope, order]);
+        let change = self.positioned(b.ixor(old, updated(b, op, old, value, expected)));
+        let seen = self.atomic(b.ixor(guess, change), guess, AtomicOp::CompareExchange, scope, order);
         b.terminate(Terminator::branch(b.ieq(seen, guess), done, Edge::new(attempt, &[seen])));
         b.switch_to(done);
         old
@@ -203,7 +194,7 @@ impl<'a, 'f> Place<'a, 'f> {
     fn load_word(self) -> Value {
         match self.memory {
             Memory::Global => self.b.load_global(Type::I32, self.word_address(), 4, self.access),
-            Memory::Buffer(source) => self.b.load_buffer(self.word_index(), source.index(), self.access),
+            Memory::Buffer(source) => self.b.load_buffer(self.word_index(), source, self.access),
             Memory::Local => self.b.load_shared(self.word, self.word_index(), self.access),
             Memory::Scratch => self.b.load_scratch_word(self.word_index()),
         }

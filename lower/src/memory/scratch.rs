@@ -90,23 +90,23 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
     let moved = moved_by(&b.func(), inst);
     Some(match moved {
         Some((ty, None)) if ty.is_bool() => {
-            b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.indices[0]), 0).into()
+            b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.align()?), 0).into()
         }
-        Some((ty, None)) => b.load_scratch(ty, offset, inst.indices[0]).into(),
+        Some((ty, None)) => b.load_scratch(ty, offset, inst.align()?).into(),
         Some((ty, Some(value))) => {
             let stored = if ty.is_bool() { b.b2i(32, value) } else { value };
-            b.store_scratch(offset, stored, inst.indices[0], (1 << ty.lanes) - 1);
+            b.store_scratch(offset, stored, inst.align()?, (1 << ty.lanes) - 1);
             Replacement::NOTHING
         }
-        None => unshared_atomic(b, inst, offset).into(),
+        None => unshared_atomic(b, inst, inst.atomic_op()?, offset).into(),
     })
 }
 
 /// No other work-item can see scratch, so an atomic there is a load and a store.
-fn unshared_atomic(b: &Builder, inst: &Instruction, offset: Value) -> Value {
+fn unshared_atomic(b: &Builder, inst: &Instruction, op: AtomicOp, offset: Value) -> Value {
     let (value, expected, ty) = (inst.args[1], inst.args[2], b.ty(inst.result()));
     let old = b.load_scratch(ty, offset, ty.bytes() as u32);
-    let new = updated(b, AtomicOp::from_index(inst.indices[0]), old, value, expected);
+    let new = updated(b, op, old, value, expected);
     b.store_scratch(offset, new, ty.bytes() as u32, 1);
     old
 }

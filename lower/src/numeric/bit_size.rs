@@ -31,13 +31,16 @@ impl Site {
 pub fn lower_bit_size(func: &mut Function, width_for: impl Fn(Site) -> Option<u32>) -> bool {
     let wider = |site: Site| width_for(site).filter(|&width| site.ty().is_number() && width > site.ty().bits());
     let changed = func.rewrite(|b, inst| {
-        let is_scan = inst.index("reduction_op").is_some();
-        if !(inst.op.info().is_alu || is_scan) || matches!(inst.op, Op::I2I | Op::U2U | Op::F2F) {
+        let reduction = inst.reduction_op();
+        if !(inst.op.info().is_alu || reduction.is_some()) || matches!(inst.op, Op::I2I | Op::U2U | Op::F2F) {
             return None;
         }
         let ty = b.ty(inst.args[inst.op.unsized_source()]);
         let width = wider(Site::Op(inst.op, ty))?;
-        Some(if is_scan { widen_scan(b, inst, ty, width) } else { widen(b, inst, ty, width) })
+        Some(match reduction {
+            Some(reduction) => widen_scan(b, inst, reduction, ty, width),
+            None => widen(b, inst, ty, width),
+        })
     });
     reshape_params(
         func,
@@ -97,8 +100,7 @@ fn widen(b: &Builder, inst: &Instruction, ty: Type, width: u32) -> Value {
     narrow(b, info.result, wide, ty)
 }
 
-fn widen_scan(b: &Builder, inst: &Instruction, ty: Type, width: u32) -> Value {
-    let reduction = Reduction::from_index(inst.indices[0]);
+fn widen_scan(b: &Builder, inst: &Instruction, reduction: Reduction, ty: Type, width: u32) -> Value {
     let class = reduction.op().info().result;
     let wide = b.emit(inst.op, &[extend(b, class, inst.args[0], width)], inst.indices, &[ty.with_bits(width)])[0];
     // The first work-item of an exclusive scan gets the wide identity, and these two do not narrow to the narrow one.

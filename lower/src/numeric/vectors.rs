@@ -4,6 +4,7 @@
 //! Drivers scalarize arithmetic anyway. Doing it early lets every later pass drop, fold and share single lanes.
 
 use vulclan_ir::analysis::offset_align;
+use vulclan_ir::ops::Index;
 use vulclan_ir::{Builder, Function, Instruction, Op, Replacement, Type, Value, Values};
 
 use crate::util::bytes::{assemble, pieces_of};
@@ -30,7 +31,7 @@ fn lower(b: &Builder, inst: &Instruction) -> Option<Replacement> {
         Op::Bitcast if ty.is_vector() || b.ty(inst.args[0]).is_vector() => {
             assemble(b, &pieces_of(b, inst.args[0], 0), 0, ty).into()
         }
-        Op::Extract => b.producer(inst.args[0]).filter(|vec| vec.op == Op::Vec)?.args[inst.indices[0] as usize].into(),
+        Op::Extract => b.producer(inst.args[0]).filter(|vec| vec.op == Op::Vec)?.args[inst.lane()? as usize].into(),
         Op::Load | Op::LoadGlobal | Op::LoadScratch if ty.lanes() > MAX_ACCESS_LANES => {
             let load = |(first, part): (usize, Type)| b.lanes(access_part(b, inst, first, part, None)[0]);
             b.vec(&parts(ty).flat_map(load).collect::<Values>()).into()
@@ -55,11 +56,11 @@ fn parts(ty: Type) -> impl Iterator<Item = (usize, Type)> {
 
 fn access_part(b: &Builder, whole: &Instruction, first: usize, part: Type, stored: Option<Value>) -> Values {
     let offset = first as u64 * part.lane_bytes();
-    let mut indices = whole.indices;
-    indices[0] = offset_align(indices[0], offset);
-    if let Some(mask) = whole.op.info().index("write_mask") {
-        indices[mask] = indices[mask] >> first & ((1 << part.lanes) - 1);
+    let mut access = whole.clone();
+    access.set(Index::align, offset_align(whole.align().unwrap_or(1), offset));
+    if let Some(mask) = whole.write_mask() {
+        access.set(Index::write_mask, mask >> first & ((1 << part.lanes) - 1));
     }
     let args: Values = std::iter::once(b.offset(whole.args[0], offset)).chain(stored).collect();
-    b.emit(whole.op, &args, indices, stored.is_none().then_some(part).as_slice())
+    b.emit(whole.op, &args, access.indices, stored.is_none().then_some(part).as_slice())
 }

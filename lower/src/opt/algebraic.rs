@@ -24,8 +24,7 @@ pub fn simplify(b: &Builder, inst: &Instruction) -> Option<Value> {
 fn whole_vector(b: &Builder, vec: &Instruction) -> Option<Value> {
     let [source] = b.sources(vec.args[0], Op::Extract)?;
     let is_its_lane = |(&lane, position): (&Value, u32)| {
-        b.producer(lane)
-            .is_some_and(|inst| inst.op == Op::Extract && inst.args[0] == source && inst.indices[0] == position)
+        b.producer(lane).is_some_and(|inst| inst.lane() == Some(position) && inst.args[0] == source)
     };
     (b.ty(source) == b.ty(vec.result()) && vec.args.iter().zip(0..).all(is_its_lane)).then_some(source)
 }
@@ -36,7 +35,7 @@ fn intrinsic(b: &Builder, inst: &Instruction, ty: Type) -> Option<Value> {
     match (inst.op, inner.as_ref().map(|inner| (inner.op, &inner.args[..]))) {
         (Op::PtrAdd, _) if b.as_constant(inst.args[1]) == Some(0) => Some(x),
         (Op::PtrCast | Op::Bitcast, _) if b.ty(x) == ty => Some(x),
-        (Op::Extract, Some((Op::Vec, lanes))) => Some(lanes[inst.indices[0] as usize]),
+        (Op::Extract, Some((Op::Vec, lanes))) => Some(lanes[inst.lane()? as usize]),
         (Op::Bitcast, Some((Op::Bitcast, &[source]))) => Some(b.bitcast(ty, source)),
         (Op::PtrToInt, Some((Op::IntToPtr, &[address]))) => Some(address),
         (Op::IntToPtr, Some((Op::PtrToInt, &[pointer]))) | (Op::PtrCast, Some((Op::PtrCast, &[pointer]))) => {

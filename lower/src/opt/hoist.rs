@@ -132,7 +132,7 @@ fn hoist(func: &mut Function, plan: &Plan, replaced: &mut SecondaryMap<Value, Op
         for inst in insts(guarded) {
             let args: Values = inst.args.iter().map(|arg| *values.get(arg).unwrap_or(arg)).collect();
             b.set_location(inst.location);
-            values.insert(inst.result(), b.emit(inst.op, &args, inst.indices, &[b.ty(inst.result())])[0]);
+            values.insert(inst.result(), b.emit_like(&inst, &args)[0]);
         }
         loads(guarded).map(|load| values[&load]).collect::<Values>()
     };

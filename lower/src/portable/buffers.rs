@@ -76,7 +76,7 @@ impl Candidates {
         let finish = |values: Values| b.terminate(Terminator::jump(Edge::new(join, &values)));
         for &source in tested {
             let start = match (source, interface.offset_of(source)) {
-                (BufferSource::Input(input), _) => b.load_input(input.index()),
+                (BufferSource::Input(input), _) => b.load_input(input),
                 (_, offset) => b.load_argument(offset.expect("an argument has a place") / 8),
             };
             let [inside, outside] = [(); 2].map(|()| b.add_block(&[]));
@@ -95,7 +95,7 @@ impl Candidates {
 pub fn bind_buffers(func: &Function, interface: &mut KernelInterface, limit: u32) -> Result<()> {
     let mut written = BTreeMap::<BufferSource, bool>::new();
     for inst in func.instructions() {
-        let reads = inst.op == Op::LoadBuffer || inst.index("atomic_op") == Some(AtomicOp::Load as u32);
+        let reads = inst.op == Op::LoadBuffer || inst.atomic_op() == Some(AtomicOp::Load);
         inst.buffer().into_iter().for_each(|source| *written.entry(source).or_default() |= !reads);
     }
     if written.len() > limit as usize {

@@ -93,12 +93,12 @@ impl Analysis<'_> {
         let mut origin = Origin::default();
         match inst.op {
             Op::LoadArgument => {
-                let offset = inst.indices[0] * 8;
-                let is_here = |source: &BufferSource| self.interface.offset_of(*source) == Some(offset);
+                let offset = inst.slot().map(|slot| slot * 8);
+                let is_here = |source: &BufferSource| self.interface.offset_of(*source) == offset;
                 return self.interface.buffer_arguments().find(is_here).map_or(Origin::data(), Origin::of);
             }
             Op::LoadInput => {
-                let input = Input::from_index(inst.indices[0]).filter(|input| input.is_address());
+                let input = inst.input().filter(|input| input.is_address());
                 return input.map_or(origin, |input| Origin::of(BufferSource::Input(input)));
             }
             // An offset leads out of its buffer only if it was made from addresses.

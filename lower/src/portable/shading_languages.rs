@@ -4,7 +4,7 @@
 //! arithmetic that uses it.
 
 use vulclan_ir::interface::Input;
-use vulclan_ir::ops::{AtomicOp, Order};
+use vulclan_ir::ops::{AtomicOp, Index, Order};
 use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value};
 
 use super::wide_arithmetic::{as_signed_product, high_product};
@@ -16,9 +16,9 @@ use crate::{Error, Result};
 pub fn restrict_to_shading_languages(func: &mut Function, is_relaxed: bool) -> Result<()> {
     func.try_rewrite(|b, inst| {
         let refuse = |what: &str| Err(Error::Unsupported(format!("it has {what}, which WGSL cannot express")));
-        match inst.index("atomic_op").map(AtomicOp::from_index) {
+        match inst.atomic_op() {
             _ if inst.op == Op::MemoryBarrier => refuse("a memory fence that is no barrier"),
-            _ if inst.index("order").is_some_and(|order| order != Order::Relaxed as u32) => {
+            _ if inst.order().is_some_and(|order| order != Order::Relaxed) => {
                 refuse("an atomic with an order other than memory_order_relaxed")
             }
             Some(op @ (AtomicOp::IMin | AtomicOp::IMax)) => Ok(Some(by_exchange(b, inst, op))),
@@ -38,7 +38,7 @@ fn expand(b: &Builder, inst: &Instruction) -> Option<Value> {
         (Op::UMulHigh, &[x, y]) => high_product(b, x, y),
         (Op::IMulHigh, &[x, y]) => as_signed_product(b, high_product(b, x, y), x, y),
         // HLSL has no such built-in value.
-        (Op::DispatchGroupCount, _) => b.u2u(32, b.load_input(Input::GroupCount(inst.indices[0] as u8).index())),
+        (Op::DispatchGroupCount, _) => b.u2u(32, b.load_input(Input::GroupCount(inst.dim()? as u8))),
         _ => return None,
     })
 }
@@ -48,10 +48,10 @@ fn by_exchange(b: &Builder, inst: &Instruction, op: AtomicOp) -> Value {
     let (attempt, done) = (b.add_block(&[Type::I32]), b.add_block(&[]));
     b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(Type::I32, 0)])));
     b.switch_to(attempt);
-    let (guess, mut indices) = (b.params(attempt)[0], inst.indices);
-    indices[0] = AtomicOp::CompareExchange as u32;
-    let seen =
-        b.emit(inst.op, &[inst.args[0], updated(b, op, guess, inst.args[1], guess), guess], indices, &[Type::I32])[0];
+    let guess = b.params(attempt)[0];
+    let mut exchange = inst.clone();
+    exchange.set(Index::atomic_op, AtomicOp::CompareExchange);
+    let seen = b.emit_like(&exchange, &[inst.args[0], updated(b, op, guess, inst.args[1], guess), guess])[0];
     b.terminate(Terminator::branch(b.ieq(seen, guess), done, Edge::new(attempt, &[seen])));
     b.switch_to(done);
     guess

@@ -52,8 +52,8 @@ fn wide_result(b: &Builder, inst: &Instruction) -> Option<Pair> {
     let (op, pair) = (inst.op, |source: usize| Pair::of(b, inst.args[source]));
     Some(match op {
         Op::LoadPushConstant => {
-            let [low, high] = [0, 1].map(|half| b.load_push_word(inst.indices[0] * 2 + half));
-            Pair { low, high }
+            let first = inst.slot()? * 2;
+            Pair { low: b.load_push_word(first), high: b.load_push_word(first + 1) }
         }
         Op::U2U | Op::I2I if b.ty(inst.args[0]) == Type::I64 => pair(0),
         Op::U2U => Pair { low: inst.args[0], high: b.constant(Type::I32, 0) },

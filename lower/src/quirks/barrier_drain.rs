@@ -26,9 +26,9 @@ pub fn drain_barriers(module: &mut Module, kernel: FuncId) -> bool {
     let counter = module.globals.push(GlobalData { name, space: Space::Local, ty, align: 4, initializer: None });
     let counter = func.intern(Type::pointer(Space::Local), Def::Global(counter));
     let atomic = |b: &Builder, op: AtomicOp, value: u32| {
-        b.atomic(counter, b.constant(Type::I32, value), 0, op as u32, Scope::Workgroup as u32, Order::Relaxed as u32)
+        b.atomic(counter, b.constant(Type::I32, value), 0, op, Scope::Workgroup, Order::Relaxed)
     };
-    let barrier = |b: &Builder| b.control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+    let barrier = |b: &Builder| b.control_barrier(modes::LOCAL, Scope::Workgroup);
     Builder::at_start(func, Function::ENTRY, |b| {
         atomic(b, AtomicOp::Exchange, 0);
         barrier(b);

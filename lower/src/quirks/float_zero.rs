@@ -20,7 +20,7 @@ pub fn hide_float_zeros(func: &mut Function) {
             inst.op.info().is_alu && inst.op != Op::BCSel && inst.args.iter().any(|&arg| b.as_constant(arg).is_none());
         let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(b, arg)));
         let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { hidden(b, arg) } else { arg }).collect();
-        (args != inst.args).then(|| b.emit(inst.op, &args, inst.indices, &results))
+        (args != inst.args).then(|| b.emit_like(inst, &args))
     });
     for block in func.reachable_blocks() {
         let mut terminator = std::mem::take(&mut func[block].terminator);

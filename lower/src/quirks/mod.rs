@@ -18,7 +18,7 @@ use vulclan_ir::{Builder, Value};
 
 /// A zero that the driver cannot know when it compiles.
 pub(crate) fn opaque_zero(b: &Builder, bits: u32) -> Value {
-    b.u2u(bits, b.load_input(Input::Zero.index()))
+    b.u2u(bits, b.load_input(Input::Zero))
 }
 
 /// An integer or a float with the same bits, which the driver cannot know.

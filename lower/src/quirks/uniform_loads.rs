@@ -12,7 +12,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::analysis::{LoopId, Node, varying_values};
 use vulclan_ir::interface::{Input, KernelInterface};
-use vulclan_ir::ops::{Group, Reduction};
+use vulclan_ir::ops::{Group, Index, Reduction};
 use vulclan_ir::{Block, Builder, Flow, Function, Inst, Merge, Op, SecondaryMap, Type, Value};
 
 use super::hidden;
@@ -121,8 +121,8 @@ fn hide(b: &Builder, condition: Value) -> Value {
 
 fn guard(func: &mut Function, plan: &Plan) {
     let b = Builder::at_end(func, plan.way_in);
-    let lanes = b.reduce(b.ior(b.load_subgroup_invocation(), 1), Reduction::IOr as u32, Group::Subgroup as u32);
-    let (first, harmless) = (b.ine(lanes, 0), b.load_input(Input::Data.index()));
+    let lanes = b.reduce(b.ior(b.load_subgroup_invocation(), 1), Reduction::IOr, Group::Subgroup);
+    let (first, harmless) = (b.ine(lanes, 0), b.load_input(Input::Data));
     let mut live = FxHashMap::<Block, Value>::default();
     for &(block, reached) in &plan.blocks {
         let flag = match reached {
@@ -142,7 +142,8 @@ fn guard(func: &mut Function, plan: &Plan) {
                 let address = b.func()[id].args[0];
                 let chosen = b.bcsel(flag, address, harmless);
                 let load = &mut b.func_mut()[id];
-                (load.args[0], load.indices[0]) = (chosen, load.indices[0].min(HARMLESS_BYTES as u32));
+                load.args[0] = chosen;
+                load.set(Index::align, load.align().unwrap_or(1).min(HARMLESS_BYTES as u32));
             }
             b.func_mut()[block].insts.push(id);
         }

@@ -11,7 +11,7 @@ use super::opaque_zero;
 pub fn vary_load_addresses(func: &mut Function, cured: &FxHashSet<Value>) -> bool {
     let is_load = |inst: &Instruction| {
         (inst.op == Op::LoadGlobal && !cured.contains(&inst.result()))
-            || (inst.op == Op::GlobalAtomic && inst.indices[0] == AtomicOp::Load as u32)
+            || (inst.op == Op::GlobalAtomic && inst.atomic_op() == Some(AtomicOp::Load))
     };
     // Every lane runs the entry block.
     if !func.reachable_blocks()[1..].iter().any(|&block| func.body(block).any(is_load)) {
@@ -25,7 +25,7 @@ pub fn vary_load_addresses(func: &mut Function, cured: &FxHashSet<Value>) -> boo
         (is_load(inst) && b.block() != Function::ENTRY).then(|| {
             let mut args = inst.args.clone();
             args[0] = b.iadd(args[0], zero);
-            b.emit(inst.op, &args, inst.indices, &[b.ty(inst.result())])
+            b.emit_like(inst, &args)
         })
     })
 }

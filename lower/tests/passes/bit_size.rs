@@ -1,5 +1,5 @@
 use vulclan_ir::float::Format;
-use vulclan_ir::ops::{Class, index_names};
+use vulclan_ir::ops::{Class, Index};
 use vulclan_ir::{Instruction, Module, Op, Type};
 use vulclan_lower::numeric::bit_size::{Site, lower_bit_size};
 
@@ -103,7 +103,7 @@ fn a_fused_multiply_add_of_halves_still_rounds_once() {
 fn scans_keep_their_identities() {
     let words: Vec<u32> = (0..64u32).map(|index| index.wrapping_mul(0x9e37_79b9) >> 24).collect();
     for scan in ["reduce", "inclusive_scan", "exclusive_scan"] {
-        for reduction in index_names("reduction_op").unwrap().iter().filter(|name| !name.starts_with('f')) {
+        for reduction in Index::reduction_op.value_names().iter().filter(|name| !name.starts_with('f')) {
             let body = format!(
                 "%x: i8 = load %own align=4\n%r: i8 = {scan} %x reduction_op={reduction}\nstore %own, %r align=4\nreturn"
             );

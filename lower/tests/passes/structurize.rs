@@ -70,7 +70,7 @@ fn nesting_the_cycles_that_pass_no_barrier_keeps_the_result() {
         let (mut module, mut rng) = (random_graph(seed), fastrand::Rng::with_seed(seed));
         let func = function(&mut module);
         for block in func.reachable_blocks().into_iter().filter(|_| rng.u32(..5) == 0) {
-            Builder::at_end(func, block).control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+            Builder::at_end(func, block).control_barrier(modes::LOCAL, Scope::Workgroup);
         }
         // A work-item that is alone may pass any barriers.
         preserves(&mut module, 1, &[seed as u32], |module| {

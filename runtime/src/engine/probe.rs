@@ -73,11 +73,11 @@ fn probe(formats: &[Format], target: &Target) -> Module {
         (Builder::at_end(&mut func, Function::ENTRY), target.0.is_portable(), BufferSource::Argument(0));
     let address = |slot: usize| b.offset(b.load_push_constant(0), slot as u64 * 8);
     let load = |ty: Type, slot: usize| match is_bound {
-        true => b.bitcast(ty, b.load_buffer(slot as u32 * 2, source.index(), 0)),
+        true => b.bitcast(ty, b.load_buffer(slot as u32 * 2, source, 0)),
         false => b.load_global(ty, address(slot), 8, 0),
     };
     let store = |slot: usize, value| match is_bound {
-        true => b.store_buffer(slot as u32 * 2, b.to_bits(value), source.index(), 0),
+        true => b.store_buffer(slot as u32 * 2, b.to_bits(value), source, 0),
         false => b.store_global(address(slot), value, 8, 0),
     };
     for (first, format) in (0..).step_by(SLOTS).zip(formats) {

@@ -1,6 +1,6 @@
 //! Work-items together: their IDs, barriers, and the reductions and scans of sub-groups and work-groups.
 
-use vulclan_ir::ops::{Group, Reduction, Scope, index_names, modes};
+use vulclan_ir::ops::{Group, IndexValue, Reduction, Scope, modes};
 use vulclan_ir::{Op, Type};
 use vulclan_runtime::WorkSize;
 
@@ -22,8 +22,7 @@ pub fn tests() -> Vec<Test> {
     for size in [64, ODD_SIZE] {
         tests.push(Test::new(Vulkan, format!("subgroups/ids/{size}"), move |_| subgroup_ids(size)));
     }
-    for (name, index) in index_names("reduction_op").unwrap_or_default().iter().zip(0..) {
-        let reduction = Reduction::from_index(index);
+    for (name, reduction) in Reduction::named_values() {
         let types = [Type::I32, Type::I64, Type::F32, Type::F64]
             .into_iter()
             .filter(|&ty| reduction.op().info().result.accepts(ty));
@@ -64,9 +63,9 @@ fn ring(size: u64, mode: u32, setting: &mut Setting) -> Trial {
         let (own, result) = (at(b, ring, local_id, 8), at(b, params[0], id, 8));
         b.store(own, b.load(Type::I32, result, 8, 0), 8, 0);
         let pass = |count| {
-            b.control_barrier(mode, Scope::Workgroup as u32);
+            b.control_barrier(mode, Scope::Workgroup);
             let other = b.load(Type::I32, at(b, ring, b.umod(b.iadd(b.imul(local_id, 7), 33), size), 8), 8, 0);
-            b.control_barrier(mode, Scope::Workgroup as u32);
+            b.control_barrier(mode, Scope::Workgroup);
             b.store(own, b.iadd(b.imul(other, 3), b.u2u(32, id)), 8, 0);
             b.iadd(count, 1)
         };
@@ -90,7 +89,7 @@ fn scans(reduction: Reduction, ty: Type, group: Group, setting: &mut Setting) ->
         let small = || b.i2f(ty.bits(), b.imul(b.iadd(b.iand(bits, 1), 1), b.isub(b.iand(bits, 2), 1)));
         let value = if ty.is_float() { small() } else { bits };
         for (word, op) in (1..).zip([Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan]) {
-            b.store(b.offset(own, word * 8), b.emit(op, &[value], [reduction as u32, group as u32, 0], &[ty])[0], 8, 0);
+            b.store(b.offset(own, word * 8), b.scan(op, value, reduction, group), 8, 0);
         }
     })
 }

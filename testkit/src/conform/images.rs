@@ -49,7 +49,7 @@ fn random_image(kind: ImageKind, format: ImageFormat, setting: &mut Setting) -> 
 
 fn read(b: &Builder, params: &[Value], kind: ImageKind, format: ImageFormat, place: Value) -> Value {
     let color = if format.channel_type.is_float() { Type::F32 } else { Type::I32 }.with_lanes(4);
-    let color = b.image_read(color, params[0], params[1], place, kind as u32);
+    let color = b.image_read(color, params[0], params[1], place, kind);
     b.store(at(b, params[2], b.load_global_invocation_id(0), 16), color, 16, 0);
     color
 }
@@ -64,7 +64,7 @@ fn copy(kind: ImageKind, format: ImageFormat, setting: &mut Setting) -> Trial {
             let id = b.u2u(32, b.load_global_invocation_id(0));
             let coordinate = |axis: usize| b.umod(b.udiv(id, SIZE[..axis].iter().product::<u32>()), SIZE[axis]);
             let place = b.vec(&(0..kind.coordinates()).map(coordinate).collect::<Values>());
-            b.image_write(params[3], place, read(b, params, kind, format, place), kind as u32);
+            b.image_write(params[3], place, read(b, params, kind, format, place), kind);
         },
     )
 }

@@ -1,6 +1,6 @@
 //! Loads and stores of each type in each memory, loads that must not run, and atomics.
 
-use vulclan_ir::ops::{AtomicOp, Order, Scope, index_names, modes};
+use vulclan_ir::ops::{AtomicOp, IndexValue, Order, Scope, modes};
 use vulclan_ir::{Builder, MemType, Space, Type, Value, Values};
 
 use super::{Setting, Test, at};
@@ -30,8 +30,7 @@ pub fn tests() -> Vec<Test> {
         tests
             .push(Test::new(Vulkan, format!("memory/guarded-load/{name}"), move |setting| guarded_load(form, setting)));
     }
-    for (name, index) in index_names("atomic_op").unwrap_or_default().iter().zip(0..) {
-        let op = AtomicOp::from_index(index);
+    for (name, op) in AtomicOp::named_values() {
         for (space, ty) in
             [Space::Global, Space::Local].into_iter().flat_map(|space| [(space, Type::I32), (space, Type::I64)])
         {
@@ -44,7 +43,7 @@ pub fn tests() -> Vec<Test> {
 }
 
 fn barrier(b: &Builder) {
-    b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup as u32);
+    b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
 }
 
 /// Each work-item puts a value in the memory, right beside those of others, and fetches another.
@@ -120,8 +119,7 @@ fn atomic(op: AtomicOp, space: Space, ty: Type, setting: &mut Setting) -> Trial 
         let (own, first) =
             if space == Space::Local { (at(b, params[1], local_id, 32), params[1]) } else { (in_buffer, params[0]) };
         let [start, value] = [0, 8].map(|offset| b.load(ty, b.offset(in_buffer, offset), 8, 0));
-        let apply =
-            |place, expected| b.atomic(place, value, expected, op as u32, Scope::Device as u32, Order::Relaxed as u32);
+        let apply = |place, expected| b.atomic(place, value, expected, op, Scope::Device, Order::Relaxed);
         if space == Space::Local {
             [0, 16].into_iter().for_each(|offset| b.store(b.offset(own, offset), start, 8, 0));
             barrier(b);

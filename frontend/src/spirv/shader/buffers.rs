@@ -122,7 +122,7 @@ impl Body<'_, '_, '_> {
             return unsupported("the length of an array through a pointer that is not the buffer's own variable");
         };
         let (array, offset) = self.t.spirv.member(Place::of(self.t.spirv.pointee_type(block)?), inst.word(1)?)?;
-        let size = b.u2u(32, b.load_input(Input::BufferSize(argument as u8).index()));
+        let size = b.u2u(32, b.load_input(Input::BufferSize(argument as u8)));
         Ok(b.udiv(b.usub_sat(size, offset), self.t.element(array)?.1))
     }
 }

@@ -103,7 +103,7 @@ impl Body<'_, '_, '_> {
             has_cleared = true;
         }
         if has_cleared {
-            b.control_barrier(modes::LOCAL, Scope::Workgroup as u32);
+            b.control_barrier(modes::LOCAL, Scope::Workgroup);
         }
         Ok(())
     }
