@@ -9,7 +9,7 @@ use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
 use crate::pacing::{History, KEPT_SIGNATURES};
 use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
-use crate::{Buffer, Device, Result, lock};
+use crate::{Buffer, Device, Executable, Result, lock};
 
 pub struct Kernel {
     interface: KernelInterface,
@@ -58,6 +58,15 @@ impl Kernel {
         }
     }
 
+    /// Compiles what a launch will need, and gives what the driver says of it. That may be nothing.
+    pub fn executables(&self, range: NdRange, bindings: &[Binding]) -> Result<Vec<Executable>> {
+        let mut executables = Vec::new();
+        for (first_group, _) in range.regions() {
+            executables.extend(self.pipeline(range, bindings, first_group).executables(range.shape_of(first_group))?);
+        }
+        Ok(executables)
+    }
+
     /// The one for the groups that have the shape of `first_group`. It may not be compiled yet.
     pub(crate) fn pipeline(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> Arc<Pipeline> {
         let launch = Launch { interface: &self.interface, range, bindings };
@@ -100,7 +109,7 @@ impl Kernel {
 }
 
 fn upload_data(device: &Arc<Device>, interface: &KernelInterface) -> Result<Option<(Arc<Buffer>, u64)>> {
-    let Some(data) = &interface.data else { return Ok(None) };
+    let Some(data) = interface.data.as_ref().filter(|_| !device.adapter().is_null_device()) else { return Ok(None) };
     let buffer = Buffer::new(device, data.room() as usize)?;
     let start = buffer.address_for(interface);
     let address = data.place_in(start);

@@ -23,12 +23,14 @@ mod instance;
 mod kernel;
 mod logical;
 mod memory;
+mod null_device;
 mod pacing;
 mod pipeline;
 mod queues;
 mod quirks;
 mod rect;
 mod split;
+mod statistics;
 mod stream;
 
 use std::collections::VecDeque;
@@ -46,8 +48,10 @@ pub use host::{HostMemory, Reclaim};
 pub use image::Image;
 pub use instance::{InstanceOptions, adapters};
 pub use kernel::Kernel;
+pub use null_device::{KnownFloats, null_device_environment};
 pub use pipeline::PipelineStore;
 pub use rect::{Pitches, Rect};
+pub use statistics::{Executable, Listing, Statistic, StatisticValue};
 pub use stream::{Outcome, Stream};
 
 /// A panic has become an error code in the OpenCL driver, and the program goes on.

@@ -89,6 +89,11 @@ fn create(adapter: &Adapter) -> Result<ash::Device> {
     if adapter.extensions.required_subgroup_size.is_some() {
         info = info.push_next(&mut size_control);
     }
+    let mut statistics =
+        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
+    if adapter.gives_statistics() {
+        info = info.push_next(&mut statistics);
+    }
     // SAFETY: the adapter belongs to this instance, and all that `info` points to outlives the call.
     unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }.map_err(failed("vkCreateDevice"))
 }

@@ -11,6 +11,7 @@ use vulclan_ir::interface::{KernelInterface, spec};
 use crate::compilers::Compilers;
 use crate::error::failed;
 use crate::logical::Logical;
+use crate::statistics::{self, Executable};
 use crate::{Error, Result, lock};
 
 pub(crate) type SpecConstants = [u32; spec::COUNT as usize];
@@ -120,7 +121,8 @@ impl Shader {
     /// Each pipeline has a cache of its own, so that none grows and no two compiles contend for one.
     fn compile(&self, constants: &SpecConstants) -> Result<vk::Pipeline> {
         let _span = tracing::info_span!("pipeline", kernel = ?self.entry_point, ?constants).entered();
-        let Some(store) = &self.store else { return self.create_pipeline(constants, vk::PipelineCache::null()) };
+        let create = |cache| self.create_pipeline(constants, cache, vk::PipelineCreateFlags::empty());
+        let Some(store) = &self.store else { return create(vk::PipelineCache::null()) };
         let device = &self.logical.raw;
         let key = [&self.logical.adapter.cache_identity[..], bytemuck::cast_slice(constants)].concat();
         let stored = store.load(&key).unwrap_or_default();
@@ -128,9 +130,9 @@ impl Shader {
         unsafe {
             let info = vk::PipelineCacheCreateInfo::default().initial_data(&stored);
             let Ok(cache) = device.create_pipeline_cache(&info, None) else {
-                return self.create_pipeline(constants, vk::PipelineCache::null());
+                return create(vk::PipelineCache::null());
             };
-            let pipeline = self.create_pipeline(constants, cache);
+            let pipeline = create(cache);
             let data = device.get_pipeline_cache_data(cache).unwrap_or_default();
             device.destroy_pipeline_cache(cache, None);
             if pipeline.is_ok() && data.len() > size_of::<vk::PipelineCacheHeaderVersionOne>() && data != stored {
@@ -140,7 +142,12 @@ impl Shader {
         }
     }
 
-    fn create_pipeline(&self, constants: &SpecConstants, cache: vk::PipelineCache) -> Result<vk::Pipeline> {
+    fn create_pipeline(
+        &self,
+        constants: &SpecConstants,
+        cache: vk::PipelineCache,
+        flags: vk::PipelineCreateFlags,
+    ) -> Result<vk::Pipeline> {
         let entries: Vec<_> = (0..spec::COUNT)
             .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
             .collect();
@@ -160,7 +167,7 @@ impl Shader {
                 stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
             }
         }
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage).layout(self.layout);
         // SAFETY: the module and the layout are alive, and all that `info` points to outlives the call.
         let created = unsafe { self.logical.raw.create_compute_pipelines(cache, &[info], None) };
         Ok(created.map_err(|(_, result)| failed("vkCreateComputePipelines")(result))?[0])
@@ -212,6 +219,21 @@ impl Pipeline {
             *lock(&self.state) = compiled.map_or_else(State::Failed, State::Ready);
             self.changed.notify_all();
         }
+    }
+
+    /// Compiles a copy of it for the driver to describe, and gives nothing if the driver cannot.
+    pub fn executables(&self, work_group_size: [u32; 3]) -> Result<Vec<Executable>> {
+        let logical = &self.shader.logical;
+        let is_described = logical.adapter.gives_statistics();
+        let flags = if is_described { statistics::CAPTURE } else { vk::PipelineCreateFlags::empty() };
+        let copy = self.shader.create_pipeline(&self.constants, vk::PipelineCache::null(), flags)?;
+        // SAFETY: the copy was just made with those flags, and no submit has used it.
+        let executables = unsafe {
+            let described = is_described.then(|| statistics::describe(logical, copy, work_group_size));
+            logical.raw.destroy_pipeline(copy, None);
+            described.unwrap_or(Ok(Vec::new()))
+        };
+        logical.adapter.instance.check().and(executables)
     }
 
     pub fn wait(&self, timeout: Duration) {

@@ -2,7 +2,7 @@
 
 use vulclan_runner::{Adapter, DeviceKind, InstanceOptions};
 
-use crate::engine::{Engine, Interp, Vulkan};
+use crate::engine::{DryRun, Engine, Interp, Vulkan};
 use crate::{Device, Error, ErrorKind, Properties, Result, Target, log, settings};
 
 const INTERPRETER: &str = "interp";
@@ -138,6 +138,13 @@ impl Candidate {
         let adapter = if listed.process == std::process::id() { &listed.adapter } else { &self.list_again(listed)? };
         let engine = Vulkan::open(adapter, settings::forces_staging())?;
         let target = engine.target().clone().without(&self.masked_features)?;
+        Ok(Device::new(engine, target))
+    }
+
+    pub(crate) fn open_for_inspection(&self) -> Result<Device> {
+        let Some(listed) = &self.vulkan else { return self.open() };
+        let engine = DryRun::open(&listed.adapter)?;
+        let target = engine.target().clone();
         Ok(Device::new(engine, target))
     }
 

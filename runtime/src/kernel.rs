@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use vulclan_ir::interface::{Input, KernelInterface};
-use vulclan_ir::launch::Binding;
 
 use crate::engine::{Compiled, Job, Object};
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
@@ -13,8 +12,8 @@ use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parame
 pub const BUFFER_ALIGN: u32 = 16;
 
 pub struct Kernel {
-    device: Device,
-    program: Program,
+    pub(crate) device: Device,
+    pub(crate) program: Program,
     compiled: Arc<dyn Compiled>,
     /// For a launch with a pointer into the middle of a buffer.
     unaligned: OnceLock<Arc<dyn Compiled>>,
@@ -94,9 +93,7 @@ impl Kernel {
         }
         let sizes = self.parameters.iter().zip(args).enumerate();
         job.bindings.extend(sizes.filter_map(|(index, (parameter, arg))| arg.size_input(parameter, index)));
-        let is_unaligned =
-            |binding: &Binding| matches!(binding, Binding::Address(at) if at % u64::from(BUFFER_ALIGN) != 0);
-        if job.bindings.iter().any(is_unaligned) {
+        if !job.has_aligned_buffers() {
             job.kernel = self.unaligned()?;
         }
         let needed = job.described().local_layout().1;

@@ -68,6 +68,11 @@ impl Job {
         Launch { interface: self.kernel.interface(), range: self.range, bindings: &self.bindings }
     }
 
+    pub(crate) fn has_aligned_buffers(&self) -> bool {
+        let align = u64::from(crate::BUFFER_ALIGN);
+        !self.bindings.iter().any(|binding| matches!(binding, Binding::Address(at) if at % align != 0))
+    }
+
     pub(crate) fn add_hidden(&mut self, input: Input, buffer: &Buffer) {
         let object = Object::Buffer { whole: buffer.clone(), reach: buffer.clone() };
         self.objects.push((Some(self.bindings.len()), object));

@@ -1,6 +1,7 @@
 //! The one interface behind [`crate::Device`], which Vulkan, the interpreter and the checker implement.
 
 mod checker;
+mod dry_run;
 mod interp;
 mod job;
 mod probe;
@@ -17,6 +18,7 @@ use vulclan_runner::{self as runner, CommandOptions};
 
 pub(crate) use checker::Checker;
 pub use checker::{Finding, OnFinding, Snapshot};
+pub(crate) use dry_run::DryRun;
 pub(crate) use interp::{Interp, InterpreterMemory};
 pub use job::Job;
 pub(crate) use job::Object;
@@ -58,6 +60,10 @@ pub(crate) trait Stream: Send {
 pub(crate) trait Compiled: Any + Send + Sync {
     fn interface(&self) -> &KernelInterface;
     fn prints(&self) -> bool;
+
+    fn on_vulkan(&self) -> Option<&runner::Kernel> {
+        None
+    }
 }
 
 /// A kernel that an engine made, as its own type.

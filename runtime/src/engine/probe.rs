@@ -25,6 +25,9 @@ pub struct Observed {
 }
 
 pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
+    if let Some(runner::KnownFloats { fused_fma, keeps_denormals }) = device.adapter().known_floats() {
+        return Ok(Observed { fused_fma, keeps_denormals, shares_addresses: false });
+    }
     let formats = &[Format(32), Format(64)][..1 + usize::from(target.0.features.fp64)];
     // (1 + e)^2 - (1 + 2e) is e^2, which is lost if the product is rounded first.
     let epsilon = |format: Format| format.ulp(1.0);

@@ -174,4 +174,8 @@ impl Compiled for Loaded {
     fn prints(&self) -> bool {
         self.interface().has_input(Input::Printf)
     }
+
+    fn on_vulkan(&self) -> Option<&runner::Kernel> {
+        Some(&self.0)
+    }
 }

@@ -7,6 +7,8 @@ mod devices;
 mod exec;
 mod fuzz;
 mod harness;
+mod inspect;
+mod launch;
 mod manual;
 mod options;
 mod output;
@@ -47,8 +49,11 @@ enum Command {
     /// Compile kernels to a Vulkan SPIR-V module, with a JSON description of how to launch them
     Compile(compile::Args),
     /// Run one kernel
-    #[command(after_help = run::ARGUMENT_HELP)]
+    #[command(after_help = launch::ARGUMENT_HELP)]
     Run(run::Args),
+    /// Compile a kernel as a launch would, and show the driver's statistics and machine code
+    #[command(after_help = launch::ARGUMENT_HELP)]
+    Inspect(inspect::Args),
     /// Run case files in piglit's format against their expected values
     Test(test::Args),
     /// Test a device against what Vulkan and OpenCL require
@@ -73,6 +78,7 @@ fn main() -> ExitCode {
         Command::Target(args) => devices::print_target(&args),
         Command::Compile(args) => compile::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Conform(args) => conform::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),

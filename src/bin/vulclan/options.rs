@@ -98,7 +98,19 @@ impl DeviceChoice {
 
     pub fn open(&self) -> Result<Device> {
         let select = if self.mask.is_portable() { Device::select_portable } else { Device::select };
-        let device = select(self.device.as_deref().unwrap_or_default())?;
+        self.masked(select(self.device.as_deref().unwrap_or_default())?)
+    }
+
+    /// An AMD chip takes the place of the device that is chosen.
+    fn open_for_inspection(&self, chip: Option<&str>) -> Result<Device> {
+        let is_portable = self.mask.is_portable();
+        self.masked(match chip {
+            Some(chip) => Device::amd_chip_for_inspection(chip, is_portable)?,
+            None => Device::select_for_inspection(self.device.as_deref().unwrap_or_default(), is_portable)?,
+        })
+    }
+
+    fn masked(&self, device: Device) -> Result<Device> {
         let target = self.mask.apply(device.target().clone())?;
         Ok(device.with_target(&target))
     }
@@ -128,6 +140,10 @@ impl DeviceArgs {
             warn_of_missing_cures(device.target(), own.target());
         }
         Ok(self.timeout.into_iter().fold(device, Device::with_timeout))
+    }
+
+    pub fn open_for_inspection(&self, chip: Option<&str>) -> Result<Device> {
+        self.adjust(self.choice.open_for_inspection(chip)?)
     }
 
     /// For one of many launches, none of which may hold up the rest.

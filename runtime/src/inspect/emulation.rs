@@ -1,0 +1,47 @@
+//! What a kernel uses and its target has no instruction for.
+
+use serde::Serialize;
+use vulclan_ir::{Function, Instruction, Module, Op, Target, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Emulation {
+    pub what: &'static str,
+    pub why: &'static str,
+}
+
+/// `module` has the kernel with its calls inlined, and nothing lowered.
+pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
+    let Some(kernel) = &module.kernel else { return Vec::new() };
+    let func = &module.functions[kernel.function];
+    let has = &target.features;
+    let uses_type = |lane: Type| func.uses().any(|value| func.ty(value).lane() == lane);
+    let uses_op = |ops: &[Op]| func.instructions().any(|inst| ops.contains(&inst.op));
+    let uses_op_on =
+        |ops: &[Op], lane: Type| func.instructions().any(|inst| ops.contains(&inst.op) && gives(func, inst, lane));
+    let lacks_fma = |lane: Type| !has.has_fused_fma(lane) && uses_op_on(&[Op::FFma], lane);
+
+    let mut found = Vec::new();
+    let mut note = |is_emulated: bool, what, why| found.extend(is_emulated.then_some(Emulation { what, why }));
+    note(!has.int8 && uses_type(Type::I8), "8-bit integers", "the target has none, so they are parts of words");
+    note(!has.int16 && uses_type(Type::I16), "16-bit integers", "the target has none, so they are parts of words");
+    note(!has.int64 && uses_type(Type::I64), "64-bit integers", "the target has none, so they are pairs of words");
+    note(!has.fp16 && uses_type(Type::F16), "halves", "the target has none that keep denormals and round to nearest");
+    note(lacks_fma(Type::F32), "fma of floats", "the target's own rounds twice");
+    note(lacks_fma(Type::F64), "fma of doubles", "the target's own rounds twice");
+    note(
+        !has.exact_division && uses_op_on(&[Op::FDiv, Op::FSqrt, Op::FRsq], Type::F64),
+        "division and roots of doubles",
+        "Vulkan promises them only a float's precision, so they are refined",
+    );
+    note(
+        !has.subgroups && uses_op(&[Op::SubgroupInvocation, Op::SubgroupId, Op::SubgroupSize, Op::SubgroupBarrier]),
+        "sub-groups",
+        "the target has none, so each work-item is one",
+    );
+    note(uses_op(&[Op::ImageRead]), "samplers", "Vulkan's own are less exact than OpenCL asks");
+    found
+}
+
+fn gives(func: &Function, inst: &Instruction, lane: Type) -> bool {
+    func.ty(inst.result()).lane() == lane
+}

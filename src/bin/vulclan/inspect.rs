@@ -1,0 +1,134 @@
+//! `vulclan inspect`.
+
+use std::fmt::Write;
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use vulclan_runner::{Executable, StatisticValue, null_device_environment};
+use vulclan_runtime::Inspection;
+use vulclan_testkit::files::{keep_inputs, write_files};
+
+use crate::launch::LaunchArgs;
+use crate::options::DeviceArgs;
+use crate::output::say;
+
+/// Set in the process that has the null device.
+const IS_CHILD: &str = "VULCLAN_INTERNAL_NULL_DEVICE";
+/// What RADV prints before it aborts at a chip that it does not know.
+const UNKNOWN_CHIP: &str = "Unknown family";
+/// What it prints of any chip that has not passed Khronos' tests, though nothing is run here.
+const NOT_CONFORMANT: &str = "is not a conformant Vulkan implementation";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    launch: LaunchArgs,
+    /// Compile for this AMD chip, such as navi21 or vega10, in place of a device. It needs RADV and no GPU
+    #[arg(long, value_name = "CHIP")]
+    gpu: Option<String>,
+    /// Print the machine code too
+    #[arg(long)]
+    asm: bool,
+    /// Write it all to this file, with each listing that the driver gives
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    if let Some(chip) = args.gpu.as_deref().filter(|_| std::env::var_os(IS_CHILD).is_none()) {
+        return run_on_null_device(chip);
+    }
+    keep_inputs(&args.launch.source.files().collect::<Vec<_>>(), args.json.as_slice())?;
+    let device = args.device.open_for_inspection(args.gpu.as_deref())?;
+    let launch = args.launch.prepare(&device, "")?;
+    let inspection = launch.kernel.inspect(&launch.size, &launch.arguments)?;
+    if let Some(path) = &args.json {
+        write_files(&[(path, inspection.to_json().into_bytes())])?;
+    }
+    let mut text = String::new();
+    describe(&mut text, &inspection, args.asm)?;
+    say(text.trim_end())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs the same command again, in a process whose only device is the chip's null device.
+fn run_on_null_device(chip: &str) -> Result<ExitCode> {
+    let unknown =
+        || format!("RADV knows no chip `{chip}`; its names are such as polaris10, vega20, navi21 and gfx1100");
+    ensure!(!chip.is_empty(), unknown());
+    let mut command = Command::new(std::env::current_exe().context("cannot find the command's own file")?);
+    command.args(std::env::args_os().skip(1)).envs(null_device_environment(chip)?).env(IS_CHILD, "1");
+    let finished =
+        command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).output().context("cannot start a process")?;
+    let printed = String::from_utf8_lossy(&finished.stderr);
+    let code = finished.status.code();
+    ensure!(code.is_some() || !printed.contains(UNKNOWN_CHIP), unknown());
+    for line in printed.lines().filter(|line| !line.contains(NOT_CONFORMANT)) {
+        _ = writeln!(std::io::stderr(), "{line}");
+    }
+    match code {
+        Some(code) => Ok(ExitCode::from(code as u8)),
+        None => bail!("RADV crashed while it compiled for {chip} ({})", finished.status),
+    }
+}
+
+fn shape([x, y, z]: [u32; 3]) -> String {
+    format!("{x}x{y}x{z}")
+}
+
+fn describe(text: &mut String, inspection: &Inspection, with_code: bool) -> std::fmt::Result {
+    writeln!(text, "{} on {} [{}]", inspection.kernel, inspection.device, inspection.driver)?;
+    let mut row = |name: &str, value: String| writeln!(text, "  {name:<16}{value}");
+    row("Work-group", shape(inspection.work_group_size))?;
+    row("Local memory", format!("{} bytes", inspection.local_memory_bytes))?;
+    let place = if inspection.is_scratch_in_buffer { ", in a buffer" } else { "" };
+    row("Scratch", format!("{} bytes for each work-item{place}", inspection.scratch_bytes))?;
+    let emulated = inspection.emulated.iter().map(|emulation| format!("{}: {}", emulation.what, emulation.why));
+    for (name, lines) in [("Specialised on", inspection.specialized_on.clone()), ("Emulated", emulated.collect())] {
+        row(name, if lines.is_empty() { "nothing".into() } else { lines.join(&format!("\n  {:16}", "")) })?;
+    }
+    if inspection.executables.is_empty() {
+        writeln!(
+            text,
+            "\nThis driver gives no statistics and no machine code. `--gpu navi21` shows those of an AMD chip."
+        )?;
+    }
+    for executable in &inspection.executables {
+        describe_statistics(text, executable)?;
+        if with_code {
+            describe_code(text, executable)?;
+        }
+    }
+    Ok(())
+}
+
+fn describe_statistics(text: &mut String, executable: &Executable) -> std::fmt::Result {
+    write!(text, "\n{}, for work-groups of {}", executable.name, shape(executable.work_group_size))?;
+    match executable.subgroup_size {
+        0 => writeln!(text)?,
+        size => writeln!(text, " in sub-groups of {size}")?,
+    }
+    let width = executable.statistics.iter().map(|statistic| statistic.name.chars().count()).max().unwrap_or(0);
+    for statistic in &executable.statistics {
+        let value = match statistic.value {
+            StatisticValue::Bool(value) => value.to_string(),
+            StatisticValue::Signed(value) => value.to_string(),
+            StatisticValue::Unsigned(value) => value.to_string(),
+            StatisticValue::Float(value) => value.to_string(),
+        };
+        writeln!(text, "  {:<width$}  {value}", statistic.name)?;
+    }
+    Ok(())
+}
+
+fn describe_code(text: &mut String, executable: &Executable) -> std::fmt::Result {
+    if executable.listings.is_empty() {
+        writeln!(text, "\nThis driver gives no machine code as text.")?;
+    }
+    let mut listings = executable.machine_code().into_iter();
+    listings.try_for_each(|listing| writeln!(text, "\n{}\n{}", listing.name, listing.text.trim_end()))
+}
