@@ -1,4 +1,4 @@
-//! A folder with the kernels and their twins compiled, and libclc. With it, timing kernels needs no compiler.
+//! A folder with the kernels and their GLSL versions compiled, and libclc. With it, timing kernels needs no compiler.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use vulclan_runtime::{BuildOptions, Program, Stage, Target, Tools};
 
 use crate::engines::opencl::host;
-use crate::workloads::{EMPTY, WORKLOADS};
+use crate::workloads::{EMPTY, Workload};
 
 pub struct Kit(pub PathBuf);
 
@@ -20,22 +20,24 @@ pub fn run(command: &mut Command) -> Result<()> {
 }
 
 impl Kit {
-    pub fn make(folder: &Path) -> Result<Kit> {
+    pub fn make(folder: &Path, workloads: &[&Workload]) -> Result<Kit> {
         std::fs::create_dir_all(folder)?;
         let kit = Kit(folder.to_owned());
         std::fs::copy(Tools::find().libclc?, kit.libclc())?;
-        kit.compile(host::KERNEL, host::SOURCE)?;
-        for workload in WORKLOADS.iter().chain([&EMPTY]) {
-            kit.compile(workload.name, workload.source)?;
+        kit.compile(host::KERNEL, host::SOURCE, "")?;
+        for workload in workloads.iter().copied().chain([&EMPTY]) {
+            if workload.lacking(&Target::default().extensions()).is_none() {
+                kit.compile(workload.name, workload.source, workload.build_options)?;
+            }
             let [source, module] = ["comp", "spv"].map(|ending| folder.join(workload.name).with_extension(ending));
-            std::fs::write(&source, workload.twin)?;
+            std::fs::write(&source, workload.glsl)?;
             run(Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).arg(module).arg(source))?;
         }
         Ok(kit)
     }
 
-    fn compile(&self, name: &str, source: &str) -> Result<()> {
-        let program = Program::from_source(source, &BuildOptions::new(), &Target::default())?;
+    fn compile(&self, name: &str, source: &str, options: &str) -> Result<()> {
+        let program = Program::from_source(source, &BuildOptions::parse(options)?, &Target::default())?;
         Ok(std::fs::write(self.program(name), program.to_binary(Stage::Executable))?)
     }
 
@@ -48,7 +50,7 @@ impl Kit {
         self.0.join(name).with_extension("bin")
     }
 
-    pub fn twin(&self, name: &str) -> Result<Vec<u32>> {
+    pub fn glsl(&self, name: &str) -> Result<Vec<u32>> {
         Ok(ash::util::read_spv(&mut std::fs::File::open(self.0.join(name).with_extension("spv"))?)?)
     }
 }

@@ -3,6 +3,7 @@
 mod chart;
 mod devices;
 mod engines;
+mod estimate;
 mod kit;
 mod measures;
 mod models;
@@ -18,7 +19,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use kit::Kit;
-use measures::{Bench, compiler, host, kernels, latency};
+use measures::{Bench, compiler, estimates, host, kernels, latency};
 use platforms::{OWN_DRIVER, Platform};
 use report::Report;
 use workloads::WORKLOADS;
@@ -36,6 +37,8 @@ enum Measure {
     Portable,
     /// Launches, transfers, maps, fills and allocation, against each other OpenCL driver
     Host,
+    /// The cycles that AMD's compiler expects, against GLSL. It needs RADV and no GPU
+    Estimates,
 }
 
 /// Times vulclan beside its peers.
@@ -61,6 +64,9 @@ struct Options {
     /// Draws the kernel times as SVG
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Writes the machine code behind the estimates, and RADV's own IRs
+    #[arg(long, value_name = "FOLDER")]
+    asm: Option<PathBuf>,
     /// Measures nothing, and makes a folder that runs on a machine with no compilers
     #[arg(long, value_name = "FOLDER")]
     bundle: Option<PathBuf>,
@@ -77,7 +83,7 @@ struct Options {
 const KIT: &str = "kit";
 
 fn bundle(folder: &Path) -> Result<()> {
-    Kit::make(&folder.join(KIT))?;
+    Kit::make(&folder.join(KIT), &WORKLOADS.each_ref())?;
     for name in ["vulclan-bench", "vulclan", OWN_DRIVER] {
         std::fs::copy(std::env::current_exe()?.with_file_name(name), folder.join(name))?;
     }
@@ -90,6 +96,7 @@ fn measure(bench: &mut Bench, measure: Measure) -> Result<()> {
         Measure::Host => host::against_peers(bench),
         Measure::Portable => kernels::in_portable_profile(bench),
         Measure::Interpreter => kernels::on_interpreters(bench),
+        Measure::Estimates => estimates::against_glsl(bench),
         Measure::Launch => latency::empty_launch(bench),
         _ if !bench.has_clang => {
             bench.report.leave_out(format!("{measure:?}, which needs clang"));
@@ -109,14 +116,18 @@ fn run(options: Options) -> Result<()> {
     let named = options.opencl.iter().map(|path| Platform::named_by(path)).collect::<Result<Vec<_>>>()?;
     let work = tempfile::tempdir()?;
     let bundled = std::env::current_exe()?.with_file_name(KIT);
+    // The other measures have kernels of their own choice.
+    let is_narrow = matches!(options.measures[..], [Measure::Estimates | Measure::Kernels]);
+    let in_kit = if is_narrow { workloads.clone() } else { WORKLOADS.iter().collect() };
     let mut bench = Bench {
-        kit: if bundled.is_dir() { Kit(bundled) } else { Kit::make(&work.path().join(KIT))? },
+        kit: if bundled.is_dir() { Kit(bundled) } else { Kit::make(&work.path().join(KIT), &in_kit)? },
         report: Report::new(),
         rounds: options.rounds.into(),
         workloads,
         drivers: if options.vulkan.is_empty() { vec![None] } else { options.vulkan.into_iter().map(Some).collect() },
         platforms: if named.is_empty() { Platform::installed() } else { named },
         has_clang: vulclan_runtime::Tools::find().clang.is_ok(),
+        listings: options.asm,
         work: work.path().into(),
     };
     for &chosen in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {

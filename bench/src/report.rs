@@ -75,6 +75,20 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
+impl Summary {
+    pub fn name(self) -> &'static str {
+        ["geometric mean", "median", "worst"][self as usize]
+    }
+}
+
+impl Goal {
+    /// What follows the ratio on its line.
+    pub fn verdict(&self) -> String {
+        let word = if self.is_met { "within" } else { "MISSES" };
+        self.at_most.map(|limit| format!("  {word} {limit}")).unwrap_or_default()
+    }
+}
+
 impl Row {
     pub fn new(name: &str, ours: f64, other: f64) -> Row {
         Row { name: name.into(), ours, other, ratio: ours / other }
@@ -166,10 +180,8 @@ impl fmt::Display for Comparison {
         for name in &self.missing {
             writeln!(f, "  {name:<24} not measured")?;
         }
-        for Goal { summary, ratio, at_most, is_met } in &self.goals {
-            let name = ["geometric mean", "median", "worst"][*summary as usize];
-            let verdict = at_most.map(|limit| format!("  {} {limit}", if *is_met { "within" } else { "MISSES" }));
-            writeln!(f, "  {name:<48} {ratio:>7.3}{}", verdict.unwrap_or_default())?;
+        for goal in &self.goals {
+            writeln!(f, "  {:<48} {:>7.3}{}", goal.summary.name(), goal.ratio, goal.verdict())?;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use vulclan_runtime::{BuildOptions, Program, Target};
 use crate::devices::Identity;
 use crate::engines::opencl::host::{Host, Operation};
 use crate::engines::{Engine, Kind, Loaded};
+use crate::estimate::Chip;
 use crate::kit::Kit;
 use crate::workloads::{Scale, Task};
 
@@ -40,6 +41,7 @@ pub enum Request {
     Devices(Kind),
     /// Gives the driver's name.
     Open(Kind),
+    /// Gives what the device lacks to run the kernel, if anything.
     Load(String, Scale),
     /// Readies a host measure, which then stands in for a kernel's launch.
     Prepare(Operation),
@@ -52,6 +54,10 @@ pub enum Request {
     Target,
     /// Takes every kernel of a program binary through vulclan's stages, as a launch on this target would.
     Compile(PathBuf, String),
+    /// Opens RADV's null device, and gives the driver's name.
+    OpenChip(String),
+    /// Gives a kernel's [`crate::estimate::Estimates`] on that chip.
+    Estimate(String),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -175,10 +181,13 @@ impl Subject {
 pub fn serve(kit: &Kit) -> Result<()> {
     let mut engine = None::<&'static dyn Engine>;
     let mut subject = None::<Subject>;
+    let mut chip = None::<Chip>;
     let mut answer = |request| -> Result<Value> {
         Ok(match (request, engine, &mut subject) {
             (Request::Target, ..) => json!(vulclan_runtime::Device::open()?.target().to_json()),
             (Request::Compile(path, target), ..) => json!(compile(&path, &Target::from_json(&target)?)?),
+            (Request::OpenChip(name), ..) => json!(chip.insert(Chip::open(&name)?).driver()),
+            (Request::Estimate(name), ..) => json!(chip.as_ref().context("no chip is open")?.estimate(&name, kit)?),
             (Request::Devices(kind), ..) => json!(kind.devices()?),
             (Request::Open(kind), ..) => json!(engine.insert(Box::leak(kind.open()?)).driver()),
             (Request::Build(name), Some(engine), _) => {
@@ -186,6 +195,9 @@ pub fn serve(kit: &Kit) -> Result<()> {
             }
             (Request::Load(name, scale), Some(engine), _) => {
                 let task = Task::new(&name, scale)?;
+                if let Some(lacking) = engine.lacking(task.workload) {
+                    return Ok(json!(lacking));
+                }
                 let kernel = engine.load(&task, kit)?;
                 subject = Some(Subject::Kernel(task, kernel));
                 Value::Null

@@ -76,7 +76,7 @@ impl Engine for Bare {
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        let (device, words) = (&self.device, kit.twin(task.workload.name)?);
+        let (device, words) = (&self.device, kit.glsl(task.workload.name)?);
         // SAFETY: each object is made on this device before it is used, and none is ever destroyed.
         unsafe {
             let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)?;

@@ -1,4 +1,4 @@
-//! A kernel's GLSL twin, through vulclan's runner.
+//! A kernel's GLSL version, through vulclan's runner.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use vulclan_runner::{Buffer, Command, CommandOptions, Device, DeviceKind, Kernel
 
 use super::{Engine, Loaded, TIMEOUT};
 use crate::kit::Kit;
-use crate::workloads::Task;
+use crate::workloads::{Task, Workload};
 
 pub struct Glsl(Arc<Device>);
 
@@ -29,6 +29,20 @@ pub fn chosen_device() -> Result<usize> {
     vulclan_runtime::Device::list()?.iter().position(|info| info.name == name).context("it needs a Vulkan device")
 }
 
+pub fn kernel(device: &Arc<Device>, task: &Task, kit: &Kit) -> Result<Kernel> {
+    let mut interface = KernelInterface { name: "main".into(), push_constant_size: 32, ..Default::default() };
+    for ty in [Type::pointer(Space::Global); 3].into_iter().chain([Type::I32]) {
+        interface.push_parameter(String::new(), ty);
+    }
+    Ok(Kernel::for_one_dispatch(device, &kit.glsl(task.workload.name)?, interface)?)
+}
+
+pub fn range(task: &Task) -> NdRange {
+    let [columns, rows] = task.global.map(|size| size as u64);
+    let [width, height] = task.workload.local.map(|size| size as u32);
+    NdRange { dimensions: 2, global: [columns, rows, 1], local: [width, height, 1], offset: [0; 3] }
+}
+
 impl Glsl {
     pub fn open() -> Result<Glsl> {
         Ok(Glsl(Device::open(
@@ -43,11 +57,11 @@ impl Engine for Glsl {
         self.0.adapter().driver.clone()
     }
 
+    fn lacking(&self, workload: &Workload) -> Option<String> {
+        workload.lacking(&vulclan_runtime::Device::open().ok()?.target().extensions())
+    }
+
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        let mut interface = KernelInterface { name: "main".into(), push_constant_size: 32, ..Default::default() };
-        for ty in [Type::pointer(Space::Global); 3].into_iter().chain([Type::I32]) {
-            interface.push_parameter(String::new(), ty);
-        }
         let upload = |words: &Vec<u32>| {
             let buffer = Buffer::new(&self.0, words.len() * 4)?;
             self.0.write(&buffer, 0, bytemuck::cast_slice(words)).map(|()| buffer)
@@ -55,12 +69,10 @@ impl Engine for Glsl {
         let buffers: Vec<_> =
             [&task.blank()].into_iter().chain(&task.data.inputs).map(upload).collect::<Result<_, _>>()?;
         let addresses = buffers.iter().map(|buffer| Binding::Address(buffer.address()));
-        let ([columns, rows], [width, height]) = (task.global, task.workload.local);
-        let (global, local) = ([columns as u64, rows as u64, 1], [width as u32, height as u32, 1]);
         Ok(Box::new(Launch {
             device: &self.0,
-            kernel: Arc::new(Kernel::for_one_dispatch(&self.0, &kit.twin(task.workload.name)?, interface)?),
-            range: NdRange { dimensions: 2, global, local, offset: [0; 3] },
+            kernel: Arc::new(kernel(&self.0, task, kit)?),
+            range: range(task),
             bindings: addresses.chain([Binding::Bytes(task.n.to_le_bytes().into())]).collect(),
             buffers,
         }))

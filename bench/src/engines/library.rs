@@ -3,15 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use vulclan_runner::Executable;
 use vulclan_runtime::{Arg, Buffer, BuildOptions, Device, DeviceKind, Kernel, Program, WorkSize};
 
 use super::{Engine, Loaded, TIMEOUT};
 use crate::kit::Kit;
-use crate::workloads::Task;
+use crate::workloads::{Task, Workload};
 
 pub struct Library(Device);
 
-struct Launch<'d> {
+pub struct Launch<'d> {
     device: &'d Device,
     kernel: Kernel,
     size: WorkSize,
@@ -31,14 +32,28 @@ impl Engine for Library {
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        let (device, name) = (&self.0, task.workload.name);
+        Ok(Box::new(Launch::new(&self.0, task, kit)?))
+    }
+
+    fn lacking(&self, workload: &Workload) -> Option<String> {
+        workload.lacking(&self.0.target().extensions())
+    }
+}
+
+impl<'d> Launch<'d> {
+    pub fn new(device: &'d Device, task: &Task, kit: &Kit) -> Result<Launch<'d>> {
+        let name = task.workload.name;
         let kernel =
             Program::from_file(kit.program(name), &BuildOptions::new(), device.target())?.kernel(name, device)?;
         let [a, b] = task.data.inputs.each_ref().map(|words| device.buffer_from(words));
         let output = device.buffer_from(&task.blank())?;
         let args = [Arg::buffer(&output), Arg::buffer(&a?), Arg::buffer(&b?), Arg::value(task.n)];
         let [global, local] = [task.global, task.workload.local].map(|sizes| sizes.map(|size| size as u64));
-        Ok(Box::new(Launch { device, kernel, size: WorkSize::new(&global).local(&local), args, output }))
+        Ok(Launch { device, kernel, size: WorkSize::new(&global).local(&local), args, output })
+    }
+
+    pub fn executables(&self) -> Result<Vec<Executable>> {
+        Ok(self.kernel.inspect(&self.size, &self.args)?.executables)
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod bare;
 pub mod cuda;
-mod glsl;
-mod library;
+pub mod glsl;
+pub mod library;
 pub mod opencl;
 
 use std::time::Duration;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::devices::Identity;
 use crate::kit::Kit;
-use crate::workloads::Task;
+use crate::workloads::{Task, Workload};
 pub use glsl::Glsl;
 pub use library::Library;
 use opencl::host::{Host, Operation};
@@ -74,6 +74,11 @@ pub trait Engine {
     /// The driver and its version.
     fn driver(&self) -> String;
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>>;
+
+    /// What the device lacks to run the kernel, if anything.
+    fn lacking(&self, _: &Workload) -> Option<String> {
+        None
+    }
 
     /// Builds the kernel as far as the driver would before a launch, and gives how long that took.
     fn build(&self, _: &Task) -> Result<Duration> {

@@ -57,7 +57,9 @@ fn clblast_gemm(bench: &Bench) -> Result<String> {
 
 pub fn against_clang(bench: &mut Bench) -> Result<()> {
     let gemm = clblast_gemm(bench).inspect_err(|error| bench.report.leave_out(error.to_string())).ok();
-    let own = bench.workloads.iter().map(|workload| (workload.name, workload.source));
+    // The extensions that need OpenCL C 3.0 are more than clang's back end knows.
+    let plain = bench.workloads.iter().filter(|workload| workload.build_options.is_empty());
+    let own = plain.map(|workload| (workload.name, workload.source));
     let (clang, mut rows) = (Tools::find().clang?, Vec::new());
     for (name, source) in own.chain(gemm.as_deref().map(|source| ("CLBlast's GEMM", source))) {
         let (binary, file) = (prepare(bench, "program.bin", source)?, bench.work.join("program.cl"));

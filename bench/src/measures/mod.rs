@@ -1,6 +1,7 @@
 //! What the benchmark measures, and against whom.
 
 pub mod compiler;
+pub mod estimates;
 mod growth;
 pub mod host;
 pub mod kernels;
@@ -30,6 +31,8 @@ pub struct Bench {
     /// The other OpenCL drivers.
     pub platforms: Vec<Platform>,
     pub has_clang: bool,
+    /// Where the estimates' machine code is written.
+    pub listings: Option<PathBuf>,
     /// Holds the caches and other files of this run.
     pub work: PathBuf,
 }

@@ -1,5 +1,6 @@
 //! Times contestants side by side. One that fails loses its figure for that row, and the rest go on.
 
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,13 +15,33 @@ pub type Unit = (&'static str, f64);
 pub const MILLISECONDS: Unit = ("ms", 1e3);
 pub const MICROSECONDS: Unit = ("µs", 1e6);
 
-/// For each row, its name and each contestant's median in seconds.
-pub struct Times(Vec<(&'static str, Vec<Option<f64>>)>);
+/// For each row, its name and each contestant's figure.
+pub struct Times(Vec<(&'static str, Vec<Figure>)>);
+
+#[derive(Clone, Copy)]
+enum Figure {
+    /// The median.
+    Seconds(f64),
+    Failed,
+    /// The device lacks a feature that the kernel needs.
+    Unsupported,
+}
+
+#[derive(Debug)]
+struct Lacks(String);
+
+impl fmt::Display for Lacks {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 fn ready(contestant: &Contestant, kit: &Kit, subject: Request) -> Result<Worker> {
     let mut worker = contestant.start(kit)?;
-    worker.ask::<()>(subject)?;
-    Ok(worker)
+    match worker.ask::<Option<String>>(subject)? {
+        Some(lacking) => Err(anyhow::Error::msg(Lacks(format!("{} ({}) lacks {lacking}", worker.name, worker.driver)))),
+        None => Ok(worker),
+    }
 }
 
 /// A worker that fails is ended, and the error takes its place.
@@ -70,11 +91,17 @@ pub fn race(
         let mut progress = format!("{name}:");
         for (contestant, figure) in contestants.iter().zip(time_row(&bench.kit, contestants, &subject, rounds)?) {
             match &figure {
-                Err(error) if contestant.is_peer => bench.report.leave_out(format!("{name}: {error:#}")),
+                Err(error) if contestant.is_peer || error.is::<Lacks>() => {
+                    bench.report.leave_out(format!("{name}: {error:#}"))
+                }
                 Err(error) => bench.report.fail(format!("{name}: {error:#}")),
                 Ok(seconds) => progress += &format!(" {} {:.3?},", contestant.name, Duration::from_secs_f64(*seconds)),
             }
-            figures.push(figure.ok());
+            figures.push(match figure {
+                Ok(seconds) => Figure::Seconds(seconds),
+                Err(error) if error.is::<Lacks>() => Figure::Unsupported,
+                Err(_) => Figure::Failed,
+            });
         }
         eprintln!("{}", progress.trim_end_matches(','));
         rows.push((name, figures));
@@ -90,7 +117,10 @@ impl Times {
         let mut missing = Vec::new();
         for (name, figures) in &self.0 {
             match pair.map(|side| figures[side]) {
-                [Some(ours), Some(other)] => rows.push(Row::new(name, ours * per_second, other * per_second)),
+                [Figure::Seconds(ours), Figure::Seconds(other)] => {
+                    rows.push(Row::new(name, ours * per_second, other * per_second))
+                }
+                [Figure::Unsupported, _] | [_, Figure::Unsupported] => {}
                 _ => missing.push(name.to_string()),
             }
         }
@@ -104,14 +134,16 @@ impl Times {
 
 #[cfg(test)]
 mod tests {
+    use super::Figure::{Failed, Seconds, Unsupported};
     use super::*;
     use crate::report::Summary;
 
     #[test]
     fn a_contestant_that_fails_spoils_only_its_own_comparisons() {
         let times = Times(vec![
-            ("saxpy", vec![Some(0.001), Some(0.002), Some(0.004), None]),
-            ("sort", vec![Some(0.001), Some(0.002), None, None]),
+            ("saxpy", vec![Seconds(0.001), Seconds(0.002), Seconds(0.004), Failed]),
+            ("sort", vec![Seconds(0.001), Seconds(0.002), Failed, Failed]),
+            ("life", vec![Seconds(0.001), Unsupported, Unsupported, Unsupported]),
         ]);
         let mut report = Report::new();
         for other in 1..4 {

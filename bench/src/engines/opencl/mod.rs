@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{Engine, Loaded};
 use crate::devices::Identity;
 use crate::kit::Kit;
-use crate::workloads::Task;
+use crate::workloads::{Task, Workload};
 use host::{Host, Operation};
 use session::{Session, Sizes, set_buffers};
 
@@ -73,11 +73,11 @@ impl OpenCl {
         Ok(OpenCl { session: Session::open(&device, setup.profiles)?, device, setup })
     }
 
-    fn kernel(&self, name: &str, source: &str, kit: &Kit) -> Result<Kernel> {
+    fn kernel(&self, name: &str, source: &str, options: &str, kit: &Kit) -> Result<Kernel> {
         let program = if self.setup.is_prebuilt {
             self.session.load(&std::fs::read(kit.program(name))?)?
         } else {
-            self.session.build(source)?
+            self.session.build(source, options)?
         };
         Ok(Kernel::create(&program, name)?)
     }
@@ -88,8 +88,12 @@ impl Engine for OpenCl {
         self.device.driver_version().unwrap_or_default()
     }
 
+    fn lacking(&self, workload: &Workload) -> Option<String> {
+        workload.lacking(&self.device.extensions().ok()?.split_whitespace().collect::<Vec<_>>())
+    }
+
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        let kernel = self.kernel(task.workload.name, task.workload.source, kit)?;
+        let kernel = self.kernel(task.workload.name, task.workload.source, task.workload.build_options, kit)?;
         let blank = task.blank();
         let contents = [&blank].into_iter().chain(&task.data.inputs);
         let buffers = contents.map(|words| self.session.buffer_from(words)).collect::<Result<Vec<_>>>()?;
@@ -101,14 +105,17 @@ impl Engine for OpenCl {
 
     fn build(&self, task: &Task) -> Result<Duration> {
         let started = Instant::now();
-        let kernel = Kernel::create(&self.session.build(task.workload.source)?, task.workload.name)?;
+        let kernel = Kernel::create(
+            &self.session.build(task.workload.source, task.workload.build_options)?,
+            task.workload.name,
+        )?;
         // Only a compiled kernel can answer this.
         kernel.get_local_mem_size(self.device.id())?;
         Ok(started.elapsed())
     }
 
     fn host(&self, operation: Operation, kit: &Kit) -> Result<Host<'_>> {
-        Host::new(&self.session, self.kernel(host::KERNEL, host::SOURCE, kit)?, operation)
+        Host::new(&self.session, self.kernel(host::KERNEL, host::SOURCE, "", kit)?, operation)
     }
 }
 

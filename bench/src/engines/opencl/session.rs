@@ -61,8 +61,8 @@ impl Session {
         Ok(Session { queue, context, raw: cl3::load_library().as_ref().map_err(|error| anyhow!("{error}"))? })
     }
 
-    pub fn build(&self, source: &str) -> Result<Program> {
-        Program::create_and_build_from_source(&self.context, source, "").map_err(anyhow::Error::msg)
+    pub fn build(&self, source: &str, options: &str) -> Result<Program> {
+        Program::create_and_build_from_source(&self.context, source, options).map_err(anyhow::Error::msg)
     }
 
     pub fn load(&self, binary: &[u8]) -> Result<Program> {
