@@ -4,15 +4,15 @@ use std::fmt;
 
 use crate::Result;
 
-/// The features, limits and faults of the device that code is made for.
+/// The capabilities, tuning and workarounds of the device that code is made for.
 ///
-/// The default has each cure that is right on all drivers, and assumes no more accuracy than Vulkan promises. Code
+/// The default has each workaround that is right on all drivers, and assumes no more accuracy than Vulkan promises. Code
 /// with fences or sub-group barriers needs lavapipe's own target to be right there.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Target(pub(crate) vulclan_runtime::Target);
 
 impl Target {
-    /// Reads what [`Target::to_json`] wrote. A field that is left out has its default.
+    /// Reads what [`Target::to_json`] wrote, in this release or an earlier one. A field may be left out.
     pub fn from_json(text: &str) -> Result<Target> {
         vulclan_runtime::Target::from_json(text).map(Target)
     }

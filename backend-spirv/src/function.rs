@@ -11,7 +11,7 @@ use rspirv::spirv::{
 use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::interface::{KernelInterface, spec};
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Value};
 
 use crate::NotLowered;
@@ -47,7 +47,7 @@ pub fn emit_entry_point(
     w: &mut Writer,
     func: &Function,
     interface: &KernelInterface,
-    features: &Features,
+    capabilities: &Capabilities,
 ) -> Result<(), NotLowered> {
     let (void, id) = (w.intern(Spv::TypeVoid, None, Vec::new()), w.id());
     let signature = w.intern(Spv::TypeFunction, None, ids(&[void]));
@@ -67,7 +67,7 @@ pub fn emit_entry_point(
     w.module.entry_points.push(Instruction::new(Spv::EntryPoint, None, None, operands));
     // The `WorkgroupSize` constant overrides this, but some tools want it all the same.
     execution_mode(w, id, ExecutionMode::LocalSize, &[1, 1, 1]);
-    request_float_controls(w, id, func, features);
+    request_float_controls(w, id, func, capabilities);
     Ok(())
 }
 
@@ -79,31 +79,31 @@ fn execution_mode(w: &mut Writer, entry: Word, mode: ExecutionMode, values: &[u3
 }
 
 /// Without these, Vulkan leaves open how a result is rounded, and may assume that no value is a NaN or infinite.
-fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, features: &Features) {
+fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, capabilities: &Capabilities) {
     let widths: BTreeSet<u32> =
         func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
     for bits in widths {
-        let (index, width) = (Features::float_index(bits), bits.ilog2() as usize - 4);
+        let width = bits.ilog2() as usize - 4;
         let mut request = |offered: bool, mode, capability, properties: [&'static str; 3]| {
             if offered {
                 w.require(capability, Some(properties[width]));
                 execution_mode(w, entry, mode, &[bits]);
             }
         };
-        // A target has halves only if it offers the first two for them.
         let properties =
             ["shaderRoundingModeRTEFloat16", "shaderRoundingModeRTEFloat32", "shaderRoundingModeRTEFloat64"];
-        let offered = bits == 16 || features.round_to_even[index];
+        let offered = capabilities.round_to_even.of(bits);
         request(offered, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE, properties);
         let properties = [
             "shaderSignedZeroInfNanPreserveFloat16",
             "shaderSignedZeroInfNanPreserveFloat32",
             "shaderSignedZeroInfNanPreserveFloat64",
         ];
-        let offered = bits == 16 || features.preserve_special_values[index];
+        let offered = capabilities.preserve_special_values.of(bits);
         request(offered, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, properties);
         let properties = ["shaderDenormPreserveFloat16", "shaderDenormPreserveFloat32", "shaderDenormPreserveFloat64"];
-        let offered = [features.preserve_half_denormals, false, features.preserve_double_denormals][width];
+        // OpenCL lets singles lose theirs, which is faster on many GPUs.
+        let offered = bits != 32 && capabilities.preserve_denormals.of(bits);
         request(offered, ExecutionMode::DenormPreserve, Capability::DenormPreserve, properties);
     }
 }

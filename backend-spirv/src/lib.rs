@@ -8,8 +8,7 @@ mod images;
 mod memory;
 mod writer;
 
-use vulclan_ir::Module;
-use vulclan_ir::target::Features;
+use vulclan_ir::{Module, Target};
 
 use writer::Writer;
 
@@ -25,7 +24,7 @@ pub struct Binary {
 }
 
 /// One module with an entry point for the kernel of each of `modules`.
-pub fn emit(modules: &[Module], features: &Features) -> Result<Binary, NotLowered> {
+pub fn emit(modules: &[Module], target: &Target) -> Result<Binary, NotLowered> {
     let mut kernels = Vec::new();
     for module in modules {
         let kernel = module.kernel.as_ref().ok_or_else(|| NotLowered("a module with no kernel".into()))?;
@@ -33,11 +32,11 @@ pub fn emit(modules: &[Module], features: &Features) -> Result<Binary, NotLowere
     }
     let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(memory::orders_memory));
     let local_bytes = kernels.iter().map(|(_, interface)| interface.local_memory_size).max().unwrap_or(0);
-    let used = Features { vulkan_memory_model: orders_memory && features.vulkan_memory_model, ..*features };
-    let has_addresses = features.device_addresses && !kernels.iter().all(|(_, interface)| interface.binds_memory);
-    let mut writer = Writer::new(&used, local_bytes.div_ceil(4).max(1), has_addresses);
+    let has_addresses =
+        target.capabilities.device_addresses && !kernels.iter().all(|(_, interface)| interface.binds_memory);
+    let mut writer = Writer::new(target, local_bytes.div_ceil(4).max(1), has_addresses, orders_memory);
     for (func, interface) in kernels {
-        function::emit_entry_point(&mut writer, func, interface, features)?;
+        function::emit_entry_point(&mut writer, func, interface, &target.capabilities)?;
     }
     Ok(writer.finish())
 }

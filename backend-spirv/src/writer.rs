@@ -8,8 +8,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
 use vulclan_ir::interface::spec;
-use vulclan_ir::target::Features;
-use vulclan_ir::{Scalar, Type};
+use vulclan_ir::{Scalar, Target, Type};
 
 use crate::Binary;
 
@@ -39,15 +38,15 @@ pub fn ids(ids: &[Word]) -> Vec<Operand> {
 }
 
 impl Writer {
-    pub fn new(features: &Features, local_words: u32, has_addresses: bool) -> Writer {
-        let uses_vulkan_memory_model = features.vulkan_memory_model;
+    pub fn new(target: &Target, local_words: u32, has_addresses: bool, orders_memory: bool) -> Writer {
+        let uses_vulkan_memory_model = orders_memory && target.capabilities.vulkan_memory_model;
         let mut writer = Writer {
             module: dr::Module::new(),
             code: Vec::new(),
             uses_vulkan_memory_model,
-            has_implicit_fences: features.implicit_fences,
-            has_lockstep_subgroups: features.lockstep_subgroups,
-            is_portable: !features.device_addresses,
+            has_implicit_fences: target.workarounds.implicit_fences,
+            has_lockstep_subgroups: target.workarounds.lockstep_subgroups,
+            is_portable: !target.capabilities.device_addresses,
             glsl: 1,
             spec_constants: Default::default(),
             next_id: 2,

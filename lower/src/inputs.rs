@@ -23,7 +23,7 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target
         Some(b.load_argument(offset / 8))
     });
     interface.block_size = interface.block_size.next_multiple_of(8);
-    let room = target.limits.push_constant_bytes.max(8) / 8 * 8;
+    let room = target.capabilities.push_constant_bytes.max(8) / 8 * 8;
     interface.push_constant_size = interface.block_size.min(room);
     interface.spill_offset = (interface.block_size > room).then_some(room - 8);
 
@@ -35,7 +35,7 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target
             slots.entry(slot).or_insert_with(|| match interface.spill_offset {
                 Some(spill) if slot * 8 >= spill => {
                     let address = b.iadd(b.load_push_constant(spill / 8), slot * 8);
-                    Place::in_input(b, &target.features, Input::Block, address, 8).load(Type::I64)
+                    Place::in_input(b, target, Input::Block, address, 8).load(Type::I64)
                 }
                 _ => b.load_push_constant(slot),
             });

@@ -17,6 +17,8 @@ pub(crate) struct Instance {
     pub raw: ash::Instance,
     /// The latest version of Vulkan that may be used.
     pub version: u32,
+    /// The revision of Vulkan that the validation layer knows, if it is on.
+    pub validated_revision: Option<u32>,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, since the layer holds its address.
     complaints: Box<Complaints>,
@@ -79,7 +81,9 @@ impl Instance {
             })
         })?;
         let utils = validate.then(|| ext::debug_utils::Instance::new(&entry, &raw));
-        let mut instance = Instance { raw, version, messenger: None, complaints: Box::default(), _entry: entry };
+        let validated_revision = validate.then(|| validation_revision(&entry));
+        let mut instance =
+            Instance { raw, version, validated_revision, messenger: None, complaints: Box::default(), _entry: entry };
         if let Some(utils) = utils {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(
@@ -100,6 +104,13 @@ impl Instance {
         let complaints = std::mem::take(&mut *self.complaints.lock().unwrap_or_else(PoisonError::into_inner));
         if complaints.is_empty() { Ok(()) } else { Err(Error::Validation(complaints.join("\n"))) }
     }
+}
+
+fn validation_revision(entry: &ash::Entry) -> u32 {
+    // SAFETY: the loader is loaded.
+    let layers = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+    let layer = layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+    layer.map_or(0, |layer| vk::api_version_patch(layer.spec_version))
 }
 
 fn offers(entry: &ash::Entry, name: &CStr) -> bool {

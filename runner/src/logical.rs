@@ -1,10 +1,12 @@
 //! The Vulkan device itself. Everything that is made from it holds a reference, so it is destroyed last.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use ash::{ext, khr, vk};
 
+use crate::adapter::Features;
 use crate::error::failed;
 use crate::{Adapter, Error, Result};
 
@@ -56,24 +58,9 @@ impl Logical {
 
 /// Enables the features that the adapter's target has, and no others.
 fn create(adapter: &Adapter) -> Result<ash::Device> {
-    let has = &adapter.target.features;
-    let features = vk::PhysicalDeviceFeatures::default()
-        .shader_int64(true)
-        .shader_int16(has.int16)
-        .shader_float64(has.fp64)
-        .shader_storage_image_write_without_format(has.images);
-    let mut features_11 = vk::PhysicalDeviceVulkan11Features::default().storage_buffer16_bit_access(has.int16);
-    let mut features_12 = vk::PhysicalDeviceVulkan12Features::default()
-        .buffer_device_address(true)
-        .shader_float16(has.fp16)
-        .shader_int8(has.int8)
-        .storage_buffer8_bit_access(has.int8)
-        .shader_buffer_int64_atomics(has.int64_atomics)
-        .shader_shared_int64_atomics(has.int64_atomics && has.local_int64_atomics)
-        .shader_subgroup_extended_types(has.subgroups)
-        .vulkan_memory_model(has.vulkan_memory_model)
-        // Code for a target without the memory model uses this scope.
-        .vulkan_memory_model_device_scope(adapter.has_device_scope);
+    let mut features = Features::needed_for(&adapter.target.capabilities);
+    // Code for a target without the memory model uses this scope.
+    features.v12.vulkan_memory_model_device_scope = adapter.has_device_scope.into();
     let mut size_control = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
         .subgroup_size_control(true)
         .compute_full_subgroups(true);
@@ -81,10 +68,11 @@ fn create(adapter: &Adapter) -> Result<ash::Device> {
     let priorities = vec![1.0; adapter.queue_count as usize];
     let queues =
         [vk::DeviceQueueCreateInfo::default().queue_family_index(adapter.queue_family).queue_priorities(&priorities)];
-    let extensions: Vec<_> = adapter.extensions.enabled.iter().map(|name| name.as_ptr()).collect();
+    let names: BTreeSet<_> = adapter.extensions.enabled.iter().copied().chain(features.extensions()).collect();
+    let extensions: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
     if !adapter.target.is_portable() {
-        info = info.enabled_features(&features).push_next(&mut features_11).push_next(&mut features_12);
+        info = features.enable(info);
     }
     if adapter.extensions.required_subgroup_size.is_some() {
         info = info.push_next(&mut size_control);

@@ -5,6 +5,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use vulclan_ir::target::ByWidth;
+
 use crate::{Adapter, Error, Result};
 
 const CHIP_VARIABLE: &str = "RADV_FORCE_FAMILY";
@@ -42,11 +44,11 @@ const BEFORE_RDNA_2: [&str; 26] = [
     "GFX101",
 ];
 
-/// What a probe would find on the real chip, going by RADV's source. A pair is for singles and for doubles.
+/// What a probe would find on the real chip, going by RADV's source.
 #[derive(Clone, Copy, Debug)]
 pub struct KnownFloats {
-    pub fused_fma: [bool; 2],
-    pub keeps_denormals: [bool; 2],
+    pub fused_fma: ByWidth,
+    pub keeps_denormals: ByWidth,
 }
 
 impl Adapter {
@@ -63,7 +65,10 @@ impl Adapter {
     pub fn known_floats(&self) -> Option<KnownFloats> {
         let chip = self.amd_chip().filter(|_| self.is_null_device())?;
         let fuses_singles = !BEFORE_RDNA_2.iter().any(|start| chip.starts_with(start));
-        Some(KnownFloats { fused_fma: [fuses_singles, true], keeps_denormals: [false, true] })
+        Some(KnownFloats {
+            fused_fma: ByWidth { half: false, single: fuses_singles, double: true },
+            keeps_denormals: ByWidth { double: true, ..ByWidth::NONE },
+        })
     }
 }
 

@@ -2,44 +2,41 @@
 
 use ash::vk;
 use vulclan_ir::Target;
-use vulclan_ir::target::{Limits, Quirks};
+use vulclan_ir::target::{Driver, Workarounds};
 
-/// The two releases of lavapipe that were measured. One that may be between them gets the cures of both.
+/// The two releases of lavapipe that were measured.
 const OLD_MESA: (u32, u32) = (22, 3);
 const NEW_MESA: (u32, u32) = (26, 2);
+/// A GPU's driver takes large private arrays in its stride.
+const GPU_FUNCTION_SCRATCH_BYTES: u32 = 16 << 10;
 
 pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_info: &str) {
+    target.workarounds = Workarounds::needed_by(&identify(driver, driver_info));
     if driver != vk::DriverId::MESA_LLVMPIPE {
         // Only lavapipe is known to keep denormal halves unasked.
-        target.features.fp16 &= target.features.preserve_half_denormals;
-        target.quirks.loses_values_after_loops = driver == vk::DriverId::GOOGLE_SWIFTSHADER;
+        target.capabilities.fp16 &= target.capabilities.preserve_denormals.half;
+        target.tuning.function_scratch_bytes = GPU_FUNCTION_SCRATCH_BYTES;
         return;
     }
-    let version = mesa_version(driver_info);
-    let may_be_old = version.is_none_or(|version| version < NEW_MESA);
-    let may_be_new = version.is_none_or(|version| version > OLD_MESA);
-    target.features.exact_division = true;
-    target.features.lockstep_subgroups = true;
-    target.features.accesses_by_lane = true;
     let is_old = is_old_lavapipe(driver, driver_info);
-    target.features.implicit_fences = is_old;
-    target.features.short_offsets = is_old;
-    let Limits { push_constant_bytes, storage_buffers, .. } = target.limits;
-    target.limits = Limits { push_constant_bytes, storage_buffers, ..Limits::default() };
-    target.limits.unrolled_accesses = is_old.then_some(24);
-    target.quirks = Quirks {
-        loses_values_after_loops: may_be_old,
-        caps_loops: may_be_old,
-        folds_float_zero: may_be_old,
-        miscompares_longs: may_be_old,
-        miscounts_subgroups: may_be_old,
-        runs_inactive_uniform_loads: may_be_new,
-        folds_zero_division: may_be_new,
-        misorders_denormals: may_be_new,
-        loses_short_products: may_be_new,
-        abandons_barriers: true,
-        misrounds_doubles: true,
-    };
+    target.capabilities.exact_division = true;
+    target.tuning.accesses_by_lane = true;
+    target.tuning.short_offsets = is_old;
+    target.tuning.unrolled_accesses = is_old.then_some(24);
+}
+
+/// All that the driver may be.
+fn identify(driver: vk::DriverId, driver_info: &str) -> Vec<Driver> {
+    let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
+    let version = mesa_version(driver_info);
+    let candidates = [
+        (Driver::Lavapipe, is_lavapipe),
+        (Driver::Lavapipe22, is_old_lavapipe(driver, driver_info)),
+        (Driver::LavapipeBefore26, is_lavapipe && version.is_none_or(|version| version < NEW_MESA)),
+        (Driver::LavapipeAfter22, is_lavapipe && version.is_none_or(|version| version > OLD_MESA)),
+        (Driver::SwiftShader, driver == vk::DriverId::GOOGLE_SWIFTSHADER),
+    ];
+    candidates.into_iter().filter_map(|(driver, is_possible)| is_possible.then_some(driver)).collect()
 }
 
 /// Whether the driver is known to keep denormals, and not to fuse `Fma`.
@@ -66,20 +63,37 @@ fn mesa_version(driver_info: &str) -> Option<(u32, u32)> {
 mod tests {
     use super::*;
 
-    fn quirks_of(driver: vk::DriverId, info: &str) -> Quirks {
-        let mut target = Target { quirks: Quirks::all(false), ..Target::default() };
+    fn workarounds_of(driver: vk::DriverId, info: &str) -> Workarounds {
+        let mut target = Target::default();
         apply_known_behaviour(&mut target, driver, info);
-        target.quirks
+        target.workarounds
     }
 
     #[test]
-    fn a_release_that_was_not_measured_gets_every_cure() {
-        assert_eq!(quirks_of(vk::DriverId::MESA_LLVMPIPE, "Mesa 24.0.9 (LLVM 17.0.6)"), Quirks::all(true));
-        assert_eq!(quirks_of(vk::DriverId::MESA_LLVMPIPE, "a fork"), Quirks::all(true));
+    fn a_release_that_was_not_measured_gets_the_workarounds_of_both() {
+        let expected = Workarounds { lockstep_subgroups: true, ..Workarounds::default() };
+        assert_eq!(workarounds_of(vk::DriverId::MESA_LLVMPIPE, "Mesa 24.0.9 (LLVM 17.0.6)"), expected);
+        assert_eq!(workarounds_of(vk::DriverId::MESA_LLVMPIPE, "a fork"), expected);
     }
 
     #[test]
     fn other_drivers_pay_for_none() {
-        assert_eq!(quirks_of(vk::DriverId::MESA_RADV, "Mesa 22.3.6"), Quirks::all(false));
+        assert_eq!(workarounds_of(vk::DriverId::MESA_RADV, "Mesa 22.3.6"), Workarounds::none());
+    }
+
+    #[test]
+    fn halves_that_share_their_controls_with_doubles_are_native_if_both_keep_denormals() {
+        let has_halves = |double: bool, fp64: bool| {
+            let mut target = Target::default();
+            target.capabilities.fp16 = true;
+            target.capabilities.fp64 = fp64;
+            target.capabilities.denormal_independence = vulclan_ir::target::Independence::Singles;
+            target.capabilities.preserve_denormals.double = double;
+            apply_known_behaviour(&mut target, vk::DriverId::MESA_RADV, "Mesa 22.3.6");
+            target.settled().capabilities.fp16
+        };
+        assert!(has_halves(true, true));
+        assert!(has_halves(false, false));
+        assert!(!has_halves(false, true));
     }
 }

@@ -90,8 +90,8 @@ impl ShaderModule {
     }
 
     pub fn emit(lowered: Vec<Module>, target: &Target) -> Result<ShaderModule> {
-        let binary = vulclan_backend_spirv::emit(&lowered, &target.0.features)
-            .map_err(|error| Error::new(ErrorKind::Internal, error))?;
+        let binary =
+            vulclan_backend_spirv::emit(&lowered, &target.0).map_err(|error| Error::new(ErrorKind::Internal, error))?;
         let kernels = lowered.into_iter().filter_map(|module| Some(module.kernel?.interface)).collect();
         Ok(ShaderModule { words: binary.words, kernels, requirements: binary.requirements })
     }
@@ -187,7 +187,7 @@ impl Program {
     /// For a host that has no device addresses. They become offsets in one storage buffer, which is the last descriptor.
     pub fn compile_bound(&self, name: &str, target: &Target) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
         let mut target = target.clone();
-        target.0.features.accesses_by_lane = true;
+        target.0.tuning.accesses_by_lane = true;
         let mut lowered = self.lower(name, &target, crate::kernel::BUFFER_ALIGN, &mut |_, _| {})?;
         lowered.kernel.iter_mut().for_each(|kernel| kernel.interface.binds_memory = true);
         ShaderModule::emit(vec![lowered], &target)

@@ -60,10 +60,8 @@ impl Device {
     }
 
     /// The same device, running code that trusts its driver.
-    pub fn without_cures(mut self) -> Device {
-        let vulclan_ir::Target { features, limits, quirks } = &mut self.target.0;
-        (features.implicit_fences, features.lockstep_subgroups) = (false, false);
-        (limits.nesting_depth, *quirks) = (None, vulclan_ir::target::Quirks::all(false));
+    pub fn without_workarounds(mut self) -> Device {
+        self.target.0.workarounds = vulclan_ir::target::Workarounds::none();
         self
     }
 

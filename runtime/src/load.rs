@@ -102,7 +102,7 @@ impl Program {
                 Input::File(path) => Source::File(path),
                 Input::Text(text) => Source::Text(text, &options.headers),
             };
-            let mut compiled = clang.compile(source, &parsed, &target.0.features).map_err(Error::producer)?;
+            let mut compiled = clang.compile(source, &parsed, &target.0.capabilities).map_err(Error::producer)?;
             let includes = compiled.includes.take();
             Ok((Unit::produced(compiled, &parsed)?, includes))
         };

@@ -33,11 +33,11 @@ impl Properties {
     }
 
     pub fn image_formats(&self, target: &Target) -> &[ImageFormat] {
-        if target.0.features.images { &self.image_formats } else { &[] }
+        if target.0.capabilities.images { &self.image_formats } else { &[] }
     }
 
     /// Without sub-group arithmetic, each work-item is a sub-group.
     pub fn subgroup_size(&self, target: &Target) -> u32 {
-        if target.0.features.subgroups { self.limits.subgroup_size.max(1) } else { 1 }
+        if target.0.capabilities.subgroups { self.limits.subgroup_size.max(1) } else { 1 }
     }
 }

@@ -2,7 +2,7 @@
 
 use vulclan_backend_naga::Language;
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
-use vulclan_ir::target::Limits;
+use vulclan_ir::target::{ByWidth, Workarounds};
 
 use crate::compile::{Observer, describe_source};
 use crate::{Error, ErrorKind, Program, Result, Target};
@@ -26,10 +26,11 @@ pub struct ShaderSource {
 }
 
 /// The default target for these languages. WGSL refuses a barrier that it cannot show all work-items to reach, and so
-/// the two cures that branch on the work-item around barriers.
+/// the two workarounds that branch on the work-item around barriers.
 pub fn default_source_target() -> Target {
     let mut target = Target::default().portable();
-    (target.0.quirks.caps_loops, target.0.quirks.abandons_barriers) = (false, false);
+    target.0.workarounds.caps_loops = false;
+    target.0.workarounds.abandons_barriers = false;
     target
 }
 
@@ -46,10 +47,11 @@ impl Program {
         observe: &mut Observer,
     ) -> Result<ShaderSource> {
         let mut target = target.clone().portable();
-        let vulclan_ir::Target { features, limits, .. } = &mut target.0;
+        target.0.is_shading_language = true;
         // Their `fma` need not be fused, whatever the device's is.
-        (features.is_shading_language, features.fused_fma) = (true, [false; 2]);
-        (limits.push_constant_bytes, limits.nesting_depth) = (BLOCK_BYTES, Limits::default().nesting_depth);
+        target.0.capabilities.fused_fma = ByWidth::NONE;
+        target.0.capabilities.push_constant_bytes = BLOCK_BYTES;
+        target.0.workarounds.nesting_depth = Workarounds::default().nesting_depth;
         let fix_size = |interface: &mut KernelInterface| {
             interface.required_work_group_size.get_or_insert(options.local_size);
             interface.allows_partial_groups = false;

@@ -57,7 +57,7 @@ pub fn kernel(seed: u64, target: &Target) -> Trial {
         Given::int(0),
         Given::Local(local_bytes),
     ];
-    let floats: &[Type] = if target.features().fp64 { &[Type::F32, Type::F64] } else { &[Type::F32] };
+    let floats: &[Type] = if target.capabilities().fp64 { &[Type::F32, Type::F64] } else { &[Type::F32] };
     Trial::generate([GROUPS, local], arguments, |b, params| {
         let &[input, output, missing, zero, shared] = params else { unreachable!("there are five arguments") };
         let start = b.imul(b.load_global_invocation_id(0), u64::from(WORDS * 8));

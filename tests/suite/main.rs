@@ -33,4 +33,5 @@ mod saved_files;
 mod shaders;
 mod ssa_parameters;
 mod support;
+mod targets;
 mod weak_devices;

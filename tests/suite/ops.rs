@@ -96,7 +96,7 @@ fn emulated_ops() {
 
 #[test]
 fn fma_without_doubles() {
-    let target = edited(&weak_target(), serde_json::json!({"features": {"fp64": false}}));
+    let target = edited(&weak_target(), serde_json::json!({"capabilities": {"fp64": false}}));
     agree(&checked_device().with_target(&target), &[Type::F32], |op| op == Op::FFma);
 }
 

@@ -95,7 +95,7 @@ fn a_uniform_load_in_a_loop_stays_one_and_is_harmless_where_no_lane_runs() {
         if (out[get_global_id(0)] == 0) for (int i = 0; i != n; i++) s += p[i * (long)far];
         out[get_global_id(0)] = s + 7;
     }";
-    let target = edited(&vulclan::Target::default(), json!({"quirks": {"loses_values_after_loops": false}}));
+    let target = edited(&vulclan::Target::default(), json!({"workarounds": {"loses_values_after_loops": false}}));
     let target = Target::from_json(&target.to_json()).unwrap();
     assert!(after("inactive-loads", source, &target).contains("= reduce "));
     let kernel = device().build(source, &BuildOptions::new()).unwrap().kernel("k", &device()).unwrap();

@@ -8,7 +8,7 @@ use crate::support::{Folder, device, edited, quirk_is_set};
 /// `expected` is the buffer `out`, as it is printed.
 #[track_caller]
 fn needs_its_cure(quirk: &str, source: &str, launch: &str, expected: &str) {
-    let uncured = edited(device().target(), json!({"quirks": {quirk: false}}));
+    let uncured = edited(device().target(), json!({"workarounds": {quirk: false}}));
     // With AVX-512, lavapipe rounds doubles by an instruction that is right.
     let folder = Folder::new().env("GALLIUM_OVERRIDE_CPU_CAPS", "avx");
     let folder = folder.with("k.cl", source).with("uncured.json", uncured.to_json());
@@ -121,7 +121,7 @@ fn an_extended_integer_compares_with_a_constant() {
 #[test]
 fn a_loop_that_is_cut_short_is_an_error() {
     let source = "kernel void k(global uint *out, int n) { uint x = out[0]; for (int i = 0; i < n; i++) x = x * 3 + 1; out[0] = x; }";
-    let uncured = edited(device().target(), json!({"quirks": {"caps_loops": false}}));
+    let uncured = edited(device().target(), json!({"workarounds": {"caps_loops": false}}));
     let folder = Folder::new().with("k.cl", source).with("uncured.json", uncured.to_json());
     let run = |passes: u32, flags: &str| {
         folder.vulclan(&format!("run k.cl --global 1 --arg 1 --arg {passes} --check {flags}"))

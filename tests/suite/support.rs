@@ -26,7 +26,7 @@ pub fn checked_device() -> Device {
 }
 
 pub fn quirk_is_set(quirk: &str) -> bool {
-    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["quirks"][quirk].as_bool().unwrap()
+    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["workarounds"][quirk].as_bool().unwrap()
 }
 
 /// `base` with some fields changed, given as `{"section": {"field": value}}`.
@@ -40,11 +40,8 @@ pub fn edited(base: &Target, changes: Value) -> Target {
 
 /// Every cure and every emulation at once: the least that a device may offer, but for doubles.
 pub fn weak_target() -> Target {
-    let features = json!({"int8": false, "int16": false, "vulkan_memory_model": false});
-    edited(
-        &Target::default(),
-        json!({"features": features, "limits": {"function_scratch_bytes": 64, "push_constant_bytes": 32}}),
-    )
+    let capabilities = json!({"int8": false, "int16": false, "vulkan_memory_model": false, "push_constant_bytes": 32});
+    edited(&Target::default(), json!({"capabilities": capabilities, "tuning": {"function_scratch_bytes": 64}}))
 }
 
 /// Runs the kernel `k` of `source` with one buffer as its argument, and returns that buffer.

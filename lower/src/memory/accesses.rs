@@ -5,8 +5,7 @@ use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, known_trailing_zeros, split_pointer, spread};
 use vulclan_ir::interface::{Input, KernelInterface, spec};
 use vulclan_ir::ops::{Operands, Order, access, modes};
-use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Type, Value, Values};
+use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Target, Type, Value, Values};
 
 use super::place::{Memory, Place, ShortAddress};
 use crate::Result;
@@ -22,21 +21,22 @@ const MAX_PARTS: usize = 8;
 pub fn lower_accesses(
     func: &mut Function,
     interface: &KernelInterface,
-    features: &Features,
+    target: &Target,
     buffered_scratch: Option<u32>,
 ) -> Result<()> {
-    let mut bound = if features.device_addresses { Vec::new() } else { find_candidates(func, interface)? }.into_iter();
+    let mut bound =
+        if target.capabilities.device_addresses { Vec::new() } else { find_candidates(func, interface)? }.into_iter();
     let synchronized = synchronized_modes(func);
     // Vulkan gives local memory one element type, so a single 64-bit atomic decides it for the whole kernel.
     let local_word =
         if func.instructions().any(|inst| is_wide_local_atomic(func, inst)) { Type::I64 } else { Type::I32 };
-    let (mut uses, far) = (FxHashMap::default(), features.short_offsets.then(|| possible_addresses(func)));
+    let (mut uses, far) = (FxHashMap::default(), target.tuning.short_offsets.then(|| possible_addresses(func)));
     func.rewrite(|b, inst| {
         let candidates = bound.next().flatten();
-        let (memory, address, mode) = locate(b, inst, features, buffered_scratch)?;
+        let (memory, address, mode) = locate(b, inst, target, buffered_scratch)?;
         let place = Place {
             b,
-            features,
+            target,
             memory,
             word: if memory == Memory::Local { local_word } else { Type::I32 },
             address,
@@ -59,7 +59,7 @@ pub fn lower_accesses(
         };
         Some(match candidates {
             None => access(memory),
-            Some(bound) => bound.dispatch(b, (interface, features), (inst, address), |of| access(Memory::Buffer(of))),
+            Some(bound) => bound.dispatch(b, (interface, target), (inst, address), |of| access(Memory::Buffer(of))),
         })
     });
     let erase = |ty: Type| if ty.space().is_some() { Type::I64 } else { ty };
@@ -106,14 +106,14 @@ fn is_wide_local_atomic(func: &Function, inst: &Instruction) -> bool {
 fn locate(
     b: &Builder,
     inst: &Instruction,
-    features: &Features,
+    target: &Target,
     buffered_scratch: Option<u32>,
 ) -> Option<(Memory, Value, u32)> {
     let &address = inst.args.first()?;
     Some(match (inst.op, buffered_scratch, b.ty(address).space()) {
         (Op::LoadScratch | Op::StoreScratch, None, _) => (Memory::Scratch, address, 0),
         (Op::LoadScratch | Op::StoreScratch, Some(size), _) => {
-            (Memory::of(Input::Scratch, features), b.iadd(own_scratch(b, size), address), 0)
+            (Memory::of(Input::Scratch, target), b.iadd(own_scratch(b, size), address), 0)
         }
         _ if !matches!(inst.op, Op::Load | Op::Store | Op::Atomic) => return None,
         (.., Some(Space::Local)) => (Memory::Local, integer_address(b, address, Space::LOCAL_BASE), modes::LOCAL),

@@ -7,8 +7,7 @@
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align};
 use vulclan_ir::interface::{BoundBuffer, BufferSource, Input};
 use vulclan_ir::ops::{AtomicOp, Order, Scope};
-use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Edge, Op, Terminator, Type, Value};
+use vulclan_ir::{Builder, Edge, Op, Target, Terminator, Type, Value};
 
 use crate::util::bytes::{Piece, assemble, piece_size, pieces_of};
 
@@ -23,7 +22,7 @@ pub enum Memory {
 #[derive(Clone, Copy)]
 pub struct Place<'a, 'f> {
     pub b: &'a Builder<'f>,
-    pub features: &'a Features,
+    pub target: &'a Target,
     pub memory: Memory,
     pub word: Type,
     /// In bytes, as 64 bits.
@@ -46,30 +45,21 @@ pub struct ShortAddress {
 
 impl Memory {
     /// The memory that a hidden input points to.
-    pub fn of(input: Input, features: &Features) -> Memory {
-        if features.device_addresses { Memory::Global } else { Memory::Buffer(BufferSource::Input(input)) }
+    pub fn of(input: Input, target: &Target) -> Memory {
+        if target.capabilities.device_addresses { Memory::Global } else { Memory::Buffer(BufferSource::Input(input)) }
     }
 }
 
 /// Tells the host that the results are wrong.
-pub fn raise_status(b: &Builder, features: &Features, bit: u32) {
-    let place = Place::in_input(b, features, Input::Status, b.load_input(Input::Status), 4);
+pub fn raise_status(b: &Builder, target: &Target, bit: u32) {
+    let place = Place::in_input(b, target, Input::Status, b.load_input(Input::Status), 4);
     let [bit, zero] = [bit, 0].map(|bits| b.constant(Type::I32, bits));
     place.atomic(bit, zero, AtomicOp::IOr, Scope::Device, Order::Relaxed);
 }
 
 impl<'a, 'f> Place<'a, 'f> {
-    pub fn in_input(b: &'a Builder<'f>, features: &'a Features, input: Input, address: Value, align: u32) -> Self {
-        Place {
-            b,
-            features,
-            memory: Memory::of(input, features),
-            word: Type::I32,
-            address,
-            short: None,
-            align,
-            access: 0,
-        }
+    pub fn in_input(b: &'a Builder<'f>, target: &'a Target, input: Input, address: Value, align: u32) -> Self {
+        Place { b, target, memory: Memory::of(input, target), word: Type::I32, address, short: None, align, access: 0 }
     }
 
     fn at(self, offset: u64) -> Self {
@@ -90,9 +80,9 @@ impl<'a, 'f> Place<'a, 'f> {
     /// Whether one device access moves a `ty`.
     fn takes_whole(self, ty: Type) -> bool {
         self.memory == Memory::Global
-            && !(ty.is_vector() && self.features.accesses_by_lane)
+            && !(ty.is_vector() && self.target.tuning.accesses_by_lane)
             && ty.is_number()
-            && self.features.has_int(ty.bits())
+            && self.target.capabilities.has_int(ty.bits())
             && u64::from(self.align) >= ty.lane_bytes()
     }
 

@@ -1,8 +1,7 @@
 //! Expands the float ops that Vulkan lacks, and makes `ffma` round once on every device.
 
 use vulclan_ir::float::Format;
-use vulclan_ir::target::Features;
-use vulclan_ir::{Function, Op, Type};
+use vulclan_ir::{Function, Op, Target, Type};
 
 use super::soft_float;
 
@@ -13,17 +12,17 @@ pub fn exists_for_halves(op: Op) -> bool {
 }
 
 /// The function is scalar.
-pub fn lower_float_ops(func: &mut Function, features: &Features) -> bool {
+pub fn lower_float_ops(func: &mut Function, target: &Target) -> bool {
     let mut changed = false;
     while func.rewrite(|b, inst| {
         let ty = b.ty(*inst.args.first()?);
-        let is_fused = features.has_fused_fma(ty);
+        let is_fused = target.capabilities.fused_fma.of(ty.bits());
         Some(match (inst.op, &inst.args[..]) {
-            (Op::FMad, _) if features.is_shading_language => return None,
+            (Op::FMad, _) if target.is_shading_language => return None,
             (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
             (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),
             (Op::FFma, _) if is_fused => return None,
-            (Op::FFma, &[x, y, z]) if ty == Type::F32 && features.fp64 => {
+            (Op::FFma, &[x, y, z]) if ty == Type::F32 && target.capabilities.fp64 => {
                 b.f2f(32, soft_float::fma_for_narrowing(b, b.f2f(64, x), b.f2f(64, y), b.f2f(64, z)))
             }
             (Op::FFma, &[x, y, z]) => soft_float::fma(b, x, y, z),

@@ -1,6 +1,6 @@
 //! Removes the last values of types that the target lacks, once no arithmetic uses them.
 
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Function, Op, Type};
 
 use crate::util::edit::retype;
@@ -12,8 +12,8 @@ pub fn erase_halves(func: &mut Function) {
 }
 
 /// Missing integer types become 32-bit integers whose other bits are clear.
-pub fn erase_narrow_integers(func: &mut Function, features: &Features) {
-    let is_missing = |ty: Type| ty.is_int() && !features.has_int(ty.bits());
+pub fn erase_narrow_integers(func: &mut Function, capabilities: &Capabilities) {
+    let is_missing = |ty: Type| ty.is_int() && !capabilities.has_int(ty.bits());
     let erase = |ty: Type| if is_missing(ty) { ty.with_bits(32) } else { ty };
     retype(func, erase, |b, inst, from, to| {
         if !matches!(inst.op, Op::I2I | Op::U2U) || !(is_missing(from) || is_missing(to)) {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use vulclan_ir::analysis::{LoopForest, LoopId, Node, split_pointer};
 use vulclan_ir::ops::Effect;
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Value, Variable};
 
 use super::trips::{Loops, Trips};
@@ -27,11 +27,11 @@ const EMULATED_FMA_SIZE: u64 = 300;
 type Needs = SmallVec<[LoopId; 4]>;
 
 /// `room` is how much the kernel may still grow. The function is scalar.
-pub fn unroll_for_arrays(func: &mut Function, features: &Features, room: &mut u64) -> bool {
+pub fn unroll_for_arrays(func: &mut Function, capabilities: &Capabilities, room: &mut u64) -> bool {
     let usage = usage(func);
     let is_wanted = |variable: Variable| usage[variable].is_indexed() && !usage[variable].escapes;
     let Some(loops) = usage.keys().any(is_wanted).then(|| Loops::new(func)).flatten() else { return false };
-    let mut planner = Planner { loops: &loops, features, needs: FxHashMap::default(), trips: FxHashMap::default() };
+    let mut planner = Planner { loops: &loops, capabilities, needs: FxHashMap::default(), trips: FxHashMap::default() };
     let mut arrays = planner.needs_of_arrays(is_wanted);
     let mut chosen = loop {
         let needed: FxHashSet<LoopId> = arrays.iter().flatten().copied().collect();
@@ -67,7 +67,7 @@ pub fn unroll_for_arrays(func: &mut Function, features: &Features, room: &mut u6
 
 struct Planner<'l, 'f> {
     loops: &'l Loops<'f>,
-    features: &'l Features,
+    capabilities: &'l Capabilities,
     needs: FxHashMap<Value, Option<Needs>>,
     trips: FxHashMap<LoopId, Option<Trips>>,
 }
@@ -140,7 +140,9 @@ impl Planner<'_, '_> {
         let size = |inst: &Instruction| match inst.op.info() {
             _ if inst.results.first().is_some_and(|&result| self.needs_of(result, MAX_DEPTH).is_some()) => 0,
             info if info.is_library => LIBRARY_SIZE,
-            _ if inst.op == Op::FFma && !self.features.has_fused_fma(func.ty(inst.result())) => EMULATED_FMA_SIZE,
+            _ if inst.op == Op::FFma && !self.capabilities.fused_fma.of(func.ty(inst.result()).bits()) => {
+                EMULATED_FMA_SIZE
+            }
             info if info.effect == Effect::None => 1,
             _ if Access::of(func, inst).is_some() => 1,
             _ => 30,

@@ -81,7 +81,7 @@ impl Context<'_, '_> {
         let mut levels = 0;
         while self.options.optimize
             && levels < MAX_ROUNDS
-            && unroll::unroll_for_arrays(func, &self.target.features, &mut room)
+            && unroll::unroll_for_arrays(func, &self.target.capabilities, &mut room)
         {
             levels += 1;
             remove_constant_params(func);
@@ -109,8 +109,8 @@ impl Context<'_, '_> {
 
     pub fn inactive_loads(&mut self) -> Result<()> {
         // The driver keeps an access to a bound buffer inside it.
-        if self.target.quirks.runs_inactive_uniform_loads && self.target.features.device_addresses {
-            let (func, can_ask) = (&mut self.module.functions[self.kernel], self.target.features.subgroups);
+        if self.target.workarounds.runs_inactive_uniform_loads && self.target.capabilities.device_addresses {
+            let (func, can_ask) = (&mut self.module.functions[self.kernel], self.target.capabilities.subgroups);
             let cured = if can_ask { guard_uniform_loads(func, &mut self.interface) } else { Default::default() };
             vary_load_addresses(func, &cured);
         }
@@ -128,7 +128,7 @@ impl Context<'_, '_> {
     }
 
     pub fn halves(&mut self) -> Result<()> {
-        let has_halves = self.target.features.fp16;
+        let has_halves = self.target.capabilities.fp16;
         let is_native = |site| has_halves && !matches!(site, Site::Op(op, _) if !exists_for_halves(op));
         self.each(|func| lower_bit_size(func, |site| (site.ty().lane() == Type::F16 && !is_native(site)).then_some(32)))
     }
@@ -144,16 +144,16 @@ impl Context<'_, '_> {
     }
 
     pub fn check_features(&mut self) -> Result<()> {
-        let (func, features) = (&self.module.functions[self.kernel], &self.target.features);
+        let (func, has) = (&self.module.functions[self.kernel], &self.target.capabilities);
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
         let is_wide_atomic = |inst: &Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
-        let missing = if !features.images && self.interface.arguments.iter().any(|argument| argument.image.is_some()) {
+        let missing = if !has.images && self.interface.arguments.iter().any(|argument| argument.image.is_some()) {
             "images"
-        } else if !features.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
+        } else if !has.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
             "doubles (fp64)"
-        } else if !features.int64_atomics && func.instructions().any(is_wide_atomic) {
+        } else if !has.int64_atomics && func.instructions().any(is_wide_atomic) {
             "64-bit atomics"
-        } else if !features.subgroups && self.interface.uses_quads {
+        } else if !has.subgroups && self.interface.uses_quads {
             "sub-groups for its quad operations"
         } else {
             return Ok(());
@@ -168,7 +168,7 @@ impl Context<'_, '_> {
     }
 
     pub fn collectives(&mut self) -> Result<()> {
-        let subgroups = match (self.target.features.subgroups, self.target.quirks.miscounts_subgroups) {
+        let subgroups = match (self.target.capabilities.subgroups, self.target.workarounds.miscounts_subgroups) {
             (false, _) => Subgroups::Absent,
             (true, true) => Subgroups::Miscounted,
             (true, false) => Subgroups::Native,
@@ -178,7 +178,7 @@ impl Context<'_, '_> {
     }
 
     pub fn drain_barriers(&mut self) -> Result<()> {
-        if self.target.quirks.abandons_barriers {
+        if self.target.workarounds.abandons_barriers {
             drain_barriers(self.module, self.kernel);
         }
         Ok(())
@@ -191,7 +191,7 @@ impl Context<'_, '_> {
 
     pub fn work_items(&mut self) -> Result<()> {
         let required_size = self.interface.required_work_group_size;
-        let id_bits = if self.target.features.int64 { 64 } else { 32 };
+        let id_bits = if self.target.capabilities.int64 { 64 } else { 32 };
         self.each(|func| work_items::lower_work_items(func, required_size, id_bits))
     }
 
@@ -208,16 +208,16 @@ impl Context<'_, '_> {
 
     pub fn memory(&mut self) -> Result<()> {
         let size = &mut self.interface.scratch_size;
-        let buffered = (*size > self.target.limits.function_scratch_bytes).then(|| {
+        let buffered = (*size > self.target.tuning.function_scratch_bytes).then(|| {
             // Each work-item's part of the buffer is aligned for any type.
             *size = size.next_multiple_of(128);
             *size
         });
         let func = &mut self.module.functions[self.kernel];
-        lower_accesses(func, &self.interface, &self.target.features, buffered)?;
+        lower_accesses(func, &self.interface, self.target, buffered)?;
         // Only now is it known which memory a generic pointer may be in.
         let is_wide_atomic = |inst: &Instruction| inst.op == Op::SharedAtomic && func.ty(inst.result()) == Type::I64;
-        if !self.target.features.local_int64_atomics && func.instructions().any(is_wide_atomic) {
+        if !self.target.capabilities.local_int64_atomics && func.instructions().any(is_wide_atomic) {
             let problem = "it needs 64-bit atomics on local memory, and the target has them only on global memory";
             return Err(Error::Unsupported(problem.into()));
         }
@@ -225,17 +225,17 @@ impl Context<'_, '_> {
     }
 
     pub fn bit_size(&mut self) -> Result<()> {
-        let features = &self.target.features;
+        let has = &self.target.capabilities;
         let width_for = |site: Site| {
             let is_native =
-                features.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
+                has.has_int(site.ty().bits()) && !matches!(site, Site::Op(op, _) if !exists_when_narrow(op));
             (!is_native && !site.ty().is_float()).then_some(32)
         };
         self.each(|func| lower_bit_size(func, width_for))
     }
 
     pub fn word_pairs(&mut self) -> Result<()> {
-        if self.target.features.int64 {
+        if self.target.capabilities.int64 {
             return Ok(());
         }
         // Vectors that are only made and taken apart must go, even with the optimiser off.
@@ -244,12 +244,12 @@ impl Context<'_, '_> {
 
     /// Whether the driver may assume that there are no infinities, NaNs or signed zeros, where the kernel may not.
     pub fn may_lose_special_values(&self) -> bool {
-        let (features, [singles, doubles]) = (&self.target.features, self.target.features.preserve_special_values);
-        !self.options.is_relaxed && (!singles || features.fp64 && !doubles)
+        let preserved = self.target.capabilities.preserve_special_values;
+        !self.options.is_relaxed && (!preserved.single || self.target.capabilities.fp64 && !preserved.double)
     }
 
     pub fn shading_language(&mut self) -> Result<()> {
-        if !self.target.features.is_shading_language {
+        if !self.target.is_shading_language {
             return Ok(());
         }
         restrict_to_shading_languages(&mut self.module.functions[self.kernel], self.options.is_relaxed)
@@ -257,16 +257,16 @@ impl Context<'_, '_> {
 
     pub fn loop_canary(&mut self) -> Result<()> {
         let func = &mut self.module.functions[self.kernel];
-        if self.target.quirks.caps_loops && add_loop_canary(func, &self.target.features) {
-            dismiss_padding_lanes(func, !self.target.features.is_shading_language);
+        if self.target.workarounds.caps_loops && add_loop_canary(func, self.target) {
+            dismiss_padding_lanes(func, !self.target.is_shading_language);
         }
         Ok(())
     }
 
     pub fn structurize(&mut self) -> Result<()> {
         let policy = structurize::Policy {
-            flag_loops: self.target.quirks.loses_values_after_loops,
-            max_depth: self.target.limits.nesting_depth,
+            flag_loops: self.target.workarounds.loses_values_after_loops,
+            max_depth: self.target.workarounds.nesting_depth,
         };
         structurize::structurize(&mut self.module.functions[self.kernel], policy)?;
         self.each(|func| remove_constant_params(func) | remove_dead_code(func))
@@ -275,17 +275,17 @@ impl Context<'_, '_> {
     pub fn inputs(&mut self) -> Result<()> {
         let func = &mut self.module.functions[self.kernel];
         inputs::place_inputs(func, &mut self.interface, self.target);
-        if !self.target.features.int64 {
+        if !self.target.capabilities.int64 {
             split_wide_integers(func);
         }
         self.tidy()
     }
 
     pub fn bindings(&mut self) -> Result<()> {
-        if self.target.features.device_addresses {
+        if self.target.capabilities.device_addresses {
             return Ok(());
         }
-        bind_buffers(&self.module.functions[self.kernel], &mut self.interface, self.target.limits.storage_buffers)
+        bind_buffers(&self.module.functions[self.kernel], &mut self.interface, self.target.capabilities.storage_buffers)
     }
 
     /// Leaves the edges alone.

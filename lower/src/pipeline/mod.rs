@@ -36,7 +36,7 @@ type Pass = (&'static str, fn(&mut Context) -> Result<()>);
 const PASSES: &[Pass] = &[
     ("builtin-calls", |c| builtin_calls::lower_builtin_calls(c.module).map(drop)),
     ("link", |c| {
-        link::link_libraries(c.module, c.kernel, &mut Linker::new(c.options.libraries.to_vec()), &c.target.features)
+        link::link_libraries(c.module, c.kernel, &mut Linker::new(c.options.libraries.to_vec()), &c.target.capabilities)
     }),
     // Callees are made small before they are copied.
     ("promote", |c| c.each(promote_variables)),
@@ -58,9 +58,9 @@ const PASSES: &[Pass] = &[
     ("maths-repairs", |c| c.each(|func| lower_vectors(func) | repair_maths(func))),
     // The repairs use these functions too.
     ("elementary", |c| c.each(expand_elementary_functions)),
-    ("denormal-order", |c| c.each_if(c.target.quirks.misorders_denormals, flush_extremes)),
+    ("denormal-order", |c| c.each_if(c.target.workarounds.misorders_denormals, flush_extremes)),
     ("link-maths", |c| {
-        link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.features)
+        link::link_maths(c.module, c.kernel, &mut Linker::new(vec![c.options.maths]), &c.target.capabilities)
     }),
     ("inline-maths", |c| c.inline_maths()),
     ("check-features", |c| c.check_features()),
@@ -82,34 +82,36 @@ const PASSES: &[Pass] = &[
     ("globals", |c| place_globals(c.module, c.kernel, &mut c.interface)),
     // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
     ("division", |c| {
-        c.each_if(!c.target.features.exact_division, |func| refine_division(func, c.options.exact_singles))
+        c.each_if(!c.target.capabilities.exact_division, |func| refine_division(func, c.options.exact_singles))
     }),
-    ("float-ops", |c| c.each(|func| lower_float_ops(func, &c.target.features))),
-    ("double-rounding", |c| c.each_if(c.target.quirks.misrounds_doubles, mend_double_rounding)),
-    ("conversions", |c| c.each(|func| lower_conversions(func, c.target.features.fp16))),
-    ("erase-halves", |c| c.each_if(!c.target.features.fp16, erase_halves)),
+    ("float-ops", |c| c.each(|func| lower_float_ops(func, c.target))),
+    ("double-rounding", |c| c.each_if(c.target.workarounds.misrounds_doubles, mend_double_rounding)),
+    ("conversions", |c| c.each(|func| lower_conversions(func, c.target.capabilities.fp16))),
+    ("erase-halves", |c| c.each_if(!c.target.capabilities.fp16, erase_halves)),
     // Offsets are simplified first, so that their alignment shows.
     ("memory", |c| c.optimize().and_then(|()| c.memory())),
     // The optimiser may make narrow ops, so it runs before they are widened and not again until they are gone.
     ("bit-size", |c| c.optimize().and_then(|()| c.bit_size())),
     ("integer-ops", |c| c.each(lower_integer_ops)),
-    ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.features))),
+    ("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.capabilities))),
     ("word-pairs", |c| c.word_pairs()),
-    ("word-conversions", |c| c.each_if(!c.target.features.round_to_even[0], convert_words_by_halves)),
-    ("nan-tests", |c| c.each_if(!c.target.features.preserve_special_values[0], test_nans_by_bits)),
+    ("word-conversions", |c| c.each_if(!c.target.capabilities.round_to_even.single, convert_words_by_halves)),
+    ("nan-tests", |c| c.each_if(!c.target.capabilities.preserve_special_values.single, test_nans_by_bits)),
     ("optimize-late", |c| c.optimize()),
     // From here on the optimiser would undo the cures, or the structure.
     ("cancellation", |c| c.each_if(c.may_lose_special_values(), keep_operands_apart)),
     ("shading-language", |c| c.shading_language()),
-    ("float-zero", |c| c.each_if(c.target.quirks.folds_float_zero || c.may_lose_special_values(), hide_float_zeros)),
-    ("zero-division", |c| c.each_if(c.target.quirks.folds_zero_division, hide_zeros_in_divisions)),
-    ("signed-compare", |c| c.each_if(c.target.quirks.miscompares_longs, avoid_signed_comparisons)),
-    ("short-products", |c| c.each_if(c.target.quirks.loses_short_products, hide_short_extensions)),
+    ("float-zero", |c| {
+        c.each_if(c.target.workarounds.folds_float_zero || c.may_lose_special_values(), hide_float_zeros)
+    }),
+    ("zero-division", |c| c.each_if(c.target.workarounds.folds_zero_division, hide_zeros_in_divisions)),
+    ("signed-compare", |c| c.each_if(c.target.workarounds.miscompares_longs, avoid_signed_comparisons)),
+    ("short-products", |c| c.each_if(c.target.workarounds.loses_short_products, hide_short_extensions)),
     ("loop-canary", |c| c.loop_canary()),
     ("barrier-loops", |c| c.each(barrier_loops::nest_barrier_free_cycles)),
     ("structurize", |c| c.structurize()),
     ("rolled-loops", |c| {
-        c.target.limits.unrolled_accesses.map_or(Ok(()), |most| c.each(|func| keep_loops_rolled(func, most)))
+        c.target.tuning.unrolled_accesses.map_or(Ok(()), |most| c.each(|func| keep_loops_rolled(func, most)))
     }),
     ("inactive-loads", |c| c.inactive_loads()),
     // Only the inputs that are still used get a place.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use vulclan_ir::interface::{ArgumentKind, BoundBuffer, BufferSource, Input, KernelInterface, status};
 use vulclan_ir::ops::AtomicOp;
-use vulclan_ir::target::Features;
-use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Value, Values};
+use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Target, Terminator, Value, Values};
 
 use super::origins::{Origin, accesses_buffer, origins};
 use crate::memory::place::raise_status;
@@ -56,14 +55,14 @@ impl Candidates {
     pub fn dispatch(
         &self,
         b: &Builder,
-        (interface, features): (&KernelInterface, &Features),
+        (interface, target): (&KernelInterface, &Target),
         (inst, address): (&Instruction, Value),
         access: impl Fn(BufferSource) -> Values,
     ) -> Values {
         let types = b.func().types(&inst.results);
         let nowhere = || {
             if self.may_stray {
-                raise_status(b, features, status::STRAY_POINTER);
+                raise_status(b, target, status::STRAY_POINTER);
             }
             types.iter().map(|&ty| b.constant(ty, 0)).collect()
         };

@@ -5,8 +5,7 @@
 
 use vulclan_ir::analysis::{Cfg, LoopForest, LoopId, Node};
 use vulclan_ir::interface::status;
-use vulclan_ir::target::Features;
-use vulclan_ir::{Flow, Function, Values};
+use vulclan_ir::{Flow, Function, Target, Values};
 
 use crate::memory::place::raise_status;
 use crate::opt::trips::Loops;
@@ -28,7 +27,7 @@ fn passes(loops: &Loops, id: LoopId) -> Option<u32> {
     each?.checked_mul(trips + 1).filter(|&passes| passes <= SAFE_PASSES)
 }
 
-pub fn add_loop_canary(func: &mut Function, features: &Features) -> bool {
+pub fn add_loop_canary(func: &mut Function, target: &Target) -> bool {
     let is_short = |loops: Loops| passes(&loops, LoopForest::ROOT).is_some();
     if !Cfg::new(func).has_cycle() || Loops::new(func).is_some_and(is_short) {
         return false;
@@ -38,7 +37,7 @@ pub fn add_loop_canary(func: &mut Function, features: &Features) -> bool {
         let zero = opaque_zero(b, 32);
         let passes = b.while_loop(zero, |passes| b.ult(passes, b.iadd(zero, 2)), |passes| b.iadd(passes, 1));
         let report = || {
-            raise_status(b, features, status::LOOP_CUT_SHORT);
+            raise_status(b, target, status::LOOP_CUT_SHORT);
             Values::new()
         };
         b.if_else(b.ine(passes, 2), report, Values::new);

@@ -1,4 +1,4 @@
-//! Cures for the faults of drivers. Each runs only for a target with that [`vulclan_ir::target::Quirks`] flag. The
+//! Workarounds for the faults of drivers. Each runs only for a target with that [`vulclan_ir::target::Workarounds`] flag. The
 //! cure for values lost after loops is part of the structurizer.
 
 pub mod barrier_drain;

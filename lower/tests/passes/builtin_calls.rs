@@ -1,6 +1,6 @@
 use vulclan_ir::link::Linker;
 use vulclan_ir::ops::{Class, check_types};
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, text, verify};
 use vulclan_lower::builtin_calls::lower_builtin_calls;
 use vulclan_lower::link::link_libraries;
@@ -78,7 +78,7 @@ fn the_prefix_is_never_linked() {
     let library = parse("func @nir_ineg -> (i32) {\nb0(%x: i32):\nreturn 99:i32\n}");
     let mut module = calling("nir_ineg", "i32", "i32", "%x");
     let id = module.kernel.as_ref().unwrap().function;
-    link_libraries(&mut module, id, &mut Linker::new(vec![&library]), &Features::default()).unwrap();
+    link_libraries(&mut module, id, &mut Linker::new(vec![&library]), &Capabilities::default()).unwrap();
     assert_eq!(run(&module, 1, &[5]), [5u32.wrapping_neg()]);
 }
 

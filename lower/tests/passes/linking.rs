@@ -1,5 +1,5 @@
 use vulclan_ir::link::{Library, Linker};
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Module, Op};
 use vulclan_lower::inline::inline_calls;
 use vulclan_lower::link::{link_libraries, link_maths};
@@ -50,7 +50,7 @@ fn calling(names: &[&str]) -> Module {
 
 fn link_and_inline(module: &mut Module, libraries: Vec<&dyn Library>) -> Result<(), String> {
     let id = module.kernel.as_ref().unwrap().function;
-    let linked = link_libraries(module, id, &mut Linker::new(libraries), &Features::default())
+    let linked = link_libraries(module, id, &mut Linker::new(libraries), &Capabilities::default())
         .and_then(|()| inline_calls(module, id));
     module.kernel.as_mut().unwrap().function = linked.map_err(|error| error.to_string())?;
     Ok(())
@@ -103,7 +103,7 @@ fn maths_ops_and_linking_alternate() {
         kernel("", "", 4, "%x: f32 = load %own align=4\n%r: f32 = fmod %x, 4.0:f32\nstore %own, %r align=4\nreturn");
     let id = module.kernel.as_ref().unwrap().function;
     assert_eq!(run(&module, 1, &[5f32.to_bits()]), [1f32.to_bits()]);
-    link_maths(&mut module, id, &mut Linker::new(vec![&library]), &Features::default()).unwrap();
+    link_maths(&mut module, id, &mut Linker::new(vec![&library]), &Capabilities::default()).unwrap();
     assert_eq!((count(&module, Op::Fmod), count(&module, Op::Remainder)), (0, 0));
     assert_eq!(run(&module, 1, &[5f32.to_bits()]), [1f32.to_bits()]);
 }

@@ -31,17 +31,17 @@ pub fn info(device: Handle<Device>, name: u32, room: usize, value: Out<u8>, size
 
 /// Vulkan has no query for these, so they alone open the device.
 fn found_by_trying(device: &vulclan_runtime::Device, name: u32) -> Info {
-    let features = device.target().features();
+    let has = device.target().capabilities();
     let observed = device.observed();
     let flag_if = |holds: bool, flag: u64| if holds { flag } else { 0 };
     Info::ulong(match name {
         CL_DEVICE_SVM_CAPABILITIES => flag_if(observed.shares_addresses, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
         // `fma` is right in any case. Programs read the flag as saying that it is fast.
         CL_DEVICE_SINGLE_FP_CONFIG => {
-            FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | flag_if(features.fused_fma[0], CL_FP_FMA)
+            FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | flag_if(has.fused_fma.single, CL_FP_FMA)
         }
         // OpenCL requires the flag of every device with doubles.
-        _ => flag_if(features.fp64, FLOAT_BASICS | CL_FP_FMA | flag_if(observed.keeps_denormals[1], CL_FP_DENORM)),
+        _ => flag_if(has.fp64, FLOAT_BASICS | CL_FP_FMA | flag_if(observed.keeps_denormals.double, CL_FP_DENORM)),
     })
 }
 
@@ -108,7 +108,7 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let has_doubles = device.target().features().fp64;
+    let has_doubles = device.target().capabilities().fp64;
     Some(match name {
         CL_DEVICE_HALF_FP_CONFIG => Info::ulong(FLOAT_BASICS),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 
 use super::files::Files;
 use super::{Clang, ClangOptions, extensions, language_features};
@@ -69,19 +69,21 @@ impl Clang {
     }
 
     /// All that compiling OpenCL C takes, but the source.
-    pub(super) fn arguments(&self, options: &ClangOptions, features: &Features) -> Vec<OsString> {
+    pub(super) fn arguments(&self, options: &ClangOptions, capabilities: &Capabilities) -> Vec<OsString> {
         let mut words: Vec<String> = ALWAYS.map(String::from).into();
         let level = if self.translator.is_some() { &FOR_THE_TRANSLATOR[..] } else { &FOR_OUR_PRODUCER };
         words.extend(level.iter().map(|&word| word.to_owned()));
         words.extend(self.debug_information(options).map(|kind| format!("-debug-info-kind={kind}")));
         words.extend(ONLY_WARNINGS.map(|warning| format!("-Wno-error={warning}")));
-        words.push(if features.images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());
-        words
-            .push(format!("-cl-ext=-all,+{}", [extensions(features), language_features(features)].concat().join(",+")));
+        words.push(if capabilities.images { "-D__IMAGE_SUPPORT__=1" } else { "-U__IMAGE_SUPPORT__" }.to_owned());
+        words.push(format!(
+            "-cl-ext=-all,+{}",
+            [extensions(capabilities), language_features(capabilities)].concat().join(",+")
+        ));
         // Older clangs have no switch for some of the features.
         let version = options.words().iter().rev().find_map(|word| word.strip_prefix("-cl-std="));
         if version.is_some_and(|version| !version.contains("1.")) {
-            words.extend(language_features(features).iter().map(|feature| format!("-D{feature}=1")));
+            words.extend(language_features(capabilities).iter().map(|feature| format!("-D{feature}=1")));
         }
         words.extend(options.words().iter().filter(|word| is_for_clang(word)).cloned());
 

@@ -1,9 +1,9 @@
 //! The optional parts of OpenCL C that a device offers.
 
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 
 /// The optional parts of OpenCL C 3.0 that kernels may use on a device with these features.
-pub fn language_features(features: &Features) -> Vec<&'static str> {
+pub fn language_features(capabilities: &Capabilities) -> Vec<&'static str> {
     let mut names = vec![
         "__opencl_c_int64",
         "__opencl_c_generic_address_space",
@@ -15,13 +15,13 @@ pub fn language_features(features: &Features) -> Vec<&'static str> {
         "__opencl_c_subgroups",
         "__opencl_c_work_group_collective_functions",
     ];
-    names.extend(features.fp64.then_some("__opencl_c_fp64"));
-    names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| features.images));
+    names.extend(capabilities.fp64.then_some("__opencl_c_fp64"));
+    names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| capabilities.images));
     names
 }
 
 /// The OpenCL extensions that kernels may use on a device with these features.
-pub fn extensions(features: &Features) -> Vec<&'static str> {
+pub fn extensions(capabilities: &Capabilities) -> Vec<&'static str> {
     let mut names = vec![
         "cl_khr_byte_addressable_store",
         "cl_khr_fp16",
@@ -31,9 +31,9 @@ pub fn extensions(features: &Features) -> Vec<&'static str> {
         "cl_khr_local_int32_extended_atomics",
         "cl_khr_subgroups",
     ];
-    names.extend(features.images.then_some("cl_khr_3d_image_writes"));
-    names.extend(features.fp64.then_some("cl_khr_fp64"));
-    if features.int64_atomics {
+    names.extend(capabilities.images.then_some("cl_khr_3d_image_writes"));
+    names.extend(capabilities.fp64.then_some("cl_khr_fp64"));
+    if capabilities.int64_atomics {
         names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);
     }
     names

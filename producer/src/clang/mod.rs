@@ -14,7 +14,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use vulclan_ir::target::Features;
+use vulclan_ir::target::Capabilities;
 
 pub use arguments::SEARCH_VARIABLES;
 pub use features::{extensions, language_features};
@@ -68,8 +68,8 @@ impl Compiled {
 }
 
 impl Clang {
-    pub fn compile(&self, source: Source, options: &ClangOptions, features: &Features) -> Result<Compiled> {
-        let arguments = self.arguments(options, features);
+    pub fn compile(&self, source: Source, options: &ClangOptions, capabilities: &Capabilities) -> Result<Compiled> {
+        let arguments = self.arguments(options, capabilities);
         let quick = self.compile_with(source, &[&arguments[..], &["-fdeclare-opencl-builtins".into()]].concat());
         let may_hide_built_ins = match &quick {
             Ok(compiled) => compiled.translation.defines_overloads,

@@ -55,6 +55,20 @@ impl<'a> Query<'a> {
         wanted
     }
 
+    pub fn core_features(&self) -> vk::PhysicalDeviceFeatures {
+        // SAFETY: the handle came from this instance.
+        unsafe { self.instance.raw.get_physical_device_features(self.raw) }
+    }
+
+    /// All false without the extensions, or under a validation layer that is older than `revision` and would object.
+    pub fn extension_features<T>(&self, extensions: &[&CStr], revision: u32) -> T
+    where
+        T: vk::ExtendsPhysicalDeviceFeatures2 + Default,
+    {
+        let is_known = self.instance.validated_revision.is_none_or(|known| known >= revision);
+        if is_known && extensions.iter().all(|name| self.offers(name)) { self.features() } else { T::default() }
+    }
+
     fn extension<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(&self, name: &CStr) -> Option<T> {
         self.offers(name).then(|| self.properties())
     }

@@ -1,5 +1,6 @@
 //! What a physical device offers, as a [`Target`] and as limits on launches.
 
+mod capabilities;
 mod extensions;
 
 use std::cmp::Reverse;
@@ -10,8 +11,9 @@ use ash::vk;
 use vulclan_ir::Target;
 use vulclan_ir::image::ImageFormat;
 use vulclan_ir::interface::BoundBuffer;
-use vulclan_ir::target::{Features, Limits, Quirks};
 
+pub(crate) use self::capabilities::Features;
+use self::capabilities::query_capabilities;
 use self::extensions::{Extensions, Query};
 use crate::instance::Instance;
 use crate::quirks::{apply_known_behaviour, compiles_at_dispatch, has_plain_floats};
@@ -185,21 +187,19 @@ impl Adapter {
             subgroup_size: subgroups.subgroup_size,
         };
 
-        self.target.limits = Limits {
-            push_constant_bytes: limits.max_push_constants_size.min(256),
-            storage_buffers: limits
-                .max_per_stage_descriptor_storage_buffers
-                .min(limits.max_descriptor_set_storage_buffers),
-            function_scratch_bytes: 16 << 10,
-            nesting_depth: None,
-            unrolled_accesses: None,
-        };
-        self.target.quirks = Quirks::all(false);
-        let has_scans = subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC);
+        let has = &mut self.target.capabilities;
+        has.push_constant_bytes = limits.max_push_constants_size.min(256);
+        has.storage_buffers =
+            limits.max_per_stage_descriptor_storage_buffers.min(limits.max_descriptor_set_storage_buffers);
         if has_1_2 {
-            self.query_features(query, has_scans);
+            let features = Features::offered(query);
+            query_capabilities(has, query, &features);
+            self.has_device_scope = has.vulkan_memory_model && features.v12.vulkan_memory_model_device_scope != 0;
         }
+        self.target.tuning.subgroup_size = Some(subgroups.subgroup_size);
+        self.target.tuning.compute_units = Some(self.limits.compute_units);
         apply_known_behaviour(&mut self.target, driver.driver_id, &driver_info);
+        self.target = self.target.clone().settled();
         self.has_plain_floats = has_plain_floats(driver.driver_id, &driver_info);
         self.compiles_at_dispatch = compiles_at_dispatch(driver.driver_id);
         if !has_1_2 || self.target.is_portable() {
@@ -207,47 +207,10 @@ impl Adapter {
             self.limits.allocation_bytes = self.limits.allocation_bytes.min(self.limits.bound_bytes);
             self.image_formats.clear();
         }
-        let fixed_subgroups = query.max_fixed_subgroups().filter(|_| self.target.features.subgroups);
+        let fixed_subgroups = query.max_fixed_subgroups().filter(|_| self.target.capabilities.subgroups);
         if let Some(most) = fixed_subgroups {
             self.limits.group_size = self.limits.group_size.min(most.saturating_mul(subgroups.subgroup_size));
         }
         self.extensions = query.choose(self.target.is_portable(), fixed_subgroups.map(|_| subgroups.subgroup_size));
-    }
-
-    fn query_features(&mut self, query: &Query, has_scans: bool) {
-        let has_11: vk::PhysicalDeviceVulkan11Features = query.features();
-        let has_12: vk::PhysicalDeviceVulkan12Features = query.features();
-        let of_12: vk::PhysicalDeviceVulkan12Properties = query.properties();
-        // SAFETY: the handle came from this instance.
-        let has = unsafe { self.instance.raw.get_physical_device_features(self.raw) };
-        let all = |flags: &[vk::Bool32]| flags.iter().all(|&flag| flag != vk::FALSE);
-        self.has_device_scope = all(&[has_12.vulkan_memory_model, has_12.vulkan_memory_model_device_scope]);
-        let is_independent = |control| control != vk::ShaderFloatControlsIndependence::NONE;
-        let round_to_even = [of_12.shader_rounding_mode_rte_float32, of_12.shader_rounding_mode_rte_float64];
-        let special_values =
-            [of_12.shader_signed_zero_inf_nan_preserve_float32, of_12.shader_signed_zero_inf_nan_preserve_float64];
-        let int16 = all(&[has.shader_int16, has_11.storage_buffer16_bit_access]);
-        let int64_atomics = all(&[has_12.shader_buffer_int64_atomics]);
-        let exact_halves = [of_12.shader_rounding_mode_rte_float16, of_12.shader_signed_zero_inf_nan_preserve_float16];
-        self.target.features = Features {
-            device_addresses: all(&[has_12.buffer_device_address]),
-            int64: all(&[has.shader_int64]),
-            int8: all(&[has_12.shader_int8, has_12.storage_buffer8_bit_access]),
-            int16,
-            fp16: int16 && all(&[has_12.shader_float16]) && all(&exact_halves),
-            preserve_half_denormals: all(&[of_12.shader_denorm_preserve_float16])
-                && of_12.denorm_behavior_independence == vk::ShaderFloatControlsIndependence::ALL,
-            fp64: all(&[has.shader_float64]),
-            int64_atomics,
-            local_int64_atomics: !int64_atomics || all(&[has_12.shader_shared_int64_atomics]),
-            images: all(&[has.shader_storage_image_write_without_format]),
-            subgroups: all(&[has_12.shader_subgroup_extended_types]) && has_scans,
-            vulkan_memory_model: all(&[has_12.vulkan_memory_model]),
-            round_to_even: round_to_even.map(|flag| all(&[flag])),
-            preserve_special_values: special_values.map(|flag| all(&[flag])),
-            preserve_double_denormals: all(&[of_12.shader_denorm_preserve_float64])
-                && is_independent(of_12.denorm_behavior_independence),
-            ..Features::default()
-        };
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::target::ByWidth;
 use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Rect, lock};
 
 use super::serial::Serial;
@@ -135,7 +136,7 @@ impl Engine for Interp {
     }
 
     fn observed(&self) -> Observed {
-        Observed { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses: false }
+        Observed { fused_fma: ByWidth::NONE, keeps_denormals: ByWidth::ALL, shares_addresses: false }
     }
 
     fn vulkan(&self) -> Option<&Arc<runner::Device>> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use vulclan_ir::float::Format;
 use vulclan_ir::interface::{BoundBuffer, BufferSource, KernelInterface};
 use vulclan_ir::launch::{Binding, NdRange};
+use vulclan_ir::target::ByWidth;
 use vulclan_ir::{Builder, Function, Kernel, Module, Signature, Terminator, Type};
 use vulclan_runner::{self as runner, Command, CommandOptions, HostMemory};
 
@@ -15,11 +16,11 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// The 64-bit slots for each float width.
 const SLOTS: usize = 3;
 
-/// A pair is for singles and for doubles.
+/// Halves are not tried.
 #[derive(Clone, Copy, Debug)]
 pub struct Observed {
-    pub(crate) fused_fma: [bool; 2],
-    pub keeps_denormals: [bool; 2],
+    pub(crate) fused_fma: ByWidth,
+    pub keeps_denormals: ByWidth,
     /// Whether the host finds a buffer at the address at which kernels do.
     pub shares_addresses: bool,
 }
@@ -28,7 +29,7 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     if let Some(runner::KnownFloats { fused_fma, keeps_denormals }) = device.adapter().known_floats() {
         return Ok(Observed { fused_fma, keeps_denormals, shares_addresses: false });
     }
-    let formats = &[Format(32), Format(64)][..1 + usize::from(target.0.features.fp64)];
+    let formats = &[Format(32), Format(64)][..1 + usize::from(target.0.capabilities.fp64)];
     // (1 + e)^2 - (1 + 2e) is e^2, which is lost if the product is rounded first.
     let epsilon = |format: Format| format.ulp(1.0);
     let operands = |&format: &Format| {
@@ -41,7 +42,7 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     let is_in_place = HostMemory::of(&buffer).is_some_and(|host| host.address() as u64 == buffer.address());
     let shares_addresses = is_in_place && buffer.is_cached() && !target.0.is_portable();
     if device.adapter().has_plain_floats {
-        return Ok(Observed { fused_fma: [false; 2], keeps_denormals: [true; 2], shares_addresses });
+        return Ok(Observed { fused_fma: ByWidth::NONE, keeps_denormals: ByWidth::ALL, shares_addresses });
     }
     let mut module = ShaderModule::emit(vec![probe(formats, target)], target)?;
     let kernel = runner::Kernel::new(device, &module.words, module.kernels.remove(0), None).map_err(Error::runner)?;
@@ -60,7 +61,8 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     run().map_err(Error::runner)?;
     let gave = |slot: usize, wanted: &dyn Fn(Format) -> f64| {
         let is_right = |index: usize, format: Format| format.decode(words[index * SLOTS + slot]) == wanted(format);
-        [0, 1].map(|index| formats.get(index).is_some_and(|&format| is_right(index, format)))
+        let [single, double] = [0, 1].map(|index| formats.get(index).is_some_and(|&format| is_right(index, format)));
+        ByWidth { half: false, single, double }
     };
     Ok(Observed {
         fused_fma: gave(0, &|format| epsilon(format).powi(2)),

@@ -27,7 +27,7 @@ impl Vulkan {
         let device = runner::Device::open(adapter.clone(), options).map_err(Error::runner)?;
         let mut target = Target(adapter.target.clone());
         let observed = probe::run(&device, &target)?;
-        target.0.features.fused_fma = observed.fused_fma;
+        target.0.capabilities.fused_fma = observed.fused_fma;
         Ok(Vulkan { device, target, properties: Properties::of(adapter), observed })
     }
 

@@ -13,12 +13,12 @@ pub struct Emulation {
 pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
     let Some(kernel) = &module.kernel else { return Vec::new() };
     let func = &module.functions[kernel.function];
-    let has = &target.features;
+    let has = &target.capabilities;
     let uses_type = |lane: Type| func.uses().any(|value| func.ty(value).lane() == lane);
     let uses_op = |ops: &[Op]| func.instructions().any(|inst| ops.contains(&inst.op));
     let uses_op_on =
         |ops: &[Op], lane: Type| func.instructions().any(|inst| ops.contains(&inst.op) && gives(func, inst, lane));
-    let lacks_fma = |lane: Type| !has.has_fused_fma(lane) && uses_op_on(&[Op::FFma], lane);
+    let lacks_fma = |lane: Type| !has.fused_fma.of(lane.bits()) && uses_op_on(&[Op::FFma], lane);
 
     let mut found = Vec::new();
     let mut note = |is_emulated: bool, what, why| found.extend(is_emulated.then_some(Emulation { what, why }));

@@ -21,12 +21,13 @@ pub fn print_target(args: &TargetArgs) -> Result<ExitCode> {
 }
 
 fn abilities(device: &Device) -> String {
-    let doubles = match (device.target().extensions().contains(&"cl_khr_fp64"), device.observed().keeps_denormals[1]) {
-        (false, _) => "no doubles",
-        (true, true) => "doubles with denormals",
-        (true, false) => "doubles, whose denormals are flushed to zero",
-    };
-    let profile = if device.target().features().device_addresses { "" } else { "the portable profile; " };
+    let doubles =
+        match (device.target().extensions().contains(&"cl_khr_fp64"), device.observed().keeps_denormals.double) {
+            (false, _) => "no doubles",
+            (true, true) => "doubles with denormals",
+            (true, false) => "doubles, whose denormals are flushed to zero",
+        };
+    let profile = if device.target().capabilities().device_addresses { "" } else { "the portable profile; " };
     format!(
         "{profile}{doubles}; {} image formats; groups of {}",
         device.image_formats().len(),

@@ -137,7 +137,7 @@ impl DeviceArgs {
         let own = self.choice.open()?;
         let device = self.adjust(own.clone())?;
         if self.has_quirks() {
-            warn_of_missing_cures(device.target(), own.target());
+            warn_of_missing_workarounds(device.target(), own.target());
         }
         Ok(self.timeout.into_iter().fold(device, Device::with_timeout))
     }
@@ -155,7 +155,7 @@ impl DeviceArgs {
         if let Some(path) = &self.target {
             device = device.with_target(&self.choice.mask.apply(read_target(path)?)?);
         }
-        Ok(if self.no_quirks { device.without_cures() } else { device })
+        Ok(if self.no_quirks { device.without_workarounds() } else { device })
     }
 
     pub fn job_timeout(&self) -> Duration {
@@ -195,8 +195,8 @@ impl CheckArgs {
     }
 }
 
-fn warn_of_missing_cures(chosen: &Target, own: &Target) {
-    for name in chosen.missing_cures(own) {
+fn warn_of_missing_workarounds(chosen: &Target, own: &Target) {
+    for name in chosen.missing_workarounds(own) {
         note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
     }
 }
