@@ -8,6 +8,7 @@ mod element;
 pub mod float;
 mod function;
 pub mod image;
+mod input_error;
 pub mod interface;
 pub mod launch;
 pub mod limits;
@@ -30,6 +31,7 @@ pub use function::{
     Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
     Variable, VariableData,
 };
+pub use input_error::InputError;
 pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace};
 pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;

@@ -10,38 +10,20 @@ mod signature;
 mod write;
 
 pub use clang::{Clang, ClangOptions, Compiled, Header, SEARCH_VARIABLES, Source, extensions, language_features};
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    /// What clang printed.
-    #[error("{0}")]
-    Compiler(String),
-    #[error("{0}")]
-    MissingTool(String),
-    #[error("{0}")]
-    BadOption(String),
-    #[error("malformed LLVM assembly: {0}")]
-    Malformed(String),
-    #[error("{0} is not supported")]
-    Unsupported(String),
-    #[error("{0}")]
-    Limit(String),
-}
+pub use vulclan_ir::InputError as Error;
 
 type Result<T> = std::result::Result<T, Error>;
 
-impl Error {
-    /// Says on which line of the assembly the damage is.
-    fn at_line(self, line: u32) -> Error {
-        match self {
-            Error::Malformed(problem) => Error::Malformed(format!("line {line}: {problem}")),
-            other => other,
-        }
+/// Says on which line of the assembly the damage is.
+fn at_line(error: Error, line: u32) -> Error {
+    match error {
+        Error::MalformedAssembly(problem) => Error::MalformedAssembly(format!("line {line}: {problem}")),
+        other => other,
     }
 }
 
 fn malformed<T>(problem: impl Into<String>) -> Result<T> {
-    Err(Error::Malformed(problem.into()))
+    Err(Error::MalformedAssembly(problem.into()))
 }
 
 fn unsupported<T>(feature: impl Into<String>) -> Result<T> {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use vulclan_ir::InputError;
 use vulclan_ir::link::LinkError;
 
 use crate::settings::MAX_STEPS_VARIABLE;
@@ -84,24 +85,13 @@ impl Error {
 
     // These are not `From` impls, which would make the inner crates' types part of the public API.
 
-    pub(crate) fn frontend(error: vulclan_frontend::Error) -> Error {
-        use vulclan_frontend::Error::*;
+    /// The producer has the same errors.
+    pub(crate) fn frontend(error: InputError) -> Error {
+        use InputError::*;
         let kind = match error {
             Compiler(_) => ErrorKind::Compiler,
             MissingTool(_) => ErrorKind::MissingTool,
-            BadOption(_) | Malformed(_) => ErrorKind::InvalidInput,
-            Unsupported(_) => ErrorKind::Unsupported,
-            Limit(_) => ErrorKind::Limit,
-        };
-        Error::new(kind, error)
-    }
-
-    pub(crate) fn producer(error: vulclan_producer::Error) -> Error {
-        use vulclan_producer::Error::*;
-        let kind = match error {
-            Compiler(_) => ErrorKind::Compiler,
-            MissingTool(_) => ErrorKind::MissingTool,
-            BadOption(_) | Malformed(_) => ErrorKind::InvalidInput,
+            BadOption(_) | Malformed(_) | MalformedAssembly(_) => ErrorKind::InvalidInput,
             Unsupported(_) => ErrorKind::Unsupported,
             Limit(_) => ErrorKind::Limit,
         };

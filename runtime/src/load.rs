@@ -66,13 +66,13 @@ impl Program {
         }
         if bytes.starts_with(BITCODE_MAGIC) {
             let compiled = Clang::find().and_then(|clang| clang.compile_bitcode(&bytes));
-            return Program::from_llvm(compiled.map_err(Error::producer).map_err(in_file)?, options).map_err(in_file);
+            return Program::from_llvm(compiled.map_err(Error::frontend).map_err(in_file)?, options).map_err(in_file);
         }
         // A pipe cannot be read a second time.
         let input = if path.is_file() { Input::File(path) } else { Input::Text(&bytes) };
         match host::ending(path).as_str() {
             "ll" => {
-                let compiled = Compiled::from_assembly(&bytes).map_err(Error::producer);
+                let compiled = Compiled::from_assembly(&bytes).map_err(Error::frontend);
                 compiled.and_then(|compiled| Program::from_llvm(compiled, options)).map_err(in_file)
             }
             "bc" => Err(in_file(Error::new(ErrorKind::InvalidInput, "it is not LLVM bitcode"))),
@@ -96,13 +96,13 @@ impl Program {
         log::start();
         let _span = tracing::info_span!("build", options = ?options.words()).entered();
         let parsed = options.for_clang()?;
-        let clang = Clang::find().map_err(Error::producer)?;
+        let clang = Clang::find().map_err(Error::frontend)?;
         let compile = || {
             let source = match input {
                 Input::File(path) => Source::File(path),
                 Input::Text(text) => Source::Text(text, &options.headers),
             };
-            let mut compiled = clang.compile(source, &parsed, &target.0.capabilities).map_err(Error::producer)?;
+            let mut compiled = clang.compile(source, &parsed, &target.0.capabilities).map_err(Error::frontend)?;
             let includes = compiled.includes.take();
             Ok((Unit::produced(compiled, &parsed)?, includes))
         };

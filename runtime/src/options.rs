@@ -72,7 +72,7 @@ impl BuildOptions {
 
     /// Fails if an option is not one of OpenCL's.
     pub fn for_clang(&self) -> Result<ClangOptions> {
-        ClangOptions::parse(&self.words).map_err(Error::producer)
+        ClangOptions::parse(&self.words).map_err(Error::frontend)
     }
 }
 

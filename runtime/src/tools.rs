@@ -28,7 +28,7 @@ impl Tools {
 
     /// Looks where a build would.
     pub fn find() -> Tools {
-        let clang = Clang::find().map_err(Error::producer);
+        let clang = Clang::find().map_err(Error::frontend);
         Tools {
             translator: clang.as_ref().ok().and_then(|clang| clang.translator.clone()),
             clang: clang.map(|clang| clang.path),

@@ -45,7 +45,7 @@ impl Unit {
         spirv.set_notes(stored.notes);
         Ok(Unit {
             spirv: Arc::new(spirv),
-            options: ClangOptions::parse(&stored.options).map_err(Error::producer)?,
+            options: ClangOptions::parse(&stored.options).map_err(Error::frontend)?,
             log: stored.log,
             source: None,
         })

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 use vulclan_ir::{Location, MAX_INLINED_CALLS, SourcePlace};
 
 use super::binary::Inst;
@@ -13,19 +13,10 @@ use super::translator::Translator;
 use super::{Id, SpirvModule};
 use crate::Result;
 
-// Both sets number their instructions alike.
-const DEBUG_FUNCTION: u32 = 20;
-const DEBUG_LEXICAL_BLOCK: u32 = 21;
-const DEBUG_SCOPE: u32 = 23;
-const DEBUG_NO_SCOPE: u32 = 24;
-const DEBUG_INLINED_AT: u32 = 25;
-const DEBUG_SOURCE: u32 = 35;
-const DEBUG_LINE: u32 = 103;
-const DEBUG_NO_LINE: u32 = 104;
-
 /// An instruction of a debug set, with its own operands alone.
 struct DebugInst<'m> {
-    number: u32,
+    /// Both sets number their instructions alike.
+    op: Debug,
     operands: &'m [u32],
     /// A non-semantic set has the IDs of constants where the other has literals.
     has_literals: bool,
@@ -42,7 +33,7 @@ impl SpirvModule {
             "NonSemantic.Shader.DebugInfo.100" => false,
             _ => return None,
         };
-        Some(DebugInst { number: *number, operands, has_literals })
+        Some(DebugInst { op: Debug::from_u32(*number)?, operands, has_literals })
     }
 
     fn debug_definition(&self, id: Id) -> Option<DebugInst<'_>> {
@@ -56,14 +47,14 @@ impl SpirvModule {
 
     /// The `OpString` that names the file of a `DebugSource`.
     fn file_of_source(&self, source: Id) -> Option<Id> {
-        self.debug_definition(source).filter(|inst| inst.number == DEBUG_SOURCE)?.operands.first().copied()
+        self.debug_definition(source).filter(|inst| inst.op == Debug::DebugSource)?.operands.first().copied()
     }
 
     fn file_of_scope(&self, scope: Id) -> Option<Id> {
         let scope = self.debug_definition(scope)?;
-        let source = match scope.number {
-            DEBUG_FUNCTION => scope.operands.get(2)?,
-            DEBUG_LEXICAL_BLOCK => scope.operands.first()?,
+        let source = match scope.op {
+            Debug::DebugFunction => scope.operands.get(2)?,
+            Debug::DebugLexicalBlock => scope.operands.first()?,
             _ => return None,
         };
         self.file_of_source(*source)
@@ -95,15 +86,15 @@ impl Body<'_, '_, '_> {
         match (inst.op, spirv.debug_inst(inst)) {
             (Op::Line, _) => self.set_line(Some(inst.word(0)?), inst.word(1)?, inst.word(2)?),
             (Op::NoLine, _) => self.set_line(None, 0, 0),
-            (_, Some(debug)) => match debug.number {
-                DEBUG_LINE => {
+            (_, Some(debug)) => match debug.op {
+                Debug::DebugLine => {
                     let file = debug.operands.first().and_then(|&source| spirv.file_of_source(source));
                     let number = |index| spirv.debug_number(&debug, index).unwrap_or(0);
                     self.set_line(file, number(1), number(3));
                 }
-                DEBUG_NO_LINE => self.set_line(None, 0, 0),
-                DEBUG_SCOPE => self.set_inlined_at(debug.operands.get(1).copied()),
-                DEBUG_NO_SCOPE => self.set_inlined_at(None),
+                Debug::DebugNoLine => self.set_line(None, 0, 0),
+                Debug::DebugScope => self.set_inlined_at(debug.operands.get(1).copied()),
+                Debug::DebugNoScope => self.set_inlined_at(None),
                 _ => return Ok(false),
             },
             _ => return Ok(false),
@@ -123,7 +114,7 @@ impl Body<'_, '_, '_> {
 
     fn set_inlined_at(&mut self, innermost: Option<Id>) {
         let spirv = self.t.spirv;
-        let call = |id: Id| spirv.debug_definition(id).filter(|inst| inst.number == DEBUG_INLINED_AT);
+        let call = |id: Id| spirv.debug_definition(id).filter(|inst| inst.op == Debug::DebugInlinedAt);
         let chain = std::iter::successors(innermost.and_then(call), |inner| call(*inner.operands.get(2)?));
         // The limit also ends a chain that leads back to itself.
         let calls: Vec<DebugInst> = chain.take(MAX_INLINED_CALLS).collect();

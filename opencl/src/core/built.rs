@@ -67,10 +67,11 @@ impl Built {
                 }
             }
         };
+        // Counting the cores reads files, which a program of one kernel is spared.
+        let cores = if names.len() > 1 { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let helpers = cores.min(names.len()).saturating_sub(1);
         thread::scope(|scope| {
-            // Counting the cores reads files, which a program of one kernel is spared.
-            let cores = || thread::available_parallelism().map_or(1, usize::from);
-            for _ in (1..names.len()).take(if names.len() > 1 { cores() - 1 } else { 0 }) {
+            for _ in 0..helpers {
                 // With no thread to be had, this one does it all.
                 _ = thread::Builder::new()
                     .name("vulclan build".into())

@@ -4,7 +4,18 @@ use std::sync::mpsc::channel;
 
 use crate::support::*;
 
-const INCREMENT: &str = "kernel void k(global int *x) { *x += 1; }";
+/// Runs `test` in child processes, which end if it hangs. Its kernel adds one to a buffer that starts at zero.
+fn in_children(test: impl FnOnce(Cl, Shared, Shared)) {
+    if !is_child() {
+        return run_child_with_and_without_staging(&[]);
+    }
+    end_if_hung();
+    let cl = Cl::new();
+    let kernel = cl.kernel("kernel void k(global int *x) { *x += 1; }", "");
+    let buffer = cl.buffer(&[0]);
+    set(kernel, 0, &buffer);
+    test(cl, Shared(kernel), Shared(buffer));
+}
 
 /// Sets a callback on an event that `gate` holds back, and lets it go. The result waits for what the callback returns.
 fn called_back<T: Send + 'static>(
@@ -28,54 +39,45 @@ fn called_back<T: Send + 'static>(
 
 #[test]
 fn a_callback_may_wait_for_its_own_event() {
-    if !is_child() {
-        return run_child_with_and_without_staging(&[]);
-    }
-    end_if_hung();
-    let cl = Cl::new();
-    let kernel = cl.kernel(INCREMENT, "");
-    set(kernel, 0, &cl.buffer(&[0]));
-    let statuses = [CL_COMPLETE, CL_RUNNING, CL_SUBMITTED];
-    for (awaited, is_marker) in statuses.into_iter().flat_map(|awaited| [(awaited, true), (awaited, false)]) {
-        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
-        let mut event = null_mut();
-        if is_marker {
-            ok!(clEnqueueMarkerWithWaitList(cl.queue, 1, &gate, &mut event));
-        } else {
-            event = cl.launch(kernel, 1, &[gate]);
+    in_children(|cl, kernel, _| {
+        let statuses = [CL_COMPLETE, CL_RUNNING, CL_SUBMITTED];
+        for (awaited, is_marker) in statuses.into_iter().flat_map(|awaited| [(awaited, true), (awaited, false)]) {
+            let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+            let mut event = null_mut();
+            if is_marker {
+                ok!(clEnqueueMarkerWithWaitList(cl.queue, 1, &gate, &mut event));
+            } else {
+                event = cl.launch(kernel.get(), 1, &[gate]);
+            }
+            let result = called_back(event, awaited, gate, |own| cl!(clWaitForEvents(1, &own)));
+            ok!(clFlush(cl.queue));
+            assert_eq!(result(), CL_SUCCESS);
         }
-        let result = called_back(event, awaited, gate, |own| cl!(clWaitForEvents(1, &own)));
-        ok!(clFlush(cl.queue));
-        assert_eq!(result(), CL_SUCCESS);
-    }
+    });
 }
 
 #[test]
 fn a_callback_may_make_blocking_calls_on_its_own_queue() {
-    if !is_child() {
-        return run_child_with_and_without_staging(&[]);
-    }
-    end_if_hung();
-    let cl = Cl::new();
-    let kernel = Shared(cl.kernel(INCREMENT, ""));
-    // A thread that waits for the queue may be the one that runs the callback.
-    for also_waits in [false, true] {
-        let buffer = Shared(cl.buffer(&[0]));
-        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
-        set(kernel.get(), 0, &buffer.get());
-        let first = cl.launch(kernel.get(), 1, &[gate]);
-        cl.launch(kernel.get(), 1, &[]);
-        let result = called_back(first, CL_COMPLETE, gate, move |_| {
-            let before = cl.read::<i32>(buffer.get());
+    in_children(|cl, kernel, _| {
+        // A thread that waits for the queue may be the one that runs the callback.
+        for also_waits in [false, true] {
+            let buffer = Shared(cl.buffer(&[0]));
+            let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+            set(kernel.get(), 0, &buffer.get());
+            let first = cl.launch(kernel.get(), 1, &[gate]);
             cl.launch(kernel.get(), 1, &[]);
-            ok!(clFinish(cl.queue));
-            [before, cl.read::<i32>(buffer.get())]
-        });
-        if also_waits {
-            ok!(clFinish(cl.queue));
+            let result = called_back(first, CL_COMPLETE, gate, move |_| {
+                let before = cl.read::<i32>(buffer.get());
+                cl.launch(kernel.get(), 1, &[]);
+                ok!(clFinish(cl.queue));
+                [before, cl.read::<i32>(buffer.get())]
+            });
+            if also_waits {
+                ok!(clFinish(cl.queue));
+            }
+            assert_eq!(result(), [[2], [3]]);
         }
-        assert_eq!(result(), [[2], [3]]);
-    }
+    });
 }
 
 #[test]
@@ -84,41 +86,30 @@ fn a_waiter_may_hold_the_lock_that_a_later_commands_callback_takes() {
     extern "C" fn count(_: cl_event, _: cl_int, _: Object) {
         *CALLS.lock().unwrap() += 1;
     }
-    if !is_child() {
-        return run_child_with_and_without_staging(&[]);
-    }
-    end_if_hung();
-    let cl = Cl::new();
-    let kernel = cl.kernel(INCREMENT, "");
-    set(kernel, 0, &cl.buffer(&[0]));
-    for round in 1..=50 {
-        let earlier = cl.launch(kernel, 1, &[]);
-        let later = cl.launch(kernel, 1, &[]);
-        ok!(clSetEventCallback(later, CL_COMPLETE, Some(count), null_mut()));
-        let held = CALLS.lock().unwrap();
-        ok!(clWaitForEvents(1, &earlier));
-        drop(held);
-        ok!(clFinish(cl.queue));
-        assert_eq!(*CALLS.lock().unwrap(), round);
-    }
+    in_children(|cl, kernel, _| {
+        for round in 1..=50 {
+            let earlier = cl.launch(kernel.get(), 1, &[]);
+            let later = cl.launch(kernel.get(), 1, &[]);
+            ok!(clSetEventCallback(later, CL_COMPLETE, Some(count), null_mut()));
+            let held = CALLS.lock().unwrap();
+            ok!(clWaitForEvents(1, &earlier));
+            drop(held);
+            ok!(clFinish(cl.queue));
+            assert_eq!(*CALLS.lock().unwrap(), round);
+        }
+    });
 }
 
 #[test]
 fn a_callback_may_wait_for_another_queue_that_waits_for_its_own() {
-    if !is_child() {
-        return run_child_with_and_without_staging(&[]);
-    }
-    end_if_hung();
-    let cl = Cl::new();
-    let other = cl.with_queue(0);
-    let kernel = Shared(cl.kernel(INCREMENT, ""));
-    let buffer = Shared(cl.buffer(&[0]));
-    let gate = create!(clCreateUserEvent(cl.context)).unwrap();
-    set(kernel.get(), 0, &buffer.get());
-    let result = called_back(cl.launch(kernel.get(), 1, &[gate]), CL_COMPLETE, gate, move |_| {
-        let own = cl.launch(kernel.get(), 1, &[]);
-        other.launch(kernel.get(), 1, &[own]);
-        other.read::<i32>(buffer.get())
+    in_children(|cl, kernel, buffer| {
+        let other = cl.with_queue(0);
+        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+        let result = called_back(cl.launch(kernel.get(), 1, &[gate]), CL_COMPLETE, gate, move |_| {
+            let own = cl.launch(kernel.get(), 1, &[]);
+            other.launch(kernel.get(), 1, &[own]);
+            other.read::<i32>(buffer.get())
+        });
+        assert_eq!(result(), [3]);
     });
-    assert_eq!(result(), [3]);
 }

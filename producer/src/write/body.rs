@@ -18,7 +18,7 @@ use crate::debug::{source_place, variable_names};
 use crate::llvm::{
     BlockId, ConstantId, ConstantKind, Function, GlobalId, Instruction, LocalId, Operation, TypeId, Types, Value,
 };
-use crate::{Error, Result, malformed, unsupported};
+use crate::{Error, Result, at_line, malformed, unsupported};
 
 /// SPIR-V's own limit.
 const MAX_CASES: usize = 16_383;
@@ -141,7 +141,7 @@ impl<'w, 'm> Body<'w, 'm> {
         match error {
             Error::Unsupported(feature) => Error::Unsupported(format!("{place}: {feature}")),
             Error::Limit(problem) => Error::Limit(format!("{place}: {problem}")),
-            error => error.at_line(line),
+            error => at_line(error, line),
         }
     }
 

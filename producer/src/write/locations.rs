@@ -4,22 +4,13 @@
 
 use std::cell::RefCell;
 
-use rspirv::spirv::{Op, SourceLanguage};
+use rspirv::spirv::{Op, OpenclDebuginfo100Op as Debug, SourceLanguage};
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::{Id, Writer};
 use crate::debug::{SourcePlace, inlined_calls, source_function, source_name, source_place};
 use crate::llvm::{NodeId, TypeId};
-
-const DEBUG_INFO_NONE: u32 = 0;
-const DEBUG_COMPILATION_UNIT: u32 = 1;
-const DEBUG_TYPE_FUNCTION: u32 = 8;
-const DEBUG_FUNCTION: u32 = 20;
-const DEBUG_SCOPE: u32 = 23;
-const DEBUG_NO_SCOPE: u32 = 24;
-const DEBUG_INLINED_AT: u32 = 25;
-const DEBUG_SOURCE: u32 = 35;
 
 const DEBUG_INFO_VERSION: u32 = 1 << 16;
 const DWARF_VERSION: u32 = 4;
@@ -54,9 +45,9 @@ impl Writer<'_> {
         !self.locations.files.borrow().is_empty()
     }
 
-    fn declare_debug(&self, number: u32, operands: &[u32]) -> Id {
+    fn declare_debug(&self, op: Debug, operands: &[u32]) -> Id {
         let void = self.type_id(TypeId::VOID);
-        self.binary.declare(Op::ExtInst, Some(void), &[&[self.binary.debug_set(), number], operands].concat())
+        self.binary.declare(Op::ExtInst, Some(void), &[&[self.binary.debug_set(), op as u32], operands].concat())
     }
 
     /// The `DebugFunction` in which a location lies, with that location's file.
@@ -64,12 +55,13 @@ impl Writer<'_> {
         let function = source_function(self.module, location)?;
         let line = source_place(self.module, function)?.line;
         let name = self.binary.string_id(&source_name(self.module, function));
-        let source = self.declare_debug(DEBUG_SOURCE, &[self.file_string(&source_place(self.module, location)?)]);
+        let source = self.declare_debug(Debug::DebugSource, &[self.file_string(&source_place(self.module, location)?)]);
         let language = SourceLanguage::OpenCL_C as u32;
-        let unit = self.declare_debug(DEBUG_COMPILATION_UNIT, &[DEBUG_INFO_VERSION, DWARF_VERSION, source, language]);
-        let ty = self.declare_debug(DEBUG_TYPE_FUNCTION, &[NO_FLAGS, self.type_id(TypeId::VOID)]);
-        let code = self.declare_debug(DEBUG_INFO_NONE, &[]);
-        Some(self.declare_debug(DEBUG_FUNCTION, &[name, ty, source, line, 0, unit, name, NO_FLAGS, line, code]))
+        let unit =
+            self.declare_debug(Debug::DebugCompilationUnit, &[DEBUG_INFO_VERSION, DWARF_VERSION, source, language]);
+        let ty = self.declare_debug(Debug::DebugTypeFunction, &[NO_FLAGS, self.type_id(TypeId::VOID)]);
+        let code = self.declare_debug(Debug::DebugInfoNone, &[]);
+        Some(self.declare_debug(Debug::DebugFunction, &[name, ty, source, line, 0, unit, name, NO_FLAGS, line, code]))
     }
 
     /// The `DebugInlinedAt` of the innermost call that a location was inlined at.
@@ -82,7 +74,7 @@ impl Writer<'_> {
         let mut outer = None;
         for call in calls.into_iter().rev() {
             let own = [source_place(self.module, call)?.line, self.debug_function(call)?];
-            outer = Some(self.declare_debug(DEBUG_INLINED_AT, &[&own, outer.as_slice()].concat()));
+            outer = Some(self.declare_debug(Debug::DebugInlinedAt, &[&own, outer.as_slice()].concat()));
         }
         self.locations.calls.borrow_mut().insert(innermost, outer?);
         outer
@@ -115,8 +107,8 @@ impl Body<'_, '_> {
 
     fn state_scope(&self) {
         let scope = self.position.scope;
-        let number = if scope.is_some() { DEBUG_SCOPE } else { DEBUG_NO_SCOPE };
-        let start = [self.w.type_id(TypeId::VOID), self.w.binary.new_id(), self.w.binary.debug_set(), number];
+        let op = if scope.is_some() { Debug::DebugScope } else { Debug::DebugNoScope };
+        let start = [self.w.type_id(TypeId::VOID), self.w.binary.new_id(), self.w.binary.debug_set(), op as u32];
         self.code.add(Op::ExtInst, &[&start, scope.as_slice().as_flattened()]);
     }
 

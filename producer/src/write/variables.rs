@@ -7,7 +7,7 @@ use super::Writer;
 use super::initializers::Content;
 use super::types::storage_class;
 use crate::llvm::{ConstantKind, Definition, GlobalId, TypeId, Variable};
-use crate::{Error, Result, unsupported};
+use crate::{Error, Result, at_line, unsupported};
 
 /// The front end takes no more.
 const MAX_ALIGN: u64 = 1 << 16;
@@ -34,7 +34,7 @@ impl Writer<'_> {
                     plan.content.targets().for_each(|target| pointers_to.entry(target).or_default().push(id));
                     planned.insert(id, plan);
                 }
-                Err(error @ Error::Malformed(_)) => return Err(error.at_line(self.module[id].line)),
+                Err(error @ Error::MalformedAssembly(_)) => return Err(at_line(error, self.module[id].line)),
                 Err(error) => refusals.push((id, error)),
             }
         }
