@@ -178,7 +178,9 @@ impl<'a> Machine<'a> {
             }
             Exit::Barrier => join(at_barrier, segment + 1, lanes),
             Exit::Finish => {}
-            Exit::Unreachable => return Err(self.fault(lanes[0], "reaches code marked as unreachable".into())),
+            Exit::Unreachable => {
+                return Err(self.fault(lanes[0], "reaches a trap, or code marked as unreachable".into()));
+            }
         }
         Ok(())
     }

@@ -23,6 +23,8 @@ pub mod status {
     pub const LOOP_CUT_SHORT: u32 = 1;
     /// An address that was made from an integer is in none of the bound buffers.
     pub const STRAY_POINTER: u32 = 2;
+    /// A work-item has reached a trap, such as `__builtin_trap()`.
+    pub const TRAP: u32 = 4;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,6 +26,8 @@ pub enum Error {
          the results are wrong"
     )]
     StrayPointer,
+    #[error("a work-item reaches a trap")]
+    Trap,
     #[error("the Vulkan validation layer reports: {0}")]
     Validation(String),
 }

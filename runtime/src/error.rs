@@ -43,7 +43,7 @@ pub enum ErrorKind {
     MissingTool,
     /// There is no such device, or it failed.
     Device,
-    /// The interpreter found a fault in the kernel, such as an access out of bounds.
+    /// The kernel reached a trap, or the interpreter found a fault in it, such as an access out of bounds.
     KernelFault,
     /// The kernel did not finish in time, or within the interpreter's limit on steps.
     Timeout,
@@ -131,6 +131,7 @@ impl Error {
             Timeout(_) => ErrorKind::Timeout,
             LoopCap | Allocation { .. } => ErrorKind::Limit,
             StrayPointer => ErrorKind::Unsupported,
+            Trap => ErrorKind::KernelFault,
             Validation(_) => ErrorKind::Internal,
             Unavailable(_) | Vulkan { .. } | Lost => ErrorKind::Device,
         };

@@ -46,7 +46,7 @@ pub(crate) fn admit(module: &Module) -> Result<()> {
     let is_lowered = |inst: &Instruction| match inst.op {
         Op::LoadInput => {
             let has_variables = interface.variables.is_some() && inst.input() == Some(Input::Variables);
-            !has_variables && !matches!(inst.input(), Some(Input::Printf | Input::BufferSize(_)))
+            !has_variables && !matches!(inst.input(), Some(Input::Printf | Input::Status | Input::BufferSize(_)))
         }
         op => op.is_lowered(),
     };

@@ -3,7 +3,7 @@
 //! A block is translated after an edge to it has been, so definitions come before uses in whatever order the file
 //! has its blocks.
 
-use rspirv::spirv::{FunctionParameterAttribute, Op};
+use rspirv::spirv::{Decoration, FunctionParameterAttribute, Op};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Terminator, Type, Value, Values};
@@ -60,7 +60,10 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             let pointee = self.t.pointee_of(id)?.1;
             let copy = self.variable(id, &pointee)?;
             let align = pointee.memory.align() as u32;
-            self.b.copy(copy, given[0], pointee.memory.size(), align, align, 0);
+            // A packed struct may have the members of a plain one, and only this says that it may lie anywhere.
+            let stated = self.t.spirv.decoration_value(id, Decoration::Alignment).filter(|stated| *stated != 0);
+            let source_align = stated.map_or(align, |stated| stated.min(align));
+            self.b.copy(copy, given[0], pointee.memory.size(), align, source_align, 0);
             return Ok(smallvec![copy]);
         }
         if is_kernel && info.as_value().is_none() {
@@ -210,6 +213,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     fn call(&mut self, inst: &Inst) -> Result<Values> {
         let callee = inst.word(0)?;
         if !self.t.has_body(callee)?
+            && !self.t.is_replaced(callee)
             && let Some(leaves) = self.named_builtin(&self.t.symbol(callee), &inst.skip(1))?
         {
             return Ok(leaves);

@@ -24,7 +24,7 @@ pub struct SpirvModule {
     annotations: FxHashMap<Id, SmallVec<[u32; 2]>>,
     pub(super) entry_points: Vec<(String, Id)>,
     pub(super) exports: FxHashMap<String, Id>,
-    imports: Vec<String>,
+    pub(super) imports: Vec<(String, Id)>,
     /// The strings in which producers keep the types of kernel arguments.
     pub(super) notes: Vec<String>,
     /// The variables in global and in constant memory.
@@ -117,7 +117,7 @@ impl SpirvModule {
                 if inst.op == Op::Decorate && inst.word(1)? == Decoration::LinkageAttributes as u32 {
                     let (name, rest) = inst.string(2)?;
                     if rest.word(0)? == LinkageType::Import as u32 {
-                        self.imports.push(name);
+                        self.imports.push((name, inst.word(0)?));
                     } else {
                         self.exports.insert(unhidden(&name), inst.word(0)?);
                     }
@@ -219,7 +219,7 @@ impl SpirvModule {
             |name: &str| ["_Z", "__", "nir_"].iter().any(|start| name.starts_with(start)) || name.contains('.');
         // Newer clangs call a kernel under this name.
         let is_kernel = |name: &str| name.starts_with("__clang_ocl_kern_imp_");
-        self.imports.iter().map(String::as_str).filter(move |name| is_kernel(name) || !is_reserved(name))
+        self.imports.iter().map(|(name, _)| name.as_str()).filter(move |name| is_kernel(name) || !is_reserved(name))
     }
 
     pub(super) fn inst_at(&self, start: usize) -> Result<Inst<'_>> {

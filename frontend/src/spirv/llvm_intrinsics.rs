@@ -1,6 +1,8 @@
 //! The intrinsics that LLVM's optimiser makes and a producer leaves as calls, such as `llvm.smax.i33`.
 
-use vulclan_ir::{Builder, Op, Type, Value, Values};
+use vulclan_ir::interface::{Input, status};
+use vulclan_ir::ops::{AtomicOp, Order, Scope};
+use vulclan_ir::{Builder, Op, Space, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -43,6 +45,13 @@ fn combined(b: &Builder, name: &str, x: &Integer, y: &Integer) -> Option<Integer
     })
 }
 
+/// Tells the host that the results are wrong.
+fn report_trap(b: &Builder) {
+    let word = b.int_to_ptr(Type::pointer(Space::Global), b.load_input(Input::Status));
+    let bit = b.constant(Type::I32, status::TRAP);
+    b.atomic(word, bit, 0, AtomicOp::IOr, Scope::Device, Order::Relaxed);
+}
+
 impl Body<'_, '_, '_> {
     /// `name` is what follows `llvm.`, and the operands of `call` are the arguments.
     pub fn llvm_intrinsic(&mut self, name: &str, call: &Inst) -> Result<Option<Values>> {
@@ -52,6 +61,10 @@ impl Body<'_, '_, '_> {
         let result = match words[..] {
             ["assume" | "lifetime" | "dbg" | "donothing" | "sideeffect" | "prefetch", ..]
             | ["experimental", "noalias", ..] => return nothing(),
+            ["trap" | "ubsantrap" | "debugtrap", ..] => {
+                report_trap(b);
+                return nothing();
+            }
             ["expect", ..] => return self.leaves(call.word(0)?).map(Some),
             ["memcpy" | "memmove", ..] => return self.overlapping_copy(call).and_then(|()| nothing()),
             ["memset", ..] => return self.fill(call).and_then(|()| nothing()),

@@ -55,7 +55,12 @@ impl Body<'_, '_, '_> {
         let expected = b.load(b.ty(desired), expectation, align, 0);
         let pointer = self.pointer(call, 0)?;
         let old = self.atomic_on(pointer, AtomicOp::CompareExchange, [desired, expected], order);
-        b.store(expectation, old, align, 0);
+        // After a success the expected value may be another work-item's.
+        let report = || {
+            b.store(expectation, old, align, 0);
+            Values::new()
+        };
+        b.if_else(b.ine(old, expected), report, Values::new);
         one(b.ieq(old, expected))
     }
 }

@@ -31,7 +31,7 @@ pub struct PlacedModule {
     spirv: Arc<SpirvModule>,
     /// Absent if no variable of the program can be written to.
     variables: Option<ProgramVariables>,
-    /// Its weak definitions that give way to another module's.
+    /// Its weak definitions and its imports for which another module's definition counts.
     replaced: FxHashSet<Id>,
 }
 
@@ -64,7 +64,7 @@ impl PlacedModule {
         let with_replaced = |(place, spirv): (usize, &Arc<SpirvModule>)| PlacedModule {
             spirv: spirv.clone(),
             variables: None,
-            replaced: replaced_definitions(&modules, place),
+            replaced: replaced_definitions(&modules, place).chain(defined_imports(&modules, spirv)).collect(),
         };
         let mut modules: Vec<PlacedModule> = modules.iter().enumerate().map(with_replaced).collect();
         if !modules.iter().any(|module| module.spirv.has_writable_variable()) {
@@ -139,15 +139,21 @@ pub(super) fn unreadable(symbol: &str, error: Error) -> LinkError {
 
 /// The weak definitions of one module for which another has a strong one. Of weak variables alone, the first stays.
 /// Weak functions all stay, since each module's `inline` function is its own.
-fn replaced_definitions(modules: &[Arc<SpirvModule>], place: usize) -> FxHashSet<Id> {
+fn replaced_definitions(modules: &[Arc<SpirvModule>], place: usize) -> impl Iterator<Item = Id> {
     let own = &modules[place];
-    let is_replaced = |symbol: &str, id: Id| {
+    let is_replaced = move |symbol: &str, id: Id| {
         let is_variable = own.definition(id).is_ok_and(|inst| inst.op == Op::Variable);
         let mut definers = modules.iter().enumerate().filter(|(_, other)| other.exports.contains_key(symbol));
         definers.any(|(other_place, other)| !other.is_weak(symbol) || is_variable && other_place < place)
     };
     let weak = own.exports.iter().filter(|(symbol, _)| own.is_weak(symbol));
-    weak.filter(|(symbol, id)| is_replaced(symbol, **id)).map(|(_, &id)| id).collect()
+    weak.filter(move |(symbol, id)| is_replaced(symbol, **id)).map(|(_, &id)| id)
+}
+
+/// These are the program's own, even if they have the name of a built-in function.
+fn defined_imports(modules: &[Arc<SpirvModule>], own: &SpirvModule) -> impl Iterator<Item = Id> {
+    let is_defined = |symbol: &String| modules.iter().any(|module| module.exports.contains_key(symbol));
+    own.imports.iter().filter(move |(symbol, _)| is_defined(symbol)).map(|&(_, id)| id)
 }
 
 /// Adds what a module defines to `all`, with declarations of what that points to. Gives the definitions.

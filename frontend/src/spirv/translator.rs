@@ -23,7 +23,7 @@ pub struct Translator<'m> {
     pub types: FxHashMap<Id, Rc<TypeInfo>>,
     /// The variables that lie in the program's block, and so are not the module's.
     pub variables: Option<&'m ProgramVariables>,
-    /// The weak definitions that another module of the program replaces. They count as declarations.
+    /// The weak definitions and the imports that another module of the program defines. They count as declarations.
     pub replaced: Option<&'m FxHashSet<Id>>,
     /// Whether this is for a kernel of another module.
     pub is_library: bool,

@@ -27,6 +27,8 @@ use find::chosen_translator;
 use tool::Printed;
 
 const TRIPLE: &str = "spir64";
+/// What clang includes of its own accord.
+const BASE_HEADER: &str = "opencl-c-base.h";
 /// The ways in which bitcode may name its target.
 const TRIPLES: [&str; 4] = [TRIPLE, "spir64-unknown-unknown", "spirv64", "spirv64-unknown-unknown"];
 
@@ -72,7 +74,7 @@ impl Clang {
         let arguments = self.arguments(options, capabilities);
         let quick = self.compile_with(source, &[&arguments[..], &["-fdeclare-opencl-builtins".into()]].concat());
         let may_hide_built_ins = match &quick {
-            Ok(compiled) => compiled.translation.defines_overloads,
+            Ok(compiled) => compiled.translation.defines_overloads || mentions_overloads(source, options, compiled),
             Err(error) => matches!(error, Error::Compiler(_)),
         };
         // clang declares built-ins on demand, and a program's own overload then hides those of the same name. Its full
@@ -134,6 +136,19 @@ impl Clang {
             None => Compiled::by_our_producer(assembly),
         }
     }
+}
+
+/// An overload that is only declared hides built-ins too, and the assembly does not tell it from one of them.
+fn mentions_overloads(source: Source, options: &ClangOptions, compiled: &Compiled) -> bool {
+    let in_text = |text: &[u8]| String::from_utf8_lossy(text).contains("overloadable");
+    let in_file = |path: &Path| path.is_file() && std::fs::read(path).is_ok_and(|text| in_text(&text));
+    let in_source = match source {
+        Source::File(path) => in_file(path),
+        Source::Text(text, headers) => in_text(text) || headers.iter().any(|header| in_text(&header.text)),
+    };
+    in_source
+        || options.words().iter().any(|word| in_text(word.as_bytes()))
+        || compiled.includes.iter().flatten().any(|path| !path.ends_with(BASE_HEADER) && in_file(path))
 }
 
 /// clang writes a path a line. Gives nothing if it had to escape a character in one, or could not finish.

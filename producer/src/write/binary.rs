@@ -55,6 +55,11 @@ impl Section {
         self.words.borrow().len()
     }
 
+    /// Takes back all that was added since it had this length.
+    pub fn truncate(&self, length: usize) {
+        self.words.borrow_mut().truncate(length);
+    }
+
     /// Fills in a word that was not known when its instruction was added.
     pub fn patch(&self, place: usize, word: u32) {
         self.words.borrow_mut()[place] = word;

@@ -104,6 +104,10 @@ impl<'w, 'm> Body<'w, 'm> {
             }
             self.blocks[block].code.append(&self.code);
         }
+        if let Some(instruction) = self.leak_of_table() {
+            let feature = "passing on the address of a constant that is in the private address space";
+            return Err(self.located(Error::Unsupported(feature.to_owned()), Some(instruction)));
+        }
 
         let all = Section::default();
         for block in order.into_iter().map(|block| &self.blocks[block]) {
@@ -146,9 +150,6 @@ impl<'w, 'm> Body<'w, 'm> {
     }
 
     fn define_parameters(&mut self, ids: &[Id]) -> Result<()> {
-        if self.function.is_kernel && self.w.has_constructors {
-            return unsupported("a program that has code to run before its kernels, such as a constructor,");
-        }
         if self.function.result != TypeId::VOID {
             self.w.check_value_type(self.function.result)?;
         }

@@ -80,8 +80,8 @@ impl Body<'_, '_> {
         }
     }
 
-    /// Puts each lane of the result together from the lanes that have its bits.
-    fn regroup(&self, value: Val, to: TypeId) -> Val {
+    /// Puts each lane of the result together from the lanes that have its bits. Bits past those of `value` are zero.
+    pub fn regroup(&self, value: Val, to: TypeId) -> Val {
         let from_bits = self.types.lane_bits(value.ty) as usize;
         let to_bits = self.types.lane_bits(to) as usize;
         let lane_type = self.types.lane(to);
@@ -99,7 +99,7 @@ impl Body<'_, '_> {
                 }
             };
             let first = start / from_bits;
-            let others = first + 1..(start + to_bits).div_ceil(from_bits);
+            let others = first + 1..(start + to_bits).div_ceil(from_bits).min(sources.len());
             self.bitcast(
                 others.fold(piece(first), |bits, source| self.binary(Binary::Or, bits, piece(source))),
                 lane_type,

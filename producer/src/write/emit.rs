@@ -138,6 +138,23 @@ impl Body<'_, '_> {
         self.repeat_position();
     }
 
+    /// Runs `compute` only if `condition` holds, and gives `otherwise` if it does not.
+    pub fn guarded(&self, condition: Val, otherwise: Val, compute: impl FnOnce() -> Result<Val>) -> Result<Val> {
+        let before = self.label.get();
+        let taken = self.w.binary.new_id();
+        let join = self.w.binary.new_id();
+        self.effect(Op::BranchConditional, &[condition.id, taken, join]);
+        self.start_block(taken);
+        let computed = compute()?;
+        let after = self.label.get();
+        self.effect(Op::Branch, &[join]);
+        self.start_block(join);
+        Ok(match otherwise.ty {
+            TypeId::VOID => otherwise,
+            ty => self.raw(Op::Phi, ty, &[computed.id, after, otherwise.id, before]),
+        })
+    }
+
     /// A loop that runs at least once. `pass` takes its state, and gives the next state and whether to go on. The
     /// result is the last state that it gave.
     pub fn repeat(&self, first: Val, pass: impl FnOnce(Val) -> Result<(Val, Val)>) -> Result<Val> {

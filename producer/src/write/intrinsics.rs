@@ -119,7 +119,9 @@ impl Body<'_, '_> {
                 let [to, from, size] = self.values([to.value, from.value, size.value])?;
                 Some(self.call_helper("llvm.memmove", TypeId::VOID, &[to, from, self.resize(size, TypeId::I64, false)]))
             }
+            _ if let Some(access) = name.strip_prefix("masked.") => self.masked_access(access, arguments)?,
             ("trap" | "ubsantrap" | "debugtrap", _) => {
+                self.call_helper("llvm.trap", TypeId::VOID, &[]);
                 self.effect(Op::Unreachable, &[]);
                 self.start_block(self.w.binary.new_id());
                 Some(Val::NOTHING)

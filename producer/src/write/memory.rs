@@ -15,7 +15,7 @@ const MAX_COPIED_FILL: u64 = 1024;
 const MAX_ACCESS_ALIGN: u64 = 1 << 16;
 
 /// The memory operands of an access that is `offset` bytes past an address with this alignment.
-fn memory_operands(align: u64, offset: u64, is_volatile: bool) -> [u32; 2] {
+pub fn memory_operands(align: u64, offset: u64, is_volatile: bool) -> [u32; 2] {
     let volatile = if is_volatile { MemoryAccess::VOLATILE } else { MemoryAccess::NONE };
     [(MemoryAccess::ALIGNED | volatile).bits(), 1 << (align | offset | MAX_ACCESS_ALIGN).trailing_zeros()]
 }
@@ -43,6 +43,7 @@ impl Writer<'_> {
         let mut current = element;
         for (position, &index) in indices.iter().enumerate() {
             let known = self.module.number(index);
+            let is_lane = position > 0 && self.types.lanes(current).is_some();
             current = match self.types.get(current) {
                 _ if position == 0 => current,
                 Type::Array { element, .. } | Type::Vector { element, .. } => element,
@@ -53,7 +54,12 @@ impl Writer<'_> {
                 }
                 _ => return malformed(format!("an index names no part of {}", self.types.describe(current))),
             };
-            let stride = self.module.layout(current)?.size;
+            let stride = match u64::from(self.types.lane_bits(current)) {
+                _ if !is_lane => self.module.layout(current)?.size,
+                // Lanes have no padding between them.
+                bits if bits.is_multiple_of(8) => bits / 8,
+                _ => return unsupported("the address of a lane that is not whole bytes"),
+            };
             match known {
                 Some(known) => {
                     let known = sign_extend(known, self.types.lane_bits(type_of(index)).clamp(1, 64));
@@ -151,10 +157,7 @@ impl Body<'_, '_> {
                 let [mask, align] = memory_operands(align, offset, is_volatile);
                 self.raw(Op::Load, ty, &[self.address_at(address, offset, ty)?, mask, align])
             }
-            Storage::Bits(stored) => {
-                let exact = self.types.int(self.types.total_bits(ty) as u32);
-                self.bitcast(self.resize(load(0, stored)?, exact, false), ty)
-            }
+            Storage::Bits(stored) => self.regroup(load(0, stored)?, ty),
             Storage::Parts(starts) => {
                 let parts = starts.into_iter().zip(self.types.parts(ty)).map(|(start, part)| load(start, part));
                 self.construct(ty, &parts.collect::<Result<Vec<_>>>()?)
@@ -178,7 +181,7 @@ impl Body<'_, '_> {
                 self.effect(Op::Store, &[self.address_at(address, offset, value.ty)?, value.id, mask, align]);
                 Ok(())
             }
-            Storage::Bits(stored) => store(0, self.resize(self.to_bits(value)?, stored, false)),
+            Storage::Bits(stored) => store(0, self.regroup(value, stored)),
             Storage::Parts(starts) => {
                 starts.into_iter().zip(self.parts(value)).try_for_each(|(start, part)| store(start, part))
             }

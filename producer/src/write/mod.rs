@@ -20,8 +20,10 @@ mod initializers;
 mod intrinsics;
 mod kernels;
 mod locations;
+mod masked;
 mod memory;
 mod operands;
+mod tables;
 mod types;
 mod variables;
 
@@ -43,7 +45,6 @@ pub fn write(module: &Module, notes: &[String]) -> Result<Vec<u32>> {
         types: &module.types,
         ids: module.globals.iter().map(|_| binary.new_id()).collect(),
         binary,
-        has_constructors: module.globals.iter().any(|global| global.name == "llvm.global_ctors"),
         known_types: Default::default(),
         locations: Default::default(),
         refused_variables: FxHashMap::default(),
@@ -67,7 +68,6 @@ struct Writer<'m> {
     binary: Binary,
     /// That of each global.
     ids: Vec<Id>,
-    has_constructors: bool,
     known_types: types::KnownTypes,
     locations: locations::Locations,
     /// Why a variable is left out. A function that uses it is refused for the same reason.

@@ -7,7 +7,7 @@ use super::Id;
 use super::body::{Body, Defined};
 use super::emit::{Val, ids};
 use super::initializers::Address;
-use crate::llvm::{Cast, ConstantId, ConstantKind, Definition, GlobalId, Operation, Type, TypeId, Value};
+use crate::llvm::{Cast, ConstantId, ConstantKind, Definition, Operation, Type, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 
 impl Body<'_, '_> {
@@ -97,7 +97,7 @@ impl Body<'_, '_> {
     }
 
     /// Whether it takes no instruction to compute.
-    fn is_plain(&self, id: ConstantId) -> bool {
+    pub fn is_plain(&self, id: ConstantId) -> bool {
         match &self.w.module[id].kind {
             ConstantKind::Zero | ConstantKind::Undefined | ConstantKind::Number(_) | ConstantKind::Data(_) => true,
             ConstantKind::Parts(parts) => parts.iter().all(|&part| self.is_plain(part)),
@@ -118,23 +118,6 @@ impl Body<'_, '_> {
         let id = if variable.address_space == 0 { self.table_copy(global, variable.ty)? } else { self.w.ids[global.0] };
         let start = self.raw(Op::Bitcast, self.types.intern(Type::Pointer(variable.address_space)), &[id]);
         self.cast(Cast::AddressSpace, self.offset(start, address.offset), ty)
-    }
-
-    /// The optimiser puts its tables in the private address space, where SPIR-V has only a function's own variables.
-    fn table_copy(&self, table: GlobalId, ty: TypeId) -> Result<Id> {
-        if let Some(&known) = self.table_copies.borrow().get(&table) {
-            return Ok(known);
-        }
-        let Definition::Variable(variable) = &self.w.module[table].definition else {
-            return malformed("it is no table");
-        };
-        let copy = self.variable(self.w.type_id(self.w.variable_type(ty)?), self.w.alignment(variable.align, ty)?);
-        let size = self.w.module.layout(ty)?.size;
-        if size != 0 {
-            self.prologue.add(Op::CopyMemorySized, &[&[copy, self.w.ids[table.0], self.int(TypeId::I64, size).id]]);
-        }
-        self.table_copies.borrow_mut().insert(table, copy);
-        Ok(copy)
     }
 
     /// Declares a private variable.

@@ -146,6 +146,8 @@ impl Stream {
                 Sequel::ReadStatus(slot) => match slot.host.read_word(slot.offset) {
                     0 => {}
                     raised if raised & status::STRAY_POINTER != 0 => self.fail(op.command, Error::StrayPointer),
+                    // A loop that was cut short may be why the trap was reached.
+                    status::TRAP => self.fail(op.command, Error::Trap),
                     _ => self.fail(op.command, Error::LoopCap),
                 },
             }

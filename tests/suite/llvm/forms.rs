@@ -86,6 +86,67 @@ fn vectors_of_pointers_and_shuffles_of_any_length() {
 }
 
 #[test]
+fn masked_accesses_touch_only_their_active_lanes() {
+    // The buffer has three numbers and then the mask's bits. The last lane is always off, and would lie outside.
+    let start = "%at = getelementptr i32, ptr addrspace(1) %out, i64 3
+        %mask = load <4 x i1>, ptr addrspace(1) %at
+        %next = getelementptr i32, ptr addrspace(1) %out, i64 1
+        %all = getelementptr i32, ptr addrspace(1) %out, <4 x i64> <i64 2, i64 0, i64 1, i64 1000000>
+        %data = freeze <4 x i32> <i32 10, i32 20, i32 30, i32 40>";
+    let loads = [
+        ("load(ptr addrspace(1) %next, i32 4,", [2, 20, 5, 40]),
+        ("load(ptr addrspace(1) align 4 %next,", [2, 20, 5, 40]),
+        ("gather(<4 x ptr addrspace(1)> %all, i32 4,", [3, 20, 2, 40]),
+        ("expandload(ptr addrspace(1) %next,", [2, 20, 3, 40]),
+    ];
+    let loads = loads.map(|(call, expected)| {
+        let call = format!("%x = call <4 x i32> @llvm.masked.{call} <4 x i1> %mask, <4 x i32> %data)");
+        (call + "\nstore <4 x i32> %x, ptr addrspace(1) %out, align 4", expected)
+    });
+    let stores = [
+        ("store(<4 x i32> %data, ptr addrspace(1) %next, i32 4,", [1, 10, 3, 30]),
+        ("scatter(<4 x i32> %data, <4 x ptr addrspace(1)> align 4 %all,", [1, 30, 10, 5]),
+        ("compressstore(<4 x i32> %data, ptr addrspace(1) %next,", [1, 10, 30, 5]),
+    ];
+    let stores = stores.map(|(call, expected)| (format!("call void @llvm.masked.{call} <4 x i1> %mask)"), expected));
+    for (access, expected) in loads.into_iter().chain(stores) {
+        let assembly = kernel(&format!("{start}\n{access}"));
+        gives(&assembly, &[1, 2, 3, 0b0101], &expected);
+        assert_eq!(objections(assembly.as_bytes()), "");
+    }
+}
+
+/// clang gives a packed struct the type of a plain one if its members lie the same.
+#[test]
+fn a_copied_argument_may_be_less_aligned_than_its_type() {
+    let callee = "define i32 @second(ptr byval({ i32, i32 }) align 1 %pair) {
+        %p = getelementptr i8, ptr %pair, i64 4
+        %x = load i32, ptr %p, align 1
+        ret i32 %x
+    }\n";
+    let body = "%room = alloca [40 x i32]
+        call void @llvm.memcpy(ptr %room, ptr addrspace(1) %out, i64 12, i1 false)
+        %offset = load i32, ptr addrspace(1) %out
+        %pair = getelementptr i8, ptr %room, i32 %offset
+        %x = call i32 @second(ptr byval({ i32, i32 }) align 1 %pair)
+        store i32 %x, ptr addrspace(1) %out";
+    let input = [1, 0x4433_2211, 0x0877_6655];
+    gives(&(callee.to_owned() + &kernel(body)), &input, &[0x5544_3322, input[1], input[2]]);
+}
+
+#[test]
+fn lanes_and_addresses_in_packed_structs_have_no_padding() {
+    let globals = "@number = addrspace(1) global i32 9
+        @holder = addrspace(1) global <{ i8, ptr addrspace(1) }> <{ i8 1, ptr addrspace(1) @number }>\n";
+    let body =
+        "%p = load ptr addrspace(1), ptr addrspace(1) getelementptr (i8, ptr addrspace(1) @holder, i64 1), align 1
+        %x = load i32, ptr addrspace(1) %p
+        %lane = getelementptr <8 x i24>, ptr addrspace(1) %out, i64 0, i64 4
+        store i32 %x, ptr addrspace(1) %lane";
+    gives(&(globals.to_owned() + &kernel(body)), &[0; 5], &[0, 0, 0, 9, 0]);
+}
+
+#[test]
 fn switches_have_any_width_and_any_number_of_cases() {
     let switch = |ty: &str, cases: String| {
         kernel(&format!(

@@ -1,5 +1,6 @@
 //! LLVM assembly as input, through our own producer of SPIR-V.
 
+mod builtins;
 mod cases;
 mod csmith;
 mod forms;

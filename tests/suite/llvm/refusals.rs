@@ -48,6 +48,41 @@ fn each_kind_of_refusal_is_named() {
     }
 }
 
+/// Each function has a copy of such a table, which ends with it.
+#[test]
+fn the_address_of_a_private_table_may_not_outlive_its_function() {
+    let module = |end: &str| {
+        let text = format!(
+            "@table = private unnamed_addr constant [2 x i32] [i32 5, i32 6]
+            define void @f(ptr %to, i32 %index) {{
+                %p = getelementptr i32, ptr @table, i32 %index
+                {end}
+                ret void
+            }}
+            define spir_kernel void @k(ptr addrspace(1) %out) {{
+                %room = alloca i64
+                %index = load i32, ptr addrspace(1) %out
+                call void @f(ptr %room, i32 %index)
+                %x = load i32, ptr %room
+                store i32 %x, ptr addrspace(1) %out
+                ret void
+            }}"
+        );
+        run(&build(&text).unwrap(), "k", &Device::interpreter(), 1, &[1])
+    };
+    assert_eq!(module("%x = load i32, ptr %p\nstore i32 %x, ptr %to").unwrap(), [6]);
+    let message = module("store ptr %p, ptr %to").unwrap_err().to_string();
+    assert!(message.contains("line 4") && message.contains("passing on the address of a constant"), "{message}");
+}
+
+#[test]
+fn a_library_with_a_constructor_is_refused() {
+    let source = "global int start; __attribute__((constructor)) void set(void) { start = 1; }";
+    let error = Device::interpreter().build(source, &BuildOptions::new().option("-cl-std=CL2.0")).unwrap_err();
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("a constructor"), "{error}");
+    build("@llvm.global_ctors = appending global [0 x { i32, ptr, ptr }] zeroinitializer").unwrap();
+}
+
 #[test]
 fn damage_is_reported_with_its_line() {
     let rows = [

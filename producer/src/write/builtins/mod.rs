@@ -51,6 +51,9 @@ struct Call {
     known: Vec<Option<u64>>,
     result: TypeId,
     is_signed: bool,
+    is_second_signed: bool,
+    /// What the first parameter is, or points to.
+    element: Option<vulclan_ir::Type>,
 }
 
 impl Call {
@@ -69,11 +72,28 @@ impl Body<'_, '_> {
             known: arguments.iter().map(|argument| self.w.module.number(argument.value)).collect(),
             result,
             is_signed,
+            is_second_signed,
+            element,
         };
         if self.w.is_split(result) || call.arguments.iter().any(|argument| self.w.is_split(argument.ty)) {
             return Ok(None);
         }
-        let value = match builtin {
+        let code_length = self.code.len();
+        let decorations_length = self.decorations.len();
+        let label = self.label.get();
+        let value = self.translate_builtin(builtin, call)?.filter(|value| value.ty == result);
+        if value.is_none() {
+            // The overload is called in its place, so what was written for the built-in must not run too.
+            self.code.truncate(code_length);
+            self.decorations.truncate(decorations_length);
+            self.label.set(label);
+        }
+        Ok(value)
+    }
+
+    fn translate_builtin(&self, builtin: Builtin, call: &Call) -> Result<Option<Val>> {
+        let &Call { ref arguments, result, is_signed, is_second_signed, element, .. } = call;
+        Ok(match builtin {
             Builtin::Numeric { signed, unsigned, float, operands } if operands == arguments.len() => self
                 .by_kind(call.arguments[0], is_signed, [signed, unsigned, float])
                 .flatten()
@@ -100,13 +120,17 @@ impl Body<'_, '_> {
             Builtin::VectorStore(instruction, rounding) => self.vector_store(instruction, rounding, call),
             Builtin::InDimension(variable, otherwise) => self.in_dimension(variable, otherwise, call),
             Builtin::Variable(variable) => arguments.is_empty().then(|| self.input(variable)),
+            Builtin::Barrier(_) | Builtin::Fence(_) if arguments.iter().any(|each| each.ty != TypeId::I32) => None,
             Builtin::Barrier(scope) => self.barrier(scope, call),
             Builtin::Fence(order) => self.memory_fence(order, call),
             Builtin::FenceOf => self.fence_of(call),
             Builtin::ToSpace => self.to_space(call),
             Builtin::GroupCopy { is_strided } => element.and_then(|element| self.group_copy(element, is_strided, call)),
             Builtin::WaitForCopies => self.wait_for_copies(call),
-            Builtin::Prefetch => Some(Val::NOTHING),
+            Builtin::Prefetch => match arguments[..] {
+                [pointer, Val { ty: TypeId::I64, .. }] if self.types.is_pointer(pointer.ty) => Some(Val::NOTHING),
+                _ => None,
+            },
             Builtin::Atomic { operation, is_c11 } => self.atomic_function(operation, is_c11, call)?,
             Builtin::Collective(scope, collective) => self.collective(scope, collective, call),
             Builtin::NonUniform(op, operation) => self.non_uniform(op, operation, call),
@@ -114,8 +138,7 @@ impl Body<'_, '_> {
             Builtin::Sampler => self.sampler(call)?,
             Builtin::Printf => (result == TypeId::I32 && !arguments.is_empty())
                 .then(|| self.extended_raw(Cl::printf, result, &ids(&call.arguments))),
-        };
-        Ok(value.filter(|value| value.ty == result))
+        })
     }
 
     /// One of three, by whether `value` is a signed integer, an unsigned one or a float.

@@ -15,6 +15,10 @@ impl Body<'_, '_> {
         if !others.iter().all(is_alike) || !types.is_float(call.result) && !self.is_integer(call.result) {
             return None;
         }
+        let mixes_signs = self.types.is_int(lane) && !others.is_empty() && call.is_signed != call.is_second_signed;
+        if mixes_signs && !matches!(instruction, Cl::s_upsample | Cl::shuffle) {
+            return None;
+        }
         // OpenCL C lets a scalar stand for a vector of it, and OpenCL.std does not.
         let shape = call.arguments.iter().map(|each| each.ty).find(|&ty| types.lanes(ty).is_some()).unwrap_or(lane);
         let last = match instruction {

@@ -81,6 +81,17 @@ impl Body<'_, '_> {
         if self.w.class_of(address.ty).is_err() || options.len() > if is_c11 { order_count + 1 } else { 0 } {
             return Ok(None);
         }
+        let accessed = values.last().map_or(call.result, |value| value.ty);
+        let exists = match operation {
+            Atomic::SetFlag | Atomic::ClearFlag => true,
+            _ if call.element.is_some_and(|element| self.type_for(element) != accessed) => false,
+            Atomic::Update([Update::Exchange, ..]) if accessed == TypeId::FLOAT => true,
+            Atomic::Init => true,
+            _ => is_c11 || matches!(accessed, TypeId::I32 | TypeId::I64),
+        };
+        if !exists {
+            return Ok(None);
+        }
         let orders = (0..order_count).map(|index| memory_order(call.known(1 + value_count + index)));
         let order = if is_c11 { orders.fold(Order::Relaxed, Order::joined) } else { Order::Relaxed };
         let has_scope = options.len() > order_count;
@@ -106,7 +117,11 @@ impl Body<'_, '_> {
                 let Some(expectation) = self.pointer_to(expectation, desired.ty) else { return Ok(None) };
                 let expected = self.raw(Op::Load, desired.ty, &[expectation]);
                 let (old, is_equal) = self.compare_exchange(address, expected, desired, atomicity)?;
-                self.effect(Op::Store, &[expectation, old.id]);
+                // After a success the expected value may be another work-item's, as the link of a pushed node is.
+                self.guarded(self.op(Op::LogicalNot, TypeId::BOOL, &[is_equal]), Val::NOTHING, || {
+                    self.effect(Op::Store, &[expectation, old.id]);
+                    Ok(Val::NOTHING)
+                })?;
                 is_equal
             }
             (Atomic::Load, _) => self.atomic_load(address, call.result, atomicity)?,

@@ -223,6 +223,8 @@ pub fn find(name: &str) -> Option<Builtin> {
         "get_image_channel_order" => Image(ImageFunction::Property(Op::ImageQueryOrder, CLK_R)),
         "get_image_channel_data_type" => Image(ImageFunction::Property(Op::ImageQueryFormat, CLK_SNORM_INT8)),
 
+        // Only OpenCL.std has these names, so a function that has one is the program's.
+        "fclamp" | "fmax_common" | "fmin_common" => return None,
         _ if let Some((start @ ("dot" | "dot_acc_sat"), signs)) = name.split_once("_4x8packed_") => {
             IntegerDot { accumulates: start != "dot", packed: Some([signs.starts_with('s'), signs.get(1..2)? == "s"]) }
         }
