@@ -4,10 +4,12 @@ use std::path::Path;
 
 use vulclan_testkit::readers::{self, Reader};
 
-fn survives_damage(reader: &Reader, rounds: u64) {
+fn survives_damage(reader: &Reader, usual_rounds: u64) {
+    let all_rounds = crate::support::seeds(0..usual_rounds);
+    let rounds = all_rounds.end - all_rounds.start;
     let seeds = (reader.seeds)(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
     let mut accepted = 0;
-    for round in 0..rounds {
+    for round in all_rounds {
         let mut rng = fastrand::Rng::with_seed(round);
         let seed = rng.choice(&seeds).unwrap().clone();
         let mutant = (0..rng.u8(1..3)).fold(seed, |input, _| (reader.mutate)(&input, &mut rng));

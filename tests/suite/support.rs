@@ -1,6 +1,7 @@
 //! What the tests share: a folder to work in, the command, tools and devices.
 
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -157,4 +158,11 @@ pub fn reports(folder: &Folder, arguments: &str) -> Vec<String> {
     let output = finished.stdout.replace("\n ", "\0");
     let (reports, _summary) = output.trim_end().rsplit_once('\n').expect("the run finished");
     reports.lines().map(|report| report.replace('\0', "\n ")).collect()
+}
+
+/// `VULCLAN_TEST_SEEDS`, a range such as `100..200`, replaces a seeded test's usual few.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(range) = std::env::var("VULCLAN_TEST_SEEDS") else { return usual };
+    let (start, end) = range.split_once("..").unwrap();
+    start.parse().unwrap()..end.parse().unwrap()
 }

@@ -1,14 +1,13 @@
 //! csmith's random programs as kernels, against the checksum that gcc's build of each prints.
 //!
-//! `VULCLAN_TEST_SEEDS` is a count or a range such as `100..200`.
+//! `VULCLAN_TEST_SEEDS=0..1000` runs more than the usual few.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use vulclan::{BuildOptions, Device, Program};
 
 use super::run;
-use crate::support::{Folder, device};
+use crate::support::{Folder, device, seeds};
 
 /// OpenCL C has no bit fields. The rest keeps a program quick to compile.
 const SHAPE: &str = "--no-bitfields --no-argc --max-funcs 4 --max-block-depth 3 --max-array-len-per-dim 5";
@@ -70,12 +69,6 @@ int main(void) { program(); printf("%lu", checksum); }
 #define printf(...) 0
 "#;
 
-fn seeds(default: u64) -> Range<u64> {
-    let text = std::env::var("VULCLAN_TEST_SEEDS").unwrap_or(default.to_string());
-    let (first, end) = text.split_once("..").unwrap_or(("0", &text));
-    first.parse().unwrap()..end.parse().unwrap()
-}
-
 /// Writes the program, and gives its checksum unless it runs too long: some never end.
 fn generate(folder: &Folder, seed: u64) -> Option<u64> {
     let source = folder.tool("csmith", &format!("--seed {seed} {SHAPE}")).succeeds();
@@ -94,7 +87,7 @@ fn agree_with_gcc(is_optimised: bool) {
     let devices = [("interpreter", Device::interpreter()), ("device", device())];
     let mut counts = BTreeMap::<(&str, &str), u64>::new();
     let mut failures = Vec::new();
-    for seed in seeds(4) {
+    for seed in seeds(0..4) {
         let Some(expected) = generate(&folder, seed) else {
             *counts.entry(("gcc", "endless")).or_default() += 1;
             continue;

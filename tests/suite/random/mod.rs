@@ -10,15 +10,9 @@ use std::ops::Range;
 use generator::{GROUP_SIZE, WORDS};
 use vulclan::{Arg, BuildOptions, Device, ErrorKind, WorkSize};
 
-use crate::support::{Folder, PRODUCERS, checked_device, weak_target};
+use crate::support::{Folder, PRODUCERS, checked_device, seeds, weak_target};
 
 const WORK_ITEMS: u64 = 4 * GROUP_SIZE;
-
-fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(range) = std::env::var("VULCLAN_TEST_SEEDS") else { return usual };
-    let (start, end) = range.split_once("..").unwrap();
-    start.parse().unwrap()..end.parse().unwrap()
-}
 
 fn run(device: &Device, source: &str, options: &BuildOptions, seed: u64) -> vulclan::Result<bool> {
     let mut rng = fastrand::Rng::with_seed(seed);
