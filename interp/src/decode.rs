@@ -196,7 +196,7 @@ impl Decoder<'_> {
             _ if inst.op == Op::Vec => sources.iter().map(|lane| lane[0]).collect(),
             Operands::Extract { lane, .. } => smallvec![sources[0][lane as usize]],
             Operands::PtrToInt { .. } => smallvec![sources[0][0]],
-            Operands::PtrCast { .. } => sources[0].clone(),
+            Operands::PtrCast { .. } | Operands::Opaque { .. } => sources[0].clone(),
             Operands::Bitcast { .. } if ty.lanes == types[0].lanes => sources[0].clone(),
             Operands::PtrAdd { .. } => {
                 let (address, widths) = (self.fresh(Type::I64)[0], Widths { source: 64, result: 64 });

@@ -10,6 +10,7 @@ mod function;
 pub mod image;
 mod input_error;
 pub mod interface;
+mod invariant;
 pub mod launch;
 pub mod limits;
 pub mod link;
@@ -32,6 +33,7 @@ pub use function::{
     Variable, VariableData,
 };
 pub use input_error::InputError;
+pub use invariant::Invariant;
 pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace};
 pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;

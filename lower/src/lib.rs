@@ -1,4 +1,4 @@
-//! IR-to-IR passes, one a file, and the one list that orders them: [`pipeline`].
+//! IR-to-IR passes, one a file, and the phases that order them: [`pipeline`].
 //!
 //! A pass takes its policy as an argument, and asks [`vulclan_ir::Target`] about the device.
 //!
@@ -14,6 +14,7 @@ pub mod inputs;
 pub mod link;
 pub mod memory;
 pub mod numeric;
+pub mod opaque;
 pub mod opt;
 pub mod pipeline;
 pub mod portable;
@@ -39,9 +40,9 @@ pub enum Error {
     Unsupported(String),
     #[error("{0}")]
     Limit(String),
-    /// A pass broke the IR.
-    #[error("the pass {pass} left invalid IR {problem}\n{module}")]
-    Bug { pass: &'static str, problem: String, module: String },
+    /// A pass or a phase broke the IR.
+    #[error("the {step} left invalid IR: {problem}\n{module}")]
+    Bug { step: String, problem: String, module: String },
 }
 
 impl From<PastLimit> for Error {

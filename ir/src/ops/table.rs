@@ -264,6 +264,9 @@ define_ops! {
         TexelFetch texel_fetch<ty>(place: Words; binding) -> Given [reads];
         TexelStore texel_store(place: Words, texel: Words; binding) -> Void [writes];
 
+        /// The number itself, of which neither our optimiser nor the driver may know anything.
+        Opaque opaque(value: Any) -> Any;
+
         /// Eight bytes of the argument block. Each load costs lavapipe more than taking one apart does.
         LoadArgument load_argument(; slot) -> Uint64;
         /// A hidden input that has no place in the block yet.

@@ -53,6 +53,7 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
                 let class = Reduction::decode(index(Index::reduction_op)).map(|reduction| reduction.op().info().result);
                 value.is_number() && !value.is_vector() && class.is_some_and(|class| class.accepts(value))
             }
+            (Op::Opaque, &[value], _) => value.is_number() && !value.is_vector(),
             (Op::StoreScratch, &[_, value], _) => index(Index::write_mask) >> value.lanes == 0,
             (Op::LoadGlobal, _, &[value]) | (Op::StoreGlobal, &[_, value], _) => value.is_number(),
             (Op::ImageRead, &[.., place], &[color]) | (Op::ImageWrite, &[_, place, color], _) => {

@@ -4,8 +4,6 @@
 
 use vulclan_ir::{Builder, Function, Op, Value};
 
-use crate::quirks::opaque_zero;
-
 /// The optimiser leaves no more than `-|x|`.
 const SIGN_CHANGES: usize = 2;
 
@@ -19,7 +17,7 @@ pub fn keep_operands_apart(func: &mut Function) -> bool {
         }
         let made_by = others.iter().filter(|&&other| b.as_constant(other).is_none()).map(|&other| maker(b, other));
         let may_cancel = made_by.chain(is_fused.then_some(Some(Op::FMul))).any(|other| other == maker(b, last));
-        may_cancel.then(|| b.alu(inst.op, &[others, &[unlike_any_other(b, last)]].concat()))
+        may_cancel.then(|| b.alu(inst.op, &[others, &[b.opaque(last)]].concat()))
     })
 }
 
@@ -27,10 +25,4 @@ pub fn keep_operands_apart(func: &mut Function) -> bool {
 fn maker(b: &Builder, value: Value) -> Option<Op> {
     let producers = std::iter::successors(b.producer(value), |inst| b.producer(*inst.args.first()?));
     producers.map(|inst| inst.op).take(SIGN_CHANGES + 1).find(|op| !matches!(op, Op::FNeg | Op::FAbs))
-}
-
-/// Other passes hide with an `or`, and a second one would fold away.
-fn unlike_any_other(b: &Builder, value: Value) -> Value {
-    let ty = b.ty(value);
-    b.bitcast(ty, b.ixor(b.to_bits(value), opaque_zero(b, ty.bits())))
 }

@@ -34,6 +34,12 @@ pub fn simplify_instructions(func: &mut Function, globals: &Globals) -> Progress
     Progress { changed, built: func.instructions_built() != before }
 }
 
+/// All that the optimiser can do without changing an edge.
+pub fn tidy(func: &mut Function, globals: &Globals) {
+    (0..MAX_ROUNDS).all(|_| simplify_instructions(func, globals).built | remove_constant_params(func));
+    remove_dead_code(func);
+}
+
 /// What runs even with optimisation off. Without it, every scalar would live in scratch.
 pub fn clean_up(func: &mut Function) {
     (0..MAX_ROUNDS).all(|_| to_registers(func) | remove_constant_params(func) | remove_dead_code(func));

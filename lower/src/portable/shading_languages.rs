@@ -9,7 +9,6 @@ use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Val
 
 use super::wide_arithmetic::{as_signed_product, high_product};
 use crate::memory::place::updated;
-use crate::quirks::hidden;
 use crate::{Error, Result};
 
 /// The function is scalar, and its values are of 32 bits. `is_relaxed` lets floats be reassociated.
@@ -28,7 +27,7 @@ pub fn restrict_to_shading_languages(func: &mut Function, is_relaxed: bool) -> R
     let rounds = |op| matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FMad | Op::FRcp | Op::FSqrt);
     func.rewrite(|b, inst| {
         let is_hidden = !is_relaxed && rounds(inst.op);
-        is_hidden.then(|| hidden(b, b.alu(inst.op, &inst.args)))
+        is_hidden.then(|| b.opaque(b.alu(inst.op, &inst.args)))
     });
     Ok(())
 }

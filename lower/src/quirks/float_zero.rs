@@ -5,7 +5,7 @@
 
 use vulclan_ir::{Builder, Function, Op, Value, Values};
 
-use super::{hidden, is_zero};
+use super::is_zero;
 
 fn is_float_constant(b: &Builder, value: Value) -> bool {
     b.ty(value).is_float() && b.as_constant(value).is_some()
@@ -19,13 +19,13 @@ pub fn hide_float_zeros(func: &mut Function) {
         let is_arithmetic =
             inst.op.info().is_alu && inst.op != Op::BCSel && inst.args.iter().any(|&arg| b.as_constant(arg).is_none());
         let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(b, arg)));
-        let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { hidden(b, arg) } else { arg }).collect();
+        let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { b.opaque(arg) } else { arg }).collect();
         (args != inst.args).then(|| b.emit_like(inst, &args))
     });
     for block in func.reachable_blocks() {
         let mut terminator = std::mem::take(&mut func[block].terminator);
         let b = Builder::at_end(func, block);
-        terminator.uses_mut().filter(|arg| is_float_constant(&b, **arg)).for_each(|arg| *arg = hidden(&b, *arg));
+        terminator.uses_mut().filter(|arg| is_float_constant(&b, **arg)).for_each(|arg| *arg = b.opaque(*arg));
         b.terminate(terminator);
     }
 }

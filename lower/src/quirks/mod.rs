@@ -13,18 +13,11 @@ pub mod uniform_loads;
 pub mod varying_addresses;
 pub mod zero_division;
 
-use vulclan_ir::interface::Input;
-use vulclan_ir::{Builder, Value};
+use vulclan_ir::{Builder, Type, Value};
 
 /// A zero that the driver cannot know when it compiles.
 pub(crate) fn opaque_zero(b: &Builder, bits: u32) -> Value {
-    b.u2u(bits, b.load_input(Input::Zero))
-}
-
-/// An integer or a float with the same bits, which the driver cannot know.
-pub(crate) fn hidden(b: &Builder, value: Value) -> Value {
-    let ty = b.ty(value);
-    b.bitcast(ty, b.ior(b.to_bits(value), opaque_zero(b, ty.bits())))
+    b.opaque(b.constant(Type::int(bits), 0))
 }
 
 /// Whether a float is the constant zero, of either sign.

@@ -2,11 +2,9 @@
 
 use vulclan_ir::{Function, Op, Type};
 
-use super::hidden;
-
 pub fn hide_short_extensions(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
         let is_extension = inst.op == Op::I2I && b.ty(inst.args[0]) == Type::I16;
-        is_extension.then(|| hidden(b, b.i2i(b.ty(inst.result()).bits(), inst.args[0])))
+        is_extension.then(|| b.opaque(b.i2i(b.ty(inst.result()).bits(), inst.args[0])))
     })
 }

@@ -15,7 +15,6 @@ use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::ops::{Group, Index, Reduction};
 use vulclan_ir::{Block, Builder, Flow, Function, Inst, Merge, Op, SecondaryMap, Type, Value};
 
-use super::hidden;
 use crate::opt::trips::{Loops, only};
 
 /// The widest load, and the most that it may be aligned to.
@@ -114,7 +113,7 @@ fn hide(b: &Builder, condition: Value) -> Value {
     let mut inst = b.producer(condition).expect("the plan has only conditions that can be hidden");
     match b.ty(inst.args[0]) {
         Type::BOOL => inst.args.iter_mut().for_each(|arg| *arg = hide(b, *arg)),
-        _ => inst.args[0] = hidden(b, inst.args[0]),
+        _ => inst.args[0] = b.opaque(inst.args[0]),
     }
     b.alu(inst.op, &inst.args)
 }

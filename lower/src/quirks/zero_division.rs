@@ -4,13 +4,13 @@
 
 use vulclan_ir::{Function, Op, Value, Values};
 
-use super::{hidden, is_zero};
+use super::is_zero;
 
 /// The function is scalar.
 pub fn hide_zeros_in_divisions(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
         let may_be_zero = |arg: Value| b.as_constant(arg).is_none() || is_zero(b, arg);
-        let hide = |&arg: &Value| if may_be_zero(arg) { hidden(b, arg) } else { arg };
+        let hide = |&arg: &Value| if may_be_zero(arg) { b.opaque(arg) } else { arg };
         matches!(inst.op, Op::FDiv | Op::FRcp).then(|| b.alu(inst.op, &inst.args.iter().map(hide).collect::<Values>()))
     })
 }

@@ -2,6 +2,7 @@
 
 mod bit_size;
 mod builtin_calls;
+mod invariants;
 mod linking;
 mod optimizer;
 mod scratch;
