@@ -15,7 +15,7 @@ use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Value};
 
 use crate::NotLowered;
-use crate::writer::{Writer, ids, literal};
+use crate::writer::{Sharing, Writer, ids, literal};
 
 /// A variable that is declared when it is first used.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -195,7 +195,10 @@ impl Emitter<'_> {
                 w.decorate(array, Decoration::ArrayStride, [stride]);
                 let coherent =
                     !w.uses_vulkan_memory_model && self.func.instructions().any(crate::memory::orders_memory);
-                (StorageClass::StorageBuffer, w.buffer_block(array, coherent))
+                (
+                    StorageClass::StorageBuffer,
+                    w.buffer_block(array, if coherent { Sharing::Coherent } else { Sharing::Plain }),
+                )
             }
             Resource::Input(BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups) => {
                 (StorageClass::Input, w.ty(Type::I32.with_lanes(3)))

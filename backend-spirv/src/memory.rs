@@ -7,15 +7,15 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{
     self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word,
 };
-use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, access, modes};
+use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, modes};
 use vulclan_ir::{Instruction, Op, Type, Value};
 
 use crate::function::{Emitter, Resource};
-use crate::writer::ids;
+use crate::writer::{Sharing, ids};
 
 /// Whether an instruction depends on the memory model.
 pub fn orders_memory(inst: &Instruction) -> bool {
-    inst.op == Op::BufferAtomic || inst.scope().is_some() || inst.access().is_some_and(|flags| flags != 0)
+    inst.op == Op::BufferAtomic || inst.scope().is_some() || inst.is_coherent()
 }
 
 impl Emitter<'_> {
@@ -89,8 +89,12 @@ impl Emitter<'_> {
                 if self.interface.binds_memory {
                     return Some(self.bound_element(inst.args[0], ty));
                 }
-                let coherent = !self.w.uses_vulkan_memory_model && inst.access().is_some_and(|flags| flags != 0);
-                let block = self.w.buffer_block(element, coherent);
+                let sharing = match inst.is_coherent() {
+                    true if !self.w.uses_vulkan_memory_model => Sharing::Coherent,
+                    false if inst.is_read_only() && inst.op == Op::LoadGlobal => Sharing::ReadOnly,
+                    _ => Sharing::Plain,
+                };
+                let block = self.w.buffer_block(element, sharing);
                 let (pointer, address) =
                     (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
                 (StorageClass::PhysicalStorageBuffer, self.temporary(Spv::ConvertUToPtr, pointer, ids(&[address])))
@@ -120,15 +124,14 @@ impl Emitter<'_> {
     }
 
     fn memory_operands(&mut self, inst: &Instruction) -> Vec<Operand> {
-        let flags = inst.access().unwrap_or(0);
         let mut mask = MemoryAccess::NONE;
         let mut values = Vec::new();
         if let Some(align) = inst.align() {
             mask |= MemoryAccess::ALIGNED;
             values.push(Operand::LiteralBit32(align));
         }
-        mask.set(MemoryAccess::VOLATILE, flags & access::VOLATILE != 0);
-        mask.set(MemoryAccess::NON_PRIVATE_POINTER, flags != 0 && self.w.uses_vulkan_memory_model);
+        mask.set(MemoryAccess::VOLATILE, inst.is_volatile());
+        mask.set(MemoryAccess::NON_PRIVATE_POINTER, inst.is_coherent() && self.w.uses_vulkan_memory_model);
         if inst.is_volatile() && self.w.uses_vulkan_memory_model {
             // Programs expect a volatile access to reach other work-items with no barrier.
             mask |= if inst.results.is_empty() {

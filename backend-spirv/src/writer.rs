@@ -15,6 +15,15 @@ use crate::Binary;
 /// The work-group size of a host that sets no specialization constant.
 const DEFAULT_GROUP_SIZE: u32 = 64;
 
+/// What others do with the memory behind a block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sharing {
+    Plain,
+    Coherent,
+    /// Nothing writes to it, through this pointer or any other.
+    ReadOnly,
+}
+
 pub struct Writer {
     pub module: dr::Module,
     /// Every function's instructions, already assembled.
@@ -30,7 +39,7 @@ pub struct Writer {
     capabilities: BTreeSet<Capability>,
     pub requirements: BTreeSet<&'static str>,
     interned: FxHashMap<Vec<Word>, Word>,
-    buffer_blocks: FxHashMap<(Word, bool), Word>,
+    buffer_blocks: FxHashMap<(Word, Sharing), Word>,
 }
 
 pub fn ids(ids: &[Word]) -> Vec<Operand> {
@@ -173,15 +182,18 @@ impl Writer {
     }
 
     /// The block through which a device address is accessed.
-    pub fn buffer_block(&mut self, member: Word, coherent: bool) -> Word {
-        if let Some(&block) = self.buffer_blocks.get(&(member, coherent)) {
+    pub fn buffer_block(&mut self, member: Word, sharing: Sharing) -> Word {
+        if let Some(&block) = self.buffer_blocks.get(&(member, sharing)) {
             return block;
         }
         let block = self.block(member, 1, 0);
-        if coherent {
-            self.decorate_member(block, 0, Decoration::Coherent, []);
-        }
-        self.buffer_blocks.insert((member, coherent), block);
+        let decorations: &[Decoration] = match sharing {
+            Sharing::Plain => &[],
+            Sharing::Coherent => &[Decoration::Coherent],
+            Sharing::ReadOnly => &[Decoration::NonWritable, Decoration::Restrict],
+        };
+        decorations.iter().for_each(|&decoration| self.decorate_member(block, 0, decoration, []));
+        self.buffer_blocks.insert((member, sharing), block);
         block
     }
 

@@ -3,6 +3,7 @@
 //! This crate is internal to vulclan and has no stable API.
 
 pub mod analysis;
+pub mod assumptions;
 mod builder;
 mod element;
 pub mod float;
@@ -25,6 +26,7 @@ mod types;
 pub mod usage;
 mod verify;
 
+pub use assumptions::Assumptions;
 pub use builder::{Builder, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use element::ElementType;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Assumptions;
 use crate::interface::{ArgumentKind, BufferSource, KernelInterface};
 use crate::launch::{Binding, Launch};
 
@@ -13,6 +14,8 @@ pub struct Usage {
     pub steering: Vec<u32>,
     /// The kernel has a loop, and a branch that depends on what is in memory.
     pub is_steered_by_memory: bool,
+    /// The code is right only for launches that these hold for.
+    pub assumed: Assumptions,
 }
 
 /// The global memory that some accesses may touch.
@@ -37,6 +40,10 @@ impl Access {
 }
 
 impl KernelInterface {
+    pub fn assumed(&self) -> Assumptions {
+        self.usage.as_ref().map_or(Assumptions::NONE, |usage| usage.assumed)
+    }
+
     /// What the kernel may do to memory that no argument points into.
     pub fn access_by_stored_pointers(&self) -> Access {
         match &self.usage {

@@ -9,7 +9,7 @@ use vulclan_ir::analysis::{Cfg, split_pointer};
 use vulclan_ir::interface::{ArgumentKind, BufferSource, KernelInterface};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::usage::{Reach, Usage};
-use vulclan_ir::{Def, Flow, Function, Instruction, Op, SecondaryMap, Space, Value};
+use vulclan_ir::{Assumptions, Def, Flow, Function, Instruction, Op, SecondaryMap, Space, Value};
 
 pub fn find_usage(func: &Function, interface: &KernelInterface) -> Usage {
     let cfg = Cfg::new(func);
@@ -29,6 +29,7 @@ pub fn find_usage(func: &Function, interface: &KernelInterface) -> Usage {
         written: reach(&[Op::Store, Op::Atomic]),
         steering,
         is_steered_by_memory: loads && search.cfg.has_cycle(),
+        assumed: Assumptions::NONE,
     }
 }
 

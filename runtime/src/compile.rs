@@ -3,6 +3,7 @@
 use serde::Serialize;
 use vulclan_backend_naga::Language;
 use vulclan_frontend::Libclc;
+use vulclan_ir::Assumptions;
 use vulclan_ir::interface::{KernelInterface, spec};
 use vulclan_ir::{Module, text};
 use vulclan_lower::pipeline;
@@ -105,18 +106,17 @@ impl Program {
     /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's, and a way
     /// to print the IR. The stages and the text are for people to read, and change between releases.
     pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
-        self.compile_aligned(kernels, target, 1, observe)
+        self.compile_assuming(kernels, target, Assumptions::NONE, observe)
     }
 
-    /// For launches whose buffers all start at multiples of `buffer_align`.
-    pub(crate) fn compile_aligned(
+    pub(crate) fn compile_assuming(
         &self,
         kernels: &[&str],
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
         observe: &mut Observer,
     ) -> Result<ShaderModule> {
-        ShaderModule::emit(self.lower_all(kernels, target, buffer_align, &|_| {}, observe)?, target)
+        ShaderModule::emit(self.lower_all(kernels, target, assumptions, &|_| {}, observe)?, target)
     }
 
     /// `prepare` may change each interface before the first pass.
@@ -124,7 +124,7 @@ impl Program {
         &self,
         kernels: &[&str],
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
         prepare: &dyn Fn(&mut KernelInterface),
         observe: &mut Observer,
     ) -> Result<Vec<Module>> {
@@ -141,7 +141,7 @@ impl Program {
                     .for_each(|kernel| prepare(&mut kernel.interface));
                 observe(name, stage, &|| text::print(module))
             };
-            lowered.push(self.lower(name, target, buffer_align, &mut observe)?);
+            lowered.push(self.lower(name, target, assumptions, &mut observe)?);
         }
         if lowered.is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "there is no kernel to compile"));
@@ -153,7 +153,7 @@ impl Program {
         &self,
         name: &str,
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
         observe: &mut dyn FnMut(&'static str, &mut Module),
     ) -> Result<Module> {
         log::start();
@@ -168,7 +168,7 @@ impl Program {
             optimize: built_with.optimizes(),
             exact_singles: built_with.rounds_singles_exactly(),
             is_relaxed: built_with.is_relaxed(),
-            buffer_align,
+            assumptions,
             verify: cfg!(debug_assertions) || settings::validates(),
         };
         pipeline::lower(&mut module, &options, observe).map_err(|error| Error::lower(error).in_kernel(name))?;
@@ -178,7 +178,7 @@ impl Program {
     /// One kernel with all that it calls inlined, and nothing lowered.
     pub fn standalone(&self, name: &str, target: &Target) -> Result<Module> {
         let mut inlined = None;
-        let lowered = self.lower(name, target, 1, &mut |stage, module| {
+        let lowered = self.lower(name, target, Assumptions::NONE, &mut |stage, module| {
             inlined = inlined.take().or_else(|| (stage == "inline").then(|| module.clone()))
         });
         inlined.map_or(lowered, Ok)
@@ -188,7 +188,7 @@ impl Program {
     pub fn compile_bound(&self, name: &str, target: &Target) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
         let mut target = target.clone();
         target.0.tuning.accesses_by_lane = true;
-        let mut lowered = self.lower(name, &target, crate::kernel::BUFFER_ALIGN, &mut |_, _| {})?;
+        let mut lowered = self.lower(name, &target, Assumptions::USUAL, &mut |_, _| {})?;
         lowered.kernel.iter_mut().for_each(|kernel| kernel.interface.binds_memory = true);
         ShaderModule::emit(vec![lowered], &target)
             .map(|mut module| (module.words, module.kernels.remove(0), module.requirements))

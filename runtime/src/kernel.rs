@@ -1,37 +1,33 @@
 //! A compiled kernel, and launching it.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use vulclan_ir::Assumptions;
 use vulclan_ir::interface::{Input, KernelInterface};
 
-use crate::engine::{Compiled, Job, Object};
+use crate::engine::{Job, Object};
+use crate::variants::Variants;
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
-
-/// Every whole buffer is aligned to this, which lets neighbouring accesses join.
-pub const BUFFER_ALIGN: u32 = 16;
 
 pub struct Kernel {
     pub(crate) device: Device,
     pub(crate) program: Program,
-    compiled: Arc<dyn Compiled>,
-    /// For a launch with a pointer into the middle of a buffer.
-    unaligned: OnceLock<Arc<dyn Compiled>>,
+    variants: Variants,
     parameters: Vec<Parameter>,
     variables: Option<Buffer>,
 }
 
 impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
-        let compiled = device.engine.compile(program, name, &device.target, BUFFER_ALIGN)?;
+        let compiled = device.engine.compile(program, name, &device.target, Assumptions::USUAL)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
         let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel {
             device: device.clone(),
             program: program.clone(),
-            unaligned: OnceLock::new(),
             variables: variables.transpose()?,
-            compiled,
+            variants: Variants::new(compiled),
             parameters,
         })
     }
@@ -49,11 +45,11 @@ impl Kernel {
     }
 
     pub fn interface(&self) -> &KernelInterface {
-        self.compiled.interface()
+        self.variants.usual.interface()
     }
 
     pub fn prints(&self) -> bool {
-        self.compiled.prints()
+        self.variants.usual.prints()
     }
 
     /// Whether its launches can go on a queue of this device.
@@ -83,7 +79,7 @@ impl Kernel {
         }
         let (bindings, objects) = Default::default();
         let (timeout, interpreter) = (self.device.timeout, self.device.interpreter_options());
-        let mut job = Job { kernel: self.compiled.clone(), range, bindings, objects, timeout, interpreter };
+        let mut job = Job { kernel: self.variants.usual.clone(), range, bindings, objects, timeout, interpreter };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
             let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))
@@ -93,9 +89,9 @@ impl Kernel {
         }
         let sizes = self.parameters.iter().zip(args).enumerate();
         job.bindings.extend(sizes.filter_map(|(index, (parameter, arg))| arg.size_input(parameter, index)));
-        if !job.has_aligned_buffers() {
-            job.kernel = self.unaligned()?;
-        }
+        let compile =
+            |assumptions| self.device.engine.compile(&self.program, self.name(), &self.device.target, assumptions);
+        job.kernel = self.variants.choose(&job, compile)?;
         let needed = job.described().local_layout().1;
         if needed > limits.local_memory_bytes.into() {
             let limit = limits.local_memory_bytes;
@@ -103,14 +99,6 @@ impl Kernel {
             return Err(Error::new(ErrorKind::Limit, problem));
         }
         Ok(job)
-    }
-
-    fn unaligned(&self) -> Result<Arc<dyn Compiled>> {
-        if let Some(compiled) = self.unaligned.get() {
-            return Ok(compiled.clone());
-        }
-        let compiled = self.device.engine.compile(&self.program, self.name(), &self.device.target, 1)?;
-        Ok(self.unaligned.get_or_init(|| compiled).clone())
     }
 }
 

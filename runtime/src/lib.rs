@@ -34,6 +34,7 @@ mod shading_language;
 mod target;
 mod tools;
 mod unit;
+mod variants;
 mod work_size;
 
 // These are public API as they are, because `vulclan` exports them. They must gain no `pub` item for internal use.
@@ -58,7 +59,7 @@ pub use error::{interpreter_error, is_from_device};
 pub use image::Image;
 pub use inspect::{Emulation, Inspection};
 pub use ir_program::ir_text;
-pub use kernel::{BUFFER_ALIGN, Kernel};
+pub use kernel::Kernel;
 pub use options::BuildOptions;
 pub use program::Program;
 pub use properties::Properties;

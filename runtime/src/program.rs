@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use vulclan_frontend::{Libclc, PlacedModule};
+use vulclan_ir::Assumptions;
 use vulclan_ir::Module;
 use vulclan_ir::interface::{KernelInterface, ModuleData};
 use vulclan_ir::link::Library;
@@ -124,17 +125,17 @@ impl Program {
         Ok(module)
     }
 
-    /// The module that a launch with whole buffers uses.
+    /// The module that most launches use.
     pub fn compile_for_launch(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
-        self.compile_one(kernel, target, crate::BUFFER_ALIGN)
+        self.compile_one(kernel, target, Assumptions::USUAL)
     }
 
     /// A module to load, from the cache if there is one.
-    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, buffer_align: u32) -> Result<ShaderModule> {
-        let compile = || self.compile_aligned(&[kernel], target, buffer_align, &mut |_, _, _| {});
+    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, assumptions: Assumptions) -> Result<ShaderModule> {
+        let compile = || self.compile_assuming(&[kernel], target, assumptions, &mut |_, _, _| {});
         let Some(cache) = &self.0.cache else { return compile() };
         let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
-        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, buffer_align, compile)
+        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, assumptions, compile)
     }
 
     pub(crate) fn with_libraries(&self) -> Vec<&Program> {

@@ -2,11 +2,12 @@
 
 use vulclan_frontend::read_vulkan_module;
 use vulclan_interp::{Buffer, Interpreter, Options, Outcome};
+use vulclan_ir::assumptions::Extent;
 use vulclan_ir::interface::Input;
-use vulclan_ir::launch::{Binding, NdRange};
-use vulclan_ir::{Module, text};
+use vulclan_ir::launch::{Binding, Launch, NdRange};
+use vulclan_ir::{Assumptions, Module, text};
 use vulclan_runtime::{
-    BUFFER_ALIGN, ComparedBuffer, Comparison, Program, Result, ShaderModule, Target, find_mismatch, interpreter_error,
+    ComparedBuffer, Comparison, Program, Result, ShaderModule, Target, find_mismatch, interpreter_error,
 };
 
 /// The name of the stage after the last pass.
@@ -54,6 +55,20 @@ impl Replay {
         Ok((buffers, outcome))
     }
 
+    /// Those that a device would compile the kernel with, for this launch.
+    fn assumptions(&self, target: &Target) -> Assumptions {
+        let usual = self.program.lower(&self.kernel, target, Assumptions::USUAL, &mut |_, _| {});
+        let Some(kernel) = usual.ok().and_then(|module| module.kernel) else { return Assumptions::NONE };
+        let extents = self.bindings.iter().enumerate().filter_map(|(argument, binding)| {
+            let (Binding::Address(address) | Binding::Image(address, _)) = binding else { return None };
+            let mut reaches =
+                self.buffers.iter().map(|buffer| buffer.address..buffer.address + buffer.bytes.len() as u64);
+            let reach = reaches.find(|reach| reach.contains(address))?;
+            Some(Extent { argument, allocation_bytes: reach.end - reach.start, reach })
+        });
+        Assumptions::of(&Launch { interface: &kernel.interface, range: self.range, bindings: &self.bindings }, extents)
+    }
+
     /// Gives nothing if the SPIR-V that a driver gets is right. Fails if the kernel itself is faulty.
     pub fn find_culprit(&self, target: &Target, tamper: &mut dyn Tamper) -> Result<Option<Culprit>> {
         let (expected, outcome) = self.reference()?;
@@ -67,7 +82,7 @@ impl Replay {
             Some(Culprit { stage, evidence: evidence.replace(": device ", ": now ") })
         };
         let (mut culprit, mut last) = (None, String::new());
-        let lowered = self.program.lower(&self.kernel, target, BUFFER_ALIGN, &mut |stage, module| {
+        let lowered = self.program.lower(&self.kernel, target, self.assumptions(target), &mut |stage, module| {
             if culprit.is_none() {
                 tamper.after_pass(stage, module);
                 let printed = text::print(module);

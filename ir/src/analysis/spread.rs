@@ -7,7 +7,19 @@ use crate::{Function, Instruction, Value};
 
 /// `marks` says whether an instruction's results have the property, given whether one of its sources has.
 pub fn spread(func: &Function, cfg: &Cfg, marks: impl Fn(&Instruction, bool) -> bool) -> SecondaryMap<Value, bool> {
-    let (mut marked, mut changed) = (SecondaryMap::<Value, bool>::new(), true);
+    spread_from(func, cfg, [], marks)
+}
+
+/// Like [`spread`], where the `seeds` have the property too. They are no results of instructions.
+pub fn spread_from(
+    func: &Function,
+    cfg: &Cfg,
+    seeds: impl IntoIterator<Item = Value>,
+    marks: impl Fn(&Instruction, bool) -> bool,
+) -> SecondaryMap<Value, bool> {
+    let mut marked = SecondaryMap::<Value, bool>::new();
+    seeds.into_iter().for_each(|seed| marked[seed] = true);
+    let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &cfg.order {
             for inst in func.body(block) {

@@ -108,6 +108,14 @@ impl Instruction {
         self.indices[position] = value.encode();
     }
 
+    pub fn is_coherent(&self) -> bool {
+        self.access().is_some_and(|flags| flags & access::COHERENT != 0)
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.access().is_some_and(|flags| flags & access::READ_ONLY != 0)
+    }
+
     pub fn is_volatile(&self) -> bool {
         self.access().is_some_and(|flags| flags & access::VOLATILE != 0)
     }
@@ -169,7 +177,11 @@ pub mod access {
     pub const VOLATILE: u32 = 1;
     /// Barriers and atomics may order this access against those of other work-items.
     pub const SHARED: u32 = 2;
-    pub(super) const ALL: u32 = VOLATILE | SHARED;
+    /// Nothing writes to the loaded bytes while the kernel runs.
+    pub const READ_ONLY: u32 = 4;
+    /// Those that make an access one between work-items.
+    pub const COHERENT: u32 = VOLATILE | SHARED;
+    pub(super) const ALL: u32 = COHERENT | READ_ONLY;
 }
 
 /// Flags of the `modes` index, with the values of `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE`.

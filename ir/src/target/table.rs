@@ -118,6 +118,8 @@ part! {
         accesses_by_lane: bool = false, absent: false, device: own, portable: kept;
         /// No buffer reaches 2 GiB, and an access is fastest as an argument plus a 32-bit index that is its own.
         short_offsets: bool = false, absent: false, device: least, portable: off;
+        /// An access adds an unsigned word to an address that its sub-group shares, at no cost.
+        unsigned_offsets: bool = false, absent: false, device: own, portable: off;
         /// The most memory accesses that the driver should unroll a loop into, if more gain nothing.
         unrolled_accesses: Option<u32> = None, absent: None, device: own, portable: kept;
         /// The largest scratch area kept in a Function array. Drivers compile larger ones slowly, or crash.

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
-use vulclan_ir::analysis::{Cfg, known_trailing_zeros, split_pointer, spread};
+use vulclan_ir::analysis::{known_trailing_zeros, split_pointer};
 use vulclan_ir::interface::{Input, KernelInterface, spec};
 use vulclan_ir::ops::{Operands, Order, access, modes};
 use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Target, Type, Value, Values};
 
+use super::offsets::possible_addresses;
 use super::place::{Memory, Place, ShortAddress};
 use crate::Result;
 use crate::portable::buffers::find_candidates;
@@ -42,7 +43,8 @@ pub fn lower_accesses(
             address,
             short: far.as_ref().and_then(|far| short_address(b, inst.args[0], far, &mut uses)),
             align: inst.align().unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
-            access: inst.access().unwrap_or(0) | if synchronized & mode != 0 { access::SHARED } else { 0 },
+            access: inst.access().unwrap_or(0)
+                | if synchronized & mode != 0 && !inst.is_read_only() { access::SHARED } else { 0 },
         };
         let access = |memory: Memory| -> Values {
             let place = Place { memory, ..place };
@@ -69,16 +71,6 @@ pub fn lower_accesses(
         _ => None,
     });
     Ok(())
-}
-
-/// The integers that may be made from a whole address. As an offset, one may lead into another buffer.
-fn possible_addresses(func: &Function) -> SecondaryMap<Value, bool> {
-    spread(func, &Cfg::new(func), |inst, has_address| {
-        let is_wide = inst.results.iter().any(|&result| func.ty(result).bits() == 64);
-        is_wide
-            && (has_address
-                || matches!(inst.op, Op::PtrToInt | Op::LoadArgument | Op::Load | Op::LoadScratch | Op::Atomic))
-    })
 }
 
 /// Other offsets keep a pointer in its argument's buffer, and so within 31 bits of it. `uses` counts the offsets.

@@ -46,7 +46,7 @@ pub fn lower_bit_size(func: &mut Function, width_for: impl Fn(Site) -> Option<u3
         func,
         |func, param| wider(Site::Param(func.ty(param))).map(|width| vec![func.ty(param).as_int().with_bits(width)]),
         |b, value, wide| smallvec![extend(b, Class::Any, value, wide[0].bits())],
-        |b, wide, ty| narrow(b, Class::Any, wide[0], ty),
+        |b, wide, param| narrow(b, Class::Any, wide[0], b.ty(param)),
     ) || changed
 }
 

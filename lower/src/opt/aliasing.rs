@@ -1,8 +1,8 @@
 //! Whether two accesses of a kernel may touch the same bytes.
 
-use vulclan_ir::analysis::split_pointer;
+use vulclan_ir::analysis::{Cfg, split_pointer, spread};
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
-use vulclan_ir::{Def, Function, Instruction, Space, Value};
+use vulclan_ir::{Def, Function, Instruction, Op, Space, Value};
 
 use crate::util::variables::moved_by;
 
@@ -14,6 +14,23 @@ pub fn range_of(func: &Function, inst: &Instruction) -> Option<Range> {
     moved_by(func, inst).filter(|_| !inst.is_volatile()).map(|(ty, _)| (inst.args[0], ty.bytes()))
 }
 
+/// Whether an offset may be the distance between two objects, and so lead from one into the other. C forbids that, but
+/// it works on every GPU.
+pub fn may_cross_objects(func: &Function) -> bool {
+    if !func.instructions().any(|inst| inst.op == Op::PtrToInt) {
+        return false;
+    }
+    let holds_address = spread(func, &Cfg::new(func), |inst, follows| {
+        let is_number = inst.results.iter().any(|&result| func.ty(result).is_number());
+        inst.op == Op::PtrToInt || follows && is_number
+    });
+    let escapes = |inst: &Instruction| {
+        matches!(inst.op, Op::PtrAdd | Op::Store | Op::Atomic | Op::Call)
+            && inst.args.iter().any(|&arg| holds_address[arg])
+    };
+    func.instructions().any(escapes)
+}
+
 #[derive(Default)]
 pub struct Aliasing {
     /// The kernel's parameters, and whether each is the only way to its memory.
@@ -21,9 +38,12 @@ pub struct Aliasing {
 }
 
 impl Aliasing {
-    pub fn of_kernel(func: &Function, interface: &KernelInterface) -> Aliasing {
+    /// With `are_distinct`, each buffer is as if it were `restrict`.
+    pub fn of_kernel(func: &Function, interface: &KernelInterface, are_distinct: bool) -> Aliasing {
         let is_unique = interface.arguments.iter().map(|argument| {
-            argument.kind == ArgumentKind::Local || argument.qualifiers.iter().any(|word| word == "restrict")
+            are_distinct
+                || argument.kind == ArgumentKind::Local
+                || argument.qualifiers.iter().any(|word| word == "restrict")
         });
         Aliasing { params: func.params().iter().copied().zip(is_unique).collect() }
     }

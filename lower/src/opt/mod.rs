@@ -7,6 +7,7 @@ pub mod dead_code;
 pub mod fold;
 pub mod hoist;
 pub mod loads;
+pub mod narrow;
 pub mod rolled;
 pub mod rounds;
 pub mod selects;

@@ -5,7 +5,7 @@ mod phases;
 mod policies;
 
 use vulclan_ir::link::Library;
-use vulclan_ir::{Invariant, Kernel, Module, Target, text, verify};
+use vulclan_ir::{Assumptions, Invariant, Kernel, Module, Target, text, verify};
 
 use self::context::Context;
 use self::phases::PHASES;
@@ -56,8 +56,8 @@ pub struct Options<'a> {
     pub exact_singles: bool,
     /// Floats may be reassociated.
     pub is_relaxed: bool,
-    /// What the address in each buffer argument is known to be a multiple of.
-    pub buffer_align: u32,
+    /// What holds for every launch of the code.
+    pub assumptions: Assumptions,
     /// Runs the verifier after each pass, and checks the invariants after each phase.
     pub verify: bool,
 }

@@ -27,6 +27,7 @@ use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
 use crate::numeric::vectors::lower_vectors;
 use crate::opaque::expand_opaque;
 use crate::opt::dead_code::remove_dead_code;
+use crate::opt::narrow::narrow_integers;
 use crate::opt::rounds::tidy;
 use crate::portable::word_pairs::split_wide_integers;
 use crate::quirks::barrier_drain::drain_barriers;
@@ -36,6 +37,7 @@ use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::quirks::zero_division::hide_zeros_in_divisions;
+use crate::work_items::assume_zero_offset;
 
 pub(super) const PHASES: &[Phase] = &[
     LINK,
@@ -119,6 +121,12 @@ const INTERFACE: Phase = Phase {
         pass("check-features", |c| c.check_features()),
         // It needs the parameters, and must not see the workarounds' loops and loads.
         pass("usage", |c| c.find_usage()),
+        pass("zero-offset", |c| c.each(assume_zero_offset)).when(|c| c.options.assumptions.zero_offset),
+        pass("read-only", |c| c.mark_read_only_loads()).when(|c| c.options.optimize),
+        // Joining accesses could not see through the sums that these two make, so they come after it.
+        pass("offsets", |c| c.narrow_offsets()).when(|c| c.options.optimize),
+        pass("narrow", |c| c.each(|func| narrow_integers(func, c.options.assumptions.small_ids)))
+            .when(|c| c.options.optimize),
         pass("collectives", |c| Ok(lower_workgroup_collectives(c.module, c.kernel))),
         pass("subgroups", |c| c.lower_subgroups()),
         // It adds a local variable, and needs the work-item ops to tell what diverges.

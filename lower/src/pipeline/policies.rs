@@ -2,18 +2,21 @@
 
 use vulclan_ir::interface::{Argument, ArgumentKind};
 use vulclan_ir::link::Linker;
-use vulclan_ir::{Instruction, Op, Space, Type};
+use vulclan_ir::usage::Usage;
+use vulclan_ir::{Assumptions, Instruction, Op, Space, Type, Value};
 
 use super::context::Context;
 use crate::collectives::{Subgroups, lower_subgroups};
 use crate::memory::accesses::lower_accesses;
 use crate::memory::alignment::Alignment;
 use crate::memory::merge::merge_accesses;
+use crate::memory::offsets;
+use crate::memory::read_only::mark_read_only_loads;
 use crate::memory::scratch::{self, lower_variables_to_scratch};
 use crate::numeric::bit_size::{Site, lower_bit_size};
 use crate::numeric::float_ops::exists_for_halves;
 use crate::numeric::integer_ops::exists_when_narrow;
-use crate::opt::aliasing::Aliasing;
+use crate::opt::aliasing::{Aliasing, may_cross_objects};
 use crate::opt::dead_code::{remove_constant_params, remove_dead_code};
 use crate::opt::hoist::hoist_loads;
 use crate::opt::rolled::keep_loops_rolled;
@@ -68,7 +71,17 @@ impl Context<'_, '_> {
     }
 
     fn aliasing(&self) -> Aliasing {
-        Aliasing::of_kernel(self.function(), &self.interface)
+        Aliasing::of_kernel(self.function(), &self.interface, self.has_distinct_buffers())
+    }
+
+    fn has_distinct_buffers(&self) -> bool {
+        self.options.assumptions.distinct_buffers && !may_cross_objects(self.function())
+    }
+
+    fn buffer_params(&self) -> Vec<Value> {
+        let is_buffer = |argument: &Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
+        let arguments = self.function().params().iter().zip(&self.interface.arguments);
+        arguments.filter(|pair| is_buffer(pair.1)).map(|pair| *pair.0).collect()
     }
 
     /// One level of loops at a time, since that makes the bounds of the next constant.
@@ -90,11 +103,8 @@ impl Context<'_, '_> {
     }
 
     pub fn merge(&mut self) -> Result<bool> {
-        let func = self.function();
-        let is_buffer = |argument: &Argument| matches!(argument.kind, ArgumentKind::Global | ArgumentKind::Constant);
-        let arguments = func.params().iter().zip(&self.interface.arguments);
-        let buffers: Vec<_> = arguments.filter(|pair| is_buffer(pair.1)).map(|pair| *pair.0).collect();
-        let alignment = Alignment::new(func, &self.module.globals, &buffers, self.options.buffer_align);
+        let buffer_align = if self.options.assumptions.aligned_buffers { Assumptions::BUFFER_ALIGN } else { 1 };
+        let alignment = Alignment::new(self.function(), &self.module.globals, &self.buffer_params(), buffer_align);
         let aliasing = self.aliasing();
         self.each(|func| merge_accesses(func, &aliasing, &alignment))
     }
@@ -136,8 +146,29 @@ impl Context<'_, '_> {
     }
 
     pub fn find_usage(&mut self) -> Result<bool> {
-        self.interface.usage = Some(find_usage(self.function(), &self.interface));
+        let mut assumed = self.options.assumptions;
+        // Few kernels ask for the offset, and the rest need no other code for one.
+        assumed.zero_offset &= self.function().instructions().any(|inst| inst.op == Op::GlobalOffset);
+        self.interface.usage = Some(Usage { assumed, ..find_usage(self.function(), &self.interface) });
         Ok(false)
+    }
+
+    pub fn mark_read_only_loads(&mut self) -> Result<bool> {
+        if let Some(usage) = self.interface.usage.as_ref().filter(|_| !may_cross_objects(self.function())) {
+            let func = &mut self.module.functions[self.kernel];
+            mark_read_only_loads(func, &self.interface, &usage.written, usage.assumed.distinct_buffers);
+        }
+        Ok(false)
+    }
+
+    pub fn narrow_offsets(&mut self) -> Result<bool> {
+        let policy = offsets::Policy {
+            small_buffers: &if self.options.assumptions.small_buffers { self.buffer_params() } else { Vec::new() },
+            // Bound buffers have indices of one word anyway.
+            includes_global: self.has().device_addresses,
+            prefers_unsigned: self.target.tuning.unsigned_offsets,
+        };
+        self.each(|func| offsets::narrow_offsets(func, &policy))
     }
 
     pub fn lower_subgroups(&mut self) -> Result<bool> {
@@ -151,7 +182,7 @@ impl Context<'_, '_> {
 
     pub fn lower_work_items(&mut self) -> Result<bool> {
         let required_size = self.interface.required_work_group_size;
-        let id_bits = if self.has().int64 { 64 } else { 32 };
+        let id_bits = if self.has().int64 && !self.options.assumptions.small_ids { 64 } else { 32 };
         self.each(|func| work_items::lower_work_items(func, required_size, id_bits))
     }
 

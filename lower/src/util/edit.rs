@@ -28,12 +28,12 @@ pub fn retype<R: Into<Replacement>>(
 }
 
 /// Passes block parameters in another form. `form` gives the new types for a parameter that is to change, `encode`
-/// makes values of those types on each edge, and `decode` gets the old type's value back.
+/// makes values of those types on each edge, and `decode` gets the old parameter's value back.
 pub fn reshape_params(
     func: &mut Function,
     form: impl Fn(&Function, Value) -> Option<Vec<Type>>,
     encode: impl Fn(&Builder, Value, &[Type]) -> Values,
-    decode: impl Fn(&Builder, &[Value], Type) -> Value,
+    decode: impl Fn(&Builder, &[Value], Value) -> Value,
 ) -> bool {
     let blocks = func.reachable_blocks();
     let mut forms = SecondaryMap::<Block, Vec<Option<Vec<Type>>>>::new();
@@ -46,7 +46,7 @@ pub fn reshape_params(
                 None => func[block].params.push(param),
                 Some(types) => {
                     let parts: Values = types.iter().map(|&ty| func.add_param(block, ty)).collect();
-                    replaced[param] = Some(Builder::at_start(func, block, |b| decode(b, &parts, b.ty(param))));
+                    replaced[param] = Some(Builder::at_start(func, block, |b| decode(b, &parts, param)));
                     changed = true;
                 }
             }

@@ -1,4 +1,4 @@
-use vulclan_ir::{Module, Op, Target, Type, text};
+use vulclan_ir::{Assumptions, Module, Op, Target, Type, text};
 use vulclan_lower::opt::dead_code::remove_dead_code;
 use vulclan_lower::opt::loads::forward_loads;
 use vulclan_lower::opt::rounds::simplify_instructions;
@@ -125,7 +125,7 @@ fn the_pipeline_keeps_the_result_after_every_pass_and_leaves_no_waste() {
         maths: &Module::default(),
         optimize: true,
         exact_singles: false,
-        buffer_align: 16,
+        assumptions: Assumptions::USUAL,
         verify: true,
     };
     lower(&mut module, &options, &mut |pass, module| assert_eq!(run(module, 1, &[3, 9]), [72, 9], "after {pass}"))

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use vulclan_frontend::Libclc;
+use vulclan_ir::Assumptions;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::usage::Usage;
 use vulclan_producer::{Clang, ClangOptions, SEARCH_VARIABLES};
@@ -129,11 +130,11 @@ impl Cache {
         program: &Digest,
         name: &str,
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
         compile: impl FnOnce() -> Result<ShaderModule>,
     ) -> Result<ShaderModule> {
         let maths = Libclc::path().map_or(String::new(), |path| identity(&path));
-        let settings = ["kernel", &self.compiler, &maths, &target.to_json(), &buffer_align.to_string(), name];
+        let settings = ["kernel", &self.compiler, &maths, &target.to_json(), &format!("{assumptions:?}"), name];
         let key = digest([&digest(settings), program]);
         let current = self.store.read(&key, |entry: KernelEntry, blobs| {
             let words = blobs.first()?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use vulclan_interp::{self as interp, Options};
+use vulclan_ir::Assumptions;
 use vulclan_ir::ElementType;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -89,11 +90,11 @@ impl Engine for Checker {
         program: &Program,
         kernel: &str,
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
     ) -> Result<Arc<dyn Compiled>> {
         Ok(Arc::new(Checked {
             program: program.clone(),
-            kernel: self.device.compile(program, kernel, target, buffer_align)?,
+            kernel: self.device.compile(program, kernel, target, assumptions)?,
             reference: Reference::new(program, kernel)?,
         }))
     }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
 use vulclan_runner::{self as runner, Adapter, CommandOptions, DeviceLimits};
 
@@ -62,9 +63,9 @@ impl Engine for DryRun {
         program: &Program,
         kernel: &str,
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
     ) -> Result<Arc<dyn Compiled>> {
-        self.device.compile(program, kernel, target, buffer_align)
+        self.device.compile(program, kernel, target, assumptions)
     }
 
     fn prepare(&self, _: &Job) {}

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
+use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::target::ByWidth;
@@ -160,7 +161,7 @@ impl Engine for Interp {
         Ok(None)
     }
 
-    fn compile(&self, program: &Program, kernel: &str, _: &Target, _: u32) -> Result<Arc<dyn Compiled>> {
+    fn compile(&self, program: &Program, kernel: &str, _: &Target, _: Assumptions) -> Result<Arc<dyn Compiled>> {
         Ok(Arc::new(Reference::new(program, kernel)?))
     }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use vulclan_ir::interface::Input;
+use vulclan_ir::Assumptions;
+use vulclan_ir::assumptions::Extent;
+use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 
 use super::Compiled;
@@ -68,9 +70,17 @@ impl Job {
         Launch { interface: self.kernel.interface(), range: self.range, bindings: &self.bindings }
     }
 
-    pub(crate) fn has_aligned_buffers(&self) -> bool {
-        let align = u64::from(crate::BUFFER_ALIGN);
-        !self.bindings.iter().any(|binding| matches!(binding, Binding::Address(at) if at % align != 0))
+    /// What holds for this launch of a kernel with that interface.
+    pub(crate) fn facts(&self, interface: &KernelInterface) -> Assumptions {
+        let extents = self.objects.iter().filter_map(|(binding, object)| {
+            let Object::Buffer { whole, reach } = object else { return None };
+            Some(Extent {
+                argument: (*binding)?,
+                reach: reach.address()..reach.address() + reach.size() as u64,
+                allocation_bytes: whole.size() as u64,
+            })
+        });
+        Assumptions::of(&Launch { interface, ..self.described() }, extents)
     }
 
     pub(crate) fn add_hidden(&mut self, input: Input, buffer: &Buffer) {

@@ -12,6 +12,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
+use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{self as runner, CommandOptions};
@@ -39,8 +40,13 @@ pub(crate) trait Engine: Send + Sync {
     fn allocate(&self, size: usize) -> Result<Storage>;
     /// It holds zeros. Gives nothing if the engine keeps pixels in buffers.
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>>;
-    fn compile(&self, program: &Program, kernel: &str, target: &Target, buffer_align: u32)
-    -> Result<Arc<dyn Compiled>>;
+    fn compile(
+        &self,
+        program: &Program,
+        kernel: &str,
+        target: &Target,
+        assumptions: Assumptions,
+    ) -> Result<Arc<dyn Compiled>>;
     /// Starts on what a launch will need, so that it is ready when the launch's turn comes.
     fn prepare(&self, job: &Job);
     /// The kernels that it is given are this engine's.

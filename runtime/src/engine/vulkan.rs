@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use vulclan_ir::Assumptions;
 use vulclan_ir::Module;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -126,9 +127,9 @@ impl Engine for Vulkan {
         program: &Program,
         kernel: &str,
         target: &Target,
-        buffer_align: u32,
+        assumptions: Assumptions,
     ) -> Result<Arc<dyn Compiled>> {
-        let mut module = program.compile_one(kernel, target, buffer_align)?;
+        let mut module = program.compile_one(kernel, target, assumptions)?;
         self.check_descriptors(&module.kernels[0])?;
         let store = program.pipeline_store(&module.words);
         let loaded = runner::Kernel::new(&self.device, &module.words, module.kernels.remove(0), store);

@@ -76,6 +76,6 @@ impl Kernel {
 /// The facts of the launch that its variant of the kernel counts on.
 fn specialized_on(job: &Job) -> Vec<String> {
     let mut facts = vec!["the work-group's size".to_owned()];
-    facts.extend(job.has_aligned_buffers().then(|| format!("buffers aligned to {} bytes", crate::BUFFER_ALIGN)));
+    facts.extend(job.kernel.interface().assumed().descriptions().map(str::to_owned));
     facts
 }

@@ -1,0 +1,89 @@
+//! What a launch makes known, and code may be specialised on. A vendor's compiler runs too early to know any of it.
+//!
+//! The work-group's size is not here: it reaches the driver's compiler as specialization constants.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::interface::BoundBuffer;
+use crate::launch::{Binding, Launch};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assumptions {
+    /// Each global ID and size is below 2^31.
+    pub small_ids: bool,
+    pub zero_offset: bool,
+    /// Each buffer argument is a multiple of [`Assumptions::BUFFER_ALIGN`].
+    pub aligned_buffers: bool,
+    /// No argument points into an allocation of more than [`Assumptions::SMALL_BUFFER_BYTES`].
+    pub small_buffers: bool,
+    /// What is written through one argument cannot be reached through another.
+    pub distinct_buffers: bool,
+}
+
+/// The memory behind one argument.
+#[derive(Clone, Debug)]
+pub struct Extent {
+    pub argument: usize,
+    /// The addresses that the kernel may touch through it.
+    pub reach: Range<u64>,
+    pub allocation_bytes: u64,
+}
+
+impl Assumptions {
+    /// Code that assumes nothing is right for every launch.
+    pub const NONE: Assumptions = Assumptions::from_flags([false; 5]);
+    /// These hold for most launches.
+    pub const USUAL: Assumptions = Assumptions::from_flags([true; 5]);
+
+    /// Every whole buffer is aligned to this.
+    pub const BUFFER_ALIGN: u32 = 16;
+    /// An offset in such a buffer fits 31 bits, even before a constant of up to [`BoundBuffer::MARGIN`] is added.
+    pub const SMALL_BUFFER_BYTES: u64 = BoundBuffer::MAX_BYTES;
+
+    const fn from_flags(flags: [bool; 5]) -> Assumptions {
+        let [small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers] = flags;
+        Assumptions { small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers }
+    }
+
+    /// Each with what a person is told of it.
+    fn described(self) -> [(bool, &'static str); 5] {
+        [
+            (self.small_ids, "IDs fit 31 bits"),
+            (self.zero_offset, "the global offset is zero"),
+            (self.aligned_buffers, "buffers are aligned to 16 bytes"),
+            (self.small_buffers, "buffers are smaller than 2 GiB"),
+            (self.distinct_buffers, "written buffers overlap no others"),
+        ]
+    }
+
+    pub fn descriptions(self) -> impl Iterator<Item = &'static str> {
+        self.described().into_iter().filter_map(|(is_made, text)| is_made.then_some(text))
+    }
+
+    pub fn follow_from(self, facts: Assumptions) -> bool {
+        self.described().into_iter().zip(facts.described()).all(|((is_made, _), (holds, _))| holds || !is_made)
+    }
+
+    /// All that hold for a launch.
+    pub fn of(launch: &Launch, extents: impl Iterator<Item = Extent> + Clone) -> Assumptions {
+        let range = &launch.range;
+        let is_aligned = |binding: &Binding| match binding {
+            Binding::Address(address) => address.is_multiple_of(Self::BUFFER_ALIGN.into()),
+            _ => true,
+        };
+        let overlaps_another = |one: Extent| {
+            let overlaps = |other: &Extent| one.reach.start < other.reach.end && other.reach.start < one.reach.end;
+            extents.clone().any(|other| other.argument != one.argument && overlaps(&other))
+        };
+        let mut written = extents.clone().filter(|extent| launch.access(Some(extent.argument)).writes);
+        Assumptions {
+            small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
+            zero_offset: range.offset == [0; 3],
+            aligned_buffers: launch.bindings.iter().all(is_aligned),
+            small_buffers: extents.clone().all(|extent| extent.allocation_bytes <= Self::SMALL_BUFFER_BYTES),
+            distinct_buffers: !written.any(overlaps_another),
+        }
+    }
+}

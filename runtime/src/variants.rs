@@ -1,0 +1,53 @@
+//! The compiled forms of one kernel, each right for the launches that its assumptions hold for.
+//!
+//! The first makes the usual assumptions, and is compiled with the kernel. A launch that breaks those gets another. Past a
+//! few, the next assumes nothing, so no program can make us compile again and again.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use vulclan_ir::Assumptions;
+
+use crate::Result;
+use crate::engine::{Compiled, Job};
+
+/// Besides the first, and the one that assumes nothing.
+const MAX_SPECIAL: usize = 2;
+
+pub(crate) struct Variants {
+    pub usual: Arc<dyn Compiled>,
+    others: Mutex<Vec<Arc<dyn Compiled>>>,
+}
+
+impl Variants {
+    pub fn new(usual: Arc<dyn Compiled>) -> Variants {
+        Variants { usual, others: Mutex::default() }
+    }
+
+    pub fn choose(
+        &self,
+        job: &Job,
+        compile: impl Fn(Assumptions) -> Result<Arc<dyn Compiled>>,
+    ) -> Result<Arc<dyn Compiled>> {
+        // Which buffers are written is itself found under the assumptions, so each variant is judged by its own account.
+        let fits =
+            |variant: &Arc<dyn Compiled>| variant.interface().assumed().follow_from(job.facts(variant.interface()));
+        if fits(&self.usual) {
+            return Ok(self.usual.clone());
+        }
+        let lock = || self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let others = lock();
+            if let Some(variant) = others.iter().find(|variant| fits(variant)) {
+                return Ok(variant.clone());
+            }
+            let is_special = others.len() < MAX_SPECIAL;
+            drop(others);
+            let compiled = compile(if is_special { job.facts(self.usual.interface()) } else { Assumptions::NONE })?;
+            let mut others = lock();
+            // Another thread may have been compiling the same.
+            if !others.iter().any(fits) {
+                others.push(compiled);
+            }
+        }
+    }
+}
