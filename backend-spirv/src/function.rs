@@ -10,7 +10,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
-use vulclan_ir::interface::{KernelInterface, spec};
+use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Value};
 
@@ -21,7 +21,7 @@ use crate::writer::{Sharing, Writer, ids, literal};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Resource {
     PushConstants,
-    /// With words of this type.
+    /// With elements of this type.
     LocalMemory(Type),
     /// A storage buffer with its binding, as an array of this type.
     Buffer(u32, Type),
@@ -179,16 +179,7 @@ impl Emitter<'_> {
                 let (member, size) = (w.ty(slot), slot.bytes() as u32);
                 (StorageClass::PushConstant, w.block(member, self.interface.push_constant_size / size, size))
             }
-            Resource::LocalMemory(element) => {
-                let mut length = w.spec_constants[spec::LOCAL_WORDS as usize];
-                // The host counts words of four bytes.
-                for (op, operand) in [(Spv::IAdd, 1), (Spv::UDiv, 2)].into_iter().filter(|_| element == Type::I64) {
-                    let operands = [vec![Operand::LiteralSpecConstantOpInteger(op)], ids(&[length, w.word(operand)])];
-                    length = w.intern(Spv::SpecConstantOp, Some(word), operands.concat());
-                }
-                let element = w.ty(element);
-                (StorageClass::Workgroup, w.intern(Spv::TypeArray, None, ids(&[element, length])))
-            }
+            Resource::LocalMemory(element) => (StorageClass::Workgroup, self.local_array_type(element)),
             Resource::Buffer(_, element) => {
                 let (stride, element) = (Operand::LiteralBit32(element.bytes() as u32), w.ty(element));
                 let array = w.declare(Spv::TypeRuntimeArray, None, ids(&[element]));
@@ -206,6 +197,7 @@ impl Emitter<'_> {
             Resource::Input(_) => (StorageClass::Input, word),
             Resource::Image { ty, .. } => (StorageClass::UniformConstant, ty),
         };
+        let w = &mut *self.w;
         let pointer = w.pointer(class, ty);
         let variable = w.declare(Spv::Variable, Some(pointer), vec![class.into()]);
         match resource {
@@ -214,6 +206,7 @@ impl Emitter<'_> {
                 w.decorate(variable, Decoration::Aliased, []);
                 self.decorate_image(variable, binding, false)
             }
+            Resource::LocalMemory(_) if self.interface.has_local_views => w.decorate(variable, Decoration::Aliased, []),
             Resource::Image { binding, is_written, .. } => self.decorate_image(variable, binding, is_written),
             _ => {}
         }

@@ -5,6 +5,7 @@
 mod alu;
 mod function;
 mod images;
+mod local_memory;
 mod memory;
 mod writer;
 

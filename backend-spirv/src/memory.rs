@@ -73,7 +73,7 @@ impl Emitter<'_> {
                 (StorageClass::PushConstant, self.resource(Resource::PushConstants))
             }
             Op::LoadShared | Op::StoreShared | Op::SharedAtomic => {
-                (StorageClass::Workgroup, self.resource(Resource::LocalMemory(ty)))
+                return Some(self.local_element(ty, inst.args[0]));
             }
             Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
             Op::LoadBuffer | Op::StoreBuffer | Op::BufferAtomic => {

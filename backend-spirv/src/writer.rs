@@ -113,6 +113,13 @@ impl Writer {
         self.requirements.extend(feature);
     }
 
+    pub fn require_extension(&mut self, name: &str) {
+        let extension = Instruction::new(Op::Extension, None, None, vec![name.into()]);
+        if !self.module.extensions.contains(&extension) {
+            self.module.extensions.push(extension);
+        }
+    }
+
     /// A new type, constant or variable.
     pub fn declare(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
         let id = self.id();

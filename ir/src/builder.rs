@@ -174,7 +174,7 @@ impl<'f> Builder<'f> {
         let result = match op.info().result {
             Class::Void => None,
             Class::Given if op == Op::Extract => unsized_type.map(Type::lane),
-            Class::Given | Class::ToInt => given.first().copied(),
+            Class::Given => given.first().copied(),
             class => class.fixed().or(unsized_type),
         };
         let indices = std::array::from_fn(|position| indices.get(position).copied().unwrap_or(0));

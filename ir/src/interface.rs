@@ -13,7 +13,7 @@ pub mod spec {
     pub const INVOCATIONS: u32 = 0;
     /// The group's size in OpenCL's three dimensions.
     pub const LOCAL_SIZE: [u32; 3] = [1, 2, 3];
-    /// The length of the local memory array.
+    /// The size of all local memory, in words of four bytes.
     pub const LOCAL_WORDS: u32 = 4;
     pub const COUNT: u32 = 5;
 }
@@ -58,12 +58,26 @@ pub struct KernelInterface {
     /// Addresses are offsets in one storage buffer, which is bound after the descriptors. Only reproducers have this.
     #[serde(skip)]
     pub binds_memory: bool,
+    /// The arrays that local memory is divided into, in the order of their addresses. Only the back end needs them.
+    #[serde(skip)]
+    pub local_arrays: Vec<LocalArray>,
+    /// In their place, local memory has overlapping views: one for each type that it is accessed as.
+    #[serde(skip)]
+    pub has_local_views: bool,
     /// The kernel counts on sub-groups of at least four.
     #[serde(skip)]
     pub uses_quads: bool,
     /// Lowering finds it. It is for vulclan's own runtime, and no part of the description.
     #[serde(skip)]
     pub usage: Option<Usage>,
+}
+
+/// The part of local memory that is accessed as one type. It ends where the next starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalArray {
+    pub element: Type,
+    /// In bytes, and a multiple of the element's size.
+    pub start: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -185,6 +199,12 @@ impl KernelInterface {
         let argument = self.push_argument(name, ArgumentKind::Image, ImageLayout::ARGUMENT_BYTES, 8);
         argument.image = Some(image);
         argument
+    }
+
+    /// The index in all of local memory of the first element of this type's array.
+    pub fn first_local_index(&self, element: Type) -> u32 {
+        let array = self.local_arrays.iter().find(|array| array.element == element);
+        array.map_or(0, |array| array.start / element.bytes() as u32)
     }
 
     pub fn has_input(&self, input: Input) -> bool {

@@ -99,6 +99,11 @@ impl Reader<'_, '_> {
                 let Some(bound) = bound.and_then(|at| self.interface.bound_buffers().get(at)) else { return Ok(None) };
                 Handle::Word(bound.source.encode(), self.value(inst.word(2)?)?)
             }
+            // A view has a block around its array.
+            (Spv::AccessChain, Some(Handle::Variable(StorageClass::Workgroup, role))) => {
+                let index = inst.word(1 + usize::from(self.interface.has_local_views))?;
+                Handle::Element(StorageClass::Workgroup, role, self.value(index)?)
+            }
             (Spv::AccessChain, Some(Handle::Variable(class, role))) => {
                 Handle::Element(class, role, self.value(inst.word(1)?)?)
             }
@@ -154,6 +159,13 @@ impl Reader<'_, '_> {
         let constant = |index: Value| self.b.as_constant(index).map_or(u32::MAX, |bits| bits as u32);
         let input =
             |role, index| BuiltIn::from_u32(role).and_then(built_in).map_or(Ok(None), |op| call(op, &[], index));
+        let handle = match handle {
+            Handle::Element(Workgroup, role, index) => {
+                let moved = if inst.op == Spv::Store { self.b.ty(operand(1)?) } else { self.ty(inst.result_type)? };
+                Handle::Element(Workgroup, role, self.b.offset(index, self.interface.first_local_index(moved).into()))
+            }
+            other => other,
+        };
         match (inst.op, handle) {
             (Spv::Load, Handle::Variable(Input, role)) => input(role, 0),
             (Spv::Load, Handle::Element(Input, role, index)) => input(role, constant(index)),

@@ -244,9 +244,9 @@ define_ops! {
         StoreScratch store_scratch(offset: Uint64, value: Any; align, write_mask) -> Void [writes];
         LoadScratchWord load_scratch_word(index: Uint32) -> Uint32 [reads];
         StoreScratchWord store_scratch_word(index: Uint32, value: Uint32) -> Void [writes];
-        /// Local memory as an array of words, which have one width throughout a kernel.
-        LoadShared load_shared<ty>(index: Uint32; access) -> ToInt [reads];
-        StoreShared store_shared(index: Uint32, value: Uint; access) -> Void [writes];
+        /// Local memory as an array of the type that is moved.
+        LoadShared load_shared<ty>(index: Uint32; access) -> Given [reads];
+        StoreShared store_shared(index: Uint32, value: Any; access) -> Void [writes];
         SharedAtomic shared_atomic(index: Uint32, value: Uint, expected: Uint; atomic_op, scope, order)
             -> Uint [synchronizes];
         /// Global memory through device addresses.

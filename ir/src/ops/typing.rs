@@ -47,8 +47,10 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
                 has_bits(from) && has_bits(to) && from.bytes() == to.bytes()
             }
             (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
-            (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::LoadShared, _, &[word])
-            | (Op::StoreShared, &[_, word], _) => word.bits() >= 32,
+            (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic, _, &[word]) => word.bits() >= 32,
+            (Op::LoadShared, _, &[element]) | (Op::StoreShared, &[_, element], _) => {
+                element.is_number() && element.lanes.is_power_of_two()
+            }
             (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan, &[value], _) => {
                 let class = Reduction::decode(index(Index::reduction_op)).map(|reduction| reduction.op().info().result);
                 value.is_number() && !value.is_vector() && class.is_some_and(|class| class.accepts(value))

@@ -1,10 +1,9 @@
 //! Lowers every access to what Vulkan has, and then pointers to integers.
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 use vulclan_ir::analysis::{known_trailing_zeros, split_pointer};
 use vulclan_ir::interface::{Input, KernelInterface, spec};
-use vulclan_ir::ops::{Operands, Order, access, modes};
+use vulclan_ir::ops::{Order, access, modes};
 use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Target, Type, Value, Values};
 
 use super::offsets::possible_addresses;
@@ -17,7 +16,7 @@ use crate::util::edit::retype;
 /// The most terms of an address that are summed again for each access.
 const MAX_PARTS: usize = 8;
 
-/// Vectors have at most four lanes, and no access is private or generic. Scratch goes in a buffer, with
+/// Vectors have at most four lanes, and no access is private, local or generic. Scratch goes in a buffer, with
 /// `buffered_scratch` bytes for each work-item, if that is given.
 pub fn lower_accesses(
     func: &mut Function,
@@ -28,9 +27,6 @@ pub fn lower_accesses(
     let mut bound =
         if target.capabilities.device_addresses { Vec::new() } else { find_candidates(func, interface)? }.into_iter();
     let synchronized = synchronized_modes(func);
-    // Vulkan gives local memory one element type, so a single 64-bit atomic decides it for the whole kernel.
-    let local_word =
-        if func.instructions().any(|inst| is_wide_local_atomic(func, inst)) { Type::I64 } else { Type::I32 };
     let (mut uses, far) = (FxHashMap::default(), target.tuning.short_offsets.then(|| possible_addresses(func)));
     func.rewrite(|b, inst| {
         let candidates = bound.next().flatten();
@@ -39,26 +35,14 @@ pub fn lower_accesses(
             b,
             target,
             memory,
-            word: if memory == Memory::Local { local_word } else { Type::I32 },
+            element: Type::I32,
             address,
             short: far.as_ref().and_then(|far| short_address(b, inst.args[0], far, &mut uses)),
             align: inst.align().unwrap_or(1).max(1 << known_trailing_zeros(&b.func(), address).min(3)),
             access: inst.access().unwrap_or(0)
                 | if synchronized & mode != 0 && !inst.is_read_only() { access::SHARED } else { 0 },
         };
-        let access = |memory: Memory| -> Values {
-            let place = Place { memory, ..place };
-            match inst.operands() {
-                Operands::Load { .. } | Operands::LoadScratch { .. } => smallvec![place.load(b.ty(inst.result()))],
-                Operands::Atomic { value, expected, atomic_op, scope, order, .. } => {
-                    smallvec![place.atomic(value, expected, atomic_op, scope, order)]
-                }
-                _ => {
-                    place.store_lanes(inst.args[1], inst.write_mask().unwrap_or(u32::MAX));
-                    Values::new()
-                }
-            }
-        };
+        let access = |memory: Memory| Place { memory, ..place }.carry_out(inst);
         Some(match candidates {
             None => access(memory),
             Some(bound) => bound.dispatch(b, (interface, target), (inst, address), |of| access(Memory::Buffer(of))),
@@ -90,10 +74,6 @@ fn short_address(
     Some(ShortAddress { base, offset: b.offset(sum, parts.constant), salt: b.iand(opaque_zero(b, 32), *earlier) })
 }
 
-fn is_wide_local_atomic(func: &Function, inst: &Instruction) -> bool {
-    inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64 && func.ty(inst.args[0]).space() == Some(Space::Local)
-}
-
 /// The memory and the address of an access, and the mode of the barriers that order it.
 fn locate(
     b: &Builder,
@@ -108,20 +88,19 @@ fn locate(
             (Memory::of(Input::Scratch, target), b.iadd(own_scratch(b, size), address), 0)
         }
         _ if !matches!(inst.op, Op::Load | Op::Store | Op::Atomic) => return None,
-        (.., Some(Space::Local)) => (Memory::Local, integer_address(b, address, Space::LOCAL_BASE), modes::LOCAL),
         (.., Some(Space::Constant)) => (Memory::Global, integer_address(b, address, 0), 0),
         _ => (Memory::Global, integer_address(b, address, 0), modes::GLOBAL),
     })
 }
 
 /// The kinds of memory through which the kernel's work-items may pass values to each other.
-fn synchronized_modes(func: &Function) -> u32 {
-    let modes_of = |inst: &Instruction| match inst.op {
-        Op::Atomic if func.ty(inst.args[0]).space() == Some(Space::Local) && inst.order() == Some(Order::Relaxed) => {
-            modes::LOCAL
-        }
-        Op::Atomic => modes::LOCAL | modes::GLOBAL,
-        _ => inst.modes().unwrap_or(0),
+pub fn synchronized_modes(func: &Function) -> u32 {
+    let is_local =
+        |inst: &Instruction| inst.op == Op::SharedAtomic || func.ty(inst.args[0]).space() == Some(Space::Local);
+    let modes_of = |inst: &Instruction| match inst.order() {
+        Some(Order::Relaxed) if is_local(inst) => modes::LOCAL,
+        Some(_) => modes::LOCAL | modes::GLOBAL,
+        None => inst.modes().unwrap_or(0),
     };
     func.instructions().map(modes_of).fold(0, |all, modes| all | modes)
 }

@@ -6,6 +6,8 @@ pub mod copies;
 pub mod generic;
 pub mod globals;
 pub mod indexing;
+pub mod local;
+mod local_types;
 pub mod merge;
 pub mod offsets;
 pub(crate) mod place;

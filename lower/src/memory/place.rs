@@ -1,13 +1,15 @@
 //! Builds one access out of those that Vulkan has.
 //!
-//! Global memory takes aligned scalars and short vectors at device addresses. Bound buffers, local memory and scratch are
-//! arrays of words. Anything else is cut into pieces that fit, and a piece smaller than a word is stored so that it leaves its
+//! Global memory takes aligned scalars and short vectors at device addresses. Bound buffers and scratch are arrays of
+//! words, and local memory is arrays of any elements. Anything else is cut into pieces that fit, and a piece smaller than an
+//! element is stored so that it leaves its
 //! neighbours alone, even when other work-items are storing to them.
 
+use smallvec::smallvec;
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align};
 use vulclan_ir::interface::{BoundBuffer, BufferSource, Input};
-use vulclan_ir::ops::{AtomicOp, Order, Scope};
-use vulclan_ir::{Builder, Edge, Op, Target, Terminator, Type, Value};
+use vulclan_ir::ops::{AtomicOp, Operands, Order, Scope};
+use vulclan_ir::{Builder, Edge, Instruction, Op, Target, Terminator, Type, Value, Values};
 
 use crate::util::bytes::{Piece, assemble, piece_size, pieces_of};
 
@@ -24,7 +26,8 @@ pub struct Place<'a, 'f> {
     pub b: &'a Builder<'f>,
     pub target: &'a Target,
     pub memory: Memory,
-    pub word: Type,
+    /// Of the array that is accessed. One that is a vector is only accessed whole.
+    pub element: Type,
     /// In bytes, as 64 bits.
     pub address: Value,
     /// The same address, if the target likes it better so.
@@ -59,7 +62,16 @@ pub fn raise_status(b: &Builder, target: &Target, bit: u32) {
 
 impl<'a, 'f> Place<'a, 'f> {
     pub fn in_input(b: &'a Builder<'f>, target: &'a Target, input: Input, address: Value, align: u32) -> Self {
-        Place { b, target, memory: Memory::of(input, target), word: Type::I32, address, short: None, align, access: 0 }
+        Place {
+            b,
+            target,
+            memory: Memory::of(input, target),
+            element: Type::I32,
+            address,
+            short: None,
+            align,
+            access: 0,
+        }
     }
 
     fn at(self, offset: u64) -> Self {
@@ -89,15 +101,32 @@ impl<'a, 'f> Place<'a, 'f> {
     /// The offset and the type of each piece of an access that is not taken whole.
     fn pieces(self, ty: Type) -> impl Iterator<Item = (u64, Type)> {
         let piece_at = move |offset: u64| {
-            let limit = if self.memory == Memory::Global { 8 } else { self.word.bits() / 8 }
+            let limit = if self.memory == Memory::Global { 8 } else { self.element.bits() / 8 }
                 .min(offset_align(self.align, offset));
             (offset < ty.bytes()).then(|| (offset, Type::int(piece_size(ty.bytes() - offset, limit.into()) as u32 * 8)))
         };
         std::iter::successors(piece_at(0), move |(offset, piece)| piece_at(offset + piece.bytes()))
     }
 
+    /// Does here what a load, a store or an atomic did elsewhere.
+    pub fn carry_out(self, inst: &Instruction) -> Values {
+        match inst.operands() {
+            Operands::Load { .. } | Operands::LoadScratch { .. } => smallvec![self.load(self.b.ty(inst.result()))],
+            Operands::Atomic { value, expected, atomic_op, scope, order, .. } => {
+                smallvec![self.atomic(value, expected, atomic_op, scope, order)]
+            }
+            _ => {
+                self.store_lanes(inst.args[1], inst.write_mask().unwrap_or(u32::MAX));
+                Values::new()
+            }
+        }
+    }
+
     pub fn load(self, ty: Type) -> Value {
         let b = self.b;
+        if self.element.is_vector() {
+            return assemble(b, &pieces_of(b, self.load_element(), 0), 0, ty);
+        }
         if self.takes_whole(ty) {
             return b.load_global(ty, self.device_address(), self.align, self.access);
         }
@@ -105,14 +134,14 @@ impl<'a, 'f> Place<'a, 'f> {
             let place = self.at(offset);
             match piece {
                 _ if place.takes_whole(piece) => (offset, place.load(piece)),
-                _ if piece == self.word => (offset, place.load_word()),
-                _ => (offset, b.u2u(piece.bits(), b.ushr(place.load_word(), place.bit_in_word()))),
+                _ if piece == self.element.as_int() => (offset, place.load_element()),
+                _ => (offset, b.u2u(piece.bits(), b.ushr(b.to_bits(place.load_element()), place.bit_in_element()))),
             }
         };
         assemble(b, &self.pieces(ty).map(load_piece).collect::<Vec<_>>(), 0, ty)
     }
 
-    pub fn store_lanes(self, value: Value, write_mask: u32) {
+    fn store_lanes(self, value: Value, write_mask: u32) {
         let ty = self.b.ty(value);
         if write_mask.trailing_ones() >= ty.lanes.into() {
             return self.store(value);
@@ -129,50 +158,55 @@ impl<'a, 'f> Place<'a, 'f> {
             return b.store_global(self.device_address(), value, self.align, self.access);
         }
         let lanes = pieces_of(b, value, 0);
+        if self.element.is_vector() {
+            return b.store_shared(self.element_index(), assemble(b, &lanes, 0, self.element), self.access);
+        }
         for (offset, piece) in self.pieces(ty) {
             let (place, bits) = (self.at(offset), assemble(b, &lanes, offset, piece));
             match self.memory {
                 _ if place.takes_whole(piece) => place.store(bits),
-                _ if piece != self.word => place.store_in_word(bits),
-                Memory::Local => b.store_shared(place.word_index(), bits, self.access),
-                Memory::Buffer(source) => b.store_buffer(place.word_index(), bits, source, self.access),
-                _ => b.store_scratch_word(place.word_index(), bits),
+                _ if piece != self.element.as_int() => place.store_in_element(bits),
+                Memory::Local => b.store_shared(place.element_index(), b.bitcast(self.element, bits), self.access),
+                Memory::Buffer(source) => b.store_buffer(place.element_index(), bits, source, self.access),
+                _ => b.store_scratch_word(place.element_index(), bits),
             }
         }
     }
 
-    fn store_in_word(self, bits: Value) {
+    fn store_in_element(self, bits: Value) {
         let b = self.b;
         let others = b.inot(self.positioned(b.constant(b.ty(bits), u64::MAX)));
         if self.memory == Memory::Scratch {
-            return b
-                .store_scratch_word(self.word_index(), b.ior(b.iand(self.load_word(), others), self.positioned(bits)));
+            return b.store_scratch_word(
+                self.element_index(),
+                b.ior(b.iand(self.load_element(), others), self.positioned(bits)),
+            );
         }
         let scope = if self.memory == Memory::Local { Scope::Workgroup } else { Scope::Device };
         let word = Place { address: self.word_address(), ..self };
         for (op, operand) in [(AtomicOp::IAnd, others), (AtomicOp::IOr, self.positioned(bits))] {
-            word.atomic(operand, b.constant(self.word, 0), op, scope, Order::Relaxed);
+            word.atomic(operand, b.constant(self.element, 0), op, scope, Order::Relaxed);
         }
     }
 
     pub fn atomic(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
         let b = self.b;
         match self.memory {
-            Memory::Local if b.ty(value) != self.word => self.atomic_in_word(value, expected, op, scope, order),
-            Memory::Local => b.shared_atomic(self.word_index(), value, expected, op, scope, order),
-            Memory::Buffer(source) => b.buffer_atomic(self.word_index(), value, expected, op, source, order),
+            Memory::Local if b.ty(value) != self.element => self.atomic_in_element(value, expected, op, scope, order),
+            Memory::Local => b.shared_atomic(self.element_index(), value, expected, op, scope, order),
+            Memory::Buffer(source) => b.buffer_atomic(self.element_index(), value, expected, op, source, order),
             _ => b.global_atomic(self.address, value, expected, op, scope, order),
         }
     }
 
     /// Tries to swap the whole word until no other work-item has changed it in between.
-    fn atomic_in_word(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
+    fn atomic_in_element(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
         let b = self.b;
-        let (attempt, done) = (b.add_block(&[self.word]), b.add_block(&[]));
-        b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.word, 0)])));
+        let (attempt, done) = (b.add_block(&[self.element]), b.add_block(&[]));
+        b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.element, 0)])));
         b.switch_to(attempt);
         let guess = b.params(attempt)[0];
-        let old = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_word()));
+        let old = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_element()));
         let change = self.positioned(b.ixor(old, updated(b, op, old, value, expected)));
         let seen = self.atomic(b.ixor(guess, change), guess, AtomicOp::CompareExchange, scope, order);
         b.terminate(Terminator::branch(b.ieq(seen, guess), done, Edge::new(attempt, &[seen])));
@@ -181,12 +215,12 @@ impl<'a, 'f> Place<'a, 'f> {
     }
 
     /// The word that holds the address.
-    fn load_word(self) -> Value {
+    fn load_element(self) -> Value {
         match self.memory {
             Memory::Global => self.b.load_global(Type::I32, self.word_address(), 4, self.access),
-            Memory::Buffer(source) => self.b.load_buffer(self.word_index(), source, self.access),
-            Memory::Local => self.b.load_shared(self.word, self.word_index(), self.access),
-            Memory::Scratch => self.b.load_scratch_word(self.word_index()),
+            Memory::Buffer(source) => self.b.load_buffer(self.element_index(), source, self.access),
+            Memory::Local => self.b.load_shared(self.element, self.element_index(), self.access),
+            Memory::Scratch => self.b.load_scratch_word(self.element_index()),
         }
     }
 
@@ -194,21 +228,21 @@ impl<'a, 'f> Place<'a, 'f> {
         if self.align >= 4 || self.memory != Memory::Global { self.address } else { self.b.iand(self.address, !3u64) }
     }
 
-    fn word_index(self) -> Value {
+    fn element_index(self) -> Value {
         match self.memory {
             Memory::Buffer(_) => index_in_buffer(self.b, self.address),
-            _ => self.b.u2u(32, shifted_down(self.b, self.address, self.word.bytes().ilog2(), 8)),
+            _ => self.b.u2u(32, shifted_down(self.b, self.address, self.element.bytes().ilog2(), 8)),
         }
     }
 
-    fn bit_in_word(self) -> Value {
-        let (b, unknown) = (self.b, (self.word.bytes() - 1) & !u64::from(self.align - 1));
+    fn bit_in_element(self) -> Value {
+        let (b, unknown) = (self.b, (self.element.bytes() - 1) & !u64::from(self.align - 1));
         if unknown == 0 { b.constant(Type::I32, 0) } else { b.ishl(b.iand(b.u2u(32, self.address), unknown), 3) }
     }
 
     /// A word with `bits` at the address, and zeros around them.
     fn positioned(self, bits: Value) -> Value {
-        self.b.ishl(self.b.u2u(self.word.bits(), bits), self.bit_in_word())
+        self.b.ishl(self.b.u2u(self.element.bits(), bits), self.bit_in_element())
     }
 }
 

@@ -11,8 +11,9 @@ use crate::images::lower_images;
 use crate::inputs::place_inputs;
 use crate::memory::copies::lower_copies;
 use crate::memory::generic::dispatch_generic_accesses;
-use crate::memory::globals::place_globals;
+use crate::memory::globals::place_constants;
 use crate::memory::indexing::lower_indexing_to_selects;
+use crate::memory::local::lower_local_memory;
 use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
 use crate::numeric::cancellation::keep_operands_apart;
@@ -169,9 +170,10 @@ const FLOATS: Phase = Phase {
 const MEMORY: Phase = Phase {
     name: "memory",
     passes: &[
-        pass("globals", |c| place_globals(c.module, c.kernel, &mut c.interface).map(|()| true)),
+        pass("globals", |c| place_constants(c.module, c.kernel, &mut c.interface)),
         // Offsets are simplified first, so that their alignment shows.
         optimizer("optimize-offsets"),
+        pass("local-memory", |c| lower_local_memory(c.module, c.kernel, &mut c.interface, c.target)),
         pass("memory", |c| c.lower_accesses()),
     ],
     establishes: &[NoPointers],
