@@ -12,6 +12,11 @@ const GPU_FUNCTION_SCRATCH_BYTES: u32 = 16 << 10;
 
 pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_info: &str) {
     target.workarounds = Workarounds::needed_by(&identify(driver, driver_info));
+    // AMD's instruction sets have no division, and their accesses take a scalar address and an unsigned offset.
+    if driver == vk::DriverId::MESA_RADV {
+        target.capabilities.flushing_reciprocal = true;
+        target.tuning.unsigned_offsets = true;
+    }
     if driver != vk::DriverId::MESA_LLVMPIPE {
         // Only lavapipe is known to keep denormal halves unasked.
         target.capabilities.fp16 &= target.capabilities.preserve_denormals.half;

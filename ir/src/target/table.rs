@@ -102,6 +102,8 @@ part! {
         float_controls2: bool = false, absent: false, device: least, portable: off;
         /// `Fma` rounds once.
         fused_fma: ByWidth = NONE, absent: NONE, device: least, portable: kept, without: ["fma"];
+        /// A single is divided by multiplying with a reciprocal, which takes denormals for zeros and gives none.
+        flushing_reciprocal: bool = false, absent: false, device: least, portable: kept;
         /// Division and square roots are correctly rounded over the whole range.
         exact_division: bool = false, absent: false, device: least, portable: kept;
     }

@@ -5,6 +5,7 @@ pub mod cancellation;
 pub mod conversions;
 pub mod division;
 pub mod elementary;
+mod exact_division;
 pub mod float_ops;
 pub mod integer_ops;
 pub mod maths_calls;

@@ -36,6 +36,16 @@ fn intrinsic(b: &Builder, inst: &Instruction, ty: Type) -> Option<Value> {
         (Op::PtrAdd, _) if b.as_constant(inst.args[1]) == Some(0) => Some(x),
         (Op::PtrCast | Op::Bitcast, _) if b.ty(x) == ty => Some(x),
         (Op::Extract, Some((Op::Vec, lanes))) => Some(lanes[inst.lane()? as usize]),
+        (Op::Extract, Some((Op::Bitcast, &[source]))) if !b.ty(source).is_vector() => {
+            Some(b.constant(ty, b.as_constant(source)? >> (inst.lane()? * ty.bits())))
+        }
+        (Op::Bitcast, Some((Op::Vec, lanes))) if !ty.is_vector() => {
+            let width = b.ty(lanes[0]).bits();
+            Some(b.constant(
+                ty,
+                lanes.iter().rev().try_fold(0, |bits: u64, &lane| Some(bits << width | b.as_constant(lane)?))?,
+            ))
+        }
         (Op::Bitcast, Some((Op::Bitcast, &[source]))) => Some(b.bitcast(ty, source)),
         (Op::PtrToInt, Some((Op::IntToPtr, &[address]))) => Some(address),
         (Op::IntToPtr, Some((Op::PtrToInt, &[pointer]))) | (Op::PtrCast, Some((Op::PtrCast, &[pointer]))) => {

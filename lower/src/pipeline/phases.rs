@@ -18,7 +18,6 @@ use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
 use crate::numeric::cancellation::keep_operands_apart;
 use crate::numeric::conversions::{convert_words_by_halves, lower_conversions};
-use crate::numeric::division::refine_division;
 use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::lower_float_ops;
 use crate::numeric::integer_ops::lower_integer_ops;
@@ -157,8 +156,7 @@ const FLOATS: Phase = Phase {
     name: "floats",
     passes: &[
         // Refinement uses `ffma`, which may then be emulated with conversions and 64-bit integer ops.
-        pass("division", |c| c.each(|func| refine_division(func, c.options.exact_singles)))
-            .when(|c| !c.has().exact_division),
+        pass("division", |c| c.refine_division()).when(|c| !c.has().exact_division),
         pass("float-ops", |c| c.each(|func| lower_float_ops(func, c.target))),
         pass("double-rounding", |c| c.each(mend_double_rounding)).when(|c| c.needs().misrounds_doubles),
         pass("conversions", |c| c.each(|func| lower_conversions(func, c.target.capabilities.fp16))),

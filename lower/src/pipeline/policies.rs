@@ -14,6 +14,7 @@ use crate::memory::offsets;
 use crate::memory::read_only::mark_read_only_loads;
 use crate::memory::scratch::{self, lower_variables_to_scratch};
 use crate::numeric::bit_size::{Site, lower_bit_size};
+use crate::numeric::division;
 use crate::numeric::float_ops::exists_for_halves;
 use crate::numeric::integer_ops::exists_when_narrow;
 use crate::opt::aliasing::{Aliasing, may_cross_objects};
@@ -196,6 +197,14 @@ impl Context<'_, '_> {
             self.on_kernel(|func, interface| lower_variables_to_scratch(func, &mut interface.scratch_size, &policy))?;
         self.interface.scratch_size = self.interface.scratch_size.next_multiple_of(4);
         Ok(changed)
+    }
+
+    pub fn refine_division(&mut self) -> Result<bool> {
+        let policy = division::Policy {
+            exact_singles: self.options.exact_singles,
+            has_flushing_reciprocal: self.has().flushing_reciprocal,
+        };
+        self.each(|func| division::refine_division(func, policy))
     }
 
     pub fn lower_accesses(&mut self) -> Result<bool> {
