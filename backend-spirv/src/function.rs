@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::target::Capabilities;
-use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Value};
+use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Unroll, Value};
 
 use crate::NotLowered;
 use crate::writer::{Sharing, Writer, ids, literal};
@@ -251,19 +251,23 @@ impl Emitter<'_> {
             let emitted = if inst.op.info().is_alu { self.alu(inst) } else { self.intrinsic(inst) };
             emitted.ok_or_else(|| NotLowered(format!("the op {}", inst.op.name())))?;
         }
-        self.terminator(&func[block].terminator);
+        self.terminator(&func[block].terminator, func[block].unroll);
         Ok(())
     }
 
-    fn terminator(&mut self, terminator: &Terminator) {
+    fn terminator(&mut self, terminator: &Terminator, unroll: Option<Unroll>) {
         match terminator.merge {
             None => {}
             Some(Merge::Selection(merge)) => {
                 let operands = vec![self.label(merge), SelectionControl::NONE.into()];
                 self.write(Spv::SelectionMerge, None, operands);
             }
-            Some(Merge::Loop { merge, latch, stays_rolled }) => {
-                let control = if stays_rolled { LoopControl::DONT_UNROLL } else { LoopControl::NONE };
+            Some(Merge::Loop { merge, latch }) => {
+                let control = match unroll {
+                    Some(Unroll::Never) => LoopControl::DONT_UNROLL,
+                    Some(Unroll::Fully) => LoopControl::UNROLL,
+                    Some(Unroll::By(_)) | None => LoopControl::NONE,
+                };
                 let operands = vec![self.label(merge), self.label(latch), control.into()];
                 self.write(Spv::LoopMerge, None, operands);
             }

@@ -116,7 +116,7 @@ pub enum Flow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Merge {
     Selection(Block),
-    Loop { merge: Block, latch: Block, stays_rolled: bool },
+    Loop { merge: Block, latch: Block },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -170,15 +170,24 @@ impl Terminator {
         }
         self.merge = self.merge.map(|merge| match merge {
             Merge::Selection(merge) => Merge::Selection(rename(merge)),
-            Merge::Loop { merge, latch, stays_rolled } => {
-                Merge::Loop { merge: rename(merge), latch: rename(latch), stays_rolled }
-            }
+            Merge::Loop { merge, latch } => Merge::Loop { merge: rename(merge), latch: rename(latch) },
         });
     }
 }
 
+/// What is asked of a loop, as by `#pragma unroll`. It never changes a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unroll {
+    Never,
+    Fully,
+    /// Into this many copies of the body.
+    By(u32),
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
+    /// For the loop that the block is the header of.
+    pub unroll: Option<Unroll>,
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub terminator: Terminator,
@@ -209,6 +218,8 @@ pub struct Function {
     pub locations: Locations,
     /// Empty for a declaration.
     pub blocks: PrimaryMap<Block, BlockData>,
+    /// The weight of what [`Function::compact`] has dropped, which still counts toward the limit on work.
+    pub(crate) discarded: usize,
     insts: PrimaryMap<Inst, Instruction>,
     values: PrimaryMap<Value, (Type, Def)>,
     interned: FxHashMap<(Type, Def), Value>,

@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod assumptions;
 mod builder;
+mod compact;
 mod element;
 pub mod float;
 mod function;
@@ -31,8 +32,8 @@ pub use builder::{Builder, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use element::ElementType;
 pub use function::{
-    Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Value, Values,
-    Variable, VariableData,
+    Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Unroll, Value,
+    Values, Variable, VariableData,
 };
 pub use input_error::InputError;
 pub use invariant::Invariant;

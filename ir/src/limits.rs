@@ -5,7 +5,7 @@ use crate::{FuncId, Function, Instruction, Module, SecondaryMap};
 
 /// As a kernel is read, and after inlining. It is far more than any driver compiles.
 pub const MAX_INSTRUCTIONS: usize = 2_000_000;
-/// For all that lowering builds, kept or not, since a function frees nothing. Just under 2^22, past which its tables
+/// For all that lowering builds, kept or not, which bounds its time and its memory. Just under 2^22, past which its tables
 /// would double.
 const MAX_BUILT: usize = 4_000_000;
 /// A block takes the memory of this many instructions.
@@ -33,7 +33,11 @@ pub enum PastLimit {
 impl Function {
     /// Once this holds, [`Function::rewrite`] does nothing, so whoever runs a pass must then give the function up.
     pub fn is_overgrown(&self) -> bool {
-        self.instructions_built() + BLOCK_WEIGHT * self.blocks.len() > MAX_BUILT
+        self.weight() > MAX_BUILT
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.discarded + self.instructions_built() + BLOCK_WEIGHT * self.blocks.len()
     }
 }
 

@@ -10,16 +10,20 @@
 //! Where the ways join again before the end of the pass, as at the step of a `for`, the outer header chooses where to
 //! enter the inner loop.
 
+use rustc_hash::FxHashSet;
 use vulclan_ir::analysis::{Cfg, LoopForest, LoopId, Node, Uniformity};
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, Op, SecondaryMap, Terminator, Type, Value, Values};
 
 use crate::memory::promote::promote_variables;
 use crate::structurize::carry_undominated_values;
 
+/// An edge, as its block and its place in that block's terminator.
+type Way = (Block, usize);
+
 pub fn nest_barrier_free_cycles(func: &mut Function) -> bool {
     let mut changed = false;
-    while let Some(edges) = next_to_nest(func) {
-        lead_through_header(func, &edges);
+    while let found @ [_, ..] = &next_to_nest(func)[..] {
+        found.iter().for_each(|edges| lead_through_header(func, edges));
         carry_undominated_values(func);
         promote_variables(func);
         changed = true;
@@ -27,32 +31,47 @@ pub fn nest_barrier_free_cycles(func: &mut Function) -> bool {
     changed
 }
 
-/// The edges into the barrier-free cycles of some loop that has barriers too.
-fn next_to_nest(func: &Function) -> Option<Vec<(Block, usize)>> {
+/// The edges into the barrier-free cycles of each of some loops that have barriers too. None of those holds another.
+fn next_to_nest(func: &Function) -> Vec<Vec<Way>> {
     let has = |block: Block, ops: &[Op]| func.body(block).any(|inst| ops.contains(&inst.op));
     let cfg = Cfg::new(func);
     let barriers: Vec<Block> = cfg.order.iter().copied().filter(|&block| has(block, &[Op::ControlBarrier])).collect();
     // The structurizer reports loops that nest too deeply.
-    let forest = barriers.first().and_then(|_| LoopForest::new(func, &cfg).ok())?;
+    let Some(forest) = barriers.first().and_then(|_| LoopForest::new(func, &cfg).ok()) else { return Vec::new() };
+    let mut barriers_in = SecondaryMap::<LoopId, Vec<Block>>::new();
+    for &block in &barriers {
+        forest.enclosing(block).for_each(|id| barriers_in[id].push(block));
+    }
     let mut uniformity = None;
-    forest.loops.keys().find_map(|id| {
-        let waiting: Vec<Node> = barriers.iter().filter_map(|&block| forest.node_in(id, block)).collect();
+    let mut edges_of = |id: LoopId| {
+        let waiting: FxHashSet<Node> = barriers_in[id].iter().filter_map(|&block| forest.node_in(id, block)).collect();
         let [header] = forest.loops[id].entries[..] else { return None };
         let cycles = (!waiting.is_empty()).then(|| free_cycles(func, &cfg, &forest, id, &waiting))?;
-        let members = || cfg.order.iter().copied().filter(|&block| cycles[block]);
-        let edges: Vec<(Block, usize)> =
-            members().flat_map(|block| cfg.incoming[block].iter().copied()).filter(|edge| !cycles[edge.0]).collect();
+        let mut members: Vec<Block> = cycles.iter().copied().collect();
+        members.sort_by_key(|&block| cfg.position[block]);
+        let incoming = members.iter().flat_map(|&block| cfg.incoming[block].iter().copied());
+        let edges: Vec<Way> = incoming.filter(|edge| !cycles.contains(&edge.0)).collect();
         if edges.iter().any(|&(from, edge)| func[from].terminator.edges[edge].target != header) {
             // A loop with several entries is slower, and a sub-group's work-items may not run its blocks together.
             let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(func, &cfg));
-            let may_diverge = |&block: &Block| forest.node_in(id, block).is_some() && uniformity.is_divergent(block);
+            let may_diverge = barriers_in[id].iter().any(|&block| uniformity.is_divergent(block));
             let together = [Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan, Op::SubgroupBarrier];
-            if !barriers.iter().any(may_diverge) || members().any(|block| has(block, &together)) {
+            if !may_diverge || members.iter().any(|&block| has(block, &together)) {
                 return None;
             }
         }
-        cycles[header].then_some(edges)
-    })
+        cycles.contains(&header).then_some(edges)
+    };
+    // A loop comes after the one around it.
+    let mut is_changing = SecondaryMap::<LoopId, bool>::new();
+    let mut found = Vec::new();
+    for (id, one) in &forest.loops {
+        let waits = one.parent.is_some_and(|parent| is_changing[parent]);
+        let edges = if waits { None } else { edges_of(id) };
+        is_changing[id] = waits || edges.is_some();
+        found.extend(edges);
+    }
+    found
 }
 
 /// The blocks on the ways from a loop's header back to it that pass none of the `waiting` nodes.
@@ -61,27 +80,24 @@ fn free_cycles(
     cfg: &Cfg,
     forest: &LoopForest,
     id: LoopId,
-    waiting: &[Node],
-) -> SecondaryMap<Block, bool> {
+    waiting: &FxHashSet<Node>,
+) -> FxHashSet<Block> {
     let header = forest.loops[id].entries[0];
     let reached = |neighbours: &dyn Fn(Block) -> Vec<Block>, allowed: &dyn Fn(Block) -> bool| {
-        let (mut seen, mut pending) = (SecondaryMap::<Block, bool>::new(), vec![header]);
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![header];
         while let Some(block) = pending.pop().filter(|_| allowed(header)) {
-            pending.extend(
-                neighbours(block)
-                    .into_iter()
-                    .filter(|&next| allowed(next) && !std::mem::replace(&mut seen[next], true)),
-            );
+            pending.extend(neighbours(block).into_iter().filter(|&next| allowed(next) && seen.insert(next)));
         }
         seen
     };
     let is_free = |block| forest.node_in(id, block).is_some_and(|node| !waiting.contains(&node));
     let onward = reached(&|block| func[block].terminator.successors().collect(), &is_free);
-    reached(&|block| cfg.predecessors(block).collect(), &|block| onward[block])
+    reached(&|block| cfg.predecessors(block).collect(), &|block| onward.contains(&block))
 }
 
 /// Points `edges` at one new block, which passes each on to where it led.
-fn lead_through_header(func: &mut Function, edges: &[(Block, usize)]) {
+fn lead_through_header(func: &mut Function, edges: &[Way]) {
     let mut targets: Vec<Block> = edges.iter().map(|&(from, edge)| func[from].terminator.edges[edge].target).collect();
     targets.sort();
     targets.dedup();

@@ -47,6 +47,7 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> 
     for &block in &order[1..] {
         let copy = b.add_block(&callee.types(&callee[block].params));
         bind(&mut values, &callee[block].params, &b.params(copy));
+        b.func_mut()[copy].unroll = callee[block].unroll;
         blocks[block] = Some(copy);
     }
     let copy_of = |block: Block| blocks[block].expect("an edge leads to a reachable block");

@@ -297,7 +297,8 @@ impl Emitter<'_, '_> {
         b.switch_to(header);
         let enter =
             flag.map_or(Terminator::jump(body), |flag| Terminator::branch(b.load(Type::BOOL, flag, 1, 0), body, merge));
-        b.terminate(Terminator { merge: Some(Merge::Loop { merge, latch, stays_rolled: false }), ..enter });
+        b.terminate(Terminator { merge: Some(Merge::Loop { merge, latch }), ..enter });
+        b.func_mut()[header].unroll = self.forest.loops[id].entries.iter().find_map(|&entry| self.old[entry].unroll);
 
         b.switch_to(body);
         let depth = place.depth + 1;

@@ -9,6 +9,7 @@ use smallvec::smallvec;
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Terminator, Type, Value, Values};
 
 use super::binary::{Inst, literal};
+use super::loop_controls::unroll_hint;
 use super::shader::Place;
 use super::translator::Translator;
 use super::{Id, unsupported};
@@ -139,6 +140,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             self.set_place(SourcePlace::default());
         }
         let mut inst = self.t.spirv.definition(label)?;
+        let start = self.b.block();
         loop {
             inst = self.t.spirv.inst_at(inst.end)?;
             self.t.check_size(&self.b.func())?;
@@ -150,7 +152,9 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
                 Op::Label | Op::FunctionEnd => return inst.malformed("follows a block with no terminator"),
                 _ if self.follow_location(&inst)? => {}
                 Op::Variable => self.initialize_variable(&inst)?,
-                Op::Phi | Op::Undef | Op::Nop | Op::LoopMerge | Op::SelectionMerge | Op::AssumeTrueKHR => {}
+                Op::LoopMerge => self.b.func_mut()[start].unroll = unroll_hint(inst.words_from(2)),
+                Op::LoopControlINTEL => self.b.func_mut()[start].unroll = unroll_hint(inst.operands),
+                Op::Phi | Op::Undef | Op::Nop | Op::SelectionMerge | Op::AssumeTrueKHR => {}
                 Op::LifetimeStart | Op::LifetimeStop => {}
                 _ => {
                     let leaves = self.instruction(&inst).map_err(|error| self.located(error))?;

@@ -19,6 +19,7 @@ mod kernel;
 mod limbs;
 mod llvm_intrinsics;
 mod locations;
+mod loop_controls;
 mod memory;
 mod named_atomics;
 mod named_builtins;

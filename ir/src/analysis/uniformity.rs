@@ -18,6 +18,8 @@ impl Uniformity {
         let mut varying = SecondaryMap::<Value, bool>::new();
         let mut divergent = SecondaryMap::<Block, bool>::new();
         let mut splits = SecondaryMap::<Block, bool>::new();
+        // Branches that join at one place share their walk.
+        let mut seen_until = SecondaryMap::<Block, Option<Option<Block>>>::new();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
@@ -36,10 +38,9 @@ impl Uniformity {
                 let terminator = &func[block].terminator;
                 if !splits[block] && terminator.edges.len() > 1 && varying[terminator.args[0]] {
                     (splits[block], changed) = (true, true);
-                    let mut seen = SecondaryMap::<Block, bool>::new();
                     let mut pending: Vec<Block> = terminator.successors().collect();
                     while let Some(next) = pending.pop() {
-                        if Some(next) != joins[block] && !std::mem::replace(&mut seen[next], true) {
+                        if Some(next) != joins[block] && seen_until[next].replace(joins[block]) != Some(joins[block]) {
                             divergent[next] = true;
                             pending.extend(func[next].terminator.successors());
                         }

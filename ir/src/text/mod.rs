@@ -19,7 +19,8 @@
 //!
 //! An index that is 0 is left out. `kernel` may be followed by the interface as JSON, on one line; without that, the
 //! interface follows from the function's parameters. `//` starts a comment. A location with no file is in the main source,
-//! and one that is only a line needs no `loc`.
+//! and one that is only a line needs no `loc`. A loop header's label may be followed by `unroll=never`, `unroll=fully` or
+//! `unroll=4`.
 
 mod lex;
 mod parse;

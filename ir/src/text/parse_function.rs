@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::lex::{Line, Parsed, integer};
 use super::parse::Symbols;
 use crate::float::Format;
-use crate::{Block, Def, Edge, Flow, Function, Inst, Location, Merge, Op, SourcePlace, Terminator, Type, Value};
+use crate::{
+    Block, Def, Edge, Flow, Function, Inst, Location, Merge, Op, SourcePlace, Terminator, Type, Unroll, Value,
+};
 
 pub(super) fn parse_body(func: Function, lines: &[Line], symbols: &Symbols) -> Parsed<Function> {
     let mut parser = Parser {
@@ -68,6 +70,13 @@ impl<'a> Parser<'a, '_> {
                 return line.error(format!("{word} is defined twice"));
             }
             line.expect(":")?;
+            if line.eat("unroll=") {
+                self.func[block].unroll = Some(match () {
+                    () if line.eat("never") => Unroll::Never,
+                    () if line.eat("fully") => Unroll::Fully,
+                    () => Unroll::By(line.integer()?),
+                });
+            }
             return line.finish().map(|()| None);
         }
         let Some(block) = self.func.blocks.keys().next_back() else { return line.error("expected a block's label") };
@@ -211,9 +220,7 @@ impl<'a> Parser<'a, '_> {
         if line.eat("merge=") {
             let merge = self.block(line)?;
             let latch = if line.eat("latch=") { Some(self.block(line)?) } else { None };
-            let stays_rolled = line.eat("rolled");
-            terminator.merge =
-                Some(latch.map_or(Merge::Selection(merge), |latch| Merge::Loop { merge, latch, stays_rolled }));
+            terminator.merge = Some(latch.map_or(Merge::Selection(merge), |latch| Merge::Loop { merge, latch }));
         }
         Ok(terminator)
     }

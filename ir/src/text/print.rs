@@ -9,7 +9,7 @@ use crate::float::Format;
 use crate::ops::sign_extend;
 use crate::{
     Block, Def, Edge, Flow, FuncId, Function, Global, GlobalData, Instruction, Location, Merge, Module, Terminator,
-    Type, Value, Variable,
+    Type, Unroll, Value, Variable,
 };
 
 pub fn print(module: &Module) -> String {
@@ -150,8 +150,14 @@ impl<'a> FunctionPrinter<'a> {
         lines.extend(self.used_locations.iter().map(|&location| format!("  {}", self.location(location))));
         for &block in &self.order {
             let params = self.definitions(&self.func[block].params);
+            let hint = match self.func[block].unroll {
+                None => String::new(),
+                Some(Unroll::Never) => " unroll=never".to_owned(),
+                Some(Unroll::Fully) => " unroll=fully".to_owned(),
+                Some(Unroll::By(copies)) => format!(" unroll={copies}"),
+            };
             lines.push(format!(
-                "{}{}:",
+                "{}{}:{hint}",
                 self.block(block),
                 if params.is_empty() { params } else { format!("({params})") }
             ));
@@ -248,9 +254,8 @@ impl<'a> FunctionPrinter<'a> {
         match terminator.merge {
             None => text.trim_end().to_owned(),
             Some(Merge::Selection(merge)) => format!("{text} merge={}", self.block(merge)),
-            Some(Merge::Loop { merge, latch, stays_rolled }) => {
-                let hint = if stays_rolled { " rolled" } else { "" };
-                format!("{text} merge={} latch={}{hint}", self.block(merge), self.block(latch))
+            Some(Merge::Loop { merge, latch }) => {
+                format!("{text} merge={} latch={}", self.block(merge), self.block(latch))
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use vulclan_ir::analysis::Node;
 use vulclan_ir::ops::Effect;
-use vulclan_ir::{Block, Function, Merge, Op};
+use vulclan_ir::{Block, Function, Op, Unroll};
 
 use super::trips::Loops;
 
@@ -22,8 +22,6 @@ pub fn keep_loops_rolled(func: &mut Function, max_accesses: u32) {
         loops.header(id).filter(|_| !has_scratch && trips * accesses > max_accesses as usize)
     };
     for header in loops.forest.loops.keys().filter_map(is_too_long).collect::<Vec<Block>>() {
-        if let Some(Merge::Loop { stays_rolled, .. }) = &mut func[header].terminator.merge {
-            *stays_rolled = true;
-        }
+        func[header].unroll = Some(Unroll::Never);
     }
 }

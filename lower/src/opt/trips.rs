@@ -29,6 +29,8 @@ pub struct Trips {
     /// How often the loop goes back to its header, unless it leaves early by another exit.
     pub count: u32,
     pub test: Value,
+    /// The value of the test while the loop goes on.
+    pub goes_on: bool,
     /// Otherwise, the count is that of the first pass of the loops around this one.
     pub is_exact: bool,
 }
@@ -91,7 +93,7 @@ impl<'f> Loops<'f> {
                 Some(_) if run.advance(count == 0).is_some() => None,
                 _ => Some(None),
             });
-            Some(Trips { count: count??, test, is_exact: run.is_exact })
+            Some(Trips { count: count??, test, goes_on: exit != 0, is_exact: run.is_exact })
         })
     }
 }

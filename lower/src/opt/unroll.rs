@@ -1,4 +1,5 @@
-//! Unrolls the loops that keep a private array out of registers, and no others: drivers compile long code slowly.
+//! Unrolls the loops that keep a private array out of registers, and those that the source asks for. It unrolls
+//! no others, since drivers compile long code slowly.
 //!
 //! An array is freed if each of its indices follows from the counters of loops with known trip counts, and those loops
 //! are short enough. One call unrolls the outermost such loops, which makes the bounds of inner ones constant.
@@ -8,13 +9,15 @@ use smallvec::SmallVec;
 use vulclan_ir::analysis::{LoopForest, LoopId, Node, split_pointer};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::target::Capabilities;
-use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Value, Variable};
+use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Unroll, Value, Variable};
 
 use super::trips::{Loops, Trips};
-use crate::util::peel::peel_loops;
+use crate::util::peel::{Repeat, peel_loops, repeat_bodies};
 use crate::util::variables::{Access, usage};
 
 const MAX_TRIPS: u32 = 256;
+/// How far passes are counted to find which copies of a partly unrolled body need their tests.
+const MAX_COUNTED_TRIPS: u32 = 4096;
 const MAX_DEPTH: u32 = 32;
 /// Sizes are in units of what one arithmetic op costs a driver to compile.
 const NEST_SIZE: u64 = 12_000;
@@ -27,12 +30,14 @@ const EMULATED_FMA_SIZE: u64 = 300;
 type Needs = SmallVec<[LoopId; 4]>;
 
 /// `room` is how much the kernel may still grow. The function is scalar.
-pub fn unroll_for_arrays(func: &mut Function, capabilities: &Capabilities, room: &mut u64) -> bool {
+pub fn unroll_fully(func: &mut Function, capabilities: &Capabilities, room: &mut u64) -> bool {
     let usage = usage(func);
     let is_wanted = |variable: Variable| usage[variable].is_indexed() && !usage[variable].escapes;
-    let Some(loops) = usage.keys().any(is_wanted).then(|| Loops::new(func)).flatten() else { return false };
+    let has_work = usage.keys().any(is_wanted) || func.blocks.values().any(|block| block.unroll.is_some());
+    let Some(loops) = has_work.then(|| Loops::new(func)).flatten() else { return false };
     let mut planner = Planner { loops: &loops, capabilities, needs: FxHashMap::default(), trips: FxHashMap::default() };
     let mut arrays = planner.needs_of_arrays(is_wanted);
+    arrays.extend(loops.forest.loops.keys().filter(|&id| planner.is_asked_for(id)).map(|id| Needs::from_slice(&[id])));
     let mut chosen = loop {
         let needed: FxHashSet<LoopId> = arrays.iter().flatten().copied().collect();
         let around = |id: LoopId| std::iter::successors(Some(id), |&id| loops.forest.loops[id].parent);
@@ -65,6 +70,27 @@ pub fn unroll_for_arrays(func: &mut Function, capabilities: &Capabilities, room:
     !plans.is_empty()
 }
 
+/// Gives the innermost loops that ask for a number of copies that many. Those then ask for no more.
+pub fn unroll_partly(func: &mut Function, capabilities: &Capabilities, room: &mut u64) -> bool {
+    let has_work = func.blocks.values().any(|block| matches!(block.unroll, Some(Unroll::By(_))));
+    let Some(loops) = has_work.then(|| Loops::new(func)).flatten() else { return false };
+    let mut planner = Planner { loops: &loops, capabilities, needs: FxHashMap::default(), trips: FxHashMap::default() };
+    let mut repeats = Vec::new();
+    for id in loops.forest.loops.keys() {
+        let Some(Unroll::By(copies @ 2..)) = planner.hint(id) else { continue };
+        let blocks = loops.forest.blocks(Node::Loop(id));
+        let has_inner = blocks[1..].iter().any(|&block| matches!(func[block].unroll, Some(Unroll::By(_))));
+        let size = planner.size(id, &FxHashSet::default(), 1).max(blocks.len() as u64).saturating_mul(copies.into());
+        if !has_inner && size <= NEST_SIZE.min(*room) && copies <= MAX_TRIPS {
+            *room -= size;
+            repeats.push(Repeat { blocks, copies, trips: loops.trips(id, MAX_COUNTED_TRIPS) });
+        }
+    }
+    repeats.iter().for_each(|repeat| func[repeat.blocks[0]].unroll = Some(Unroll::Never));
+    repeat_bodies(func, &repeats);
+    !repeats.is_empty()
+}
+
 struct Planner<'l, 'f> {
     loops: &'l Loops<'f>,
     capabilities: &'l Capabilities,
@@ -95,7 +121,21 @@ impl Planner<'_, '_> {
     }
 
     fn trips(&mut self, id: LoopId) -> Option<Trips> {
-        *self.trips.entry(id).or_insert_with(|| self.loops.trips(id, MAX_TRIPS))
+        let may_unroll = self.hint(id) != Some(Unroll::Never);
+        *self.trips.entry(id).or_insert_with(|| may_unroll.then(|| self.loops.trips(id, MAX_TRIPS))?)
+    }
+
+    fn hint(&self, id: LoopId) -> Option<Unroll> {
+        self.loops.func[self.loops.header(id)?].unroll
+    }
+
+    /// Whether the source asks for as many copies as the loop has passes.
+    fn is_asked_for(&mut self, id: LoopId) -> bool {
+        match self.hint(id) {
+            Some(Unroll::Fully) => self.trips(id).is_some(),
+            Some(Unroll::By(copies)) => self.trips(id).is_some_and(|trips| trips.count <= copies),
+            Some(Unroll::Never) | None => false,
+        }
     }
 
     fn needs_of_all(&mut self, values: &[Value], depth: u32) -> Option<Needs> {

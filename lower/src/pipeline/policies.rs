@@ -3,7 +3,7 @@
 use vulclan_ir::interface::{Argument, ArgumentKind};
 use vulclan_ir::link::Linker;
 use vulclan_ir::usage::Usage;
-use vulclan_ir::{Assumptions, Instruction, Op, Space, Type, Value};
+use vulclan_ir::{Assumptions, Function, Instruction, Op, Space, Type, Value};
 
 use super::context::Context;
 use crate::collectives::{Subgroups, lower_subgroups};
@@ -67,6 +67,7 @@ impl Context<'_, '_> {
             true => rounds::optimize(func, globals, if func.name == kernel { &of_kernel } else { &of_others }),
             false => rounds::clean_up(func),
         })?;
+        self.module.functions.values_mut().filter(|func| !func.is_overgrown()).for_each(Function::compact);
         self.is_optimized = true;
         Ok(false)
     }
@@ -90,7 +91,14 @@ impl Context<'_, '_> {
         let func = &mut self.module.functions[self.kernel];
         let mut room = unroll::KERNEL_SIZE;
         let mut levels = 0;
-        while levels < MAX_ROUNDS && unroll::unroll_for_arrays(func, &self.target.capabilities, &mut room) {
+        let has = &self.target.capabilities;
+        if self.target.tuning.unrolled_accesses.is_some() {
+            // This driver only compiles such code more slowly.
+            func.blocks.values_mut().for_each(|block| block.unroll = None);
+        }
+        while levels < MAX_ROUNDS
+            && (unroll::unroll_fully(func, has, &mut room) || unroll::unroll_partly(func, has, &mut room))
+        {
             levels += 1;
             remove_constant_params(func);
             rounds::simplify_instructions(func, &self.module.globals);

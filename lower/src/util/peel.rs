@@ -1,24 +1,20 @@
-//! Puts copies of a loop's first passes ahead of it. The loop itself stays for as long as an edge leads to it, so no
-//! result depends on how many copies there are.
+//! Copies the passes of loops: ahead of the loop, or within it. The loop itself stays for as long as an edge leads to it,
+//! so no result depends on how many copies there are.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
-use vulclan_ir::{Block, Builder, Edge, Flow, Function, SecondaryMap, Terminator, Value, Values};
+use vulclan_ir::{Block, Builder, Edge, Flow, Function, SecondaryMap, Terminator, Type, Value, Values};
 
 use crate::memory::promote::promote_variables;
 use crate::opt::fold::fold;
-use crate::opt::trips::only;
+use crate::opt::trips::{Trips, only};
 
 /// Each loop has one entry, which is its first block, and a number of copies. No two overlap.
 pub fn peel_loops(func: &mut Function, loops: &[(Vec<Block>, u32)]) {
     let cfg = Cfg::new(func);
-    let mut loop_of = SecondaryMap::<Block, Option<usize>>::new();
-    for (index, (blocks, _)) in loops.iter().enumerate() {
-        blocks.iter().for_each(|&block| loop_of[block] = Some(index));
-    }
-    carry_values_out(func, &cfg, &loop_of);
+    let loop_of = carry_values_out(func, &cfg, loops.iter().map(|(blocks, _)| &blocks[..]));
     // The copies of one loop may lead to the next, so each gets a single way in first.
     let mut enter = |(index, (blocks, _)): (usize, &(Vec<Block>, u32))| {
         let way_in = func.add_block(&func.types(&func[blocks[0]].params));
@@ -30,7 +26,7 @@ pub fn peel_loops(func: &mut Function, loops: &[(Vec<Block>, u32)]) {
     for ((blocks, copies), first) in loops.iter().zip(firsts) {
         let mut pass = Some(first);
         for _ in 0..*copies {
-            pass = pass.and_then(|(start, args)| copy_pass(func, blocks, start, &args));
+            pass = pass.and_then(|(start, args)| copy_pass(func, blocks, start, &args, None));
         }
         if let Some((last, args)) = pass {
             func[last].terminator = Terminator::jump(Edge::new(blocks[0], &args));
@@ -39,8 +35,47 @@ pub fn peel_loops(func: &mut Function, loops: &[(Vec<Block>, u32)]) {
     promote_variables(func);
 }
 
-/// Values that outlive their loop go through variables, which each copy then stores to.
-fn carry_values_out(func: &mut Function, cfg: &Cfg, loop_of: &SecondaryMap<Block, Option<usize>>) {
+/// A loop that is to do several of its passes each time round.
+pub struct Repeat {
+    /// The header comes first.
+    pub blocks: Vec<Block>,
+    pub copies: u32,
+    /// If the count is exact, most copies need no test.
+    pub trips: Option<Trips>,
+}
+
+/// No two loops overlap.
+pub fn repeat_bodies(func: &mut Function, loops: &[Repeat]) {
+    let cfg = Cfg::new(func);
+    let loop_of = carry_values_out(func, &cfg, loops.iter().map(|repeat| &repeat.blocks[..]));
+    for (index, Repeat { blocks, copies, trips }) in loops.iter().enumerate() {
+        let header = blocks[0];
+        let second = func.add_block(&func.types(&func[header].params));
+        let mut pass = Some((second, func[second].params[..].into()));
+        for copy in 1..*copies {
+            let passing = trips.filter(|trips| trips.is_exact && trips.count % copies != copy);
+            pass = pass.and_then(|(start, args): (_, Values)| copy_pass(func, blocks, start, &args, passing));
+        }
+        if let Some((last, args)) = pass {
+            func[last].terminator = Terminator::jump(Edge::new(header, &args));
+        }
+        for &(from, edge) in cfg.incoming[header].iter().filter(|edge| loop_of[edge.0] == Some(index)) {
+            func[from].terminator.edges[edge].target = second;
+        }
+    }
+    promote_variables(func);
+}
+
+/// Values that outlive their loop go through variables, which each copy then stores to. Gives the loop of each block.
+fn carry_values_out<'a>(
+    func: &mut Function,
+    cfg: &Cfg,
+    loops: impl Iterator<Item = &'a [Block]>,
+) -> SecondaryMap<Block, Option<usize>> {
+    let mut loop_of = SecondaryMap::<Block, Option<usize>>::new();
+    for (index, blocks) in loops.enumerate() {
+        blocks.iter().for_each(|&block| loop_of[block] = Some(index));
+    }
     let mut home = SecondaryMap::<Value, Option<Block>>::new();
     for &block in cfg.order.iter().filter(|&&block| loop_of[block].is_some()) {
         let results = func.body(block).flat_map(|inst| &inst.results);
@@ -49,11 +84,18 @@ fn carry_values_out(func: &mut Function, cfg: &Cfg, loop_of: &SecondaryMap<Block
     super::edit::carry_values(func, &cfg.order, |value, block| {
         home[value].filter(|&home| loop_of[home] != loop_of[block])
     });
+    loop_of
 }
 
 /// Builds one pass from the empty block `start`, leaving out what constants rule out. Gives the empty block where the
-/// next pass starts, with its arguments, if there can be one.
-fn copy_pass(func: &mut Function, blocks: &[Block], start: Block, args: &[Value]) -> Option<(Block, Values)> {
+/// next pass starts, with its arguments, if there can be one. The test of `passing` is known to let this pass go on.
+fn copy_pass(
+    func: &mut Function,
+    blocks: &[Block],
+    start: Block,
+    args: &[Value],
+    passing: Option<Trips>,
+) -> Option<(Block, Values)> {
     let header = blocks[0];
     let mut values: FxHashMap<Value, Value> = func[header].params.iter().copied().zip(args.iter().copied()).collect();
     let mut copies: FxHashMap<Block, Option<Block>> = blocks.iter().map(|&block| (block, None)).collect();
@@ -77,6 +119,10 @@ fn copy_pass(func: &mut Function, blocks: &[Block], start: Block, args: &[Value]
             values.extend(inst.results.into_iter().zip(results));
         }
         let mut terminator = original.terminator;
+        if let Some(trips) = passing.filter(|trips| terminator.flow == Flow::Branch && terminator.args[0] == trips.test)
+        {
+            terminator.args[0] = b.constant(Type::BOOL, trips.goes_on);
+        }
         terminator.uses_mut().for_each(|value| *value = *values.get(value).unwrap_or(value));
         if let (Flow::Branch | Flow::Switch(_), Some(bits)) =
             (&terminator.flow, terminator.args.first().and_then(|&selector| b.as_constant(selector)))
@@ -91,6 +137,8 @@ fn copy_pass(func: &mut Function, blocks: &[Block], start: Block, args: &[Value]
                 edge.target = *copied.get_or_insert_with(|| {
                     let (params, types) = (b.params(edge.target), b.func().types(&edge.args));
                     let copy = b.add_block(&types);
+                    let unroll = b.func()[edge.target].unroll;
+                    b.func_mut()[copy].unroll = unroll;
                     values.extend(params.into_iter().zip(b.params(copy)));
                     pending.insert(place[&edge.target], copy);
                     copy

@@ -28,6 +28,8 @@ pub struct Instruction<'a> {
     pub operation: Operation<'a>,
     /// Its `!dbg`.
     pub location: Option<NodeId>,
+    /// Its `!llvm.loop`, which a branch back to a header may have.
+    pub loop_hints: Option<NodeId>,
     /// Where the assembly has it.
     pub line: u32,
 }

@@ -96,6 +96,7 @@ pub struct Binary {
     pub functions: Section,
     last_id: Cell<Id>,
     debug_set: OnceCell<Id>,
+    pub needs_version_1_4: Cell<bool>,
     capabilities: RefCell<BTreeSet<Capability>>,
     extensions: RefCell<BTreeSet<&'static str>>,
     declared: RefCell<FxHashMap<SmallVec<[u32; 4]>, Id>>,
@@ -155,6 +156,20 @@ impl Binary {
         Ok(())
     }
 
+    /// Those outside any function.
+    pub fn variables(&self) -> Vec<Id> {
+        let declarations = self.declarations.words.borrow();
+        let mut words = &declarations[..];
+        let mut variables = Vec::new();
+        while let Some(first) = words.first().filter(|_| !self.declarations.is_overlong.get()) {
+            if first & 0xffff == Op::Variable as u32 {
+                variables.push(words[2]);
+            }
+            words = &words[(first >> 16) as usize..];
+        }
+        variables
+    }
+
     fn sections(&self) -> [&Section; 8] {
         [
             &self.entry_points,
@@ -190,7 +205,8 @@ impl Binary {
         start.add(Op::MemoryModel, &[&[AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]]);
 
         let mut header = ModuleHeader::new(self.new_id());
-        header.set_version(1, if capabilities.contains(&Capability::GroupNonUniform) { 3 } else { 2 });
+        let minor = if capabilities.contains(&Capability::GroupNonUniform) { 3 } else { 2 };
+        header.set_version(1, if self.needs_version_1_4.get() { 4 } else { minor });
         Ok([header.assemble(), start.words.take(), content.words.take()].concat())
     }
 

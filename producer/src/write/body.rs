@@ -6,12 +6,14 @@
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
+use rspirv::spirv::LoopControl;
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::Section;
 use super::emit::Val;
 use super::locations::Position;
+use super::loops::loop_controls;
 use super::types::is_standard_width;
 use super::{Id, Writer};
 use crate::debug::{source_place, variable_names};
@@ -63,6 +65,7 @@ pub struct Body<'w, 'm> {
     pub names: Section,
     pub decorations: Section,
     blocks: Vec<BlockState>,
+    loop_controls: FxHashMap<BlockId, Vec<u32>>,
     pub position: Position,
     pub variable_names: FxHashMap<LocalId, Cow<'m, str>>,
 }
@@ -83,6 +86,7 @@ impl<'w, 'm> Body<'w, 'm> {
             names: Section::default(),
             decorations: Section::default(),
             blocks: function.blocks.iter().map(|_| BlockState::default()).collect(),
+            loop_controls: FxHashMap::default(),
             position: Position::default(),
             variable_names: variable_names(w.module, function),
         }
@@ -91,6 +95,7 @@ impl<'w, 'm> Body<'w, 'm> {
     /// Gives the function's blocks.
     pub fn translate(mut self, parameters: &[Id]) -> Result<Section> {
         let order = reverse_postorder(self.function);
+        self.loop_controls = loop_controls(self.w.module, self.function, &order);
         self.define_parameters(parameters).map_err(|error| self.located(error, None))?;
         for &block in &order {
             self.declare_block(block)?;
@@ -253,6 +258,7 @@ impl<'w, 'm> Body<'w, 'm> {
         match *operation {
             Operation::Jump(target) => {
                 self.leave(block, &[target])?;
+                self.control_loop(block);
                 self.effect(Op::Branch, &[self.blocks[target].label]);
             }
             Operation::Branch { if_true, if_false, .. } if if_true == if_false => {
@@ -261,6 +267,7 @@ impl<'w, 'm> Body<'w, 'm> {
             Operation::Branch { condition, if_true, if_false } => {
                 let condition = self.value(condition)?;
                 self.leave(block, &[if_true, if_false])?;
+                self.control_loop(block);
                 let labels = [if_true, if_false].map(|target| self.blocks[target].label);
                 self.effect(Op::BranchConditional, &[condition.id, labels[0], labels[1]]);
             }
@@ -271,6 +278,15 @@ impl<'w, 'm> Body<'w, 'm> {
             _ => self.effect(Op::Unreachable, &[]),
         }
         Ok(())
+    }
+
+    fn control_loop(&self, header: BlockId) {
+        let Some(controls) = self.loop_controls.get(&header) else { return };
+        self.w.binary.require_extension("SPV_INTEL_unstructured_loop_controls");
+        if controls[0] == LoopControl::PARTIAL_COUNT.bits() {
+            self.w.binary.needs_version_1_4.set(true);
+        }
+        self.effect(Op::LoopControlINTEL, controls);
     }
 
     /// Gives the phis of `targets` what they take along the edges from the current label.

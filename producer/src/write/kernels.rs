@@ -35,7 +35,11 @@ impl Writer<'_> {
 
     fn entry_point(&self, kernel: GlobalId, id: Id) {
         let kernel = &self.module[kernel];
-        let inputs: Vec<Id> = self.inputs.borrow().iter().map(|input| input.1).collect();
+        // From SPIR-V 1.4 on, an entry point lists every variable that it may use.
+        let inputs: Vec<Id> = match self.binary.needs_version_1_4.get() {
+            true => self.binary.variables(),
+            false => self.inputs.borrow().iter().map(|input| input.1).collect(),
+        };
         let start = [ExecutionModel::Kernel as u32, id];
         self.binary.entry_points.add(Op::EntryPoint, &[&start, &string(&kernel.name), &inputs]);
         // What may be contracted arrives as `llvm.fmuladd`.

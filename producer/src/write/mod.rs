@@ -20,6 +20,7 @@ mod initializers;
 mod intrinsics;
 mod kernels;
 mod locations;
+mod loops;
 mod masked;
 mod memory;
 mod operands;

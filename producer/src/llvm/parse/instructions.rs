@@ -54,6 +54,7 @@ impl<'a> Parser<'a> {
                 result: None,
                 operation: Operation::Unsupported(self.word),
                 location: None,
+                loop_hints: None,
                 line,
             });
         }
@@ -64,12 +65,15 @@ impl<'a> Parser<'a> {
             _ => Some(self.define_local(name, ty)?),
         };
         let mut location = None;
+        let mut loop_hints = None;
         while self.eat(Token::Comma) {
-            if let ("dbg", node) = self.attachment()? {
-                location = Some(node);
+            match self.attachment()? {
+                ("dbg", node) => location = Some(node),
+                ("llvm.loop", node) => loop_hints = Some(node),
+                _ => {}
             }
         }
-        Ok(Instruction { result, operation, location, line })
+        Ok(Instruction { result, operation, location, loop_hints, line })
     }
 
     fn debug_record(&mut self, line: u32) -> Result<Instruction<'a>> {
@@ -77,7 +81,13 @@ impl<'a> Parser<'a> {
         self.expect(Token::OpenParen)?;
         let mut operands = self.list_until(Token::CloseParen, Self::metadata)?;
         let location = operands.pop().and_then(|last| last.as_node());
-        Ok(Instruction { result: None, operation: Operation::Debug { kind, operands }, location, line })
+        Ok(Instruction {
+            result: None,
+            operation: Operation::Debug { kind, operands },
+            location,
+            loop_hints: None,
+            line,
+        })
     }
 
     fn operation(&mut self, returned: TypeId) -> Result<(Operation<'a>, TypeId)> {
