@@ -1,7 +1,7 @@
 //! The instruction for each ALU op that lowering leaves.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
+use rspirv::spirv::{Decoration, FPFastMathMode, GlslStd450Op as Glsl, Op as Spv};
 use vulclan_ir::float::Format;
 use vulclan_ir::{Instruction, Op, Type};
 
@@ -77,7 +77,7 @@ fn extended(op: Op) -> Option<Glsl> {
         Op::FRoundEven => Glsl::RoundEven,
         Op::FSqrt => Glsl::Sqrt,
         Op::FRsq => Glsl::InverseSqrt,
-        Op::FFma => Glsl::Fma,
+        Op::FFma | Op::FMad => Glsl::Fma,
         Op::FExp2 => Glsl::Exp2,
         Op::FLog2 => Glsl::Log2,
         Op::FSin => Glsl::Sin,
@@ -114,6 +114,17 @@ impl Emitter<'_> {
                     }
                 });
             }
+            // `Fma` would be slow where it has to be exact and the hardware lacks it.
+            Op::FMad if self.w.has_float_controls2 => {
+                let ty = self.w.ty(source);
+                let addend = operands.pop()?;
+                let product = self.temporary(Spv::FMul, ty, operands);
+                self.define(result, Spv::FAdd, vec![Operand::IdRef(product), addend]);
+                for id in [product, self.id(result)] {
+                    self.w.decorate(id, Decoration::FPFastMathMode, [FPFastMathMode::ALLOW_CONTRACT.into()]);
+                }
+                return Some(());
+            }
             Op::FRcp => operands.insert(0, Operand::IdRef(self.w.constant(source, Format(source.bits()).encode(1.0)))),
             _ => {}
         }
@@ -126,7 +137,7 @@ impl Emitter<'_> {
             }
         }
         // Otherwise a driver may fuse and reassociate, and drop a rounding between two conversions.
-        if op != Op::BCSel && (source.is_float() || self.func.ty(result).is_float()) {
+        if !self.w.has_float_controls2 && op != Op::BCSel && (source.is_float() || self.func.ty(result).is_float()) {
             let id = self.id(result);
             self.w.decorate(id, Decoration::NoContraction, []);
         }

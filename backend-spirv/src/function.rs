@@ -84,6 +84,18 @@ fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, capabili
         func.uses().map(|value| func.ty(value)).filter(|ty| ty.is_float()).map(Type::bits).collect();
     for bits in widths {
         let width = bits.ilog2() as usize - 4;
+        if w.has_float_controls2 {
+            w.require_extension("SPV_KHR_float_controls2");
+            w.require(Capability::FloatControls2, Some("shaderFloatControls2"));
+            let mode = vec![Operand::IdRef(entry), ExecutionMode::FPFastMathDefault.into()];
+            let no_liberties = ids(&[w.ty(Type::float(bits)), w.word(0)]);
+            w.module.execution_modes.push(Instruction::new(
+                Spv::ExecutionModeId,
+                None,
+                None,
+                [mode, no_liberties].concat(),
+            ));
+        }
         let mut request = |offered: bool, mode, capability, properties: [&'static str; 3]| {
             if offered {
                 w.require(capability, Some(properties[width]));
@@ -99,7 +111,8 @@ fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, capabili
             "shaderSignedZeroInfNanPreserveFloat32",
             "shaderSignedZeroInfNanPreserveFloat64",
         ];
-        let offered = capabilities.preserve_special_values.of(bits);
+        // The default above says this already, and may not stand beside it.
+        let offered = capabilities.preserve_special_values.of(bits) && !capabilities.float_controls2;
         request(offered, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve, properties);
         let properties = ["shaderDenormPreserveFloat16", "shaderDenormPreserveFloat32", "shaderDenormPreserveFloat64"];
         // OpenCL lets singles lose theirs, which is faster on many GPUs.

@@ -29,6 +29,8 @@ pub struct Writer {
     /// Every function's instructions, already assembled.
     pub code: Vec<u32>,
     pub uses_vulkan_memory_model: bool,
+    /// Each entry point forbids all liberties with floats, so that no instruction has to.
+    pub has_float_controls2: bool,
     pub has_implicit_fences: bool,
     pub has_lockstep_subgroups: bool,
     /// The module is SPIR-V 1.3, for Vulkan 1.1.
@@ -53,6 +55,7 @@ impl Writer {
             module: dr::Module::new(),
             code: Vec::new(),
             uses_vulkan_memory_model,
+            has_float_controls2: target.capabilities.float_controls2,
             has_implicit_fences: target.workarounds.implicit_fences,
             has_lockstep_subgroups: target.workarounds.lockstep_subgroups,
             is_portable: !target.capabilities.device_addresses,

@@ -20,6 +20,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     if driver != vk::DriverId::MESA_LLVMPIPE {
         // Only lavapipe is known to keep denormal halves unasked.
         target.capabilities.fp16 &= target.capabilities.preserve_denormals.half;
+        target.tuning.packed_halves = true;
         target.tuning.function_scratch_bytes = GPU_FUNCTION_SCRATCH_BYTES;
         return;
     }

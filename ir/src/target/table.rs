@@ -122,6 +122,8 @@ part! {
         short_offsets: bool = false, absent: false, device: least, portable: off;
         /// An access adds an unsigned word to an address that its sub-group shares, at no cost.
         unsigned_offsets: bool = false, absent: false, device: own, portable: off;
+        /// Arithmetic on a pair of halves costs as much as on one.
+        packed_halves: bool = false, absent: false, device: own, portable: off;
         /// The most memory accesses that the driver should unroll a loop into, if more gain nothing.
         unrolled_accesses: Option<u32> = None, absent: None, device: own, portable: kept;
         /// The largest scratch area kept in a Function array. Drivers compile larger ones slowly, or crash.

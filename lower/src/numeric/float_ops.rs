@@ -8,7 +8,7 @@ use super::soft_float;
 /// Whether a device with halves computes `op` on them exactly. The others are widened before this pass.
 pub fn exists_for_halves(op: Op) -> bool {
     use Op::*;
-    matches!(op, FAdd | FSub | FMul | FMad | FNeg | FAbs | FEq | FNeu | FLt | FGe | BCSel)
+    matches!(op, FAdd | FSub | FMul | FMad | FNeg | FAbs | FMin | FMax | FEq | FNeu | FLt | FGe | BCSel)
 }
 
 /// The function is scalar.
@@ -20,6 +20,8 @@ pub fn lower_float_ops(func: &mut Function, target: &Target) -> bool {
         Some(match (inst.op, &inst.args[..]) {
             (Op::FMad, _) if target.is_shading_language => return None,
             (Op::FMad, &[x, y, z]) if is_fused => b.ffma(x, y, z),
+            // The driver may then fuse it or not, as OpenCL allows.
+            (Op::FMad, _) if ty == Type::F16 || target.capabilities.float_controls2 => return None,
             (Op::FMad, &[x, y, z]) => b.fadd(b.fmul(x, y), z),
             (Op::FFma, _) if is_fused => return None,
             (Op::FFma, &[x, y, z]) if ty == Type::F32 && target.capabilities.fp64 => {

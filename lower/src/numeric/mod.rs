@@ -12,5 +12,6 @@ pub mod maths_calls;
 pub mod maths_repairs;
 pub mod nan_tests;
 pub mod narrow_types;
+pub mod packed_halves;
 mod soft_float;
 pub mod vectors;

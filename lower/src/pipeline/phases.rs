@@ -24,6 +24,7 @@ use crate::numeric::integer_ops::lower_integer_ops;
 use crate::numeric::maths_repairs::repair_maths;
 use crate::numeric::nan_tests::test_nans_by_bits;
 use crate::numeric::narrow_types::{erase_halves, erase_narrow_integers};
+use crate::numeric::packed_halves::pack_halves;
 use crate::numeric::vectors::lower_vectors;
 use crate::opaque::expand_opaque;
 use crate::opt::dead_code::remove_dead_code;
@@ -228,6 +229,7 @@ const STRUCTURE: Phase = Phase {
 const FINISH: Phase = Phase {
     name: "finish",
     passes: &[
+        pass("packed-halves", |c| c.each(pack_halves)).when(|c| c.has().fp16 && c.target.tuning.packed_halves),
         pass("opaque", |c| c.each(expand_opaque)),
         // Only the inputs that are still used get a place.
         pass("inputs", |c| c.on_kernel(|func, interface| place_inputs(func, interface, c.target))),

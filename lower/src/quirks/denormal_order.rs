@@ -2,7 +2,7 @@
 //! it is.
 
 use vulclan_ir::float::Format;
-use vulclan_ir::{Function, Op, Value};
+use vulclan_ir::{Function, Op, Type, Value};
 
 use crate::numeric::maths_repairs::flushed;
 
@@ -11,7 +11,10 @@ pub fn flush_extremes(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
         let may_be_tiny =
             |&x: &Value| b.as_constant(x).is_none_or(|bits| bits & Format(b.ty(x).bits()).infinity() == 0);
-        (matches!(inst.op, Op::FMin | Op::FMax) && inst.args.iter().all(may_be_tiny))
-            .then(|| flushed(b, b.alu(inst.op, &inst.args)))
+        // Halves always keep their denormals.
+        (matches!(inst.op, Op::FMin | Op::FMax)
+            && b.ty(inst.result()) != Type::F16
+            && inst.args.iter().all(may_be_tiny))
+        .then(|| flushed(b, b.alu(inst.op, &inst.args)))
     })
 }
