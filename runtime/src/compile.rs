@@ -185,10 +185,18 @@ impl Program {
     }
 
     /// For a host that has no device addresses. They become offsets in one storage buffer, which is the last descriptor.
-    pub fn compile_bound(&self, name: &str, target: &Target) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
+    pub fn compile_bound(
+        &self,
+        name: &str,
+        target: &Target,
+        assumptions: Assumptions,
+    ) -> Result<(Vec<u32>, KernelInterface, Vec<&'static str>)> {
         let mut target = target.clone();
         target.0.tuning.accesses_by_lane = true;
-        let mut lowered = self.lower(name, &target, Assumptions::USUAL, &mut |_, _| {})?;
+        // Amber cannot enable these.
+        target.0.capabilities.explicit_local_layout = false;
+        target.0.capabilities.float_controls2 = false;
+        let mut lowered = self.lower(name, &target, assumptions, &mut |_, _| {})?;
         lowered.kernel.iter_mut().for_each(|kernel| kernel.interface.binds_memory = true);
         ShaderModule::emit(vec![lowered], &target)
             .map(|mut module| (module.words, module.kernels.remove(0), module.requirements))

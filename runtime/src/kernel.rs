@@ -19,8 +19,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub(crate) fn new(program: &Program, name: &str, device: &Device) -> Result<Kernel> {
-        let compiled = device.engine.compile(program, name, &device.target, Assumptions::USUAL)?;
+    pub(crate) fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+        let compiled = device.engine.compile(program, name, &device.target, assumptions)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
         let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel {

@@ -65,7 +65,12 @@ impl Program {
     }
 
     pub fn kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
-        Kernel::new(self, name, device)
+        self.kernel_assuming(name, device, Assumptions::USUAL)
+    }
+
+    /// One whose first variant makes these assumptions.
+    pub fn kernel_assuming(&self, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+        Kernel::new(self, name, device, assumptions)
     }
 
     pub(crate) fn units(&self) -> &[Arc<Unit>] {

@@ -1,6 +1,7 @@
 //! Kernels as WGSL, Metal or HLSL.
 
 use vulclan_backend_naga::Language;
+use vulclan_ir::Assumptions;
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
 use vulclan_ir::target::{ByWidth, Workarounds};
 
@@ -56,7 +57,7 @@ impl Program {
             interface.required_work_group_size.get_or_insert(options.local_size);
             interface.allows_partial_groups = false;
         };
-        let lowered = self.lower_all(kernels, &target, 1, &fix_size, observe)?;
+        let lowered = self.lower_all(kernels, &target, Assumptions::NONE, &fix_size, observe)?;
         let interfaces: Vec<_> =
             lowered.iter().filter_map(|module| Some(module.kernel.as_ref()?.interface.clone())).collect();
         if let Some(kernel) =

@@ -1,11 +1,12 @@
 //! Seeded random kernels whose every result is defined. They are made as IR, and so need no clang.
 //!
 //! Each loop and each `goto` burns fuel, so every kernel ends. Indices are masked into range, divisors kept above zero,
-//! and floats exact. A work-item writes only its own part of the output.
+//! and floats exact. A work-item writes only its own part of the output. The launches vary, so that each assumption of
+//! the compiler both holds and fails.
 
 use fastrand::Rng;
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
-use vulclan_ir::{Block, Builder, Edge, Flow, MemType, Op, Terminator, Type, Value, Values};
+use vulclan_ir::{Assumptions, Block, Builder, Edge, Flow, MemType, Op, Terminator, Type, Unroll, Value, Values};
 use vulclan_runtime::Target;
 
 use crate::trial::{Given, Trial};
@@ -25,6 +26,10 @@ const BINARY: &[Op] = {
 struct Generator<'b, 'f> {
     b: &'b Builder<'f>,
     rng: Rng,
+    /// For the choices that leave the shape of the kernel alone.
+    variety: Rng,
+    /// It may be the output again.
+    own_second: Value,
     floats: &'static [Type],
     input: Value,
     own_input: Value,
@@ -48,19 +53,35 @@ pub fn kernel(seed: u64, target: &Target) -> Trial {
     let mut rng = Rng::with_seed(seed);
     let local = [8, 16, 12, 32, 1][rng.usize(..5)];
     let words = (GROUPS * local) as usize * WORDS as usize;
-    let input: Vec<u64> = (0..words).map(|_| rng.u64(..) >> (rng.u32(..4) / 3 * rng.u32(..64))).collect();
-    let local_bytes = local as usize * 4;
-    let arguments = vec![
+    let mut input: Vec<u64> = (0..words).map(|_| rng.u64(..) >> (rng.u32(..4) / 3 * rng.u32(..64))).collect();
+    let local_bytes = local as usize * 8;
+    let mut variety = Rng::with_seed(!seed);
+    let is_unaligned = variety.u32(..8) == 0;
+    let second =
+        if variety.u32(..8) == 0 { Given::Within { argument: 1, offset: 0 } } else { Given::words(&vec![0; words]) };
+    let far = if target.capabilities().int64 { 1 << 40 } else { 1 << 30 };
+    let offset = [0, 0, 0, 0, 77, (1 << 31) - 1 - GROUPS * local, (1 << 31) - 3, far][variety.usize(..8)];
+    let mut now_and_then = || variety.u32(..8) != 0;
+    let assumptions =
+        Assumptions { small_buffers: now_and_then(), distinct_buffers: now_and_then(), ..Assumptions::USUAL };
+    input.splice(..0, is_unaligned.then_some(0));
+    let mut arguments = vec![
         Given::words(&input),
         Given::words(&vec![0; words + 1]),
         Given::Null,
         Given::int(0),
         Given::Local(local_bytes),
+        second,
     ];
+    arguments.extend(is_unaligned.then_some(Given::Within { argument: 0, offset: 8 }));
     let floats: &[Type] = if target.capabilities().fp64 { &[Type::F32, Type::F64] } else { &[Type::F32] };
-    Trial::generate([GROUPS, local], arguments, |b, params| {
-        let &[input, output, missing, zero, shared] = params else { unreachable!("there are five arguments") };
-        let start = b.imul(b.load_global_invocation_id(0), u64::from(WORDS * 8));
+    let trial = Trial::generate([GROUPS, local], arguments, |b, params| {
+        let &[input, output, missing, zero, shared, second, ..] = params else {
+            unreachable!("there are six arguments")
+        };
+        let input = params.get(6).copied().unwrap_or(input);
+        let item = b.isub(b.load_global_invocation_id(0), b.load_base_global_invocation_id(0));
+        let start = b.imul(item, u64::from(WORDS * 8));
         let declare = |ty: MemType| b.func_mut().add_variable("v", ty, 1);
         let types: Vec<Type> = (0..VARIABLES).map(|_| INTEGERS[rng.usize(..INTEGERS.len())]).collect();
         let length = [2, 4, 16][rng.usize(..3)];
@@ -79,10 +100,13 @@ pub fn kernel(seed: u64, target: &Target) -> Trial {
             innermost: None,
             labels: Default::default(),
             exit: None,
+            own_second: b.ptr_add(second, start),
             rng,
+            variety,
         };
         generator.whole(shared, local, b.offset(output, words as u64 * 8));
-    })
+    });
+    Trial { size: trial.size.clone().offset(&[offset]), assumptions, ..trial }
 }
 
 impl Generator<'_, '_> {
@@ -96,13 +120,17 @@ impl Generator<'_, '_> {
         (0..self.array.1)
             .for_each(|index| b.store(b.offset(self.array.0, u64::from(index) * 4), b.uror(first, index), 4, 0));
         b.store(self.fuel, b.iadd(b.iand(b.u2u(32, word(7)), 15), 12), 4, 0);
+        self.mix_in_ids();
         if self.rng.u32(..3) == 0 {
             self.section();
-            let slot = |index: Value| b.ptr_add(shared, b.ishl(b.umod(index, local), 2));
-            b.store(slot(b.load_local_invocation_id(0)), self.expression(Type::I32, 1), 4, 0);
+            let [stored, loaded] = [(); 2].map(|()| INTEGERS[self.variety.usize(..INTEGERS.len())]);
+            let slot = |index: Value| b.ptr_add(shared, b.imul(b.umod(index, local), stored.bytes()));
+            let value = b.i2i(stored.bits(), self.expression(Type::I32, 1));
+            b.store(slot(b.load_local_invocation_id(0)), value, stored.bytes() as u32, 0);
             b.control_barrier(modes::LOCAL, Scope::Workgroup);
-            let neighbour = b.load(Type::I32, slot(self.expression(Type::I64, 0)), 4, 0);
-            self.assign(neighbour);
+            let loaded = Type::int(loaded.bits().min(stored.bits()));
+            let neighbour = b.load(loaded, slot(self.expression(Type::I64, 0)), loaded.bytes() as u32, 0);
+            self.assign(b.u2u(32, neighbour));
         }
         let exit = *self.exit.insert(b.add_block(&[]));
         self.section();
@@ -114,8 +142,39 @@ impl Generator<'_, '_> {
             b.store(b.offset(self.output, index * 8), b.load(ty, variable, 1, 0), 8, 0);
         }
         let element = self.element();
-        b.store(b.offset(self.output, 40), b.load(Type::I32, element, 4, 0), 4, 0);
+        let place = b.offset(self.output, 40);
+        b.store(place, b.load(Type::I32, element, 4, 0), 4, 0);
+        // This changes what was just stored only if the two buffers are one.
+        b.store(b.offset(self.own_second, 40), first, 4, 0);
+        b.store(b.offset(self.output, 44), b.load(Type::I32, place, 4, 0), 4, 0);
         self.go_on_at(exit);
+    }
+
+    /// Computes with the IDs in 64 bits, near the limits of 32, and changes a variable by the result.
+    fn mix_in_ids(&mut self) {
+        use Op::*;
+        let b = self.b;
+        let word = b.load(Type::I32, self.own_input, 4, 0);
+        let mut values =
+            vec![b.load_global_invocation_id(0), b.load_local_invocation_id(0), b.i2i(64, word), b.u2u(64, word)];
+        values.extend([3, -5, i32::MAX].map(|number| b.constant(Type::I64, number)));
+        let mut mixed = values[0];
+        for _ in 0..self.variety.u32(..6) {
+            let [x, y] = [(); 2].map(|()| values[self.variety.usize(..values.len())]);
+            let result = match [IAdd, ISub, IMul, IAnd, IXor, IMin, UMin, IMax, UDiv, UMod, IDiv, IRem, ILt, ULt]
+                [self.variety.usize(..14)]
+            {
+                op @ (UDiv | UMod) => b.alu(op, &[x, b.bcsel(b.ieq(y, 0), 7, y)]),
+                op @ (IDiv | IRem) => b.alu(op, &[x, b.imax(y, 1)]),
+                op @ (ILt | ULt) => b.bcsel(b.alu(op, &[x, y]), y, 1),
+                op => b.alu(op, &[x, y]),
+            };
+            values.push(result);
+            mixed = b.iadd(b.imul(mixed, 31), result);
+        }
+        let (variable, ty) = self.variables[self.variety.usize(..VARIABLES)];
+        let folded = b.u2u(ty.bits(), b.ixor(mixed, b.ushr(mixed, 32)));
+        b.store(variable, b.ixor(b.load(ty, variable, 1, 0), folded), 1, 0);
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -250,6 +309,8 @@ impl Generator<'_, '_> {
     fn repeat(&mut self, depth: u32) {
         let (b, form) = (self.b, self.rng.u32(..3));
         let [header, latch, after] = [(); 3].map(|()| b.add_block(&[]));
+        b.func_mut()[header].unroll =
+            [Unroll::Never, Unroll::Fully, Unroll::By(2)].get(self.variety.usize(..12)).copied();
         self.go_on_at(header);
         if form == 0 {
             let condition = self.condition();

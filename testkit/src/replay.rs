@@ -25,6 +25,8 @@ pub struct Replay {
     /// What the bindings point to. Each is aligned as a device's would be.
     pub buffers: Vec<Buffer>,
     pub options: Options,
+    /// What the kernel is first compiled for. The launch may break it.
+    pub assumptions: Assumptions,
 }
 
 /// The first stage whose output gives another result than OpenCL allows.
@@ -56,8 +58,8 @@ impl Replay {
     }
 
     /// Those that a device would compile the kernel with, for this launch.
-    fn assumptions(&self, target: &Target) -> Assumptions {
-        let usual = self.program.lower(&self.kernel, target, Assumptions::USUAL, &mut |_, _| {});
+    pub fn assumed(&self, target: &Target) -> Assumptions {
+        let usual = self.program.lower(&self.kernel, target, self.assumptions, &mut |_, _| {});
         let Some(kernel) = usual.ok().and_then(|module| module.kernel) else { return Assumptions::NONE };
         let extents = self.bindings.iter().enumerate().filter_map(|(argument, binding)| {
             let (Binding::Address(address) | Binding::Image(address, _)) = binding else { return None };
@@ -66,7 +68,11 @@ impl Replay {
             let reach = reaches.find(|reach| reach.contains(address))?;
             Some(Extent { argument, allocation_bytes: reach.end - reach.start, reach })
         });
-        Assumptions::of(&Launch { interface: &kernel.interface, range: self.range, bindings: &self.bindings }, extents)
+        let facts = Assumptions::of(
+            &Launch { interface: &kernel.interface, range: self.range, bindings: &self.bindings },
+            extents,
+        );
+        if kernel.interface.assumed().follow_from(facts) { self.assumptions } else { facts }
     }
 
     /// Gives nothing if the SPIR-V that a driver gets is right. Fails if the kernel itself is faulty.
@@ -82,7 +88,7 @@ impl Replay {
             Some(Culprit { stage, evidence: evidence.replace(": device ", ": now ") })
         };
         let (mut culprit, mut last) = (None, String::new());
-        let lowered = self.program.lower(&self.kernel, target, self.assumptions(target), &mut |stage, module| {
+        let lowered = self.program.lower(&self.kernel, target, self.assumed(target), &mut |stage, module| {
             if culprit.is_none() {
                 tamper.after_pass(stage, module);
                 let printed = text::print(module);

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use vulclan_interp::Buffer;
 use vulclan_ir::interface::{ImageParameter, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
-use vulclan_ir::{Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
+use vulclan_ir::{Assumptions, Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
 use vulclan_runtime::{
     Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, WorkSize, ir_text, test_section,
 };
@@ -25,6 +25,11 @@ const LATE_OPTIONS: [&str; 2] = ["-cl-opt-disable", "-cl-fp32-correctly-rounded-
 pub enum Given {
     Value(Vec<u8>),
     Buffer(Vec<u8>),
+    /// A pointer this many bytes into an earlier argument's buffer.
+    Within {
+        argument: usize,
+        offset: usize,
+    },
     Null,
     Local(usize),
     Image(Shape, Vec<u8>),
@@ -40,8 +45,15 @@ impl Given {
         Given::Value(value.to_le_bytes().into())
     }
 
-    pub fn create(&self, device: &Device) -> vulclan_runtime::Result<(Arg, Option<Memory>)> {
+    /// `earlier` is the memory of the arguments before it.
+    fn create(&self, device: &Device, earlier: &[Option<Memory>]) -> vulclan_runtime::Result<(Arg, Option<Memory>)> {
         let memory = match self {
+            &Given::Within { argument, offset } => {
+                let Some(Memory::Buffer(buffer)) = &earlier[argument] else {
+                    unreachable!("only a buffer is pointed into")
+                };
+                return Ok((Arg::pointer(&buffer.part(offset, buffer.size() - offset)?), None));
+            }
             Given::Value(bytes) => return Ok((Arg::bytes(bytes), None)),
             Given::Null => return Ok((Arg::null(), None)),
             &Given::Local(size) => return Ok((Arg::local(size), None)),
@@ -55,7 +67,7 @@ impl Given {
     fn ty(&self) -> Type {
         match self {
             Given::Value(bytes) => Type::int(bytes.len() as u32 * 8),
-            Given::Buffer(_) | Given::Null => Type::pointer(Space::Global),
+            Given::Buffer(_) | Given::Within { .. } | Given::Null => Type::pointer(Space::Global),
             Given::Local(_) => Type::pointer(Space::Local),
             Given::Image(..) => Type::IMAGE,
             Given::Sampler(_) => Type::SAMPLER,
@@ -69,6 +81,8 @@ pub struct Trial {
     pub kernel: String,
     pub size: WorkSize,
     pub arguments: Vec<Given>,
+    /// What the kernel is first compiled for. The launch may break it.
+    pub assumptions: Assumptions,
 }
 
 impl Trial {
@@ -94,7 +108,13 @@ impl Trial {
         let mut module = Module::default();
         module.kernel = Some(vulclan_ir::Kernel { function: module.functions.push(func), interface });
         let program = Program::from_ir(module, &BuildOptions::new()).expect("generated IR is valid");
-        Trial { program, kernel: "k".into(), size: WorkSize::new(&[groups * local]).local(&[local]), arguments }
+        Trial {
+            program,
+            kernel: "k".into(),
+            size: WorkSize::new(&[groups * local]).local(&[local]),
+            arguments,
+            assumptions: Assumptions::USUAL,
+        }
     }
 
     fn options(&self) -> Vec<&'static str> {
@@ -107,26 +127,36 @@ impl Trial {
         Ok(Trial { program: Program::from_ir(module, &options)?, ..self.clone() })
     }
 
+    fn create_arguments(&self, device: &Device) -> vulclan_runtime::Result<(Vec<Arg>, Vec<Option<Memory>>)> {
+        let mut args = Vec::new();
+        let mut memory = Vec::new();
+        for given in &self.arguments {
+            let (arg, own) = given.create(device, &memory)?;
+            args.push(arg);
+            memory.push(own);
+        }
+        Ok((args, memory))
+    }
+
     /// Also gives each argument's memory.
     pub fn launch(
         &self,
         kernel: &Kernel,
         device: &Device,
     ) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
-        let created = self.arguments.iter().map(|given| given.create(device));
-        let (args, memory): (Vec<_>, _) = created.collect::<vulclan_runtime::Result<_>>()?;
+        let (args, memory) = self.create_arguments(device)?;
         Ok((kernel.launch(&self.size, &args)?, memory))
     }
 
     pub fn run(&self, device: &Device) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
-        self.launch(&self.program.kernel(&self.kernel, device)?, device)
+        self.launch(&self.program.kernel_assuming(&self.kernel, device, self.assumptions)?, device)
     }
 
     /// The launch as `device` would get it, with its buffers laid out from a low address.
     pub fn replay(&self, device: &Device) -> Result<Replay> {
         // This refuses arguments that do not fit their parameters, which the interpreter takes on trust.
         let interpreter = Device::interpreter();
-        let args = self.arguments.iter().map(|given| Ok(given.create(&interpreter)?.0)).collect::<Result<Vec<_>>>()?;
+        let (args, _) = self.create_arguments(&interpreter)?;
         let kernel = self.program.kernel(&self.kernel, &interpreter)?;
         kernel.prepare(&self.size, &args, &[])?;
 
@@ -141,6 +171,10 @@ impl Trial {
             bindings.push(match given {
                 Given::Value(bytes) => Binding::Bytes(bytes.clone()),
                 Given::Null => Binding::Address(0),
+                &Given::Within { argument, offset } => match bindings[argument] {
+                    Binding::Address(start) => Binding::Address(start + offset as u64),
+                    _ => unreachable!("only a buffer is pointed into"),
+                },
                 &Given::Local(size) => Binding::Local(size as u64),
                 Given::Sampler(sampler) => Binding::Bytes(u64::from(sampler.bits()).to_le_bytes().into()),
                 Given::Buffer(bytes) => Binding::Address(place(1, &|_| bytes.clone())),
@@ -164,11 +198,21 @@ impl Trial {
         }
         let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device.max_work_group_size())?;
         let (program, kernel) = (self.program.clone(), self.kernel.clone());
-        Ok(Replay { program, kernel, range, bindings, buffers, options: device.interpreter_options() })
+        Ok(Replay {
+            program,
+            kernel,
+            range,
+            bindings,
+            buffers,
+            options: device.interpreter_options(),
+            assumptions: self.assumptions,
+        })
     }
 
     /// Writes a case file, with the kernel's IR beside it. It states the interpreter's results if those are exact.
     pub fn save(&self, path: &Path, device: &Device) -> Result<()> {
+        let shares = self.arguments.iter().any(|given| matches!(given, Given::Within { .. }));
+        ensure!(!shares, "a case file cannot say that two arguments share a buffer");
         let (module, replay) = (self.program.module(&self.kernel)?, self.replay(device)?);
         let is_exact = |(after, outcome): &(Vec<Buffer>, vulclan_interp::Outcome)| {
             let mut buffers = after.iter().zip(&outcome.notes);

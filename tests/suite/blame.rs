@@ -2,7 +2,7 @@
 
 use vulclan_interp::Buffer;
 use vulclan_ir::launch::{Binding, NdRange};
-use vulclan_ir::{Builder, Instruction, Module, Op, Value};
+use vulclan_ir::{Assumptions, Builder, Instruction, Module, Op, Value};
 use vulclan_runtime::{BuildOptions, Program, Target};
 use vulclan_testkit::replay::{BACK_END, Culprit, Replay, Tamper};
 
@@ -39,6 +39,7 @@ fn culprit(tamper: &mut dyn Tamper) -> Option<Culprit> {
         bindings: vec![Binding::Address(4096)],
         buffers: vec![Buffer { address: 4096, bytes: data }],
         options: Default::default(),
+        assumptions: Assumptions::USUAL,
     };
     replay.find_culprit(&target, tamper).unwrap()
 }

@@ -31,6 +31,7 @@ mod runtime_support;
 mod sanitizer;
 mod saved_files;
 mod shaders;
+mod specialization;
 mod ssa_parameters;
 mod support;
 mod targets;

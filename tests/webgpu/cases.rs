@@ -70,6 +70,7 @@ fn given(argument: &trial::Given) -> Given {
     match argument {
         trial::Given::Value(bytes) => Given::Value(bytes.clone()),
         trial::Given::Buffer(bytes) => Given::Buffer(bytes.clone()),
+        trial::Given::Within { .. } => panic!("no case has arguments that share a buffer"),
         trial::Given::Null => Given::Null(0),
         trial::Given::Local(size) => Given::Null(*size),
         trial::Given::Image(..) | trial::Given::Sampler(_) => panic!("a case with images must say that it needs them"),

@@ -7,7 +7,7 @@ use vulclan_lower::pipeline::{Options, lower};
 use crate::support::{count, function, kernel, parse, preserves, run};
 
 /// Straight-line integer code that is rich in the constants and the resizes which the identities look for.
-fn random_arithmetic(seed: u64) -> Module {
+pub fn random_arithmetic(seed: u64) -> Module {
     let mut rng = fastrand::Rng::with_seed(seed);
     let takes_integers = |op: &Op| {
         op.info().is_alu && op.info().sources[op.unsized_source()].accepts(Type::I32) && !op.name().contains("2f")
@@ -50,12 +50,16 @@ fn random_arithmetic(seed: u64) -> Module {
     kernel("", "", 8, &(body + "store %own, %sum40 align=8\nreturn"))
 }
 
+pub fn edge_words() -> Vec<u32> {
+    let mut rng = fastrand::Rng::with_seed(0);
+    (0..64)
+        .map(|_| rng.choice([0, 1, u32::MAX, 1 << 31, rng.clone().u32(..), rng.clone().u32(..300)]).unwrap())
+        .collect()
+}
+
 #[test]
 fn identities_hold_on_random_arithmetic() {
-    let mut rng = fastrand::Rng::with_seed(0);
-    let words: Vec<u32> = (0..64)
-        .map(|_| rng.choice([0, 1, u32::MAX, 1 << 31, rng.clone().u32(..), rng.clone().u32(..300)]).unwrap())
-        .collect();
+    let words = edge_words();
     for seed in 0..1500 {
         preserves(&mut random_arithmetic(seed), 32, &words, |module| {
             let func = function(module);

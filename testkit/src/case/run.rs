@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use vulclan_ir::Assumptions;
 use vulclan_runtime::host::{ending, read_text, zeroed};
 use vulclan_runtime::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
 
@@ -148,7 +149,13 @@ fn trial(test: &Test, program: &Program, kernel: &Kernel) -> Result<Trial> {
             .with_context(|| format!("argument {index} (`{}`)", parameter.name))
     };
     let arguments = parameters.iter().enumerate().map(argument).collect::<Result<_>>()?;
-    Ok(Trial { program: program.clone(), kernel: kernel.name().into(), size: work_size(test)?, arguments })
+    Ok(Trial {
+        program: program.clone(),
+        kernel: kernel.name().into(),
+        size: work_size(test)?,
+        arguments,
+        assumptions: Assumptions::USUAL,
+    })
 }
 
 /// Gives the verdict of a check that is no plain match.

@@ -46,7 +46,8 @@ impl Script {
     pub fn new(trial: &Trial, device: &Device) -> Result<Script> {
         let replay = trial.replay(device)?;
         let ((after, outcome), range) = (replay.reference()?, replay.range);
-        let (words, interface, requirements) = trial.program.compile_bound(&trial.kernel, device.target())?;
+        let (words, interface, requirements) =
+            trial.program.compile_bound(&trial.kernel, device.target(), replay.assumed(device.target()))?;
         ensure!(interface.descriptors.is_empty(), "the kernel still uses an image");
         ensure!(range.regions().count() == 1, "the launch still has work-groups of several sizes");
 
