@@ -8,9 +8,9 @@
 //! ```
 
 use smallvec::SmallVec;
-use vulclan_ir::analysis::{Cfg, PointerParts, split_pointer, spread_from};
+use vulclan_ir::analysis::{Cfg, PointerParts, Ranges, split_pointer, spread_from};
 use vulclan_ir::interface::BoundBuffer;
-use vulclan_ir::{Builder, Def, Function, Op, SecondaryMap, Space, Type, Value};
+use vulclan_ir::{Builder, Def, Function, Inst, Instruction, Op, SecondaryMap, Space, Type, Value};
 
 /// The most terms of an offset that are summed again for each access.
 const MAX_TERMS: usize = 8;
@@ -25,13 +25,16 @@ pub struct Policy<'a> {
     pub small_buffers: &'a [Value],
     /// Whether offsets in global memory are narrowed at all.
     pub includes_global: bool,
-    /// The device adds an unsigned word to a uniform address for nothing. The offset is then taken from 2 GiB before the
-    /// pointer, since it may be negative.
+    pub has_small_ids: bool,
+    /// The device adds an unsigned word to a uniform address for nothing. An offset that may be negative is then taken
+    /// from 2 GiB before the pointer.
     pub prefers_unsigned: bool,
 }
 
 pub fn narrow_offsets(func: &mut Function, policy: &Policy) -> bool {
     let is_far = possible_addresses(func);
+    let naturals =
+        if policy.prefers_unsigned { natural_offsets(func, policy.has_small_ids) } else { SecondaryMap::new() };
     let mut changed = false;
     // Accesses are changed in place, so that their results stay the values that were analysed.
     for block in func.reachable_blocks() {
@@ -39,11 +42,11 @@ pub fn narrow_offsets(func: &mut Function, policy: &Policy) -> bool {
         let b = Builder::at_end(func, block);
         for id in insts {
             let inst = b.func()[id].clone();
-            if matches!(inst.op, Op::Load | Op::Store | Op::Atomic) {
+            if is_access(&inst) {
                 b.set_location(inst.location);
                 let parts = split_pointer(&b.func(), inst.args[0]);
                 let is_near = !parts.dynamic.iter().any(|&term| is_far[term]);
-                if let Some(pointer) = is_near.then(|| narrowed(&b, &parts, policy)).flatten() {
+                if let Some(pointer) = is_near.then(|| narrowed(&b, &parts, naturals[id], policy)).flatten() {
                     b.func_mut()[id].args[0] = pointer;
                     changed = true;
                 }
@@ -52,6 +55,30 @@ pub fn narrow_offsets(func: &mut Function, policy: &Policy) -> bool {
         }
     }
     changed
+}
+
+/// The accesses whose offsets are not negative even without their constants.
+fn natural_offsets(func: &Function, has_small_ids: bool) -> SecondaryMap<Inst, bool> {
+    let cfg = Cfg::new(func);
+    let ranges = Ranges::new(func, &cfg, has_small_ids);
+    let mut naturals = SecondaryMap::new();
+    for &block in &cfg.order {
+        let is_natural = |&term: &Value| {
+            let (value, factor) = factored(func, term);
+            let range = ranges.in_block(value, block);
+            let constant = i64::from(constant_in(func, value, MAX_DEPTH) as i32);
+            range.low >= constant && range.high.checked_mul(factor as i64).is_some() && factor as i64 > 0
+        };
+        for &id in func[block].insts.iter().filter(|&&id| is_access(&func[id])) {
+            let terms = split_pointer(func, func[id].args[0]).dynamic;
+            naturals[id] = terms.len() <= MAX_TERMS && terms.iter().all(is_natural);
+        }
+    }
+    naturals
+}
+
+fn is_access(inst: &Instruction) -> bool {
+    matches!(inst.op, Op::Load | Op::Store | Op::Atomic)
 }
 
 /// The integers that may be made from a whole address. As an offset, one may lead into another buffer.
@@ -64,7 +91,7 @@ pub fn possible_addresses(func: &Function) -> SecondaryMap<Value, bool> {
     })
 }
 
-fn narrowed(b: &Builder, parts: &PointerParts, policy: &Policy) -> Option<Value> {
+fn narrowed(b: &Builder, parts: &PointerParts, is_natural: bool, policy: &Policy) -> Option<Value> {
     let is_local = b.ty(parts.base).space() == Some(Space::Local);
     let is_small = matches!(b.func().def(parts.base), Def::Global(_)) || policy.small_buffers.contains(&parts.base);
     if !(is_local || is_small && policy.includes_global) || !(1..=MAX_TERMS).contains(&parts.dynamic.len()) {
@@ -83,7 +110,9 @@ fn narrowed(b: &Builder, parts: &PointerParts, policy: &Policy) -> Option<Value>
     let scaled = |&(value, factor): &(Value, u64)| b.imul(without_constant(b, value, MAX_DEPTH), factor >> scale);
     let index = terms.iter().map(scaled).reduce(|sum, term| b.iadd(sum, term))?;
     let index = b.offset(index, total.wrapping_sub(constant) >> scale);
-    let pointer = if policy.prefers_unsigned && !is_local {
+    let pointer = if is_natural && is_kept_apart && !is_local {
+        b.ptr_add(parts.base, b.u2u(64, b.ishl(index, scale)))
+    } else if policy.prefers_unsigned && !is_local {
         // A driver that saw the constant would add it last, to each work-item's address.
         let origin = b.ptr_add(parts.base, b.opaque(b.constant(Type::I64, BIAS.wrapping_neg())));
         b.ptr_add(origin, b.u2u(64, b.iadd(b.ishl(index, scale), BIAS)))

@@ -33,6 +33,12 @@ pub fn narrow_integers(func: &mut Function, has_small_ids: bool) -> bool {
             plans[inst.result()] = plan(func, &ranges, inst, block);
         }
     }
+    // Addressing takes an index and its scale best as they are.
+    for inst in func.instructions().filter(|inst| inst.op == Op::PtrAdd) {
+        if func.producer(inst.args[1]).is_some_and(|offset| offset.op == Op::IShl) {
+            plans[inst.args[1]] = None;
+        }
+    }
     let has_narrowed = func.rewrite(|b, inst| Some(carry_out(b, inst, plans[*inst.results.first()?]?)));
     let has_reshaped = reshape_params(
         func,

@@ -1,5 +1,5 @@
-//! Unrolls the loops that keep a private array out of registers, and those that the source asks for. It unrolls
-//! no others, since drivers compile long code slowly.
+//! Unrolls the loops that keep a private array out of registers, those that the source asks for, and short ones, whose
+//! accesses can then be joined. It unrolls no others, since drivers compile long code slowly.
 //!
 //! An array is freed if each of its indices follows from the counters of loops with known trip counts, and those loops
 //! are short enough. One call unrolls the outermost such loops, which makes the bounds of inner ones constant.
@@ -18,6 +18,9 @@ use crate::util::variables::{Access, usage};
 const MAX_TRIPS: u32 = 256;
 /// How far passes are counted to find which copies of a partly unrolled body need their tests.
 const MAX_COUNTED_TRIPS: u32 = 4096;
+/// A loop is short if a driver would unroll it anyway. Mesa's limits are as many passes, and twice the instructions.
+const SHORT_TRIPS: u32 = 32;
+const SHORT_INSTRUCTIONS: usize = 400;
 const MAX_DEPTH: u32 = 32;
 /// Sizes are in units of what one arithmetic op costs a driver to compile.
 const NEST_SIZE: u64 = 12_000;
@@ -67,6 +70,30 @@ pub fn unroll_fully(func: &mut Function, capabilities: &Capabilities, room: &mut
         }
     }
     peel_loops(func, &plans);
+    !plans.is_empty()
+}
+
+/// Takes the short innermost loops. Those around them may then be short in their turn.
+pub fn unroll_short_loops(func: &mut Function, room: &mut u64) -> bool {
+    let Some(loops) = Loops::new(func) else { return false };
+    let mut plan = |id: LoopId| {
+        let is_innermost = loops.forest.loops[id].body.iter().all(|node| matches!(node, Node::Block(_)));
+        loops.header(id).filter(|&header| is_innermost && func[header].unroll.is_none())?;
+        let trips = loops.trips(id, SHORT_TRIPS).filter(|trips| trips.is_exact)?;
+        let instructions = || loops.own_blocks(id).flat_map(|block| func.body(block));
+        // Work-items that reach a barrier in different passes would wait at different copies.
+        let is_plain = |inst: &Instruction| {
+            let info = inst.op.info();
+            info.effect != Effect::Synchronizes && !info.is_library && !matches!(inst.op, Op::FDiv | Op::FFma)
+        };
+        let size = Some(instructions().count() * trips.count as usize).filter(|&size| size <= SHORT_INSTRUCTIONS)?;
+        *room = room.checked_sub(size as u64).filter(|_| instructions().all(is_plain))?;
+        Some((loops.forest.blocks(Node::Loop(id)), trips.count + 1))
+    };
+    let plans: Vec<_> = loops.forest.loops.keys().filter_map(&mut plan).collect();
+    if !plans.is_empty() {
+        peel_loops(func, &plans);
+    }
     !plans.is_empty()
 }
 

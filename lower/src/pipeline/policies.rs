@@ -92,13 +92,17 @@ impl Context<'_, '_> {
         let mut room = unroll::KERNEL_SIZE;
         let mut levels = 0;
         let has = &self.target.capabilities;
-        if self.target.tuning.unrolled_accesses.is_some() {
-            // This driver only compiles such code more slowly.
+        // Such a driver gains only where an array is freed, and compiles the rest more slowly.
+        let is_for_arrays_only = self.target.tuning.unrolled_accesses.is_some();
+        if is_for_arrays_only {
             func.blocks.values_mut().for_each(|block| block.unroll = None);
         }
-        while levels < MAX_ROUNDS
-            && (unroll::unroll_fully(func, has, &mut room) || unroll::unroll_partly(func, has, &mut room))
-        {
+        let mut unroll_a_level = |func: &mut Function| {
+            unroll::unroll_fully(func, has, &mut room)
+                || !is_for_arrays_only
+                    && (unroll::unroll_partly(func, has, &mut room) || unroll::unroll_short_loops(func, &mut room))
+        };
+        while levels < MAX_ROUNDS && unroll_a_level(func) {
             levels += 1;
             remove_constant_params(func);
             rounds::simplify_instructions(func, &self.module.globals);
@@ -175,6 +179,7 @@ impl Context<'_, '_> {
             small_buffers: &if self.options.assumptions.small_buffers { self.buffer_params() } else { Vec::new() },
             // Bound buffers have indices of one word anyway.
             includes_global: self.has().device_addresses,
+            has_small_ids: self.options.assumptions.small_ids,
             prefers_unsigned: self.target.tuning.unsigned_offsets,
         };
         self.each(|func| offsets::narrow_offsets(func, &policy))

@@ -74,7 +74,10 @@ fn neighbours_share_an_offset_even_where_the_index_wraps() {
         let mut module = kernel("", "", 4, &body);
         let results = preserves(&mut module, 1, &[u32::MAX, 30, 12], |module| {
             let small_buffers = &function(module).params().to_vec();
-            narrow_offsets(function(module), &Policy { small_buffers, includes_global: true, prefers_unsigned });
+            narrow_offsets(
+                function(module),
+                &Policy { small_buffers, includes_global: true, has_small_ids: true, prefers_unsigned },
+            );
             tidy(function(module), &Default::default());
         });
         assert_eq!((results[0], count(&module, Op::IShl)), (42, 1));

@@ -44,7 +44,9 @@ const ALWAYS: [&str; 15] = [
 const ONLY_WARNINGS: [&str; 3] = ["implicit-int", "incompatible-pointer-types", "int-conversion"];
 
 /// The code is not optimised. But at `-O0` clang would leave out the body of an `inline` function.
-const FOR_OUR_PRODUCER: [&str; 4] = ["-O1", "-disable-llvm-passes", "-disable-lifetime-markers", "-relaxed-aliasing"];
+/// Without `-funroll-loops`, it would mark every loop as one not to unroll.
+const FOR_OUR_PRODUCER: [&str; 5] =
+    ["-O1", "-funroll-loops", "-disable-llvm-passes", "-disable-lifetime-markers", "-relaxed-aliasing"];
 const FOR_THE_TRANSLATOR: [&str; 2] = ["-O0", "-fgnu89-inline"];
 
 /// The other `-cl-` switches change nothing that is read from clang's output, and some are only the driver's.
