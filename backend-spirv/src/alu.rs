@@ -1,7 +1,7 @@
 //! The instruction for each ALU op that lowering leaves.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, FPFastMathMode, GlslStd450Op as Glsl, Op as Spv};
+use rspirv::spirv::{Capability, Decoration, FPFastMathMode, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat};
 use vulclan_ir::float::Format;
 use vulclan_ir::{Instruction, Op, Type};
 
@@ -86,9 +86,41 @@ fn extended(op: Op) -> Option<Glsl> {
     })
 }
 
+/// The instruction, and whether it takes the number to add.
+fn dot_product(op: Op) -> Option<(Spv, bool)> {
+    Some(match op {
+        Op::SDot4x8 => (Spv::SDot, false),
+        Op::UDot4x8 => (Spv::UDot, false),
+        Op::SUDot4x8 => (Spv::SUDot, false),
+        Op::SDot4x8Sat => (Spv::SDotAccSat, true),
+        Op::UDot4x8Sat => (Spv::UDotAccSat, true),
+        Op::SUDot4x8Sat => (Spv::SUDotAccSat, true),
+        _ => return None,
+    })
+}
+
 impl Emitter<'_> {
+    fn dot_product(&mut self, inst: &Instruction, instruction: Spv, accumulates: bool) {
+        self.w.require(Capability::DotProduct, Some("shaderIntegerDotProduct"));
+        self.w.require(Capability::DotProductInput4x8BitPacked, None);
+        self.w.require_extension("SPV_KHR_integer_dot_product");
+        let mut operands = self.operands(&inst.args[..if accumulates { 3 } else { 2 }]);
+        operands.push(PackedVectorFormat::PackedVectorFormat4x8Bit.into());
+        if accumulates || self.func.as_constant(inst.args[2]) == Some(0) {
+            return self.define(inst.result(), instruction, operands);
+        }
+        let word = self.w.ty(Type::I32);
+        let product = self.temporary(instruction, word, operands);
+        let addend = self.id(inst.args[2]);
+        self.define(inst.result(), Spv::IAdd, ids(&[product, addend]));
+    }
+
     pub fn alu(&mut self, inst: &Instruction) -> Option<()> {
         let (op, result) = (inst.op, inst.result());
+        if let Some((instruction, accumulates)) = dot_product(op) {
+            self.dot_product(inst, instruction, accumulates);
+            return Some(());
+        }
         let source = self.func.ty(inst.args[op.unsized_source()]);
         let mut operands = self.operands(&inst.args);
         match op {

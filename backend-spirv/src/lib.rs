@@ -7,6 +7,7 @@ mod function;
 mod images;
 mod local_memory;
 mod memory;
+mod subgroups;
 mod writer;
 
 use vulclan_ir::{Module, Target};

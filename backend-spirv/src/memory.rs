@@ -1,17 +1,35 @@
-//! The instructions for intrinsics: memory and its ordering, built-in values, and sub-group scans.
+//! The instructions for intrinsics: memory and its ordering, and built-in values.
 //!
 //! Under the Vulkan memory model, an access that barriers must order is marked non-private, and each barrier makes
 //! such writes available and visible. Without that model, such accesses go through `Coherent` blocks.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{
-    self, BuiltIn, Capability, GroupOperation, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word,
-};
-use vulclan_ir::ops::{AtomicOp, Order, Reduction, Scope, modes};
+use rspirv::spirv::{self, BuiltIn, Capability, MemoryAccess, MemorySemantics, Op as Spv, StorageClass, Word};
+use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
 use vulclan_ir::{Instruction, Op, Type, Value};
 
 use crate::function::{Emitter, Resource};
 use crate::writer::{Sharing, ids};
+
+/// The capability for each width, the extension, and the feature for each width in buffers and in local memory.
+type FloatAtomic = ([Capability; 3], &'static str, [[&'static str; 3]; 2]);
+
+const FLOAT_ADD: FloatAtomic = (
+    [Capability::AtomicFloat16AddEXT, Capability::AtomicFloat32AddEXT, Capability::AtomicFloat64AddEXT],
+    "SPV_EXT_shader_atomic_float_add",
+    [
+        ["shaderBufferFloat16AtomicAdd", "shaderBufferFloat32AtomicAdd", "shaderBufferFloat64AtomicAdd"],
+        ["shaderSharedFloat16AtomicAdd", "shaderSharedFloat32AtomicAdd", "shaderSharedFloat64AtomicAdd"],
+    ],
+);
+const FLOAT_MIN_MAX: FloatAtomic = (
+    [Capability::AtomicFloat16MinMaxEXT, Capability::AtomicFloat32MinMaxEXT, Capability::AtomicFloat64MinMaxEXT],
+    "SPV_EXT_shader_atomic_float_min_max",
+    [
+        ["shaderBufferFloat16AtomicMinMax", "shaderBufferFloat32AtomicMinMax", "shaderBufferFloat64AtomicMinMax"],
+        ["shaderSharedFloat16AtomicMinMax", "shaderSharedFloat32AtomicMinMax", "shaderSharedFloat64AtomicMinMax"],
+    ],
+);
 
 /// Whether an instruction depends on the memory model.
 pub fn orders_memory(inst: &Instruction) -> bool {
@@ -33,7 +51,7 @@ impl Emitter<'_> {
             }
             Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => self.atomic(inst)?,
             Op::TexelFetch | Op::TexelStore => self.texel_access(inst)?,
-            Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(inst, inst.reduction_op()?),
+            _ if inst.acts_among().is_some() => self.subgroup_op(inst)?,
             Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => {
                 self.barrier(inst.op, inst.modes()?, inst.scope()?)
             }
@@ -202,6 +220,9 @@ impl Emitter<'_> {
                 if inst.op == Op::SharedAtomic { "shaderSharedInt64Atomics" } else { "shaderBufferInt64Atomics" };
             self.w.require(Capability::Int64Atomics, Some(feature));
         }
+        if op.is_float() {
+            self.require_float_atomic(inst, op);
+        }
         let read_order =
             if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };
         let [full, reading] = [order, read_order].map(|order| self.semantics(order, modes::LOCAL | modes::GLOBAL));
@@ -219,36 +240,23 @@ impl Emitter<'_> {
             AtomicOp::IAnd => update(Spv::AtomicAnd),
             AtomicOp::IOr => update(Spv::AtomicOr),
             AtomicOp::IXor => update(Spv::AtomicXor),
+            AtomicOp::FAdd => update(Spv::AtomicFAddEXT),
+            AtomicOp::FMin => update(Spv::AtomicFMinEXT),
+            AtomicOp::FMax => update(Spv::AtomicFMaxEXT),
         };
         let operands = [vec![self.pointer(inst)?, self.scope(scope)], rest].concat();
         self.define(inst.result(), instruction, ids(&operands));
         Some(())
     }
 
-    fn scan(&mut self, inst: &Instruction, reduction: Reduction) {
-        let instruction = match reduction {
-            Reduction::IAdd => Spv::GroupNonUniformIAdd,
-            Reduction::IMul => Spv::GroupNonUniformIMul,
-            Reduction::IMin => Spv::GroupNonUniformSMin,
-            Reduction::UMin => Spv::GroupNonUniformUMin,
-            Reduction::IMax => Spv::GroupNonUniformSMax,
-            Reduction::UMax => Spv::GroupNonUniformUMax,
-            Reduction::IAnd => Spv::GroupNonUniformBitwiseAnd,
-            Reduction::IOr => Spv::GroupNonUniformBitwiseOr,
-            Reduction::IXor => Spv::GroupNonUniformBitwiseXor,
-            Reduction::FAdd => Spv::GroupNonUniformFAdd,
-            Reduction::FMul => Spv::GroupNonUniformFMul,
-            Reduction::FMin => Spv::GroupNonUniformFMin,
-            Reduction::FMax => Spv::GroupNonUniformFMax,
-        };
-        let operation = match inst.op {
-            Op::Reduce => GroupOperation::Reduce,
-            Op::InclusiveScan => GroupOperation::InclusiveScan,
-            _ => GroupOperation::ExclusiveScan,
-        };
-        let is_extended = self.func.ty(inst.result()) == Type::I64;
-        self.w.require(Capability::GroupNonUniformArithmetic, is_extended.then_some("shaderSubgroupExtendedTypes"));
-        let (scope, value) = (self.w.word(spirv::Scope::Subgroup as u32), self.id(inst.args[0]));
-        self.define(inst.result(), instruction, vec![Operand::IdScope(scope), operation.into(), Operand::IdRef(value)]);
+    fn require_float_atomic(&mut self, inst: &Instruction, op: AtomicOp) {
+        let bits = self.func.ty(inst.result()).bits();
+        let (capabilities, extension, features) = if op == AtomicOp::FAdd { FLOAT_ADD } else { FLOAT_MIN_MAX };
+        let width = bits.ilog2() as usize - 4;
+        self.w.require(capabilities[width], Some(features[usize::from(inst.op == Op::SharedAtomic)][width]));
+        self.w.require_extension(extension);
+        if op == AtomicOp::FAdd && bits == 16 {
+            self.w.require_extension("SPV_EXT_shader_atomic_float16_add");
+        }
     }
 }

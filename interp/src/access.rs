@@ -148,7 +148,8 @@ impl Machine<'_> {
         let span = self.span(place, ty.bytes(), lane, op != AtomicOp::Load)?;
         let object = &self.memory.objects[span.object];
         let (old, value) = (object.read(span.start, span.size), self.get(value_slot, lane));
-        let inputs_are_exact = object.notes.error(span.start, span.size) == 0.0 && self.error(value_slot, lane) == 0.0;
+        let old_note = Note { error: object.notes.error(span.start, span.size), ..object.notes.at(span.start) };
+        let value_error = self.error(value_slot, lane);
         self.tracker.iter_mut().for_each(|tracker| tracker.met_atomic = true);
         // What a work-item sees depends on who came first.
         self.set(old_slot, lane, old, if self.is_printf_buffer(span.object) { 0.0 } else { f64::INFINITY });
@@ -158,8 +159,15 @@ impl Machine<'_> {
             None if op == AtomicOp::CompareExchange && old != self.get(expected_slot, lane) => old,
             None => value,
         };
-        let error = if op.combiner().is_some() && inputs_are_exact { 0.0 } else { f64::INFINITY };
-        self.write(span, new, Note { stored: Stored::Atomic, error });
+        let error = match (op.combiner(), &mut self.tracker) {
+            (Some(combine), Some(tracker)) if op.is_float() => {
+                tracker.float_atomic(span, combine, ty, (old, old_note), (value, value_error))
+            }
+            (Some(_), _) if old_note.error == 0.0 && value_error == 0.0 => 0.0,
+            _ => f64::INFINITY,
+        };
+        let stored = if op.is_float() { Stored::AtomicFloat(ty.bits()) } else { Stored::Atomic };
+        self.write(span, new, Note { stored, error });
         Ok(())
     }
 }

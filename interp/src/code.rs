@@ -113,14 +113,7 @@ pub enum Step {
         modes: u32,
         waits_for: Option<Group>,
     },
-    Scan {
-        group: Group,
-        op: Op,
-        reduction: Reduction,
-        ty: Type,
-        from: Slot,
-        to: Slot,
-    },
+    Collective(Box<Collective>),
     ImageRead {
         access: Box<ImageAccess>,
         sampler: Option<Slot>,
@@ -137,6 +130,20 @@ pub enum Step {
         index: u32,
         to: Slot,
     },
+}
+
+/// An op of a sub-group or a work-group.
+pub struct Collective {
+    pub op: Op,
+    pub group: Group,
+    pub reduction: Option<Reduction>,
+    pub cluster_size: u32,
+    /// That of the first source, if there is one.
+    pub ty: Type,
+    pub from: Slots,
+    /// The second source, which picks a work-item.
+    pub selector: Option<Slot>,
+    pub to: Slots,
 }
 
 #[derive(Clone, Copy)]

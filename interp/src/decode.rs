@@ -8,7 +8,9 @@ use vulclan_ir::ops::{Group, IndexValue, Operands, Widths, builtin_name, resolve
 use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
 
 use crate::Error;
-use crate::code::{Code, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots, Step};
+use crate::code::{
+    Code, Collective, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots, Step,
+};
 use crate::variables::{register_variables, short_lived_values};
 
 /// `functions` has callees first and the kernel last.
@@ -275,13 +277,20 @@ impl Decoder<'_> {
                 expected: sources[2][0],
                 old: to[0],
             }),
-            Operands::Reduce { reduction_op: reduction, group, .. }
-            | Operands::InclusiveScan { reduction_op: reduction, group, .. }
-            | Operands::ExclusiveScan { reduction_op: reduction, group, .. } => {
+            _ if let Some(group) = inst.acts_among() => {
                 if group == Group::Workgroup {
                     self.end_segment(Exit::Barrier);
                 }
-                self.step(Step::Scan { op, group, reduction, ty, from: sources[0][0], to: to[0] });
+                self.step(Step::Collective(Box::new(Collective {
+                    op,
+                    group,
+                    reduction: inst.reduction_op(),
+                    cluster_size: inst.cluster_size().unwrap_or(0),
+                    ty: types.first().copied().unwrap_or(ty),
+                    from: sources.first().cloned().unwrap_or_default(),
+                    selector: sources.get(1).map(|slots| slots[0]),
+                    to: to.clone(),
+                })));
             }
             Operands::ImageRead { .. } | Operands::TexelFetch { .. } => {
                 let access = image_access(inst, sources, types, (&to, ty));

@@ -14,6 +14,7 @@ mod memory;
 mod notes;
 mod sanitizer;
 mod setup;
+mod subgroups;
 mod uncertainty;
 mod variables;
 

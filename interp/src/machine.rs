@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::{BufferSource, Input};
 use vulclan_ir::launch::{Dispatch, Launch};
-use vulclan_ir::ops::{Group, IndexValue, Reduction, Widths};
-use vulclan_ir::{Flow, Op, Type, little_endian};
+use vulclan_ir::ops::{IndexValue, Widths};
+use vulclan_ir::{Flow, Op, little_endian};
 
 use crate::code::{Code, Exit, Jump, LineId, SegmentId, Slot, Step};
 use crate::memory::Memory;
 use crate::sanitizer::Sanitizer;
-use crate::uncertainty::{Tracker, propagate, scan_error};
+use crate::uncertainty::{Tracker, propagate};
 use crate::{Error, Options, WorkItem};
 
 /// The columns of the work-items that run together, in order.
@@ -33,7 +33,7 @@ pub struct Machine<'a> {
     pub memory: Memory,
     /// The work-items in a group.
     pub width: usize,
-    subgroup_size: usize,
+    pub subgroup_size: usize,
     pub registers: Vec<u64>,
     pub tracker: Option<Tracker>,
     pub diverged: Option<WorkItem>,
@@ -266,6 +266,10 @@ impl<'a> Machine<'a> {
 
     /// A write is checked against what the work-items before it have written, so each takes its turn whole.
     fn step_sanitized(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+        if let Step::Collective(collective) = step {
+            self.sanitizing(|machine, sanitizer| machine.check_collective(sanitizer, collective, lanes))?;
+            return self.step(step, lanes);
+        }
         let writes = matches!(step, Step::Store { .. } | Step::Copy { .. } | Step::Atomic { .. });
         lanes.chunks(if writes { 1 } else { lanes.len() }).try_for_each(|lanes| {
             self.sanitizing(|machine, sanitizer| {
@@ -297,12 +301,7 @@ impl<'a> Machine<'a> {
             Step::Query { op, index, to } => {
                 lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
             }
-            Step::Scan { op, group, reduction, ty, from, to } => {
-                let size = if group == Group::Subgroup { self.subgroup_size } else { self.width };
-                for subgroup in lanes.chunk_by(|a, b| a / size == b / size) {
-                    self.scan(op, reduction, ty, [from, to], subgroup);
-                }
-            }
+            Step::Collective(ref step) => self.collective(step, lanes),
             _ => return self.access(step, lanes),
         }
         Ok(())
@@ -333,17 +332,6 @@ impl<'a> Machine<'a> {
                     tracker.errors[at].is_infinite() && operands.iter().all(|operand| operand.1.is_finite());
             }
         }
-    }
-
-    fn scan(&mut self, op: Op, reduction: Reduction, ty: Type, [from, to]: [Slot; 2], lanes: &[usize]) {
-        let error = scan_error(reduction, ty, lanes.iter().map(|&lane| (self.get(from, lane), self.error(from, lane))));
-        let (combine, mut total) = (reduction.op(), reduction.identity(ty));
-        for &lane in lanes {
-            let before = total;
-            total = combine.evaluate_one(combine.widths(&[ty], ty), &[total, self.get(from, lane)]);
-            self.set(to, lane, if op == Op::ExclusiveScan { before } else { total }, error);
-        }
-        lanes.iter().filter(|_| op == Op::Reduce).for_each(|&lane| self.set(to, lane, total, error));
     }
 
     fn reshape(&mut self, (from, from_bits): (&[Slot], u32), (to, to_bits): (&[Slot], u32), lane: usize) {

@@ -10,8 +10,24 @@ pub enum Stored {
     Atomic,
     /// The first byte of a float of this width.
     Float(u32),
+    /// The same, of the result of an atomic.
+    AtomicFloat(u32),
     /// A later byte of a float.
     FloatRest,
+}
+
+impl Stored {
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Stored::Atomic | Stored::AtomicFloat(_))
+    }
+
+    /// The width of the float that starts here.
+    pub fn float_bits(self) -> Option<u32> {
+        match self {
+            Stored::Float(bits) | Stored::AtomicFloat(bits) => Some(bits),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +37,7 @@ pub struct Note {
     pub error: f64,
 }
 
-const KINDS: [Stored; 7] = [
+const KINDS: [Stored; 10] = [
     Stored::Nothing,
     Stored::Bits,
     Stored::Atomic,
@@ -29,10 +45,13 @@ const KINDS: [Stored; 7] = [
     Stored::Float(16),
     Stored::Float(32),
     Stored::Float(64),
+    Stored::AtomicFloat(16),
+    Stored::AtomicFloat(32),
+    Stored::AtomicFloat(64),
 ];
-const KIND_MASK: u32 = 7;
-/// The bits of a double that packing keeps are its top 29.
-const DROPPED: u64 = (1 << 35) - 1;
+const KIND_MASK: u32 = 15;
+/// The bits of a double that packing keeps are its top 28.
+const DROPPED: u64 = (1 << 36) - 1;
 
 impl Note {
     pub(crate) const UNINITIALIZED: Note = Note { stored: Stored::Nothing, error: f64::INFINITY };
@@ -69,7 +88,7 @@ impl Notes {
         if self.0.len() < offset + size {
             self.0.resize(offset + size, 0);
         }
-        let rest = if let Stored::Float(_) = note.stored { Note { stored: Stored::FloatRest, ..note } } else { note };
+        let rest = if note.stored.float_bits().is_some() { Note { stored: Stored::FloatRest, ..note } } else { note };
         self.0[offset..offset + size].fill(rest.pack());
         if size > 0 {
             self.0[offset] = note.pack();

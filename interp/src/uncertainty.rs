@@ -7,13 +7,15 @@
 
 use std::f64::consts::PI;
 
+use rustc_hash::FxHashMap;
 use vulclan_ir::float::Format;
-use vulclan_ir::ops::{Class, Reduction, Widths};
+use vulclan_ir::ops::{Class, Widths};
 use vulclan_ir::{Op, Type};
 
 use crate::memory::{Memory, Span};
+use crate::notes::{Note, Stored};
 
-const UNKNOWN: f64 = f64::INFINITY;
+pub const UNKNOWN: f64 = f64::INFINITY;
 /// Stands for the payload of a NaN or the sign of a zero, which matters only if the bits are read.
 const NEGLIGIBLE: f64 = f64::MIN_POSITIVE;
 const MAX_JOURNAL: usize = 1 << 22;
@@ -30,6 +32,8 @@ pub struct Tracker {
     shared_from: Option<usize>,
     /// This group's stores to buffers. A work-item that diverges might have overwritten its earlier ones too.
     journal: Vec<(Span, usize)>,
+    /// What float atomics have combined at each object and offset, and by which op.
+    totals: FxHashMap<(usize, usize), (Op, Total)>,
 }
 
 impl Tracker {
@@ -41,6 +45,7 @@ impl Tracker {
             met_other_doubt: false,
             shared_from: None,
             journal: Vec::new(),
+            totals: FxHashMap::default(),
         }
     }
 
@@ -48,6 +53,30 @@ impl Tracker {
         if self.journal.len() < MAX_JOURNAL {
             self.journal.push((span, lane));
         }
+    }
+
+    /// The bound on a float after one more atomic, whatever order they all come in. `old` has the bits and the note
+    /// that were there, and `value` the operand's bits and bound.
+    pub fn float_atomic(&mut self, span: Span, combine: Op, ty: Type, old: (u64, Note), value: (u64, f64)) -> f64 {
+        let place = (span.object, span.start);
+        let earlier = self.totals.get(&place).filter(|_| old.1.stored == Stored::AtomicFloat(ty.bits()));
+        let mut total = match earlier {
+            // A sum and a minimum do not commute.
+            _ if old.1.error == UNKNOWN || earlier.is_some_and(|earlier| earlier.0 != combine) => return UNKNOWN,
+            Some(&(_, total)) => total,
+            None if old.1.stored.is_atomic() => return UNKNOWN,
+            None => {
+                let mut total = Total::default();
+                total.add(ty, old.0, old.1.error);
+                total
+            }
+        };
+        total.add(ty, value.0, value.1);
+        self.totals.insert(place, (combine, total));
+        let format = Format(ty.bits());
+        // A sum may overflow in one order and not in another.
+        let may_overflow = combine == Op::FAdd && total.size + total.error >= format.decode(format.infinity() - 1);
+        if may_overflow { UNKNOWN } else { total.error(combine, ty) }
     }
 
     pub fn pass_barrier(&mut self) {
@@ -95,21 +124,34 @@ fn quotient_overflows(bits: u32, dividend: u64, divisor: u64) -> bool {
     dividend == 1 << (bits - 1) && divisor == Type::int(bits).mask()
 }
 
-/// The bound on a reduction or a scan of these values, which a device may combine in any order.
-pub fn scan_error(reduction: Reduction, ty: Type, values: impl ExactSizeIterator<Item = (u64, f64)>) -> f64 {
-    let (format, count) = (Format(ty.bits()), values.len() as f64);
-    let (mut size, mut error) = (0.0, 0.0);
-    for (bits, bound) in values {
+/// What decides the bound on a result for which a device may combine values in any order.
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    count: f64,
+    /// The sum of the magnitudes, which no partial sum exceeds.
+    size: f64,
+    error: f64,
+}
+
+impl Total {
+    pub fn add(&mut self, ty: Type, bits: u64, error: f64) {
+        let format = Format(ty.bits());
         let value = if ty.is_float() { format.decode(bits) } else { 0.0 };
-        (size, error) = (size + value.abs(), error + bound + flushable(value, format));
+        self.count += 1.0;
+        self.size += value.abs();
+        self.error += error + flushable(value, format);
     }
-    match reduction {
-        _ if size.is_nan() => UNKNOWN,
-        Reduction::FAdd => error + count * format.ulp(size + error),
-        Reduction::FMin | Reduction::FMax => error + NEGLIGIBLE,
-        Reduction::FMul => UNKNOWN,
-        _ if error > 0.0 => UNKNOWN,
-        _ => 0.0,
+
+    pub fn error(self, combine: Op, ty: Type) -> f64 {
+        let format = Format(ty.bits());
+        match combine {
+            _ if self.size.is_nan() => UNKNOWN,
+            Op::FAdd => self.error + self.count * format.ulp(self.size + self.error),
+            Op::FMin | Op::FMax => self.error + NEGLIGIBLE,
+            Op::FMul => UNKNOWN,
+            _ if self.error > 0.0 => UNKNOWN,
+            _ => 0.0,
+        }
     }
 }
 

@@ -153,7 +153,7 @@ impl<'f> Builder<'f> {
     /// An ALU op, with the width of its result if it is a conversion.
     pub fn alu_to(&self, op: Op, width: Option<u32>, operands: &[Operand]) -> Value {
         let (args, unsized_type) = self.operands(op, operands);
-        let unsized_type = unsized_type.expect("an ALU op is given at least one unsized value");
+        let unsized_type = unsized_type.unwrap_or_else(|| self.ty(args[0]));
         let lane = match (op.info().result, width) {
             (Class::ToInt, Some(width)) => Type::int(width),
             (Class::ToFloat, Some(width)) => Type::float(width),
@@ -240,6 +240,12 @@ impl<'f> Builder<'f> {
 
     pub fn is_nan(&self, value: Value) -> Value {
         self.fneu(value, value)
+    }
+
+    /// The word of a ballot that starts at the work-item `first`, with the bits of those before `end` set.
+    pub fn ballot_word_below(&self, end: Value, first: u32) -> Value {
+        let count = self.usub_sat(end, first);
+        self.bcsel(self.ult(count, 32), self.inot(self.ishl(self.constant(Type::I32, -1), count)), -1)
     }
 
     /// Whether an integer address has the tag of private or of local memory.

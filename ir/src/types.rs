@@ -61,6 +61,8 @@ impl Type {
     pub const F16: Type = Type::float(16);
     pub const F32: Type = Type::float(32);
     pub const F64: Type = Type::float(64);
+    /// One bit for each work-item of a sub-group.
+    pub const BALLOT: Type = Type { lanes: 4, ..Type::I32 };
     pub const IMAGE: Type = Type::of(Scalar::Image);
     pub const SAMPLER: Type = Type::of(Scalar::Sampler);
     pub const MAX_LANES: usize = 16;

@@ -55,8 +55,9 @@ fn next_to_nest(func: &Function) -> Vec<Vec<Way>> {
             // A loop with several entries is slower, and a sub-group's work-items may not run its blocks together.
             let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(func, &cfg));
             let may_diverge = barriers_in[id].iter().any(|&block| uniformity.is_divergent(block));
-            let together = [Op::Reduce, Op::InclusiveScan, Op::ExclusiveScan, Op::SubgroupBarrier];
-            if !may_diverge || members.iter().any(|&block| has(block, &together)) {
+            let acts_together =
+                |&block: &Block| func.body(block).any(|inst| inst.op.is_collective() || inst.op == Op::SubgroupBarrier);
+            if !may_diverge || members.iter().any(acts_together) {
                 return None;
             }
         }

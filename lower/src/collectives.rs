@@ -11,9 +11,9 @@ use vulclan_ir::{
 /// The totals that local memory holds at once. More sub-groups than this take turns.
 const TOTALS: u32 = 32;
 
-/// No value is a half.
+/// No half is reduced or scanned.
 pub fn lower_workgroup_collectives(module: &mut Module, kernel: FuncId) -> bool {
-    let is_wide = |inst: &Instruction| inst.group() == Some(Group::Workgroup);
+    let is_wide = |inst: &Instruction| inst.acts_among() == Some(Group::Workgroup);
     let func = &mut module.functions[kernel];
     if !func.instructions().any(is_wide) {
         return false;
@@ -21,9 +21,24 @@ pub fn lower_workgroup_collectives(module: &mut Module, kernel: FuncId) -> bool 
     let (name, ty) = ("totals".to_owned(), MemType::array(MemType::Value(Type::I64), TOTALS.into()));
     let totals = module.globals.push(GlobalData { name, space: Space::Local, ty, align: 8, initializer: None });
     let totals = func.intern(Type::pointer(Space::Local), Def::Global(totals));
-    func.rewrite(|b, inst| {
-        inst.reduction_op().filter(|_| is_wide(inst)).map(|reduction| across_workgroup(b, inst, reduction, totals))
+    func.rewrite(|b, inst| match inst.op {
+        Op::WorkgroupBroadcast => Some(broadcast(b, inst, totals)),
+        _ => {
+            inst.reduction_op().filter(|_| is_wide(inst)).map(|reduction| across_workgroup(b, inst, reduction, totals))
+        }
     })
+}
+
+fn broadcast(b: &Builder, inst: &Instruction, place: Value) -> Value {
+    let publish = || {
+        b.store(place, inst.args[0], 8, 0);
+        Values::new()
+    };
+    b.if_else(b.ieq(b.load_local_invocation_index(), inst.args[1]), publish, Values::new);
+    b.control_barrier(modes::LOCAL, Scope::Workgroup);
+    let value = b.load(b.ty(inst.result()), place, 8, 0);
+    b.control_barrier(modes::LOCAL, Scope::Workgroup);
+    value
 }
 
 fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, totals: Value) -> Value {

@@ -127,8 +127,7 @@ fn is_pure(inst: &Instruction) -> bool {
 fn touches_unknown_memory(inst: &Instruction) -> bool {
     use Op::*;
     let is_followed = matches!(inst.op, Load | Store | Atomic);
-    let is_of_a_group =
-        matches!(inst.op, ControlBarrier | SubgroupBarrier | MemoryBarrier | Reduce | InclusiveScan | ExclusiveScan);
+    let is_of_a_group = matches!(inst.op, ControlBarrier | SubgroupBarrier | MemoryBarrier) || inst.op.is_collective();
     // An image's parameter says how it is used.
     let is_of_an_image = matches!(inst.op, TexelFetch | TexelStore);
     !(is_pure(inst) || is_followed || is_of_a_group || is_of_an_image)

@@ -92,8 +92,9 @@ impl Comparison {
             let format = lane.ty.is_float().then_some(Format(lane.ty.bits()));
             let distance = format.and_then(|format| format.distance(got, wanted));
             let note = notes.at(differing);
+            let stored = if note.stored == Stored::FloatRest { notes.at(start).stored } else { note.stored };
             // A work-item on another path may store where none did here, or add to a counter that it left alone.
-            let may_be_unseen = self.diverged.is_some() && matches!(note.stored, Stored::Nothing | Stored::Atomic);
+            let may_be_unseen = self.diverged.is_some() && (stored == Stored::Nothing || stored.is_atomic());
             let gap = format.map_or(f64::NAN, |format| (format.decode(got) - format.decode(wanted)).abs());
             let verdict = match (self.tolerance, distance) {
                 (Tolerance::Ulp(allowed), Some(distance)) if distance <= allowed && note.stored != Stored::Nothing => {
@@ -105,7 +106,7 @@ impl Comparison {
                 }
                 (Tolerance::OpenCl, _) if note.error > 0.0 && gap <= note.error => {
                     let is_small = gap <= (*largest * MEANINGFUL).max(f32::MIN_POSITIVE.into()) || distance <= Some(16);
-                    self.only_order_is_open &= is_small;
+                    self.only_order_is_open &= is_small || stored.is_atomic();
                     if is_small { Verdict::Tolerated } else { Verdict::Inconclusive }
                 }
                 _ => Verdict::Wrong,
@@ -157,8 +158,8 @@ fn value_at(offset: usize, declared: Option<ElementType>, notes: &Notes, size: u
         .rev()
         .find(|&byte| notes.at(byte).stored != Stored::FloatRest)
         .unwrap_or(offset);
-    let (start, lane) = match (notes.at(first).stored, declared) {
-        (Stored::Float(bits), _) if offset < first + bits as usize / 8 => {
+    let (start, lane) = match (notes.at(first).stored.float_bits(), declared) {
+        (Some(bits), _) if offset < first + bits as usize / 8 => {
             (first, ElementType { ty: Type::float(bits), signed: true })
         }
         (_, Some(declared)) => (offset - offset % declared.lane_bytes(), declared.lane()),
@@ -172,11 +173,9 @@ fn value_at(offset: usize, declared: Option<ElementType>, notes: &Notes, size: u
 }
 
 fn largest_float(bytes: &[u8], notes: &Notes) -> f64 {
-    let float_at = |offset: usize| match notes.at(offset).stored {
-        Stored::Float(bits) => {
-            Some(Format(bits).decode(little_endian(bytes.get(offset..offset + bits as usize / 8)?)).abs())
-        }
-        _ => None,
+    let float_at = |offset: usize| {
+        let bits = notes.at(offset).stored.float_bits()?;
+        Some(Format(bits).decode(little_endian(bytes.get(offset..offset + bits as usize / 8)?)).abs())
     };
     (0..bytes.len()).filter_map(float_at).filter(|value| value.is_finite()).fold(0.0, f64::max)
 }

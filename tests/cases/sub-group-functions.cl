@@ -71,7 +71,7 @@ arg_out: 0 buffer int[21] repeat 2047
 /* The size of a sub-group is the device's choice, so each result is compared with a plain loop. A bit says that one
  * agrees. */
 
-/* clang declares the functions of an extension where its macro is defined. */
+/* Another compiler may declare the functions of an extension only where its macro is defined. */
 #define cl_khr_subgroup_ballot 1
 #define cl_khr_subgroup_clustered_reduce 1
 #define cl_khr_subgroup_non_uniform_arithmetic 1
@@ -134,7 +134,7 @@ kernel void among_some(global int *out)
         FACT(sub_group_ballot_bit_count(active) == count);
         FACT(sub_group_ballot_exclusive_scan(active) == lane / 3 & sub_group_ballot_inclusive_scan(active) == lane / 3 + 1);
         FACT(sub_group_ballot_find_lsb(active) == first & sub_group_ballot_find_msb(active) == last);
-        FACT(sub_group_inverse_ballot(active) && !sub_group_ballot_bit_extract(active, lane ^ 1));
+        FACT(sub_group_inverse_ballot(active) && (count == get_sub_group_size() || !sub_group_ballot_bit_extract(active, lane ^ 1)));
         FACT(!sub_group_elect() == (lane != first));
         FACT(sub_group_broadcast_first(lane + 0.5f) == first + 0.5f);
         FACT(sub_group_non_uniform_broadcast((long)lane << 33, last) == (long)last << 33);
@@ -152,9 +152,13 @@ kernel void exchanges(global int *out)
     for (uint i = lane & ~3; i < min(size, (lane | 3) + 1); i++)
         sum += i;
     FACT(sub_group_shuffle(lane * 1.5f, size - 1 - lane) == (size - 1 - lane) * 1.5f);
-    FACT(sub_group_shuffle_xor((short)-lane, 1) == -(int)(lane ^ 1) || (lane ^ 1) >= size);
-    FACT(sub_group_shuffle_up(lane, 2) == lane - 2 || lane < 2);
-    FACT(sub_group_shuffle_down((ulong)lane, 1) == lane + 1 || lane + 1 >= size);
+    /* A value from past either end is undefined. */
+    short across = sub_group_shuffle_xor((short)-lane, 1);
+    uint above = sub_group_shuffle_up(lane, 2);
+    ulong below = sub_group_shuffle_down((ulong)lane, 1);
+    FACT((lane ^ 1) >= size || across == -(int)(lane ^ 1));
+    FACT(lane < 2 || above == lane - 2);
+    FACT(lane + 1 >= size || below == lane + 1);
     FACT(sub_group_clustered_reduce_add(lane, 4) == sum);
     FACT(sub_group_clustered_reduce_min(lane + 1.0f, 2) == (lane & ~1) + 1);
     FACT(!!sub_group_non_uniform_scan_inclusive_logical_xor(1) == !(lane & 1));

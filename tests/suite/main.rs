@@ -15,6 +15,7 @@ mod library;
 mod limits;
 mod llvm;
 mod locations;
+mod native_ops;
 mod odd_integers;
 mod ops;
 mod optimizer;

@@ -185,3 +185,11 @@ fn a_last_subgroup_that_is_not_full_is_counted() {
     let source = "kernel void k(global int *out) { out[0] = get_num_sub_groups() * get_max_sub_group_size() >= 12; }";
     needs_its_cure("miscounts_subgroups", source, "-cl-std=CL3.0 --global 12 --local 12 --arg 0", "1");
 }
+
+#[test]
+fn a_computed_float_is_broadcast() {
+    let source = "kernel void k(global int *out) {
+        out[get_global_id(0)] = sub_group_broadcast_first(get_sub_group_local_id() + 0.5f) * 2;
+    }";
+    needs_its_cure("mistypes_broadcasts", source, "-cl-std=CL3.0 --global 4 --arg 0,0,0,0", "1 1 1 1");
+}

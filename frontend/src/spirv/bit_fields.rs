@@ -1,12 +1,29 @@
 //! The instructions that work on fields of an integer: insertion, extraction and dot products.
 
 use rspirv::spirv::Op as Spv;
-use vulclan_ir::{Type, Value, Values};
+use vulclan_ir::{Op, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, one};
 use super::limbs::Integer;
 use crate::Result;
+
+/// The op for a dot product of four bytes that gives a word.
+pub fn packed_dot(op: Spv) -> Option<Op> {
+    Some(match op {
+        Spv::SDot => Op::SDot4x8,
+        Spv::UDot => Op::UDot4x8,
+        Spv::SUDot => Op::SUDot4x8,
+        Spv::SDotAccSat => Op::SDot4x8Sat,
+        Spv::UDotAccSat => Op::UDot4x8Sat,
+        Spv::SUDotAccSat => Op::SUDot4x8Sat,
+        _ => return None,
+    })
+}
+
+pub fn accumulates(dot: Spv) -> bool {
+    matches!(dot, Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat)
+}
 
 impl Body<'_, '_, '_> {
     pub fn bit_field(&mut self, inst: &Inst) -> Result<Option<Values>> {
@@ -39,7 +56,14 @@ impl Body<'_, '_, '_> {
         let (b, ty) = (self.b, self.result_where(inst, |ty| ty.is_int() && !ty.is_vector())?);
         let given = b.ty(self.value_where(inst, 0, |ty| ty == Type::I32 || (ty.is_int() && ty.is_vector()))?);
         let vector = if given.is_vector() { given } else { Type::I8.with_lanes(4) };
-        let [x, y] = self.all_typed(inst, given)?.map(|operand| Integer::of(b, b.bitcast(vector, operand)));
+        let operands: [Value; 2] = self.all_typed(inst, given)?;
+        if vector == Type::I8.with_lanes(4) && ty == Type::I32 {
+            let [x, y] = operands.map(|operand| b.bitcast(ty, operand));
+            let op = packed_dot(inst.op).expect("it is a dot product");
+            let addend = if accumulates(inst.op) { self.typed(inst, 2, ty)? } else { b.constant(ty, 0) };
+            return one(b.alu(op, &[x, y, addend]));
+        }
+        let [x, y] = operands.map(|operand| Integer::of(b, b.bitcast(vector, operand)));
         let products = x.resized(b, ty.bits(), signed[0]).mul(b, &y.resized(b, ty.bits(), signed[1]));
         let lanes = b.lanes(products.limbs[0]);
         let sum = lanes[1..].iter().fold(lanes[0], |sum, &lane| b.iadd(sum, lane));

@@ -1,4 +1,4 @@
-//! The sub-group and work-group functions. Votes and broadcasts are reductions too.
+//! The sub-group and work-group functions.
 
 use rspirv::spirv::{self, GroupOperation, Op as Spv};
 use vulclan_ir::ops::{Group, Reduction};
@@ -7,15 +7,33 @@ use vulclan_ir::{Builder, Op, Type, Value, Values};
 use super::binary::Inst;
 use super::body::{Body, one};
 use super::unsupported;
+use super::work_items::dimensions;
 use crate::Result;
 
-/// A reduction or a scan of each lane of `value`, which may be boolean.
-pub fn combine(b: &Builder, op: Op, reduction: Reduction, group: Group, value: Value) -> Value {
+/// Applies an op that gives a value of its first source's type to each lane of `value`, which may be boolean.
+pub fn each_lane(b: &Builder, op: Op, value: Value, selector: Option<Value>, indices: [u32; 3]) -> Value {
     if b.ty(value).is_bool() {
-        return b.ine(combine(b, op, reduction, group, b.b2i(32, value)), 0);
+        return b.ine(each_lane(b, op, b.b2i(32, value), selector, indices), 0);
     }
-    let lane = |lane| b.scan(op, lane, reduction, group);
-    b.vec(&b.lanes(value).into_iter().map(lane).collect::<Values>())
+    let apply = |lane| {
+        let args: Values = std::iter::once(lane).chain(selector).collect();
+        b.emit(op, &args, indices, &[b.ty(lane)])[0]
+    };
+    b.vec(&b.lanes(value).into_iter().map(apply).collect::<Values>())
+}
+
+/// The local index of the work-item with these IDs, or one that no work-item has if they are out of range.
+fn local_index(b: &Builder, ids: &[Value]) -> Value {
+    if let [index] = *ids {
+        return b.u2u(32, b.umin(index, u64::from(u32::MAX)));
+    }
+    let mut index = b.constant(Type::I64, 0);
+    let mut exists = b.constant(Type::BOOL, true);
+    for (&id, size) in ids.iter().zip(dimensions(b, Op::GroupSize)).rev() {
+        index = b.iadd(b.imul(index, size), id);
+        exists = b.iand(exists, b.ult(id, size));
+    }
+    b.bcsel(exists, b.u2u(32, index), u32::MAX)
 }
 
 pub fn scan_op(operation: u32) -> Result<Op> {
@@ -48,25 +66,19 @@ impl Body<'_, '_, '_> {
             _ => return inst.malformed("is for neither a sub-group nor a work-group"),
         };
         let b = self.b;
-        let combine = |op, value| combine(b, op, reduction, group, value);
-        one(match inst.op {
-            Spv::GroupAll | Spv::GroupAny => combine(Op::Reduce, self.typed(inst, 1, Type::BOOL)?),
-            Spv::GroupBroadcast => {
-                let (value, source) =
-                    (self.value_where(inst, 1, Type::is_number)?, self.value_where(inst, 2, Type::is_int)?);
-                let own_id = |dim| {
-                    if group == Group::Subgroup {
-                        b.u2u(64, b.load_subgroup_invocation())
-                    } else {
-                        b.load_local_invocation_id(dim)
-                    }
+        let combine = |op, value| each_lane(b, op, value, None, [reduction as u32, group as u32, 0]);
+        one(match (inst.op, group) {
+            (Spv::GroupAll, Group::Subgroup) => b.vote_all(self.typed(inst, 1, Type::BOOL)?),
+            (Spv::GroupAny, Group::Subgroup) => b.vote_any(self.typed(inst, 1, Type::BOOL)?),
+            (Spv::GroupAll | Spv::GroupAny, _) => combine(Op::Reduce, self.typed(inst, 1, Type::BOOL)?),
+            (Spv::GroupBroadcast, _) => {
+                let value = self.value_where(inst, 1, Type::is_number)?;
+                let ids = self.value_where(inst, 2, Type::is_int)?;
+                let (op, item) = match group {
+                    Group::Subgroup => (Op::ReadInvocation, b.u2u(32, b.lane(ids, 0))),
+                    Group::Workgroup => (Op::WorkgroupBroadcast, local_index(b, &b.lanes(b.u2u(64, ids)))),
                 };
-                let matches = b.lanes(b.u2u(64, source)).into_iter().zip(0..3).map(|(id, dim)| b.ieq(id, own_id(dim)));
-                let is_source = b.splat(
-                    matches.fold(b.constant(Type::BOOL, true), |all, this| b.iand(all, this)),
-                    b.ty(value).lanes(),
-                );
-                b.bitcast(b.ty(value), combine(Op::Reduce, b.bcsel(is_source, b.to_bits(value), 0)))
+                each_lane(b, op, value, Some(item), [0; 3])
             }
             _ => combine(scan_op(inst.word(1)?)?, self.value_where(inst, 2, Type::is_number)?),
         })

@@ -5,7 +5,7 @@
 
 mod arithmetic;
 pub(crate) mod binary;
-mod bit_fields;
+pub(crate) mod bit_fields;
 mod body;
 mod collectives;
 mod composites;
@@ -23,7 +23,7 @@ mod loop_controls;
 mod memory;
 mod named_atomics;
 mod named_builtins;
-mod non_uniform;
+pub(crate) mod non_uniform;
 mod odd_integers;
 mod opencl_float;
 mod opencl_std;
@@ -70,7 +70,7 @@ impl SpirvModule {
             return unsupported("a module with an initializer kernel");
         }
         let is_for_subgroups =
-            |inst: &Instruction| inst.op.name().contains("subgroup") || inst.group() == Some(Group::Subgroup);
+            |inst: &Instruction| inst.op.name().contains("subgroup") || inst.acts_among() == Some(Group::Subgroup);
         let shapes = [SubgroupSize, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId];
         if shapes.into_iter().any(|mode| self.has_mode(kernel, mode))
             && module.functions.values().any(|func| !func.is_declaration() && func.instructions().any(is_for_subgroups))

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
-use vulclan_ir::{Edge, MemType, Op, Space, Terminator, Type, Value, Values};
+use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
@@ -19,6 +19,18 @@ pub enum Update {
     Step(i32),
     SetFlag,
     ClearFlag,
+}
+
+impl Update {
+    /// What it stands for if its operand is a float. OpenCL C has one name for both kinds.
+    fn on_floats(self) -> Option<AtomicOp> {
+        match self {
+            Update::Subtract | Update::Plain(AtomicOp::IAdd | AtomicOp::FAdd) => Some(AtomicOp::FAdd),
+            Update::Plain(AtomicOp::IMin | AtomicOp::UMin | AtomicOp::FMin) => Some(AtomicOp::FMin),
+            Update::Plain(AtomicOp::IMax | AtomicOp::UMax | AtomicOp::FMax) => Some(AtomicOp::FMax),
+            _ => None,
+        }
+    }
 }
 
 impl Body<'_, '_, '_> {
@@ -59,9 +71,6 @@ impl Body<'_, '_, '_> {
                 b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
                 return nothing();
             }
-            Spv::AtomicFAddEXT => return one(self.float_atomic(Op::FAdd, inst)?),
-            Spv::AtomicFMinEXT => return one(self.float_atomic(Op::FMin, inst)?),
-            Spv::AtomicFMaxEXT => return one(self.float_atomic(Op::FMax, inst)?),
             Spv::AtomicIIncrement => Update::Step(1),
             Spv::AtomicIDecrement => Update::Step(-1),
             Spv::AtomicISub => Update::Subtract,
@@ -71,6 +80,9 @@ impl Body<'_, '_, '_> {
                 Spv::AtomicUMin => AtomicOp::UMin,
                 Spv::AtomicSMax => AtomicOp::IMax,
                 Spv::AtomicUMax => AtomicOp::UMax,
+                Spv::AtomicFAddEXT => AtomicOp::FAdd,
+                Spv::AtomicFMinEXT => AtomicOp::FMin,
+                Spv::AtomicFMaxEXT => AtomicOp::FMax,
                 Spv::AtomicAnd => AtomicOp::IAnd,
                 Spv::AtomicOr => AtomicOp::IOr,
                 Spv::AtomicXor => AtomicOp::IXor,
@@ -90,6 +102,13 @@ impl Body<'_, '_, '_> {
     /// The operands are the pointer, then any value, then any expected value.
     pub fn atomic(&mut self, update: Update, order: Order, inst: &Inst) -> Result<Values> {
         let (b, pointer) = (self.b, self.pointer(inst, 0)?);
+        if let Some(op) = update.on_floats()
+            && let Ok(ty) = self.result_where(inst, |ty| ty.is_float() && !ty.is_vector())
+        {
+            let value = self.typed(inst, 1, ty)?;
+            let value = if matches!(update, Update::Subtract) { b.fneg(value) } else { value };
+            return Ok(Values::from_slice(&[self.atomic_on(pointer, op, [value, b.constant(ty, 0)], order)]));
+        }
         let is_word = |ty: Type| ty.is_number() && !ty.is_vector() && ty.bits() >= 32;
         let ty = match update {
             Update::SetFlag | Update::ClearFlag => Type::I32,
@@ -103,6 +122,7 @@ impl Body<'_, '_, '_> {
             Update::ClearFlag => (AtomicOp::Store, [zero; 2]),
             Update::Step(step) => (AtomicOp::IAdd, [b.constant(ty.as_int(), step), zero]),
             Update::Subtract => (AtomicOp::IAdd, [b.ineg(operand(1)?), zero]),
+            Update::Plain(op) if op.is_float() => return inst.malformed("is not on a float"),
             Update::Plain(op @ AtomicOp::Load) => (op, [zero; 2]),
             Update::Plain(op @ AtomicOp::CompareExchange) => (op, [operand(1)?, operand(2)?]),
             Update::Plain(op) => (op, [operand(1)?, zero]),
@@ -110,22 +130,6 @@ impl Body<'_, '_, '_> {
         let old = self.atomic_on(pointer, op, operands, order);
         let result = if matches!(update, Update::SetFlag) { b.ine(old, 0) } else { b.bitcast(ty, old) };
         Ok((op != AtomicOp::Store).then_some(result).into_iter().collect())
-    }
-
-    /// The IR's atomics are on integers, so this tries an exchange until no other has come between.
-    fn float_atomic(&mut self, op: Op, inst: &Inst) -> Result<Value> {
-        let (b, ty) = (self.b, self.result_where(inst, |ty| matches!(ty, Type::F32 | Type::F64))?);
-        let (pointer, order, operand) = (self.pointer(inst, 0)?, self.order(inst, 2)?, self.typed(inst, 3, ty)?);
-        let (attempt, done) = (b.add_block(&[ty.as_int()]), b.add_block(&[]));
-        let first = self.atomic_on(pointer, AtomicOp::Load, [b.constant(ty.as_int(), 0); 2], Order::Relaxed);
-        b.terminate(Terminator::jump(Edge::new(attempt, &[first])));
-        b.switch_to(attempt);
-        let expected = b.params(attempt)[0];
-        let wanted = b.to_bits(b.alu(op, &[b.bitcast(ty, expected), operand]));
-        let found = self.atomic_on(pointer, AtomicOp::CompareExchange, [wanted, expected], order);
-        b.terminate(Terminator::branch(b.ine(found, expected), Edge::new(attempt, &[found]), done));
-        b.switch_to(done);
-        Ok(b.bitcast(ty, found))
     }
 
     pub fn atomic_on(&self, pointer: Value, op: AtomicOp, [value, expected]: [Value; 2], order: Order) -> Value {

@@ -1,14 +1,13 @@
 //! The op for each instruction of Vulkan SPIR-V.
 
-use rspirv::spirv::{
-    BuiltIn, GlslStd450Op as Glsl, GroupOperation, MemorySemantics, Op as Spv, Scope as SpvScope, StorageClass,
-};
-use vulclan_ir::ops::{AtomicOp, Group, IndexValue, Order, Reduction, Scope, modes};
+use rspirv::spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope as SpvScope, StorageClass};
+use vulclan_ir::ops::{AtomicOp, IndexValue, Order, Scope, modes};
 use vulclan_ir::{Op, Type, Value, Values};
 
 use super::{Handle, Reader};
 use crate::Result;
 use crate::spirv::binary::Inst;
+use crate::spirv::bit_fields::{accumulates, packed_dot};
 
 macro_rules! table {
     ($name:ident: $from:ident => $to:ident { $($($key:ident)|+ => $value:ident),* $(,)? }) => {
@@ -43,16 +42,8 @@ table!(atomic: Spv => AtomicOp {
     AtomicLoad => Load, AtomicExchange => Exchange, AtomicCompareExchange => CompareExchange, AtomicIAdd => IAdd,
     AtomicSMin => IMin, AtomicUMin => UMin, AtomicSMax => IMax, AtomicUMax => UMax,
     AtomicAnd => IAnd, AtomicOr => IOr, AtomicXor => IXor,
+    AtomicFAddEXT => FAdd, AtomicFMinEXT => FMin, AtomicFMaxEXT => FMax,
 });
-
-table!(reduction: Spv => Reduction {
-    GroupNonUniformIAdd => IAdd, GroupNonUniformIMul => IMul, GroupNonUniformSMin => IMin, GroupNonUniformUMin => UMin,
-    GroupNonUniformSMax => IMax, GroupNonUniformUMax => UMax, GroupNonUniformBitwiseAnd => IAnd,
-    GroupNonUniformBitwiseOr => IOr, GroupNonUniformBitwiseXor => IXor, GroupNonUniformFAdd => FAdd,
-    GroupNonUniformFMul => FMul, GroupNonUniformFMin => FMin, GroupNonUniformFMax => FMax,
-});
-
-table!(scan: GroupOperation => Op { Reduce => Reduce, InclusiveScan => InclusiveScan, ExclusiveScan => ExclusiveScan });
 
 table!(built_in: BuiltIn => Op {
     LocalInvocationId => LocalIndex, WorkgroupId => DispatchGroupId, NumWorkgroups => DispatchGroupCount,
@@ -61,7 +52,7 @@ table!(built_in: BuiltIn => Op {
 });
 
 /// An op with its operands and its indices.
-type Call = (Op, Values, [u32; 3]);
+pub(super) type Call = (Op, Values, [u32; 3]);
 
 impl Reader<'_, '_> {
     /// Gives whether it knows the instruction.
@@ -83,7 +74,7 @@ impl Reader<'_, '_> {
         Ok(true)
     }
 
-    fn values(&self, ids: &[u32]) -> Result<Values> {
+    pub(super) fn values(&self, ids: &[u32]) -> Result<Values> {
         ids.iter().map(|&id| self.value(id)).collect()
     }
 
@@ -118,10 +109,13 @@ impl Reader<'_, '_> {
 
     fn call(&self, inst: &Inst) -> Result<Option<Call>> {
         let plain = |op: Option<Op>, ids: &[u32]| op.map(|op| Ok((op, self.values(ids)?, [0; 3]))).transpose();
-        if let Some(reduction) = reduction(inst.op) {
-            let (op, value) =
-                (GroupOperation::from_u32(inst.word(1)?).and_then(scan), self.values(inst.words_from(2))?);
-            return Ok(op.map(|op| (op, value, [reduction as u32, Group::Subgroup as u32, 0])));
+        if let Some(call) = self.subgroup_call(inst)? {
+            return Ok(Some(call));
+        }
+        if let Some(op) = packed_dot(inst.op) {
+            let mut args = self.values(&[inst.word(0)?, inst.word(1)?])?;
+            args.push(if accumulates(inst.op) { self.value(inst.word(2)?)? } else { self.b.constant(Type::I32, 0) });
+            return Ok(Some((op, args, [0; 3])));
         }
         let ordered = |id| {
             let semantics = MemorySemantics::from_bits_truncate(self.constant(id)?);

@@ -3,6 +3,7 @@
 //! It shares no table with the back end. So a wrong instruction there shows as a wrong result here.
 
 mod instructions;
+mod subgroups;
 
 use rspirv::spirv::{Decoration, Op as Spv, StorageClass};
 use rustc_hash::FxHashMap;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use vulclan_ir::ops::{AtomicOp, Order};
 
 use crate::Error;
-use crate::code::{Code, Exit, Place, SegmentId, Step};
+use crate::code::{Code, Collective, Exit, Place, SegmentId, Step};
 use crate::machine::Machine;
 use crate::memory::{Memory, Sharing, Span};
 use races::{Access, Races, Rival};
@@ -84,6 +84,14 @@ impl Machine<'_> {
             _ => [None; 2],
         };
         self.follow_undefined(undefined, step, spans, lane)
+    }
+
+    pub fn check_collective(&self, sanitizer: &mut Sanitizer, step: &Collective, lanes: &[usize]) -> Result<(), Error> {
+        let size = self.reach(step);
+        lanes
+            .chunk_by(|a, b| a / size == b / size)
+            .for_each(|members| self.share_undefined(&mut sanitizer.undefined, step, members));
+        Ok(())
     }
 
     pub fn check_exit(&self, sanitizer: &mut Sanitizer, segment: SegmentId, lane: usize) -> Result<(), Error> {

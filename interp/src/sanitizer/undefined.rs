@@ -6,16 +6,19 @@ use vulclan_ir::Op;
 use vulclan_ir::ops::AtomicOp;
 
 use crate::Error;
-use crate::code::{Code, Slot, Step};
+use crate::code::{Code, Collective, Slot, Step};
 use crate::machine::Machine;
 use crate::memory::{Memory, Sharing, Span};
+use crate::subgroups::Inputs;
 
 /// The index of a name plus one, or 0 for a value that is set.
 type Origin = u16;
 
+const NO_SUCH_ITEM: &str = "a group function that names no active work-item";
+
 pub struct Undefined {
     width: usize,
-    /// Those of the objects, and then of the variables in registers.
+    /// Those of the objects, then of the variables in registers, and last [`NO_SUCH_ITEM`].
     names: Vec<String>,
     registers: Vec<Origin>,
     /// For each byte of local and private objects.
@@ -35,7 +38,13 @@ impl Undefined {
         };
         Undefined {
             width,
-            names: memory.objects.iter().map(|object| object.name.clone()).chain(in_registers).collect(),
+            names: memory
+                .objects
+                .iter()
+                .map(|object| object.name.clone())
+                .chain(in_registers)
+                .chain([NO_SUCH_ITEM.into()])
+                .collect(),
             registers: vec![0; code.slot_count * width],
             memory: memory.objects.iter().map(shadow).collect(),
         }
@@ -82,6 +91,23 @@ impl Machine<'_> {
         }
     }
 
+    /// A result is set if all the values that it is made of are.
+    pub(super) fn share_undefined(&self, undefined: &mut Undefined, step: &Collective, members: &[usize]) {
+        let of = |undefined: &Undefined, slots: &[Slot], lane| slots.iter().map(|&slot| undefined.of(slot, lane)).max();
+        let all_are_set = members.iter().all(|&lane| of(undefined, &step.from, lane).unwrap_or(0) == 0);
+        for (position, &lane) in members.iter().enumerate() {
+            let from_values = match self.inputs(step, members, position) {
+                Inputs::Undefined => origin(undefined.names.len() - 1),
+                Inputs::Of(_) if all_are_set => 0,
+                Inputs::Of(sources) => {
+                    sources.iter().filter_map(|&source| of(undefined, &step.from, source)).max().unwrap_or(0)
+                }
+            };
+            let from_selector = of(undefined, step.selector.as_slice(), lane).filter(|&origin| origin != 0);
+            step.to.iter().for_each(|&slot| undefined.set(slot, lane, from_selector.unwrap_or(from_values)));
+        }
+    }
+
     /// `spans` has what the step accesses, and then the source of a copy.
     pub(super) fn follow_undefined(
         &self,
@@ -109,10 +135,9 @@ impl Machine<'_> {
                 };
                 undefined.set(result, lane, origin);
             }
-            (
-                &Step::Move { from, to } | &Step::Scan { from, to, .. } | &Step::Locate { address: from, object: to },
-                _,
-            ) => undefined.move_all(&[from], &[to], lane),
+            (&Step::Move { from, to } | &Step::Locate { address: from, object: to }, _) => {
+                undefined.move_all(&[from], &[to], lane)
+            }
             (Step::Reshape { from, to, .. }, _) => {
                 for (index, &slot) in to.iter().enumerate() {
                     let sources = &from[index * from.len() / to.len()..((index + 1) * from.len()).div_ceil(to.len())];

@@ -72,7 +72,8 @@ fn is_per_item(func: &Function, inst: &crate::Instruction) -> bool {
         Op::GlobalId | Op::LocalId | Op::LocalIndex | Op::SubgroupInvocation | Op::SubgroupId | Op::SubgroupSize => {
             true
         }
-        Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan => true,
+        op if op.is_collective() => true,
+        Op::BallotCountInclusive | Op::BallotCountExclusive => true,
         Op::Atomic | Op::GlobalAtomic | Op::BufferAtomic | Op::SharedAtomic => true,
         Op::LoadScratch | Op::LoadScratchWord | Op::Call => true,
         Op::Load => matches!(func.ty(inst.args[0]).space(), Some(crate::Space::Private | crate::Space::Generic)),

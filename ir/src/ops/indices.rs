@@ -87,6 +87,8 @@ define_indices! {
     order: Order;
     reduction_op: Reduction;
     group: Group;
+    /// A power of two, or 0 for a whole sub-group.
+    cluster_size: u32, |&size| size == 0 || size.is_power_of_two();
     image_kind: ImageKind;
     image_property: ImageProperty;
     /// An image's descriptor.
@@ -106,6 +108,15 @@ impl Instruction {
     pub fn set(&mut self, index: Index, value: impl IndexValue) {
         let position = self.op.info().position(index).expect("only an index of the op is set");
         self.indices[position] = value.encode();
+    }
+
+    /// The work-items among which it acts, or whose ballot it reads.
+    pub fn acts_among(&self) -> Option<Group> {
+        match self.op {
+            Op::WorkgroupBroadcast => Some(Group::Workgroup),
+            op if op.is_collective() || op.reads_ballot() => Some(self.group().unwrap_or(Group::Subgroup)),
+            _ => None,
+        }
     }
 
     pub fn is_coherent(&self) -> bool {
@@ -212,7 +223,7 @@ macro_rules! index_enum {
 
 index_enum!(AtomicOp {
     IAdd "iadd", IMin "imin", UMin "umin", IMax "imax", UMax "umax", IAnd "iand", IOr "ior", IXor "ixor",
-    Exchange "xchg", CompareExchange "cmpxchg", Load "load", Store "store"
+    Exchange "xchg", CompareExchange "cmpxchg", Load "load", Store "store", FAdd "fadd", FMin "fmin", FMax "fmax"
 });
 index_enum!(
     /// The work-items that an atomic or a barrier orders memory with.
@@ -236,7 +247,12 @@ impl AtomicOp {
         use AtomicOp::*;
         let ops = [(IAdd, Op::IAdd), (IMin, Op::IMin), (UMin, Op::UMin), (IMax, Op::IMax), (UMax, Op::UMax)];
         let logic = [(IAnd, Op::IAnd), (IOr, Op::IOr), (IXor, Op::IXor)];
-        ops.into_iter().chain(logic).find(|pair| pair.0 == self).map(|pair| pair.1)
+        let floats = [(FAdd, Op::FAdd), (FMin, Op::FMin), (FMax, Op::FMax)];
+        ops.into_iter().chain(logic).chain(floats).find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax)
     }
 }
 

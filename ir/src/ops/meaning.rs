@@ -24,6 +24,13 @@ pub fn clamp_unsigned(value: u128, width: u32) -> u64 {
     value.min((u64::MAX >> (64 - width)).into()) as u64
 }
 
+/// The dot product of the low four bytes of each, which are read as signed or not.
+pub fn dot(a: u64, b: u64, signs: [bool; 2]) -> i32 {
+    let number = |byte: u8, is_signed: bool| if is_signed { i32::from(byte as i8) } else { i32::from(byte) };
+    let pairs = (a as u32).to_le_bytes().into_iter().zip((b as u32).to_le_bytes());
+    pairs.map(|(a, b)| number(a, signs[0]) * number(b, signs[1])).sum()
+}
+
 #[inline]
 pub fn rounded(value: f64, width: u32) -> f64 {
     Format(width).decode(Format(width).encode(value))

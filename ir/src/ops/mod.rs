@@ -131,10 +131,28 @@ impl Op {
 
     /// Whether only lowering makes it. The table has those last.
     pub fn is_lowered(self) -> bool {
-        (Op::LoadScratch as usize..=Op::DispatchGroupCount as usize).contains(&(self as usize))
+        self.is_between(Op::LoadScratch, Op::DispatchGroupCount)
     }
 
-    /// The position of the first source whose width the op does not fix. Every ALU op has one.
+    /// Whether the work-items of a group take part in it together, so that its result depends on which are active.
+    pub fn is_collective(self) -> bool {
+        self.is_between(Op::Reduce, Op::QuadSwapDiagonal)
+    }
+
+    /// Whether it gives a work-item the first source of another in its sub-group.
+    pub fn is_shuffle(self) -> bool {
+        self.is_between(Op::Shuffle, Op::QuadSwapDiagonal)
+    }
+
+    pub fn reads_ballot(self) -> bool {
+        self.is_between(Op::BallotBit, Op::BallotFindMsb)
+    }
+
+    fn is_between(self, first: Op, last: Op) -> bool {
+        (first as usize..=last as usize).contains(&(self as usize))
+    }
+
+    /// The position of the first source whose width the op does not fix, or else 0.
     pub fn unsized_source(self) -> usize {
         self.info().sources.iter().position(|class| class.is_unsized()).unwrap_or(0)
     }

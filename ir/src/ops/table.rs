@@ -53,6 +53,20 @@ define_ops! {
         UAddCarry uadd_carry(a: Uint, b: Uint) -> Uint [commutative] = ((u128::from(a) + u128::from(b)) >> w) as u64;
         USubBorrow usub_borrow(a: Uint, b: Uint) -> Uint = u64::from(a < b);
 
+        /// The dot product of the four bytes of `a` and of `b`, plus `c`.
+        SDot4x8 sdot_4x8_iadd(a: Uint32, b: Uint32, c: Int32) -> Int32 [commutative] =
+            m::dot(a, b, [true, true]).wrapping_add(c);
+        UDot4x8 udot_4x8_uadd(a: Uint32, b: Uint32, c: Int32) -> Int32 [commutative] =
+            m::dot(a, b, [false, false]).wrapping_add(c);
+        /// The bytes of `a` are signed, and those of `b` are not.
+        SUDot4x8 sudot_4x8_iadd(a: Uint32, b: Uint32, c: Int32) -> Int32 = m::dot(a, b, [true, false]).wrapping_add(c);
+        SDot4x8Sat sdot_4x8_iadd_sat(a: Uint32, b: Uint32, c: Int32) -> Int32 [commutative] =
+            m::dot(a, b, [true, true]).saturating_add(c);
+        UDot4x8Sat udot_4x8_uadd_sat(a: Uint32, b: Uint32, c: Uint32) -> Uint32 [commutative] =
+            (c as u32).saturating_add(m::dot(a, b, [false, false]) as u32).into();
+        SUDot4x8Sat sudot_4x8_iadd_sat(a: Uint32, b: Uint32, c: Int32) -> Int32 =
+            m::dot(a, b, [true, false]).saturating_add(c);
+
         IAnd iand(a: Bits, b: Bits) -> Bits [commutative] = a & b;
         IOr ior(a: Bits, b: Bits) -> Bits [commutative] = a | b;
         IXor ixor(a: Bits, b: Bits) -> Bits [commutative] = a ^ b;
@@ -205,8 +219,8 @@ define_ops! {
         Store store(pointer: Address, value: Any; align, access) -> Void [writes];
         /// Copies between ranges that are the same or do not overlap.
         Copy copy(to: Address, from: Address, bytes: Uint64; align, source_align, access) -> Void [writes];
-        /// Gives the old value. Only `cmpxchg` looks at `expected`.
-        Atomic atomic(pointer: Address, value: Uint, expected: Uint; atomic_op, scope, order) -> Uint [synchronizes];
+        /// Gives the old value. Only `cmpxchg` looks at `expected`. Only `fadd`, `fmin` and `fmax` take floats.
+        Atomic atomic(pointer: Address, value: Any, expected: Any; atomic_op, scope, order) -> Any [synchronizes];
         /// Waits for the work-group, and orders the memory that `modes` names.
         ControlBarrier control_barrier(; modes, scope) -> Void [synchronizes];
         SubgroupBarrier subgroup_barrier(; modes, scope) -> Void [synchronizes];
@@ -215,6 +229,41 @@ define_ops! {
         Reduce reduce(value: Any; reduction_op, group) -> Any [synchronizes];
         InclusiveScan inclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
         ExclusiveScan exclusive_scan(value: Any; reduction_op, group) -> Any [synchronizes];
+        /// Reduces each run of `cluster_size` work-items of a sub-group, or all of it if that is smaller.
+        ClusteredReduce clustered_reduce(value: Any; reduction_op, cluster_size) -> Any [synchronizes];
+        /// The value of the work-item with this local index, which is the same for the whole work-group.
+        WorkgroupBroadcast workgroup_broadcast(value: Any, item: Uint32) -> Any [synchronizes];
+        /// Whether this is the first active work-item of its sub-group.
+        Elect elect() -> Bool [synchronizes];
+        VoteAll vote_all(condition: Bool) -> Bool [synchronizes];
+        VoteAny vote_any(condition: Bool) -> Bool [synchronizes];
+        /// Whether the active work-items of the sub-group all have equal values.
+        VoteIEq vote_ieq(value: Uint) -> Bool [synchronizes];
+        VoteFEq vote_feq(value: Float) -> Bool [synchronizes];
+        /// Four words, with a bit set for each active work-item of the sub-group whose condition holds.
+        Ballot ballot<ty>(condition: Bool) -> Given [synchronizes];
+        /// The value of another work-item of the sub-group. It is undefined if that one is not there or not active.
+        Shuffle shuffle(value: Any, item: Uint32) -> Any [synchronizes];
+        ShuffleXor shuffle_xor(value: Any, mask: Uint32) -> Any [synchronizes];
+        ShuffleUp shuffle_up(value: Any, distance: Uint32) -> Any [synchronizes];
+        ShuffleDown shuffle_down(value: Any, distance: Uint32) -> Any [synchronizes];
+        /// A shuffle down by one distance for all, which wraps round in a cluster. A size of 0 means the sub-group.
+        Rotate rotate(value: Any, distance: Uint32; cluster_size) -> Any [synchronizes];
+        /// A shuffle in which all name the same work-item.
+        ReadInvocation read_invocation(value: Any, item: Uint32) -> Any [synchronizes];
+        ReadFirstInvocation read_first_invocation(value: Any) -> Any [synchronizes];
+        /// The same within each four work-items.
+        QuadBroadcast quad_broadcast(value: Any, item: Uint32) -> Any [synchronizes];
+        QuadSwapHorizontal quad_swap_horizontal(value: Any) -> Any [synchronizes];
+        QuadSwapVertical quad_swap_vertical(value: Any) -> Any [synchronizes];
+        QuadSwapDiagonal quad_swap_diagonal(value: Any) -> Any [synchronizes];
+        /// These see only the bits that a sub-group can have. Asking for another, or finding none, is undefined.
+        BallotBit ballot_bitfield_extract(ballot: Words, item: Uint32) -> Bool;
+        BallotCount ballot_bit_count_reduce(ballot: Words) -> Uint32;
+        BallotCountInclusive ballot_bit_count_inclusive(ballot: Words) -> Uint32;
+        BallotCountExclusive ballot_bit_count_exclusive(ballot: Words) -> Uint32;
+        BallotFindLsb ballot_find_lsb(ballot: Words) -> Uint32;
+        BallotFindMsb ballot_find_msb(ballot: Words) -> Uint32;
 
         /// There is a lane of `place` for each of the kind's coordinates. A colour has four.
         ImageRead image_read<ty>(image: Image, sampler: Sampler, place: Words; image_kind) -> Given [reads];
@@ -247,13 +296,13 @@ define_ops! {
         /// Local memory as an array of the type that is moved.
         LoadShared load_shared<ty>(index: Uint32; access) -> Given [reads];
         StoreShared store_shared(index: Uint32, value: Any; access) -> Void [writes];
-        SharedAtomic shared_atomic(index: Uint32, value: Uint, expected: Uint; atomic_op, scope, order)
-            -> Uint [synchronizes];
+        SharedAtomic shared_atomic(index: Uint32, value: Any, expected: Any; atomic_op, scope, order)
+            -> Any [synchronizes];
         /// Global memory through device addresses.
         LoadGlobal load_global<ty>(address: Uint64; align, access) -> Given [reads];
         StoreGlobal store_global(address: Uint64, value: Any; align, access) -> Void [writes];
-        GlobalAtomic global_atomic(address: Uint64, value: Uint, expected: Uint; atomic_op, scope, order)
-            -> Uint [synchronizes];
+        GlobalAtomic global_atomic(address: Uint64, value: Any, expected: Any; atomic_op, scope, order)
+            -> Any [synchronizes];
         /// Global memory as arrays of words.
         LoadBuffer load_buffer(index: Uint32; buffer, access) -> Uint32 [reads];
         StoreBuffer store_buffer(index: Uint32, value: Uint32; buffer, access) -> Void [writes];

@@ -1,6 +1,6 @@
 //! The type rule of every op, read off its row.
 
-use super::{Class, Index, IndexValue, Op, Reduction};
+use super::{AtomicOp, Class, Index, IndexValue, Op, Reduction};
 use crate::Type;
 use crate::image::ImageKind;
 
@@ -47,11 +47,21 @@ fn fits(op: Op, sources: &[Type], indices: [u32; 3], results: &[Type]) -> bool {
                 has_bits(from) && has_bits(to) && from.bytes() == to.bytes()
             }
             (Op::IntToPtr | Op::PtrCast, _, &[result]) => result.space().is_some(),
-            (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic, _, &[word]) => word.bits() >= 32,
+            (Op::Atomic | Op::GlobalAtomic | Op::SharedAtomic | Op::BufferAtomic, _, &[value]) => {
+                let is_word = value.is_int() && value.bits() >= 32;
+                let takes_floats = AtomicOp::decode(index(Index::atomic_op)).is_some_and(AtomicOp::is_float);
+                !value.is_vector() && if takes_floats { value.is_float() } else { is_word }
+            }
             (Op::LoadShared, _, &[element]) | (Op::StoreShared, &[_, element], _) => {
                 element.is_number() && element.lanes.is_power_of_two()
             }
-            (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan, &[value], _) => {
+            (Op::Ballot, _, &[ballot]) => ballot == Type::BALLOT,
+            (_, &[ballot, ..], _) if op.reads_ballot() => ballot == Type::BALLOT,
+            (_, _, &[value]) if op.is_shuffle() || op == Op::WorkgroupBroadcast => {
+                value.is_number() && !value.is_vector()
+            }
+            (Op::ClusteredReduce, ..) if index(Index::cluster_size) == 0 => false,
+            (Op::Reduce | Op::InclusiveScan | Op::ExclusiveScan | Op::ClusteredReduce, &[value], _) => {
                 let class = Reduction::decode(index(Index::reduction_op)).map(|reduction| reduction.op().info().result);
                 value.is_number() && !value.is_vector() && class.is_some_and(|class| class.accepts(value))
             }

@@ -206,8 +206,9 @@ impl<'a, 'f> Place<'a, 'f> {
         b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.element, 0)])));
         b.switch_to(attempt);
         let guess = b.params(attempt)[0];
-        let old = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_element()));
-        let change = self.positioned(b.ixor(old, updated(b, op, old, value, expected)));
+        let old_bits = b.u2u(b.ty(value).bits(), b.ushr(guess, self.bit_in_element()));
+        let old = b.bitcast(b.ty(value), old_bits);
+        let change = self.positioned(b.ixor(old_bits, b.to_bits(updated(b, op, old, value, expected))));
         let seen = self.atomic(b.ixor(guess, change), guess, AtomicOp::CompareExchange, scope, order);
         b.terminate(Terminator::branch(b.ieq(seen, guess), done, Edge::new(attempt, &[seen])));
         b.switch_to(done);

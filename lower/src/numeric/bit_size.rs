@@ -35,7 +35,8 @@ pub fn lower_bit_size(func: &mut Function, width_for: impl Fn(Site) -> Option<u3
         if !(inst.op.info().is_alu || reduction.is_some()) || matches!(inst.op, Op::I2I | Op::U2U | Op::F2F) {
             return None;
         }
-        let ty = b.ty(inst.args[inst.op.unsized_source()]);
+        let source = inst.op.info().sources.iter().position(|class| class.is_unsized())?;
+        let ty = b.ty(inst.args[source]);
         let width = wider(Site::Op(inst.op, ty))?;
         Some(match reduction {
             Some(reduction) => widen_scan(b, inst, reduction, ty, width),

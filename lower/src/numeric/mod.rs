@@ -4,6 +4,7 @@ pub mod bit_size;
 pub mod cancellation;
 pub mod conversions;
 pub mod division;
+pub mod dot_products;
 pub mod elementary;
 mod exact_division;
 pub mod float_ops;

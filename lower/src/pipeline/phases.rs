@@ -7,6 +7,7 @@ use crate::arguments::lower_arguments;
 use crate::barrier_loops::nest_barrier_free_cycles;
 use crate::builtin_calls::lower_builtin_calls;
 use crate::collectives::lower_workgroup_collectives;
+use crate::float_atomics::lower_float_atomics;
 use crate::images::lower_images;
 use crate::inputs::place_inputs;
 use crate::memory::copies::lower_copies;
@@ -18,6 +19,7 @@ use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
 use crate::numeric::cancellation::keep_operands_apart;
 use crate::numeric::conversions::{convert_words_by_halves, lower_conversions};
+use crate::numeric::dot_products::lower_dot_products;
 use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::lower_float_ops;
 use crate::numeric::integer_ops::lower_integer_ops;
@@ -34,10 +36,12 @@ use crate::portable::word_pairs::split_wide_integers;
 use crate::quirks::barrier_drain::drain_barriers;
 use crate::quirks::denormal_order::flush_extremes;
 use crate::quirks::double_rounding::mend_double_rounding;
+use crate::quirks::float_broadcasts::hide_broadcast_values;
 use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::quirks::zero_division::hide_zeros_in_divisions;
+use crate::subgroups::lower_subgroup_ops;
 use crate::work_items::assume_zero_offset;
 
 pub(super) const PHASES: &[Phase] = &[
@@ -101,6 +105,8 @@ const OPTIMIZE: Phase = Phase {
 const MATHS: Phase = Phase {
     name: "maths",
     passes: &[
+        // The pointers' spaces are known by now, and the arithmetic in the expansions is still to be lowered.
+        pass("float-atomics", |c| c.each(|func| lower_float_atomics(func, c.target))),
         pass("maths-repairs", |c| c.each(repair_maths)),
         // The repairs use these functions too.
         pass("elementary", |c| c.each(expand_elementary_functions)),
@@ -128,6 +134,7 @@ const INTERFACE: Phase = Phase {
         pass("offsets", |c| c.narrow_offsets()).when(|c| c.options.optimize),
         pass("narrow", |c| c.each(|func| narrow_integers(func, c.options.assumptions.small_ids)))
             .when(|c| c.options.optimize),
+        pass("subgroup-ops", |c| c.each(|func| lower_subgroup_ops(func, &c.target.capabilities))),
         pass("collectives", |c| Ok(lower_workgroup_collectives(c.module, c.kernel))),
         pass("subgroups", |c| c.lower_subgroups()),
         // It adds a local variable, and needs the work-item ops to tell what diverges.
@@ -184,6 +191,7 @@ const INTEGERS: Phase = Phase {
         // The optimiser may make narrow ops, so it runs before they are widened and not again until they are gone.
         optimizer("optimize-addresses"),
         pass("bit-size", |c| c.widen_integers()),
+        pass("dot-products", |c| c.each(lower_dot_products)).when(|c| !c.has().integer_dot_product),
         pass("integer-ops", |c| c.each(lower_integer_ops)),
         pass("narrow-types", |c| c.each(|func| erase_narrow_integers(func, &c.target.capabilities))),
         // Vectors that are only made and taken apart must go, even with the optimiser off.
@@ -207,6 +215,7 @@ const WORKAROUNDS: Phase = Phase {
         pass("zero-division", |c| c.each(hide_zeros_in_divisions)).when(|c| c.needs().folds_zero_division),
         pass("signed-compare", |c| c.each(avoid_signed_comparisons)).when(|c| c.needs().miscompares_longs),
         pass("short-products", |c| c.each(hide_short_extensions)).when(|c| c.needs().loses_short_products),
+        pass("float-broadcasts", |c| c.each(hide_broadcast_values)).when(|c| c.needs().mistypes_broadcasts),
         pass("loop-canary", |c| c.add_loop_canary()).when(|c| c.needs().caps_loops),
     ],
     establishes: &[],

@@ -4,6 +4,7 @@
 pub mod barrier_drain;
 pub mod denormal_order;
 pub mod double_rounding;
+pub mod float_broadcasts;
 pub mod float_zero;
 pub mod loop_canary;
 pub mod padding_lanes;

@@ -34,11 +34,11 @@ fn applying(op: Op, ty: Type) -> Module {
 }
 
 fn ops_on(ty: Type) -> impl Iterator<Item = Op> {
+    let is_unsized = |op: &Op| op.info().sources[op.unsized_source()].is_unsized();
     let is_resize = |op: &Op| matches!(op, Op::I2I | Op::U2U | Op::F2F);
-    Op::ALL
-        .iter()
-        .copied()
-        .filter(move |op| op.info().is_alu && op.info().sources[op.unsized_source()].accepts(ty) && !is_resize(op))
+    Op::ALL.iter().copied().filter(move |op| {
+        op.info().is_alu && is_unsized(op) && op.info().sources[op.unsized_source()].accepts(ty) && !is_resize(op)
+    })
 }
 
 #[track_caller]

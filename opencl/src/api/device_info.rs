@@ -13,6 +13,12 @@ pub const QUEUE_FLAGS: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_P
 /// OpenCL ties this extension to a promise of forward progress, which Vulkan does not make. OpenCL C 3.0 has the same
 /// functions as a feature.
 pub const WITHHELD_EXTENSION: &str = "cl_khr_subgroups";
+/// The queries of `cl_ext_float_atomics`, and the flags for all its operations in each memory.
+const SINGLE_ATOMIC_CAPABILITIES: u32 = 0x4231;
+const DOUBLE_ATOMIC_CAPABILITIES: u32 = 0x4232;
+const HALF_ATOMIC_CAPABILITIES: u32 = 0x4233;
+const GLOBAL_FLOAT_ATOMICS: u64 = 0b111;
+const LOCAL_FLOAT_ATOMICS: u64 = 0b111 << 16;
 const SPIRV_EXTENSIONS: [&str; 3] =
     ["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
 const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
@@ -111,6 +117,17 @@ fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
     let has_doubles = device.target().capabilities().fp64;
     Some(match name {
         CL_DEVICE_HALF_FP_CONFIG => Info::ulong(FLOAT_BASICS),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::ulong(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+        ),
+        HALF_ATOMIC_CAPABILITIES | SINGLE_ATOMIC_CAPABILITIES => {
+            Info::ulong(GLOBAL_FLOAT_ATOMICS | LOCAL_FLOAT_ATOMICS)
+        }
+        DOUBLE_ATOMIC_CAPABILITIES => Info::ulong(match device.target().capabilities() {
+            has if !(has.fp64 && has.int64_atomics) => 0,
+            has if !has.local_int64_atomics => GLOBAL_FLOAT_ATOMICS,
+            _ => GLOBAL_FLOAT_ATOMICS | LOCAL_FLOAT_ATOMICS,
+        }),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
             Info::uint(has_doubles.into())
         }

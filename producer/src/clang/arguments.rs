@@ -10,6 +10,7 @@ use std::process::Command;
 
 use vulclan_ir::target::Capabilities;
 
+use super::features::extension_macros;
 use super::files::Files;
 use super::{Clang, ClangOptions, extensions, language_features};
 
@@ -84,7 +85,9 @@ impl Clang {
         ));
         // Older clangs have no switch for some of the features.
         let version = options.words().iter().rev().find_map(|word| word.strip_prefix("-cl-std="));
-        if version.is_some_and(|version| !version.contains("1.")) {
+        let has_version_2 = version.is_some_and(|version| !version.contains("1."));
+        words.extend(extension_macros(capabilities, has_version_2).iter().map(|name| format!("-D{name}=1")));
+        if has_version_2 {
             words.extend(language_features(capabilities).iter().map(|feature| format!("-D{feature}=1")));
         }
         words.extend(options.words().iter().filter(|word| is_for_clang(word)).cloned());

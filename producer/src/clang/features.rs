@@ -2,6 +2,40 @@
 
 use vulclan_ir::target::Capabilities;
 
+const DOT_PRODUCT: &str = "cl_khr_integer_dot_product";
+/// The extensions that build on the atomics and the sub-groups of OpenCL C 2.0.
+const FROM_VERSION_2: [&str; 9] = [
+    "cl_ext_float_atomics",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+];
+
+/// clang has no switch for some extensions, and declares their functions where these macros are defined.
+pub fn extension_macros(capabilities: &Capabilities, has_version_2: bool) -> Vec<String> {
+    let mut names = vec![DOT_PRODUCT.to_owned()];
+    names.extend(["4x8bit", "4x8bit_packed"].map(|input| format!("__opencl_c_integer_dot_product_input_{input}")));
+    if !has_version_2 {
+        return names;
+    }
+    names.extend(FROM_VERSION_2.map(String::from));
+    let has_global_doubles = capabilities.fp64 && capabilities.int64_atomics;
+    for (space, has_doubles) in
+        [("global", has_global_doubles), ("local", has_global_doubles && capabilities.local_int64_atomics)]
+    {
+        names.push(format!("__opencl_c_ext_fp16_{space}_atomic_load_store"));
+        for bits in [16, 32].into_iter().chain(has_doubles.then_some(64)) {
+            names.extend(["add", "min_max"].map(|op| format!("__opencl_c_ext_fp{bits}_{space}_atomic_{op}")));
+        }
+    }
+    names
+}
+
 /// The optional parts of OpenCL C 3.0 that kernels may use on a device with these features.
 pub fn language_features(capabilities: &Capabilities) -> Vec<&'static str> {
     let mut names = vec![
@@ -31,6 +65,8 @@ pub fn extensions(capabilities: &Capabilities) -> Vec<&'static str> {
         "cl_khr_local_int32_extended_atomics",
         "cl_khr_subgroups",
     ];
+    names.push(DOT_PRODUCT);
+    names.extend(FROM_VERSION_2);
     names.extend(capabilities.images.then_some("cl_khr_3d_image_writes"));
     names.extend(capabilities.fp64.then_some("cl_khr_fp64"));
     if capabilities.int64_atomics {

@@ -171,26 +171,41 @@ impl Body<'_, '_> {
         Ok((self.bits_as(old, expected.ty)?, is_expected(old)))
     }
 
+    /// The instruction for an update of a float, if there is one. What it needs is then declared.
+    fn float_instruction(&self, update: Update, ty: TypeId) -> Option<Op> {
+        let (adds, compares) = match ty {
+            TypeId::HALF => (Capability::AtomicFloat16AddEXT, Capability::AtomicFloat16MinMaxEXT),
+            TypeId::FLOAT => (Capability::AtomicFloat32AddEXT, Capability::AtomicFloat32MinMaxEXT),
+            TypeId::DOUBLE => (Capability::AtomicFloat64AddEXT, Capability::AtomicFloat64MinMaxEXT),
+            _ => return None,
+        };
+        let (op, capability, extension) = match update {
+            Update::FAdd | Update::FSub => (Op::AtomicFAddEXT, adds, "SPV_EXT_shader_atomic_float_add"),
+            Update::FMin => (Op::AtomicFMinEXT, compares, "SPV_EXT_shader_atomic_float_min_max"),
+            Update::FMax => (Op::AtomicFMaxEXT, compares, "SPV_EXT_shader_atomic_float_min_max"),
+            _ => return None,
+        };
+        self.w.binary.require(capability);
+        self.w.binary.require_extension(extension);
+        if capability == Capability::AtomicFloat16AddEXT {
+            self.w.binary.require_extension("SPV_EXT_shader_atomic_float16_add");
+        }
+        Some(op)
+    }
+
     /// Gives the old value.
     pub fn update(&self, update: Update, address: Val, value: Val, atomicity: Atomicity) -> Result<Val> {
+        if let Some(op) = self.float_instruction(update, value.ty) {
+            let operand = if update == Update::FSub { self.op(Op::FNegate, value.ty, &[value]) } else { value };
+            let [pointer, scope, semantics] =
+                self.atomic_operands(self.pointing_to(address, self.w.type_id(value.ty))?, atomicity);
+            return Ok(self.raw(op, value.ty, &[pointer, scope, semantics, operand.id]));
+        }
         let cell = self.cell(address, value.ty)?;
         if let Some(op) = instruction(update).filter(|_| cell.shift.is_none()) {
             let [pointer, scope, semantics] = self.atomic_operands(cell.pointer, atomicity);
             let old = self.raw(op, cell.word, &[pointer, scope, semantics, self.to_bits(value)?.id]);
             return self.bits_as(old, value.ty);
-        }
-        if matches!(update, Update::FAdd | Update::FSub) && matches!(value.ty, TypeId::FLOAT | TypeId::DOUBLE) {
-            let is_single = value.ty == TypeId::FLOAT;
-            self.w.binary.require(if is_single {
-                Capability::AtomicFloat32AddEXT
-            } else {
-                Capability::AtomicFloat64AddEXT
-            });
-            self.w.binary.require_extension("SPV_EXT_shader_atomic_float_add");
-            let addend = if update == Update::FSub { self.op(Op::FNegate, value.ty, &[value]) } else { value };
-            let [pointer, scope, semantics] =
-                self.atomic_operands(self.pointing_to(address, self.w.type_id(value.ty))?, atomicity);
-            return Ok(self.raw(Op::AtomicFAddEXT, value.ty, &[pointer, scope, semantics, addend.id]));
         }
         self.modify(&cell, value.ty, atomicity, |old| Ok(self.updated(update, old, value)))
     }

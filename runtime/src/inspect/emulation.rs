@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 use vulclan_ir::{Function, Instruction, Module, Op, Target, Type};
+use vulclan_lower::float_atomics::is_expanded;
+use vulclan_lower::subgroups::is_missing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Emulation {
@@ -37,6 +39,21 @@ pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
         !has.subgroups && uses_op(&[Op::SubgroupInvocation, Op::SubgroupId, Op::SubgroupSize, Op::SubgroupBarrier]),
         "sub-groups",
         "the target has none, so each work-item is one",
+    );
+    note(
+        func.instructions().any(|inst| is_expanded(func, inst, target)),
+        "float atomics",
+        "the target has none of this kind, so they are loops around a compare-and-swap",
+    );
+    note(
+        !has.integer_dot_product && func.instructions().any(|inst| inst.op.name().contains("dot_4x8")),
+        "dot products of bytes",
+        "the target has none, so they are four products",
+    );
+    note(
+        has.subgroups && func.instructions().any(|inst| is_missing(inst.op, has)),
+        "shuffles, votes or ballots",
+        "the target lacks this kind, so they are made of other sub-group operations",
     );
     note(uses_op(&[Op::ImageRead]), "samplers", "Vulkan's own are less exact than OpenCL asks");
     found

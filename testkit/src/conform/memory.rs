@@ -1,10 +1,14 @@
 //! Loads and stores of each type in each memory, loads that must not run, and atomics.
 
+use std::iter::repeat;
+
+use vulclan_ir::float::Format;
 use vulclan_ir::ops::{AtomicOp, IndexValue, Order, Scope, modes};
 use vulclan_ir::{Builder, MemType, Space, Type, Value, Values};
 
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};
+use crate::operands::FLOATS;
 use crate::trial::{Given, Trial};
 
 const GROUPS: u64 = 3;
@@ -31,12 +35,13 @@ pub fn tests() -> Vec<Test> {
             .push(Test::new(Vulkan, format!("memory/guarded-load/{name}"), move |setting| guarded_load(form, setting)));
     }
     for (name, op) in AtomicOp::named_values() {
-        for (space, ty) in
-            [Space::Global, Space::Local].into_iter().flat_map(|space| [(space, Type::I32), (space, Type::I64)])
-        {
-            tests.push(Test::new(Vulkan, format!("atomics/{}/{name}/{ty}", space.name()), move |setting| {
-                atomic(op, space, ty, setting)
-            }));
+        let types = if op.is_float() { &FLOATS[..] } else { &[Type::I32, Type::I64] };
+        for (space, &ty) in [Space::Global, Space::Local].into_iter().flat_map(|space| repeat(space).zip(types)) {
+            let make = if op.is_float() { float_atomic } else { atomic };
+            // Few devices have all the float atomics, and vulclan makes the rest.
+            let requirement = if op.is_float() { OpenCl } else { Vulkan };
+            let name = format!("atomics/{}/{name}/{ty}", space.name());
+            tests.push(Test::new(requirement, name, move |setting| make(op, space, ty, setting)));
         }
     }
     tests
@@ -134,6 +139,52 @@ fn atomic(op: AtomicOp, space: Space, ty: Type, setting: &mut Setting) -> Trial 
             for offset in [0, 16] {
                 b.store(b.offset(in_buffer, offset), b.load(ty, b.offset(own, offset), 8, 0), 8, 0);
             }
+        }
+    })
+}
+
+/// Each work-item updates a float of its own, right beside those of others, and then one that its group shares.
+fn float_atomic(op: AtomicOp, space: Space, ty: Type, setting: &mut Setting) -> Trial {
+    const NUMBERS: [f64; 8] = [0.0, -0.0, 0.3, -1.7, 1000.1, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let size = ty.bytes();
+    let align = size as u32;
+    let floats = |number: &mut dyn FnMut(usize) -> f64| {
+        let bytes = |index| Format(ty.bits()).encode(number(index)).to_le_bytes().into_iter().take(size as usize);
+        Given::Buffer((0..ITEMS as usize).flat_map(bytes).collect())
+    };
+    let arguments = vec![
+        floats(&mut |index| NUMBERS[index % 8]),
+        floats(&mut |index| NUMBERS[index / 8 % 8]),
+        // The sum of these is exact in any order.
+        floats(&mut |_| setting.rng.i32(-20..20).into()),
+        floats(&mut |_| 3.0),
+        Given::Local((GROUP * size) as usize),
+        Given::Local((GROUP * size) as usize),
+    ];
+    Trial::generate([GROUPS, GROUP], arguments, |b, params| {
+        let id = b.load_global_invocation_id(0);
+        let local_id = b.load_local_invocation_id(0);
+        let in_buffers = [0, 3].map(|param| at(b, params[param], id, size));
+        let in_local_memory = [4, 5].map(|param| at(b, params[param], local_id, size));
+        let copy = |to: [Value; 2], from: [Value; 2]| {
+            barrier(b);
+            to.into_iter().zip(from).for_each(|(to, from)| b.store(to, b.load(ty, from, align, 0), align, 0));
+            barrier(b);
+        };
+        let (own, shared) = match space {
+            Space::Local => (in_local_memory[0], params[5]),
+            _ => (in_buffers[0], at(b, params[3], b.load_workgroup_id(0), size)),
+        };
+        let apply =
+            |place, operand| b.atomic(place, b.load(ty, operand, align, 0), 0, op, Scope::Device, Order::Relaxed);
+        if space == Space::Local {
+            copy(in_local_memory, in_buffers);
+        }
+        let operand = at(b, params[1], id, size);
+        b.store(operand, apply(own, operand), align, 0);
+        apply(shared, at(b, params[2], id, size));
+        if space == Space::Local {
+            copy(in_buffers, in_local_memory);
         }
     })
 }

@@ -6,6 +6,7 @@ mod groups;
 mod images;
 mod memory;
 mod ops;
+mod subgroups;
 
 use fastrand::Rng;
 use vulclan_ir::{Builder, Value};
@@ -17,7 +18,14 @@ use crate::trial::{Given, Trial};
 
 /// Every test, with those of Vulkan's requirements first.
 pub fn tests(is_thorough: bool) -> Vec<Test> {
-    let families = [ops::tests(), memory::tests(), groups::tests(), images::tests(), control_flow::tests(is_thorough)];
+    let families = [
+        ops::tests(),
+        memory::tests(),
+        groups::tests(),
+        subgroups::tests(),
+        images::tests(),
+        control_flow::tests(is_thorough),
+    ];
     let mut tests: Vec<Test> = families.into_iter().flatten().collect();
     tests.sort_by_key(|test| test.entry.requirement != Some(Requirement::Vulkan));
     tests
