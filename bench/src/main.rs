@@ -67,6 +67,9 @@ struct Options {
     /// Writes the machine code behind the estimates, and RADV's own IRs
     #[arg(long, value_name = "FOLDER")]
     asm: Option<PathBuf>,
+    /// Writes the estimates as the table that the tests keep
+    #[arg(long, value_name = "FILE")]
+    table: Option<PathBuf>,
     /// Measures nothing, and makes a folder that runs on a machine with no compilers
     #[arg(long, value_name = "FOLDER")]
     bundle: Option<PathBuf>,
@@ -128,6 +131,7 @@ fn run(options: Options) -> Result<()> {
         platforms: if named.is_empty() { Platform::installed() } else { named },
         has_clang: vulclan_runtime::Tools::find().clang.is_ok(),
         listings: options.asm,
+        table: options.table,
         work: work.path().into(),
     };
     for &chosen in if options.measures.is_empty() { Measure::value_variants() } else { &options.measures } {
@@ -158,8 +162,7 @@ fn main() -> Result<()> {
         print!("{text}");
         std::process::exit(i32::from(!is_good))
     } else if let [architecture, folder] = &options.compile_cuda[..] {
-        let compiler = engines::cuda::compile_all(architecture, folder.as_ref())?;
-        println!("{compiler} compiled {} kernels for {architecture}", WORKLOADS.len());
+        println!("{}", engines::cuda::compile_all(architecture, folder.as_ref())?);
         Ok(())
     } else {
         run(options)

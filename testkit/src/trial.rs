@@ -127,7 +127,7 @@ impl Trial {
         Ok(Trial { program: Program::from_ir(module, &options)?, ..self.clone() })
     }
 
-    fn create_arguments(&self, device: &Device) -> vulclan_runtime::Result<(Vec<Arg>, Vec<Option<Memory>>)> {
+    pub fn create_arguments(&self, device: &Device) -> vulclan_runtime::Result<(Vec<Arg>, Vec<Option<Memory>>)> {
         let mut args = Vec::new();
         let mut memory = Vec::new();
         for given in &self.arguments {

@@ -10,6 +10,7 @@ mod conformance;
 mod emitted;
 mod harness;
 mod images;
+mod inspect;
 mod instructions;
 mod library;
 mod limits;

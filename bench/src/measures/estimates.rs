@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
+use vulclan_runtime::Tools;
 
 use super::Bench;
 use crate::engines::Kind;
@@ -30,22 +32,44 @@ fn estimate_all(bench: &Bench, chip: &str) -> Result<OfChip> {
 }
 
 pub fn against_glsl(bench: &mut Bench) -> Result<()> {
-    if let Err(error) = vulclan_runner::null_device_environment(CHIPS[0]) {
-        bench.report.leave_out(format!("the estimates, since {error}"));
-        return Ok(());
-    }
     let of_chips = std::thread::scope(|scope| {
         let bench = &*bench;
         let threads = CHIPS.map(|chip| scope.spawn(move || estimate_all(bench, chip)));
         threads.map(|thread| thread.join().expect("asking a worker does not panic"))
     });
+    let mut driver = String::new();
+    let mut tables = String::new();
     for (chip, of_chip) in CHIPS.into_iter().zip(of_chips) {
-        report(bench, chip, of_chip?)?;
+        match of_chip {
+            Ok(of_chip) => {
+                driver.clone_from(&of_chip.driver);
+                tables += &format!("\n{}", report(bench, chip, of_chip)?);
+            }
+            Err(error) if bench.table.is_none() => bench.report.leave_out(format!("the estimates: {error:#}")),
+            Err(error) => return Err(error),
+        }
+    }
+    if let Some(path) = &bench.table {
+        let text = format!("Made with {driver}, {}\n{tables}", compilers()?);
+        std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }
 
-fn report(bench: &mut Bench, chip: &str, OfChip { driver, kernels }: OfChip) -> Result<()> {
+/// The versions that the figures depend on, besides the driver's. What clang parses stays the same within a major one.
+fn compilers() -> Result<String> {
+    let answer = |program: &Path, flag: &str| -> Result<String> {
+        let output = Command::new(program).arg(flag).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
+    };
+    let clang = answer(&Tools::find().clang?, "-dumpversion")?;
+    let glslang = answer("glslangValidator".as_ref(), "--version")?;
+    let major = clang.split('.').next().unwrap_or_default();
+    Ok(format!("clang {major} and glslang {}", glslang.rsplit(':').next().unwrap_or_default().trim()))
+}
+
+/// Gives the chip's table.
+fn report(bench: &mut Bench, chip: &str, OfChip { driver, kernels }: OfChip) -> Result<String> {
     let mut measured = Vec::new();
     let mut missing = Vec::new();
     for (name, estimates) in kernels {
@@ -62,19 +86,19 @@ fn report(bench: &mut Bench, chip: &str, OfChip { driver, kernels }: OfChip) -> 
         measured.iter().try_for_each(|(name, pair)| write_listings(&folder.join(chip), name, pair))?;
     }
     if measured.is_empty() {
-        return Ok(());
+        return Ok(String::new());
     }
     let rows = measured.iter().map(|(name, [ours, glsl])| Row::new(name, ours.cycles as f64, glsl.cycles as f64));
     let title = format!("Estimated cycles against GLSL on {chip}, by {driver}");
     let comparison = Comparison::new(title, "cycles", rows.collect(), &GOALS).lacking(missing);
-    println!("{}", table(&comparison, &measured)?);
+    let table = table(&comparison, &measured)?;
+    println!("{table}");
     bench.report.comparisons.push(comparison);
-    Ok(())
+    Ok(table)
 }
 
-/// Each pair of columns has our figure and then the GLSL's.
 fn table(comparison: &Comparison, measured: &[(&str, [Estimate; 2])]) -> Result<String, std::fmt::Error> {
-    let mut text = format!("{}\n", comparison.title);
+    let mut text = format!("{}. Each pair is vulclan's figure and the GLSL's\n", comparison.title);
     writeln!(
         text,
         "  {:<16}{:>7}{:>14}{:>14}{:>10}{:>10}{:>10}{:>14}",

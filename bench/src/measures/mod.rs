@@ -33,6 +33,8 @@ pub struct Bench {
     pub has_clang: bool,
     /// Where the estimates' machine code is written.
     pub listings: Option<PathBuf>,
+    /// Where the estimates themselves are written.
+    pub table: Option<PathBuf>,
     /// Holds the caches and other files of this run.
     pub work: PathBuf,
 }

@@ -11,15 +11,17 @@ pub struct Emulation {
     pub why: &'static str,
 }
 
-/// `module` has the kernel with its calls inlined, and nothing lowered.
+/// `module` is as the front end makes it.
 pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
-    let Some(kernel) = &module.kernel else { return Vec::new() };
-    let func = &module.functions[kernel.function];
     let has = &target.capabilities;
-    let uses_type = |lane: Type| func.uses().any(|value| func.ty(value).lane() == lane);
-    let uses_op = |ops: &[Op]| func.instructions().any(|inst| ops.contains(&inst.op));
+    let functions = || module.functions.values().filter(|func| !func.is_declaration());
+    let uses_type = |lane: Type| functions().any(|func| func.uses().any(|value| func.ty(value).lane() == lane));
+    let uses = |test: &dyn Fn(&Function, &Instruction) -> bool| {
+        functions().any(|func| func.instructions().any(|inst| test(func, inst)))
+    };
+    let uses_op = |ops: &[Op]| uses(&|_, inst| ops.contains(&inst.op));
     let uses_op_on =
-        |ops: &[Op], lane: Type| func.instructions().any(|inst| ops.contains(&inst.op) && gives(func, inst, lane));
+        |ops: &[Op], lane: Type| uses(&|func, inst| ops.contains(&inst.op) && func.ty(inst.result()).lane() == lane);
     let lacks_fma = |lane: Type| !has.fused_fma.of(lane.bits()) && uses_op_on(&[Op::FFma], lane);
 
     let mut found = Vec::new();
@@ -41,24 +43,20 @@ pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
         "the target has none, so each work-item is one",
     );
     note(
-        func.instructions().any(|inst| is_expanded(func, inst, target)),
+        uses(&|func, inst| is_expanded(func, inst, target)),
         "float atomics",
         "the target has none of this kind, so they are loops around a compare-and-swap",
     );
     note(
-        !has.integer_dot_product && func.instructions().any(|inst| inst.op.name().contains("dot_4x8")),
+        !has.integer_dot_product && uses(&|_, inst| inst.op.name().contains("dot_4x8")),
         "dot products of bytes",
         "the target has none, so they are four products",
     );
     note(
-        has.subgroups && func.instructions().any(|inst| is_missing(inst.op, has)),
+        has.subgroups && uses(&|_, inst| is_missing(inst.op, has)),
         "shuffles, votes or ballots",
         "the target lacks this kind, so they are made of other sub-group operations",
     );
     note(uses_op(&[Op::ImageRead]), "samplers", "Vulkan's own are less exact than OpenCL asks");
     found
-}
-
-fn gives(func: &Function, inst: &Instruction, lane: Type) -> bool {
-    func.ty(inst.result()).lane() == lane
 }

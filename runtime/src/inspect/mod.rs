@@ -40,7 +40,7 @@ impl Device {
         if !Device::list().unwrap_or_default().iter().any(|device| is_listed(&device.name)) {
             let problem = format!(
                 "the RADV that was found has no null device for {chip}, so it cannot compile without that GPU; Mesa 22.3 \
-                 to 25.2 have one, and VK_DRIVER_FILES can name such a RADV"
+                 has one, and VK_DRIVER_FILES can name such a RADV"
             );
             return Err(Error::new(ErrorKind::Device, problem));
         }
@@ -57,7 +57,7 @@ impl Kernel {
             return Err(Error::new(ErrorKind::Device, "only a Vulkan device has compiled code to inspect"));
         };
         let properties = self.device.properties();
-        let source = self.program.standalone(self.name(), &self.device.target)?;
+        let source = self.program.module(self.name())?;
         Ok(Inspection {
             kernel: self.name().into(),
             device: properties.name.clone(),

@@ -18,7 +18,7 @@ use cudarc::nvrtc::Ptx;
 use super::{Engine, Loaded};
 use crate::devices::Identity;
 use crate::kit::Kit;
-use crate::workloads::{Task, WORKLOADS};
+use crate::workloads::{Task, WORKLOADS, Workload};
 use compiler::Compiler;
 
 /// An idle GPU would stamp the first event at once, and the time that the host then takes to launch would count as the
@@ -63,15 +63,18 @@ pub fn devices() -> Result<Vec<Identity>> {
     (0..CudaContext::device_count()?).map(identify).collect()
 }
 
-/// Writes each kernel's machine code for an architecture, which needs no GPU. Gives the compiler's name.
+/// Writes each kernel's machine code for an architecture, which needs no GPU. Says what it did.
 pub fn compile_all(architecture: &str, folder: &Path) -> Result<String> {
     let (compiler, _) = Compiler::first_that(|compiler| compiler.compile(KEEP_BUSY, architecture))?;
     std::fs::create_dir_all(folder)?;
-    for workload in &WORKLOADS {
+    let (covered, others): (Vec<_>, Vec<_>) =
+        WORKLOADS.iter().partition(|workload| workload.lacking(&source::EXTENSIONS).is_none());
+    for workload in &covered {
         let code = compiler.compile(&source::from_opencl(workload.source), architecture).context(workload.name)?;
         std::fs::write(folder.join(workload.name).with_extension("cubin"), code)?;
     }
-    Ok(compiler.to_string())
+    let others: Vec<_> = others.iter().map(|workload| workload.name).collect();
+    Ok(format!("{compiler} compiled {} kernels for {architecture}: all but {}", covered.len(), others.join(", ")))
 }
 
 fn function(context: &Arc<CudaContext>, code: Vec<u8>, name: &str) -> Result<CudaFunction> {
@@ -94,6 +97,10 @@ impl Cuda {
 impl Engine for Cuda {
     fn driver(&self) -> String {
         format!("{} for {}", self.compiler, self.architecture)
+    }
+
+    fn lacking(&self, workload: &Workload) -> Option<String> {
+        workload.lacking(&source::EXTENSIONS)
     }
 
     fn load(&self, task: &Task, _: &Kit) -> Result<Box<dyn Loaded + '_>> {

@@ -2,11 +2,24 @@
 
 const PRELUDE: &str = include_str!("../../../kernels/prelude.cuh");
 
+/// The OpenCL extensions that the prelude stands in for. Arithmetic on halves needs a header that NVRTC does not have.
+pub const EXTENSIONS: [&str; 6] = [
+    "cl_ext_float_atomics",
+    "cl_khr_fp64",
+    "cl_khr_integer_dot_product",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_khr_subgroups",
+];
+
 /// What the prelude cannot do. A macro named `global` would break CUDA's own `__global__`, and C++ reads a vector
 /// literal as a cast of a comma expression.
-const REWRITES: [(&str, &str); 7] = [
+const REWRITES: [(&str, &str); 10] = [
     ("kernel void ", "extern \"C\" __global__ void "),
     ("\nfloat ", "\nstatic __device__ float "),
+    ("\nfloat2 ", "\nstatic __device__ float2 "),
+    ("\nulong ", "\nstatic __device__ ulong "),
+    ("\nvoid ", "\nstatic __device__ void "),
     ("global ", ""),
     ("local ", "__shared__ "),
     ("(float2)(", "float2("),
@@ -19,7 +32,7 @@ fn rewritten(opencl: &str) -> String {
 }
 
 pub fn from_opencl(opencl: &str) -> String {
-    PRELUDE.to_owned() + &rewritten(opencl)
+    PRELUDE.to_owned() + &rewritten(&format!("\n{opencl}"))
 }
 
 #[cfg(test)]
