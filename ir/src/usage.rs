@@ -16,6 +16,8 @@ pub struct Usage {
     pub is_steered_by_memory: bool,
     /// The code is right only for launches that these hold for.
     pub assumed: Assumptions,
+    /// Nothing that the kernel does depends on which work-items share a group.
+    pub ignores_groups: bool,
 }
 
 /// The global memory that some accesses may touch.
@@ -42,6 +44,11 @@ impl Access {
 impl KernelInterface {
     pub fn assumed(&self) -> Assumptions {
         self.usage.as_ref().map_or(Assumptions::NONE, |usage| usage.assumed)
+    }
+
+    /// Whether a launch may group its work-items in any way, partial groups included, whatever the language allows.
+    pub fn ignores_groups(&self) -> bool {
+        self.required_work_group_size.is_none() && self.usage.as_ref().is_some_and(|usage| usage.ignores_groups)
     }
 
     /// What the kernel may do to memory that no argument points into.

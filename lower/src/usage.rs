@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use vulclan_ir::analysis::{Cfg, split_pointer};
-use vulclan_ir::interface::{ArgumentKind, BufferSource, KernelInterface};
+use vulclan_ir::interface::{ArgumentKind, BufferSource, Input, KernelInterface};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::usage::{Reach, Usage};
 use vulclan_ir::{Assumptions, Def, Flow, Function, Instruction, Op, SecondaryMap, Space, Value};
@@ -30,6 +30,8 @@ pub fn find_usage(func: &Function, interface: &KernelInterface) -> Usage {
         steering,
         is_steered_by_memory: loads && search.cfg.has_cycle(),
         assumed: Assumptions::NONE,
+        ignores_groups: func.instructions().all(ignores_groups)
+            && func.uses().all(|value| func.ty(value).space() != Some(Space::Local)),
     }
 }
 
@@ -121,6 +123,17 @@ impl Search<'_> {
 
 fn is_pure(inst: &Instruction) -> bool {
     inst.op.info().effect == Effect::None
+}
+
+/// An op that is not listed here is taken to see the work-group.
+fn ignores_groups(inst: &Instruction) -> bool {
+    use Op::*;
+    inst.op.info().is_alu
+        || matches!(inst.op, Vec | Extract | Bitcast | PtrAdd | PtrToInt | IntToPtr | PtrCast)
+        || matches!(inst.op, Load | Store | Atomic | TexelFetch | TexelStore | ImageQuery | LoadArgument)
+        || matches!(inst.op, GlobalId | GlobalSize | GlobalOffset | WorkDim)
+        || inst.op == LoadInput
+            && inst.input().is_some_and(|input| matches!(input, Input::BufferSize(_)) || input.is_address())
 }
 
 /// A kernel may call any op by name. One that is not listed here is taken to reach everything.

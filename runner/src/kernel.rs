@@ -4,12 +4,17 @@ use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
+use smallvec::SmallVec;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
 use crate::pacing::{History, KEPT_SIGNATURES};
+use crate::parts::Part;
 use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
 use crate::{Buffer, Device, Executable, Result, lock};
+
+/// A kernel that has this many pipelines gets no more for partial work-groups, if it can do without.
+const MAX_EXACT_SHAPES: usize = 4;
 
 pub struct Kernel {
     interface: KernelInterface,
@@ -53,24 +58,41 @@ impl Kernel {
 
     /// Starts to compile what a launch will need, on other threads.
     pub fn prepare(&self, device: &Device, range: NdRange, bindings: &[Binding]) {
-        for (first_group, _) in range.regions() {
-            self.pipeline(range, bindings, first_group).start(&device.compilers);
+        for part in self.parts(range, bindings) {
+            self.pipeline(part.range, bindings, part.origin).start(&device.compilers);
         }
     }
 
     /// Compiles what a launch will need, and gives what the driver says of it. That may be nothing.
     pub fn executables(&self, range: NdRange, bindings: &[Binding]) -> Result<Vec<Executable>> {
         let mut executables = Vec::new();
-        for (first_group, _) in range.regions() {
-            executables.extend(self.pipeline(range, bindings, first_group).executables(range.shape_of(first_group))?);
+        for part in self.parts(range, bindings) {
+            executables.extend(self.pipeline(part.range, bindings, part.origin).executables(part.shape())?);
         }
         Ok(executables)
     }
 
+    /// A program that varies its global size would otherwise have a pipeline compiled for each remainder.
+    pub(crate) fn parts(&self, range: NdRange, bindings: &[Binding]) -> SmallVec<[Part; 1]> {
+        let is_reshaped = |part: &Part| {
+            self.interface.ignores_groups() && part.shape() != range.local && {
+                let pipelines = lock(&self.pipelines);
+                pipelines.len() >= MAX_EXACT_SHAPES
+                    && !pipelines.contains_key(&self.constants(range, bindings, part.origin))
+            }
+        };
+        let shaped = |part: Part| if is_reshaped(&part) { part.in_standard_shapes() } else { [part].into() };
+        Part::all_of(&range).flat_map(shaped).collect()
+    }
+
+    fn constants(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> SpecConstants {
+        let launch = Launch { interface: &self.interface, range, bindings };
+        launch.spec_constants(&Dispatch { first_group, ..Dispatch::default() })
+    }
+
     /// The one for the groups that have the shape of `first_group`. It may not be compiled yet.
     pub(crate) fn pipeline(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> Arc<Pipeline> {
-        let launch = Launch { interface: &self.interface, range, bindings };
-        let constants = launch.spec_constants(&Dispatch { first_group, ..Dispatch::default() });
+        let constants = self.constants(range, bindings, first_group);
         lock(&self.pipelines).entry(constants).or_insert_with(|| Pipeline::new(&self.shader, constants)).clone()
     }
 

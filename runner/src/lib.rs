@@ -25,6 +25,7 @@ mod logical;
 mod memory;
 mod null_device;
 mod pacing;
+mod parts;
 mod pipeline;
 mod queues;
 mod quirks;

@@ -20,9 +20,13 @@ pub fn test_section(launch: Launch, memory: &[Snapshot], tolerated_ulp: Option<u
         format!("kernel_name: {}", interface.name),
         format!("dimensions: {}", range.dimensions),
         format!("global_size: {}", sizes(range.global)),
-        format!("local_size: {}", sizes(range.local.map(u64::from))),
-        format!("global_offset: {}", sizes(range.offset)),
     ];
+    // Partial groups that vulclan chose for a kernel which cannot tell would be refused if the case asked for them.
+    let is_uniform = (0..3).all(|dim| range.global[dim].is_multiple_of(range.local[dim].into()));
+    if is_uniform || interface.allows_partial_groups {
+        lines.push(format!("local_size: {}", sizes(range.local.map(u64::from))));
+    }
+    lines.push(format!("global_offset: {}", sizes(range.offset)));
     for (index, (argument, binding)) in interface.arguments.iter().zip(launch.bindings).enumerate() {
         let (input, output) = describe(memory, tolerated_ulp, argument, binding);
         lines.push(format!("arg_in: {index} {input}"));

@@ -67,7 +67,7 @@ impl Kernel {
 
     fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
         let (interface, limits) = (self.interface(), self.device.properties().limits);
-        let range = size.resolve(interface, self.device.max_work_group_size())?;
+        let range = size.resolve(interface, &self.device)?;
         if self.device.target.0.is_portable()
             && (0..3).any(|dim| range.offset[dim] + range.global[dim] > u32::MAX.into())
         {
@@ -92,6 +92,10 @@ impl Kernel {
         let compile =
             |assumptions| self.device.engine.compile(&self.program, self.name(), &self.device.target, assumptions);
         job.kernel = self.variants.choose(&job, compile)?;
+        // Code that sees the work-group may have been dead only under the usual assumptions.
+        if interface.ignores_groups() && !job.kernel.interface().ignores_groups() {
+            job.range = size.resolve(job.kernel.interface(), &self.device)?;
+        }
         let needed = job.described().local_layout().1;
         if needed > limits.local_memory_bytes.into() {
             let limit = limits.local_memory_bytes;

@@ -3,12 +3,14 @@
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::NdRange;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Result};
 
 /// Enough to fill the lanes of any device, and small enough for kernels that need many registers.
 const PREFERRED_GROUP_SIZE: u64 = 128;
 /// The longest row of a work-group with several dimensions.
 const PREFERRED_ROW: u64 = 32;
+/// Rows of a multiple of this many work-items run much faster, even where they are less than a sub-group.
+const ROW_UNIT: u64 = 8;
 
 /// How many work-items run, in one to three dimensions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,10 +70,11 @@ impl WorkSize {
         WorkSize { offset: Some(offset.to_vec()), ..self }
     }
 
-    pub(crate) fn resolve(&self, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
+    pub(crate) fn resolve(&self, kernel: &KernelInterface, device: &Device) -> Result<NdRange> {
         if self.is_in_groups && !self.global.is_empty() {
-            return self.in_items(kernel)?.resolve(kernel, max_group_size);
+            return self.in_items(kernel)?.resolve(kernel, device);
         }
+        let max_group_size = device.max_work_group_size();
         let dimensions = self.global.len();
         if !(1..=3).contains(&dimensions) {
             return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));
@@ -84,7 +87,11 @@ impl WorkSize {
         let offset = self.offset.as_ref().map_or(Ok([0; 3]), |offset| padded("offset", offset, 0))?;
         let required = kernel.required_work_group_size.map(|size| size.map(u64::from));
         let given = self.local.as_ref().map(|local| padded("local size", local, 1)).transpose()?;
-        let local = given.or(required).unwrap_or_else(|| choose_local(global, max_group_size));
+        let room = Room {
+            group_size: PREFERRED_GROUP_SIZE.min(max_group_size),
+            subgroup_size: device.properties().limits.subgroup_size.max(1).into(),
+        };
+        let local = given.or(required).unwrap_or_else(|| room.choose_local(global, kernel));
         let (global_text, local_text) =
             (show(&self.global), show(if given.is_some() { &local[..dimensions] } else { &local }));
         let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
@@ -100,7 +107,10 @@ impl WorkSize {
                 format!("a work-group of {local_text} is past the device's limit of {max_group_size} work-items");
             return Err(Error::new(ErrorKind::WorkGroupTooLarge, problem));
         }
-        if !kernel.allows_partial_groups && (0..3).any(|dim| !global[dim].is_multiple_of(local[dim])) {
+        if given.or(required).is_some()
+            && !kernel.allows_partial_groups
+            && (0..3).any(|dim| !global[dim].is_multiple_of(local[dim]))
+        {
             return invalid(format!("the global size {global_text} is not a multiple of the local size {local_text}"));
         }
         if product(global).is_none() || (0..3).any(|dim| global[dim].checked_add(offset[dim]).is_none()) {
@@ -111,18 +121,74 @@ impl WorkSize {
 }
 
 /// The work-items that a launch of `kernel` would have.
-pub fn resolve_work_size(size: &WorkSize, kernel: &KernelInterface, max_group_size: u64) -> Result<NdRange> {
-    size.resolve(kernel, max_group_size)
+pub fn resolve_work_size(size: &WorkSize, kernel: &KernelInterface, device: &Device) -> Result<NdRange> {
+    size.resolve(kernel, device)
 }
 
-fn choose_local(global: [u64; 3], max_group_size: u64) -> [u64; 3] {
-    let mut room = PREFERRED_GROUP_SIZE.min(max_group_size);
-    std::array::from_fn(|dim| {
-        let limit = if global[dim + 1..].iter().any(|&size| size > 1) { room.min(PREFERRED_ROW) } else { room };
-        let divisors = (1..=limit).filter(|size| global[dim].is_multiple_of(*size));
-        // Rows that fill whole groups of lanes run much faster.
-        let size = divisors.max_by_key(|&size| if dim == 0 && size % 8 == 0 { size * 2 } else { size }).unwrap_or(1);
-        room /= size;
-        size
-    })
+/// What a work-group that vulclan chooses should fill.
+#[derive(Clone, Copy)]
+struct Room {
+    group_size: u64,
+    subgroup_size: u64,
+}
+
+impl Room {
+    /// A shape that divides the global size, unless none fills the device well and partial groups are possible.
+    fn choose_local(self, global: [u64; 3], kernel: &KernelInterface) -> [u64; 3] {
+        // Each shape is a pipeline, so a kernel that cannot tell is given only powers of two.
+        let is_free = kernel.ignores_groups();
+        let dividing =
+            self.shape(global, |dim, size| (!is_free || size.is_power_of_two()) && global[dim].is_multiple_of(size));
+        let size: u64 = dividing.iter().product();
+        let is_good = dividing == global || size * 2 >= self.group_size && size.is_multiple_of(self.subgroup_size);
+        if is_good || !(is_free || kernel.allows_partial_groups) {
+            return dividing;
+        }
+        self.shape(global, |dim, size| size.is_power_of_two() && size / 2 < global[dim])
+    }
+
+    /// Takes the best of the allowed sizes along each dimension in turn.
+    fn shape(self, global: [u64; 3], is_allowed: impl Fn(usize, u64) -> bool) -> [u64; 3] {
+        let mut taken = 1;
+        std::array::from_fn(|dim| {
+            let is_last = global[dim + 1..].iter().all(|&size| size == 1);
+            let room = self.group_size / taken;
+            let limit = if is_last { room } else { room.min(PREFERRED_ROW) };
+            let unit = if is_last { self.subgroup_size } else { ROW_UNIT };
+            let worth = |&size: &u64| if (taken * size).is_multiple_of(unit) { size * 2 } else { size };
+            let size = (1..=limit).filter(|&size| is_allowed(dim, size)).max_by_key(worth).unwrap_or(1);
+            taken *= size;
+            size
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use vulclan_ir::usage::Usage;
+
+    use super::*;
+
+    /// For a kernel that needs uniform groups, one that allows partial ones, and one that cannot tell.
+    fn choices(global: [u64; 3], subgroup_size: u64) -> [[u64; 3]; 3] {
+        let uniform = KernelInterface::default();
+        let partial = KernelInterface { allows_partial_groups: true, ..uniform.clone() };
+        let usage = Some(Usage { ignores_groups: true, ..Usage::default() });
+        let free = KernelInterface { usage, ..uniform.clone() };
+        [uniform, partial, free].map(|kernel| Room { group_size: 128, subgroup_size }.choose_local(global, &kernel))
+    }
+
+    #[test]
+    fn a_group_is_whole_sub_groups_where_it_can_be() {
+        let rows = |global, subgroup_size| choices([global, 1, 1], subgroup_size).map(|shape| shape[0]);
+        assert_eq!(rows(1 << 20, 64), [128, 128, 128]);
+        assert_eq!(rows(96 * 2 * 101, 64), [64, 64, 64]);
+        assert_eq!(rows(96 * 131, 32), [96, 96, 128]);
+        assert_eq!(rows(1000, 64), [125, 128, 128]);
+        assert_eq!(rows(1000003, 8), [1, 128, 128]);
+        assert_eq!(rows(10, 64), [10, 10, 16]);
+        assert_eq!(choices([1920, 1080, 1], 64), [[32, 4, 1]; 3]);
+        assert_eq!(choices([1009, 1013, 1], 64), [[1, 1, 1], [32, 4, 1], [32, 4, 1]]);
+        assert_eq!(choices([3, 1013, 1], 64), [[3, 1, 1], [4, 32, 1], [4, 32, 1]]);
+    }
 }

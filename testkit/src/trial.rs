@@ -196,7 +196,7 @@ impl Trial {
         if kernel.prints() {
             bindings.push(Binding::Hidden(Input::Printf, place(1, &|_| vec![0; printf::BUFFER_BYTES as usize])));
         }
-        let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device.max_work_group_size())?;
+        let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device)?;
         let (program, kernel) = (self.program.clone(), self.kernel.clone());
         Ok(Replay {
             program,

@@ -29,11 +29,11 @@ fn staging_copies_large_buffers_and_splits_long_launches() {
         .with("k.cl", "kernel void k(global uint *x) { x[get_global_id(0)] += 1; }")
         .env("VULCLAN_STAGING", "1")
         .env("VULCLAN_LOG", "vulclan_runner=debug");
-    let finished = folder.vulclan("run k.cl --global 5000000 --arg range:5000000 --out x=x.bin");
+    let finished = folder.vulclan("run k.cl --global 5000000 --local 80 --arg range:5000000 --out x=x.bin");
     let groups = |line: &str| line.split_once(" groups=")?.1.split([' ', '}']).next()?.parse::<u64>().ok();
     let pieces: Vec<u64> = finished.stderr.lines().filter_map(groups).filter(|&groups| groups > 1).collect();
     finished.succeeds();
-    // Work-groups of 80 are chosen. A device with over 100 compute units could run the launch whole.
+    // A device with over 100 compute units could run the launch whole.
     let is_wide = crate::runtime_support::device().properties().limits.compute_units > 100;
     assert!(pieces.iter().sum::<u64>() == 62_500 && (pieces.len() > 1 || is_wide), "{pieces:?}");
     assert!(folder.read("x.bin").as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).eq(1..=5_000_000));

@@ -38,3 +38,4 @@ mod ssa_parameters;
 mod support;
 mod targets;
 mod weak_devices;
+mod work_groups;

@@ -76,6 +76,22 @@ fn no_buffer_is_larger_than_the_device_allows() {
 }
 
 #[test]
+fn a_program_that_varies_its_global_size_has_few_pipelines_compiled() {
+    on_devices(&["GPU=discrete"], |layer| {
+        let cl = Cl::new();
+        let kernel = cl.kernel("kernel void k(global uint *x) { x[get_global_id(0)]++; }", "");
+        let counts = cl.buffer(&[0u32; 400]);
+        set(kernel, 0, &counts);
+        let traffic = Traffic::of(layer, || {
+            (1..=400).rev().for_each(|items| _ = cl.launch(kernel, items, &[]));
+            assert_eq!(cl.read::<u32>(counts), (1..=400).rev().collect::<Vec<_>>());
+        });
+        assert!(traffic[Count::Pipelines] <= 20, "{traffic}");
+        note(format_args!("400 global sizes took {} pipelines", traffic[Count::Pipelines]));
+    });
+}
+
+#[test]
 fn a_kernel_that_uses_sub_groups_fixes_their_size_where_the_device_would_choose() {
     let source = "kernel void k(global uint *x) { x[get_global_id(0)] = sub_group_reduce_add(1u); }";
     on_devices(&["GPU=integrated SUBGROUP_SIZES=4-32", "GPU=integrated SUBGROUP_SIZES=4-32 API=1.2"], |layer| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use smallvec::SmallVec;
 use vulclan_ir::interface::{Input, KernelInterface};
-use vulclan_ir::launch::{self, Binding, Dispatch};
+use vulclan_ir::launch::{self, Binding, Dispatch, NdRange};
 use vulclan_ir::usage::Access;
 
 use super::Active;
@@ -15,6 +15,7 @@ use super::frame::{Needs, Sequel, Share};
 use super::hazards::Uses;
 use super::recorder::{Recorded, Recorder, Stop, compiled};
 use crate::pacing::{self, Pacer, Piece, SUBMIT_TIME};
+use crate::parts::Part;
 use crate::pipeline::Pipeline;
 use crate::split::Splitter;
 use crate::{Buffer, Command, Kernel, Launch, Object, Result, lock};
@@ -38,12 +39,14 @@ pub struct Dispatches {
 }
 
 struct Region {
+    range: NdRange,
     origin: [u64; 3],
     splitter: Splitter,
     pipeline: Arc<Pipeline>,
 }
 
 struct Groups<'a> {
+    range: NdRange,
     first: [u64; 3],
     counts: [u64; 3],
     pipeline: vk::Pipeline,
@@ -85,7 +88,8 @@ impl Recorder {
         let Launch { kernel, range, bindings, .. } = launch;
         let limits = self.device.adapter().limits;
         let group_size = u64::from(range.group_size());
-        let groups: u64 = range.groups().iter().product();
+        let parts = kernel.parts(*range, bindings);
+        let groups: u64 = parts.iter().map(|part| part.counts.iter().product::<u64>()).sum();
         let mut max_groups = MAX_ITEMS / group_size;
         let mut scratch = None;
         if kernel.interface().has_input(Input::Scratch) {
@@ -100,12 +104,13 @@ impl Recorder {
                 }
             }
         }
-        let region = |(origin, counts)| Region {
+        let region = |Part { range, origin, counts }| Region {
+            range,
             origin,
             splitter: Splitter::new(counts, limits.group_count.map(u64::from)),
-            pipeline: kernel.pipeline(*range, bindings, origin),
+            pipeline: kernel.pipeline(range, bindings, origin),
         };
-        let mut regions: SmallVec<_> = range.regions().map(region).collect();
+        let mut regions: SmallVec<_> = parts.into_iter().map(region).collect();
         regions.reverse();
 
         let is_paced = kernel.is_splittable && !self.device.is_host;
@@ -142,7 +147,8 @@ impl Recorder {
         // cannot tell that they keep to their own parts of what is bound.
         let may_overlap = active.last_op != 0 && launch.kernel.shader.descriptor_types.is_empty();
         let conflicts = if may_overlap { &Uses::of(scratch_use) } else { &uses };
-        self.dispatch(active, launch, Groups { first, counts, pipeline, scratch }, [conflicts, &uses], Sequel::None)?;
+        let groups = Groups { range: region.range, first, counts, pipeline, scratch };
+        self.dispatch(active, launch, groups, [conflicts, &uses], Sequel::None)?;
 
         if active.doubt.is_some() {
             self.doubtful_op = self.hazards.last_op();
@@ -182,7 +188,8 @@ impl Recorder {
         pipeline: vk::Pipeline,
         sequel: Sequel,
     ) -> Result<()> {
-        let groups = Groups { first: [0; 3], counts: launch.range.groups(), pipeline, scratch: None };
+        let groups =
+            Groups { range: launch.range, first: [0; 3], counts: launch.range.groups(), pipeline, scratch: None };
         let uses = uses_of(launch);
         self.dispatch(active, launch, groups, [&uses, &uses], sequel)
     }
@@ -215,8 +222,8 @@ impl Recorder {
             block: status + BLOCK_OFFSET as u64,
         };
         let portable = interface.buffers.is_some().then(|| portable_bindings(launch));
-        let described =
-            launch::Launch { bindings: portable.as_deref().unwrap_or(&launch.bindings), ..launch.described() };
+        let bindings = portable.as_deref().unwrap_or(&launch.bindings);
+        let described = launch::Launch { interface, range: groups.range, bindings };
         if let Some(slot) = &mailbox {
             slot.host.write(slot.offset, &[0; 8]);
             if described.needs_block_buffer() {
