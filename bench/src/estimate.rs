@@ -46,7 +46,7 @@ impl Chip {
 
     pub fn estimate(&self, kernel: &str, kit: &Kit) -> Result<Estimates> {
         let task = Task::new(kernel, Scale::Interpreter)?;
-        if let Some(lacking) = task.workload.lacking(&self.ours.target().extensions()) {
+        if let Some(lacking) = glsl::lacking(&self.glsl, task.workload) {
             return Ok(Err(lacking));
         }
         let ours = library::Launch::new(&self.ours, &task, kit)?.executables()?;

@@ -26,9 +26,7 @@ impl Kit {
         std::fs::copy(Tools::find().libclc?, kit.libclc())?;
         kit.compile(host::KERNEL, host::SOURCE, "")?;
         for workload in workloads.iter().copied().chain([&EMPTY]) {
-            if workload.lacking(&Target::default().extensions()).is_none() {
-                kit.compile(workload.name, workload.source, workload.build_options)?;
-            }
+            kit.compile(workload.name, workload.source, workload.build_options)?;
             let [source, module] = ["comp", "spv"].map(|ending| folder.join(workload.name).with_extension(ending));
             std::fs::write(&source, workload.glsl)?;
             run(Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).arg(module).arg(source))?;

@@ -155,6 +155,8 @@ impl Task {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{Write, stderr};
+
     use super::*;
     use crate::engines::{Engine, Glsl, Library};
     use crate::kit::Kit;
@@ -168,8 +170,12 @@ mod tests {
         for workload in &WORKLOADS {
             let task = Task::new(workload.name, Scale::Interpreter).unwrap();
             assert!(task.check(&task.blank()).is_err(), "{}", workload.name);
-            for engine in engines.iter().filter(|engine| engine.lacking(workload).is_none()) {
-                engine.load(&task, &kit).unwrap().check(&task).expect(workload.name);
+            for engine in &engines {
+                match engine.lacking(workload) {
+                    // The test harness hides what `eprintln!` prints.
+                    Some(lacking) => _ = writeln!(stderr(), "NOT RUN: {}, for want of {lacking}", workload.name),
+                    None => engine.load(&task, &kit).unwrap().check(&task).expect(workload.name),
+                }
             }
         }
     }

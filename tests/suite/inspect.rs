@@ -80,6 +80,16 @@ fn what_is_emulated_follows_the_chip_and_the_flags() {
     assert!(emulated(&on("--gpu navi21 --profile portable")).contains(&"64-bit integers"));
 }
 
+/// This chip adds floats atomically in local memory, and not in global memory.
+#[test]
+fn an_atomic_is_emulated_only_in_the_memory_that_lacks_it() {
+    let source = "kernel void k(global atomic_float *g, local atomic_float *l) { atomic_fetch_add(PLACE, 1.0f); }";
+    let folder = Folder::new().with("k.cl", source);
+    let command = "inspect k.cl -cl-std=CL3.0 --global 64 --arg float:zeros:1 --arg local:4 --gpu navi21";
+    assert_eq!(emulated(&inspection(&folder, &format!("{command} -D PLACE=g"))), ["float atomics"]);
+    assert_eq!(emulated(&inspection(&folder, &format!("{command} -D PLACE=l"))), [""; 0]);
+}
+
 #[test]
 fn takes_compute_shaders() {
     let shader = "#version 450\nlayout(local_size_x = 8) in;\nlayout(binding = 0) buffer X { int x[]; };\n\

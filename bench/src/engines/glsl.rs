@@ -29,6 +29,22 @@ pub fn chosen_device() -> Result<usize> {
     vulclan_runtime::Device::list()?.iter().position(|info| info.name == name).context("it needs a Vulkan device")
 }
 
+/// vulclan emulates most extensions where it must, but a shader needs the device's own instructions.
+pub fn lacking(device: &Device, workload: &Workload) -> Option<String> {
+    let has = &device.adapter().target.capabilities;
+    let extensions = [
+        ("cl_ext_float_atomics", has.local_float_add.single),
+        ("cl_khr_fp16", has.half_arithmetic),
+        ("cl_khr_fp64", has.fp64),
+        ("cl_khr_integer_dot_product", has.integer_dot_product),
+        ("cl_khr_subgroup_ballot", has.subgroup_ballots),
+        ("cl_khr_subgroup_shuffle_relative", has.subgroup_relative_shuffles),
+        ("cl_khr_subgroups", has.subgroups),
+    ];
+    let native: Vec<_> = extensions.into_iter().filter_map(|(name, is_native)| is_native.then_some(name)).collect();
+    workload.lacking(&native).map(|name| format!("instructions for {name}"))
+}
+
 pub fn kernel(device: &Arc<Device>, task: &Task, kit: &Kit) -> Result<Kernel> {
     let mut interface = KernelInterface { name: "main".into(), push_constant_size: 32, ..Default::default() };
     for ty in [Type::pointer(Space::Global); 3].into_iter().chain([Type::I32]) {
@@ -58,7 +74,7 @@ impl Engine for Glsl {
     }
 
     fn lacking(&self, workload: &Workload) -> Option<String> {
-        workload.lacking(&vulclan_runtime::Device::open().ok()?.target().extensions())
+        lacking(&self.0, workload)
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {

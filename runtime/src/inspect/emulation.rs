@@ -5,14 +5,17 @@ use vulclan_ir::{Function, Instruction, Module, Op, Target, Type};
 use vulclan_lower::float_atomics::is_expanded;
 use vulclan_lower::subgroups::is_missing;
 
+use crate::{Kernel, Result};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Emulation {
     pub what: &'static str,
     pub why: &'static str,
 }
 
-/// `module` is as the front end makes it.
-pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
+pub fn find(kernel: &Kernel) -> Result<Vec<Emulation>> {
+    let module = kernel.program.module(kernel.name())?;
+    let target = &kernel.device.target.0;
     let has = &target.capabilities;
     let functions = || module.functions.values().filter(|func| !func.is_declaration());
     let uses_type = |lane: Type| functions().any(|func| func.uses().any(|value| func.ty(value).lane() == lane));
@@ -43,7 +46,7 @@ pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
         "the target has none, so each work-item is one",
     );
     note(
-        uses(&|func, inst| is_expanded(func, inst, target)),
+        has_expanded_atomics(&module, target) && keeps_expanded_atomics(kernel)?,
         "float atomics",
         "the target has none of this kind, so they are loops around a compare-and-swap",
     );
@@ -58,5 +61,23 @@ pub fn find(module: &Module, target: &Target) -> Vec<Emulation> {
         "the target lacks this kind, so they are made of other sub-group operations",
     );
     note(uses_op(&[Op::ImageRead]), "samplers", "Vulkan's own are less exact than OpenCL asks");
-    found
+    Ok(found)
+}
+
+fn has_expanded_atomics(module: &Module, target: &Target) -> bool {
+    module.functions.values().any(|func| func.instructions().any(|inst| is_expanded(func, inst, target)))
+}
+
+/// Most atomics take generic pointers, and only lowering finds which memory those are in.
+fn keeps_expanded_atomics(kernel: &Kernel) -> Result<bool> {
+    let target = &kernel.device.target;
+    let mut is_before_expansion = true;
+    let mut has_them = false;
+    kernel.program.lower(kernel.name(), target, kernel.interface().assumed(), &mut |stage, module| {
+        is_before_expansion &= stage != "float-atomics";
+        if is_before_expansion {
+            has_them = has_expanded_atomics(module, &target.0);
+        }
+    })?;
+    Ok(has_them)
 }

@@ -57,7 +57,6 @@ impl Kernel {
             return Err(Error::new(ErrorKind::Device, "only a Vulkan device has compiled code to inspect"));
         };
         let properties = self.device.properties();
-        let source = self.program.module(self.name())?;
         Ok(Inspection {
             kernel: self.name().into(),
             device: properties.name.clone(),
@@ -67,7 +66,7 @@ impl Kernel {
             scratch_bytes: interface.scratch_size,
             is_scratch_in_buffer: interface.has_input(Input::Scratch),
             specialized_on: specialized_on(&job),
-            emulated: emulation::find(&source, &self.device.target.0),
+            emulated: emulation::find(self)?,
             executables: loaded.executables(job.range, &job.bindings).map_err(Error::runner)?,
         })
     }
