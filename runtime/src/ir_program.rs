@@ -16,7 +16,8 @@ pub(crate) fn has_header(bytes: &[u8]) -> bool {
 
 /// The content of an IR file, in the oldest version that can say it.
 pub fn ir_text(module: &Module) -> String {
-    let version = if text::declares_locations(module) { 2 } else { 1 };
+    let asks_to_unroll = module.functions.values().any(|func| func.blocks.values().any(|block| block.unroll.is_some()));
+    let version = if text::declares_locations(module) || asks_to_unroll { 2 } else { 1 };
     format!("{FORMAT} {version}\n{}", text::print(module))
 }
 

@@ -1,6 +1,6 @@
 //! The case files, on the device and on the interpreter, and the rules of `vulclan test`.
 
-use crate::support::{Folder, PRODUCERS, cases_folder, quoted, weak_target};
+use crate::support::{Folder, PRODUCERS, cases_folder, quoted, target_tuned_for_a_gpu, weak_target};
 
 #[track_caller]
 fn all_pass(folder: Folder, flags: &str) {
@@ -25,6 +25,11 @@ fn pass_with_staging_on_a_weak_target() {
         Folder::new().with("weak.json", weak_target().to_json()).env("VULCLAN_STAGING", "1"),
         "--target weak.json",
     );
+}
+
+#[test]
+fn pass_when_tuned_for_a_gpu() {
+    all_pass(Folder::new().with("gpu.json", target_tuned_for_a_gpu().to_json()), "--target gpu.json");
 }
 
 /// A case whose kernel stores 1.0 and a NaN.

@@ -25,7 +25,7 @@ fn kernel(body: &str) -> String {
 }
 
 #[test]
-fn loops_are_unrolled_only_to_free_an_array() {
+fn long_loops_are_unrolled_only_to_free_an_array() {
     let with_array = |body: &str| {
         format!("constant char order[] = {{3, 0, 2, 1}}; {}", kernel(&format!("int a[20] = {{0}}; {body} *p = a[3];")))
     };
@@ -39,15 +39,33 @@ fn loops_are_unrolled_only_to_free_an_array() {
     }
     for kept in [
         "for (int i = 0; i < n; i++) a[i] = p[i];",
-        "for (int i = 0; i < 20; i++) a[i] = p[i]; a[n] = 1;",
-        "for (int i = 0; i < 200; i++) for (int j = 0; j < 20; j++) a[(i + j) % 20] += p[i];",
-        "for (int i = 0; i < 4; i++) n += p[i]; a[n] = 1;",
+        "for (int i = 0; i < 40; i++) a[i / 2] = p[i]; a[n] = 1;",
+        "for (int i = 0; i < 200; i++) for (int j = 0; j < 40; j++) a[(i + j) % 20] += p[i];",
+        "for (int i = 0; i < 40; i++) n += p[i]; a[n] = 1;",
         "for (int i = 0; i < 20; i++) a[i] = sin((float)p[i]);",
         "for (int i = 0; i < 200; i++) a[i % 20] = fma((double)p[i], n, n);",
     ] {
         let [before, after] = ["optimize", "unroll"].map(|stage| after(stage, &with_array(kept), &Target::default()));
         assert_eq!(before, after, "{kept}");
     }
+}
+
+#[test]
+fn a_pragma_decides_how_often_a_body_is_copied() {
+    let copies = |pragma: &str, count: &str| {
+        let source = kernel(&format!("\n{pragma}\nfor (int i = 0; i < {count}; i++) p[i] = i;"));
+        after("optimize-unrolled", &source, &Target::default()).matches("store ").count()
+    };
+    assert_eq!([copies("", "4"), copies("#pragma nounroll", "4"), copies("#pragma unroll 1", "4")], [4, 1, 1]);
+    assert_eq!([copies("", "40"), copies("#pragma unroll", "40"), copies("#pragma unroll 5", "40")], [1, 40, 5]);
+    assert_eq!([copies("#pragma unroll", "n"), copies("#pragma unroll 3", "n")], [1, 3]);
+}
+
+#[test]
+fn a_long_chain_of_constant_conditions_is_decided_at_once() {
+    let links: String = (1..200).map(|link| format!("if (c == {link}) c++; else c = p[{link}];")).collect();
+    let text = after("optimize-inlined", &kernel(&format!("int c = 1; {links} *p = c;")), &Target::default());
+    assert!(text.contains("200:i32") && !text.contains("branch"), "{text}");
 }
 
 #[test]

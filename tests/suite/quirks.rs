@@ -114,8 +114,9 @@ fn the_greater_of_two_denormals_is_right_or_flushed() {
 
 #[test]
 fn an_extended_integer_compares_with_a_constant() {
+    // The optimiser would compare these as words.
     let source = "kernel void k(global int *out) { size_t i = get_global_id(0); out[i] = (long)out[i] < 255; }";
-    needs_its_cure("miscompares_longs", source, "--global 4 --arg -7,254,255,1000", "1 1 0 0");
+    needs_its_cure("miscompares_longs", source, "--global 4 --arg -7,254,255,1000 -cl-opt-disable", "1 1 0 0");
 }
 
 #[test]

@@ -39,6 +39,18 @@ pub fn edited(base: &Target, changes: Value) -> Target {
     Target::from_json(&target.to_string()).unwrap()
 }
 
+/// The device's own, with the forms of code that only GPUs are otherwise given.
+pub fn target_tuned_for_a_gpu() -> Target {
+    let tuning = json!({
+        "accesses_by_lane": false,
+        "short_offsets": false,
+        "unsigned_offsets": true,
+        "packed_halves": true,
+        "unrolled_accesses": null,
+    });
+    edited(device().target(), json!({"capabilities": {"exact_division": false}, "tuning": tuning}))
+}
+
 /// Every cure and every emulation at once: the least that a device may offer, but for doubles.
 pub fn weak_target() -> Target {
     let capabilities = json!({"int8": false, "int16": false, "vulkan_memory_model": false, "push_constant_bytes": 32});

@@ -7,12 +7,16 @@ pub struct Shape {
     pub source: fn(usize) -> String,
 }
 
-pub const SHAPES: [Shape; 5] = [
+pub const SHAPES: [Shape; 9] = [
     Shape { name: "instructions", size: 500, source: instructions },
     Shape { name: "blocks", size: 200, source: blocks },
     Shape { name: "nesting", size: 24, source: nesting },
     Shape { name: "arrays", size: 200, source: arrays },
     Shape { name: "kernels", size: 20, source: kernels },
+    Shape { name: "barriers", size: 70, source: barriers },
+    Shape { name: "constants", size: 300, source: constants },
+    Shape { name: "variables", size: 300, source: variables },
+    Shape { name: "pointers", size: 300, source: pointers },
 ];
 
 fn kernel(name: usize, body: &str) -> String {
@@ -47,4 +51,27 @@ fn arrays(size: usize) -> String {
 
 fn kernels(size: usize) -> String {
     (0..size).map(|name| kernel(name, &(name..name + 20).map(statement).collect::<String>())).collect()
+}
+
+fn barriers(size: usize) -> String {
+    let one = |i: usize| {
+        format!(
+            "for (int i = 0; i < p[{i}]; i++) {{ if (p[i + x]) continue; barrier(CLK_LOCAL_MEM_FENCE); y += p[i]; }}\n"
+        )
+    };
+    kernel(0, &(0..size).map(one).collect::<String>())
+}
+
+fn constants(size: usize) -> String {
+    let link = |i: usize| format!("if (y == {i}) y++; else y = p[{i}];\n");
+    kernel(0, &format!("y = 0; {}", (0..size).map(link).collect::<String>()))
+}
+
+fn variables(size: usize) -> String {
+    let definitions = (0..size).map(|i| format!("uint v{i} = 0; if (p[{i}]) v{i} = p[x];\n"));
+    kernel(0, &definitions.chain((0..size).map(|i| format!("y += v{i};\n"))).collect::<String>())
+}
+
+fn pointers(size: usize) -> String {
+    kernel(0, &"p += y; y += *p;\n".repeat(size))
 }

@@ -86,7 +86,8 @@ pub fn possible_addresses(func: &Function) -> SecondaryMap<Value, bool> {
     let is_wide = |value: &Value| func.ty(*value).bits() == 64;
     let numbers = func.params().iter().copied().filter(|param| is_wide(param) && func.ty(*param).is_number());
     spread_from(func, &Cfg::new(func), numbers, |inst, has_address| {
-        let makes_one = matches!(inst.op, Op::PtrToInt | Op::LoadArgument | Op::Load | Op::LoadScratch | Op::Atomic);
+        let makes_one = matches!(inst.op, Op::PtrToInt | Op::LoadArgument | Op::Load | Op::Atomic)
+            || matches!(inst.op, Op::LoadScratch | Op::LoadShared | Op::SharedAtomic);
         inst.results.iter().any(is_wide) && (has_address || makes_one)
     })
 }

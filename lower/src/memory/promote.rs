@@ -9,6 +9,10 @@ use vulclan_ir::{Block, Builder, Def, Function, Instruction, Op, SecondaryMap, T
 
 use crate::util::variables::moved_by;
 
+/// Past this much work, a variable is taken to be live at all its joins. Many that live long would take quadratic time.
+const MIN_LIVENESS_STEPS: usize = 128;
+const LIVENESS_STEPS_PER_JOIN: usize = 32;
+
 #[derive(Clone, Default)]
 struct Candidate {
     ty: Option<Type>,
@@ -54,7 +58,13 @@ pub fn promote_variables(func: &mut Function) -> bool {
         // Each block that a join reaches is dominated by a join, so none before the first can matter.
         let Some(first_join) = joins.iter().map(|&join| cfg.position[join]).min() else { continue };
         pending.extend(&candidate.read_in);
+        let mut steps = MIN_LIVENESS_STEPS + LIVENESS_STEPS_PER_JOIN * joins.len();
         while let Some(block) = pending.pop() {
+            steps -= 1;
+            if steps == 0 {
+                joins.iter().for_each(|&join| live[join] = mark);
+                break;
+            }
             if cfg.position[block] >= first_join && std::mem::replace(&mut live[block], mark) != mark {
                 pending.extend(cfg.predecessors(block).filter(|&from| stores[from] != mark));
             }

@@ -5,6 +5,8 @@ use vulclan_ir::{Builder, Instruction, Op, Type, Value, Values};
 
 use super::fold::fold;
 
+const MAX_CHAIN: usize = 16;
+
 /// A simpler value for the instruction's result.
 pub fn simplify(b: &Builder, inst: &Instruction) -> Option<Value> {
     let ty = b.ty(*inst.results.first()?);
@@ -52,10 +54,22 @@ fn intrinsic(b: &Builder, inst: &Instruction, ty: Type) -> Option<Value> {
             Some(if b.ty(pointer) == ty { pointer } else { b.ptr_cast(ty, pointer) })
         }
         (Op::PtrAdd, Some((Op::PtrAdd, &[base, first]))) => {
-            Some(b.offset(base, b.as_constant(first)?.wrapping_add(b.as_constant(inst.args[1])?)))
+            match b.as_constant(first).zip(b.as_constant(inst.args[1])) {
+                Some((first, second)) => Some(b.offset(base, first.wrapping_add(second))),
+                None => shorten_chain(b, x, inst.args[1]),
+            }
         }
         _ => None,
     }
+}
+
+/// Sums the offsets of a pointer that has been moved many times, since analyses follow each pointer back to its base.
+fn shorten_chain(b: &Builder, mut pointer: Value, last: Value) -> Option<Value> {
+    let mut offsets = [last; MAX_CHAIN];
+    for offset in &mut offsets[1..] {
+        [pointer, *offset] = b.sources(pointer, Op::PtrAdd)?;
+    }
+    Some(b.ptr_add(pointer, offsets.into_iter().rev().reduce(|sum, offset| b.iadd(sum, offset))?))
 }
 
 /// `f(c ? 1 : 0)` is `c ? f(1) : f(0)`. clang turns every comparison into such an integer, and then tests it again.

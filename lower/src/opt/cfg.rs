@@ -3,8 +3,14 @@
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::{Block, Edge, Flow, Function, Op, SecondaryMap, Terminator, Value};
 
+use super::conditions::decide_chained_branches;
+
 pub fn simplify_cfg(func: &mut Function) -> bool {
-    decide_branches(func) | bypass_empty_blocks(func) | join_chains(func)
+    let has_decided = decide_branches(func);
+    if has_decided {
+        decide_chained_branches(func);
+    }
+    has_decided | bypass_empty_blocks(func) | join_chains(func)
 }
 
 fn decide_branches(func: &mut Function) -> bool {

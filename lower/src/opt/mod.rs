@@ -3,6 +3,7 @@
 pub mod algebraic;
 pub mod aliasing;
 pub mod cfg;
+pub mod conditions;
 pub mod dead_code;
 pub mod fold;
 pub mod hoist;

@@ -34,7 +34,7 @@ pub fn find_candidates(func: &Function, interface: &KernelInterface) -> Result<V
         sources.retain(|&source| inst.op == Op::Load || !is_constant(interface, source));
         Ok(Candidates { sources, may_stray: *has_data })
     };
-    func.instructions().map(|inst| accesses_buffer(func, inst).then(|| of_access(inst)).transpose()).collect()
+    func.instructions().map(|inst| accesses_buffer(inst).then(|| of_access(inst)).transpose()).collect()
 }
 
 fn every_buffer(interface: &KernelInterface) -> Vec<BufferSource> {

@@ -49,7 +49,7 @@ struct Analysis<'a> {
     kept: Origin,
 }
 
-/// The arguments have been lowered, and the accesses have not.
+/// The arguments, private memory and local memory have been lowered, and the accesses to buffers have not.
 pub fn origins(func: &Function, interface: &KernelInterface) -> SecondaryMap<Value, Origin> {
     let (cfg, kept) = (Cfg::new(func), Origin { is_blurred: true, ..Origin::default() });
     let mut analysis = Analysis { func, interface, of: SecondaryMap::new(), kept };
@@ -71,8 +71,8 @@ pub fn origins(func: &Function, interface: &KernelInterface) -> SecondaryMap<Val
     analysis.of
 }
 
-pub fn accesses_buffer(func: &Function, inst: &Instruction) -> bool {
-    matches!(inst.op, Op::Load | Op::Store | Op::Atomic) && func.ty(inst.args[0]).space() != Some(Space::Local)
+pub fn accesses_buffer(inst: &Instruction) -> bool {
+    matches!(inst.op, Op::Load | Op::Store | Op::Atomic)
 }
 
 impl Analysis<'_> {
@@ -82,7 +82,7 @@ impl Analysis<'_> {
             let origin = self.result(inst);
             self.of[result].join(&origin);
         }
-        let keeps = matches!(inst.op, Op::Store | Op::StoreScratch | Op::Atomic) && !accesses_buffer(self.func, inst);
+        let keeps = matches!(inst.op, Op::StoreScratch | Op::StoreShared | Op::SharedAtomic);
         keeps && {
             let stored = &self.of[inst.args[1]];
             self.kept.join(&Origin { has_data: stored.has_data || stored.was_read, was_read: false, ..stored.clone() })
@@ -103,8 +103,8 @@ impl Analysis<'_> {
             }
             // An offset leads out of its buffer only if it was made from addresses.
             Op::PtrAdd => origin.buffers = self.of[inst.args[1]].buffers.clone(),
-            Op::Load | Op::Atomic if accesses_buffer(self.func, inst) => return self.read(inst),
-            Op::Load | Op::LoadScratch | Op::Atomic => return self.kept.clone(),
+            Op::Load | Op::Atomic => return self.read(inst),
+            Op::LoadScratch | Op::LoadShared | Op::SharedAtomic => return self.kept.clone(),
             _ => inst.args.iter().skip(1).for_each(|&arg| _ = origin.join(&self.of[arg])),
         }
         inst.args.first().into_iter().for_each(|&arg| _ = origin.join(&self.of[arg]));

@@ -11,6 +11,11 @@ fn is_float_constant(b: &Builder, value: Value) -> bool {
     b.ty(value).is_float() && b.as_constant(value).is_some()
 }
 
+/// A double may be made from a pair of words.
+fn hide_lanes(b: &Builder, value: Value) -> Value {
+    b.vec(&b.lanes(value).into_iter().map(|lane| b.opaque(lane)).collect::<Values>())
+}
+
 /// The function is scalar.
 pub fn hide_float_zeros(func: &mut Function) {
     func.rewrite(|b, inst| {
@@ -19,7 +24,7 @@ pub fn hide_float_zeros(func: &mut Function) {
         let is_arithmetic =
             inst.op.info().is_alu && inst.op != Op::BCSel && inst.args.iter().any(|&arg| b.as_constant(arg).is_none());
         let must_hide = |arg| makes_float || (is_float_constant(b, arg) && (!is_arithmetic || is_zero(b, arg)));
-        let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { b.opaque(arg) } else { arg }).collect();
+        let args: Values = inst.args.iter().map(|&arg| if must_hide(arg) { hide_lanes(b, arg) } else { arg }).collect();
         (args != inst.args).then(|| b.emit_like(inst, &args))
     });
     for block in func.reachable_blocks() {
