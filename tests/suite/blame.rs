@@ -1,8 +1,10 @@
 //! A fault that is planted in a stage is blamed on that stage.
 
+use std::collections::HashSet;
+
 use vulclan_interp::Buffer;
 use vulclan_ir::launch::{Binding, NdRange};
-use vulclan_ir::{Assumptions, Builder, Instruction, Module, Op, Value};
+use vulclan_ir::{Assumptions, Builder, Instruction, Module, Op, Replacement, Space, Value};
 use vulclan_runtime::{BuildOptions, Program, Target};
 use vulclan_testkit::replay::{BACK_END, Culprit, Replay, Tamper};
 
@@ -17,9 +19,9 @@ const SOURCE: &str = "int mix_up(int);
     }";
 
 /// Replaces instructions in what one pass made.
-struct Planted(&'static str, fn(&Builder, &Instruction) -> Option<Value>);
+struct Planted<R = Value>(&'static str, fn(&Builder, &Instruction) -> Option<R>);
 
-impl Tamper for Planted {
+impl<R: Into<Replacement>> Tamper for Planted<R> {
     fn after_pass(&mut self, name: &str, module: &mut Module) {
         if name == self.0 {
             let changed = module.functions.values_mut().filter_map(|func| func.rewrite(self.1).then_some(()));
@@ -28,7 +30,7 @@ impl Tamper for Planted {
     }
 }
 
-fn culprit(tamper: &mut dyn Tamper) -> Option<Culprit> {
+fn replay() -> (Target, Replay) {
     let target = Target::default().without("int8").unwrap();
     let library = Program::from_source(LIBRARY, &BuildOptions::new(), &target).unwrap();
     let data = bytemuck::cast_slice(&[-200i32, 7, 150, -1]).to_vec();
@@ -41,6 +43,11 @@ fn culprit(tamper: &mut dyn Tamper) -> Option<Culprit> {
         options: Default::default(),
         assumptions: Assumptions::USUAL,
     };
+    (target, replay)
+}
+
+fn culprit(tamper: &mut dyn Tamper) -> Option<Culprit> {
+    let (target, replay) = replay();
     replay.find_culprit(&target, tamper).unwrap()
 }
 
@@ -62,6 +69,22 @@ fn a_fault_in_a_pass_is_blamed_on_that_pass() {
     ] {
         let found = culprit(&mut fault).unwrap();
         assert!(found.stage == fault.0 && found.evidence.contains("mismatch"), "{}: {found:?}", fault.0);
+    }
+}
+
+#[test]
+fn every_pass_can_be_told_from_its_neighbours() {
+    let store_the_complement = |b: &Builder, inst: &Instruction| {
+        let is_store = matches!(inst.op, Op::Store | Op::StoreGlobal);
+        let is_result = is_store && b.ty(inst.args[0]).space().is_none_or(|space| space == Space::Global);
+        is_result.then(|| b.emit_like(inst, &[inst.args[0], b.inot(inst.args[1])]))
+    };
+    let stages = Program::stage_names();
+    assert_eq!(stages.iter().collect::<HashSet<_>>().len(), stages.len());
+    let (target, replay) = replay();
+    for stage in stages {
+        let found = replay.find_culprit(&target, &mut Planted(stage, store_the_complement)).unwrap().unwrap();
+        assert_eq!(found.stage, stage);
     }
 }
 

@@ -61,6 +61,11 @@ fn to_integer(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
     let max = Type::int(to).mask() >> u32::from(signed);
     let limit = 2f64.powi(max.count_ones() as i32);
     let (low_limit, min) = if signed { (-limit, !max) } else { (0.0, 0) };
+    if to < 32 {
+        // Both ends are exact as floats. `fmax` would turn a NaN into the lower one.
+        let number = if signed { b.bcsel(b.is_nan(x), 0.0, x) } else { x };
+        return Some(b.u2u(to, b.f2i(32, b.fmin(b.fmax(number, low_limit), max as f64))));
+    }
     // A NaN fails every test, and so converts as zero.
     let in_range = convert(b.bcsel(b.iand(b.fge(x, low_limit), b.flt(x, limit)), x, 0.0));
     Some(b.u2u(to, b.bcsel(b.fge(x, limit), max, b.bcsel(b.flt(x, low_limit), min, in_range))))

@@ -49,7 +49,11 @@ fn binary(b: &Builder, op: Op, x: Value, y: Value) -> Option<Value> {
     let bits = b.ty(x).bits();
     Some(match op {
         // Vulkan leaves `OpSRem` undefined for negative operands, and NVIDIA's differs.
-        Op::IRem => b.isub(x, b.imul(b.idiv(x, y), y)),
+        Op::IRem if b.as_constant(y).is_some() => b.isub(x, b.imul(b.idiv(x, y), y)),
+        Op::IRem => {
+            let sign = b.ishr(x, bits - 1);
+            b.isub(b.ixor(b.umod(b.iabs(x), b.iabs(y)), sign), sign)
+        }
         Op::IMod => {
             let rest = b.irem(x, y);
             b.bcsel(b.iand(b.ine(rest, 0), b.ilt(b.ixor(rest, y), 0)), b.iadd(rest, y), rest)

@@ -17,6 +17,8 @@ enum Plan {
     OnWords(Op, Op),
     /// An unsigned division whose dividend is below 2^31, so that all divisors past a word are alike.
     ClampDivisor,
+    /// A remainder whose dividend is not negative, so that the sign of the divisor does not matter.
+    DropDivisorSign,
 }
 
 /// The function is scalar. With `has_small_ids`, global IDs and sizes are below 2^31.
@@ -85,6 +87,9 @@ fn plan(func: &Function, ranges: &Ranges, inst: &Instruction, block: Block) -> O
     let are_natural = are_within(Interval { low: 0, high: i64::MAX });
     let op = if are_natural { without_sign(inst.op) } else { inst.op };
 
+    if op == Op::IRem && ty == Type::I32 && range(0).is_non_negative() {
+        return Some(Plan::DropDivisorSign);
+    }
     let on_words = || {
         let is_unsigned = are_within(Interval::UNSIGNED_WORD);
         let is_signed = are_within(Interval::SIGNED_WORD);
@@ -129,6 +134,7 @@ fn carry_out(b: &Builder, inst: &Instruction, plan: Plan) -> Value {
             }
             b.alu_to(extension, Some(64), &[b.alu(op, &words).into()])
         }
+        Plan::DropDivisorSign => b.umod(inst.args[0], b.iabs(inst.args[1])),
         Plan::ClampDivisor => {
             let divisor = b.u2u(32, b.umin(inst.args[1], u32::MAX));
             b.u2u(64, b.alu(without_sign(inst.op), &[b.u2u(32, inst.args[0]), divisor]))
