@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vulclan_ir::Assumptions;
 use vulclan_ir::interface::{Input, KernelInterface};
 
-use crate::engine::{Job, Object};
+use crate::engine::Job;
 use crate::variants::Variants;
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
 
@@ -60,7 +60,7 @@ impl Kernel {
     /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.
     pub fn prepare(&self, size: &WorkSize, args: &[Arg], reachable: &[Buffer]) -> Result<Job> {
         let mut job = self.job(size, args).map_err(|error| error.in_kernel(self.name()))?;
-        job.objects.extend(reachable.iter().map(|buffer| (None, Object::reaching(buffer.whole()))));
+        job.reach(reachable);
         self.variables.iter().for_each(|variables| job.add_hidden(Input::Variables, variables));
         Ok(job)
     }

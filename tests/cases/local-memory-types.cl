@@ -21,6 +21,17 @@ arg_out: 0 buffer uint[4] 0x0403020d 0x04030209 0x04030205 0x04030201
 name: a pointer leads to either of two arrays
 kernel_name: either
 arg_out: 0 buffer int[4] 13 2 11 0
+
+[test]
+name: an array ends inside an element of the arguments' type
+kernel_name: before_argument
+arg_out: 0 buffer int[4] 47 46 45 44
+arg_in: 1 buffer long[4] NULL
+
+[test]
+name: bytes are stored into shorts
+kernel_name: bytes_in_shorts
+arg_out: 0 buffer int[4] 4 3 0x0707 0x0707
 !*/
 
 kernel void apart(global long *out, local short *shorts)
@@ -63,4 +74,28 @@ kernel void either(global int *out)
     barrier(CLK_LOCAL_MEM_FENCE);
     local int *chosen = id & 1 ? words : (local int *)floats;
     out[id] = chosen[3 - id];
+}
+
+kernel void before_argument(global int *out, local long *longs)
+{
+    local char bytes[7];
+    local int words[4];
+    int id = get_local_id(0);
+    bytes[id + 3] = id + 4;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    words[id] = 10;
+    longs[id] = 30;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[id] = bytes[6 - id] + words[3 - id] + longs[3 - id];
+}
+
+kernel void bytes_in_shorts(global int *out)
+{
+    local short shorts[4];
+    int id = get_local_id(0);
+    shorts[id] = id + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    ((local char *)shorts)[id] = 7;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[id] = shorts[3 - id];
 }

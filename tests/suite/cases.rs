@@ -28,6 +28,14 @@ fn pass_with_staging_on_a_weak_target() {
 }
 
 #[test]
+fn local_memory_has_its_types_with_only_one_narrow_width() {
+    let case = quoted(&cases_folder().join("local-memory-types.cl"));
+    for lacking in ["int8", "int16"] {
+        Folder::new().vulclan(&format!("test {case} --check --without {lacking}")).succeeds();
+    }
+}
+
+#[test]
 fn pass_when_tuned_for_a_gpu() {
     all_pass(Folder::new().with("gpu.json", target_tuned_for_a_gpu().to_json()), "--target gpu.json");
 }

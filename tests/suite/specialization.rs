@@ -84,7 +84,7 @@ fn only_what_nothing_writes_is_declared_read_only() {
     let declares = |body: &str, is_for_launch: bool| {
         let source = format!("kernel void k(global int *to, global int *from, int n) {{ {body} }}");
         let target = device().target().clone();
-        let program = Program::from_source(&source, &BuildOptions::new(), &target).unwrap();
+        let program = Program::from_source(&source, &BuildOptions::new().option("-cl-std=CL3.0"), &target).unwrap();
         let module =
             if is_for_launch { program.compile_for_launch("k", &target) } else { program.compile(&["k"], &target) };
         let folder = Folder::new().with("k.spv", bytemuck::cast_slice::<u32, u8>(module.unwrap().words()));
@@ -92,6 +92,8 @@ fn only_what_nothing_writes_is_declared_read_only() {
     };
     assert!(declares("to[0] = from[n];", true));
     assert!(!declares("to[0] = from[n];", false));
+    assert!(declares("barrier(CLK_GLOBAL_MEM_FENCE); to[0] = from[n];", true));
+    assert!(!declares("work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device); to[0] = from[n];", true));
     assert!(!declares("from[1] = 3; to[0] = from[n];", true));
     assert!(!declares("to[1] = 3; to[0] = (n ? from : to)[n];", true));
 }

@@ -59,11 +59,13 @@ fn place_variables(module: &mut Module, kernel: FuncId, interface: &mut KernelIn
         (element == of_arguments, std::cmp::Reverse(shape))
     });
     let (offsets, size) = module.lay_out(&variables)?;
+    // The arguments' array must start at a whole element, and not before the last variable ends.
+    let size = size.next_multiple_of(of_arguments.map_or(1, Type::bytes));
     interface.local_memory_size = size as u32;
 
     interface.has_local_views = plan.has_views;
     let starts = variables.iter().filter_map(|variable| Some((element_of(variable)?, offsets[*variable])));
-    let starts = starts.chain(of_arguments.map(|element| (element, size - size % element.bytes())));
+    let starts = starts.chain(of_arguments.map(|element| (element, size)));
     for (element, start) in starts.filter(|_| !plan.has_views) {
         if interface.local_arrays.last().is_none_or(|last| last.element != element) {
             interface.local_arrays.push(LocalArray { element, start: start as u32 });

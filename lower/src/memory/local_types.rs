@@ -25,6 +25,7 @@ pub struct Plan {
 
 struct Access {
     class: Value,
+    /// A store that is narrower than any element counts as an atomic, since it becomes two.
     op: Op,
     align: u32,
     /// The elements that it would take the fewest of.
@@ -45,7 +46,9 @@ pub fn plan_local_types(func: &Function, globals: &Globals, target: &Target) -> 
     let describe = |inst: &&Instruction| {
         let ty = func.ty(inst.results.first().copied().unwrap_or_else(|| inst.args[1]));
         let align = inst.align().unwrap_or(ty.bytes() as u32).max(known_align(func, globals, inst.args[0]));
-        Access { class: classes.find(inst.args[0]), op: inst.op, align, shape: shape_of(ty, align, target) }
+        let shape = shape_of(ty, align, target);
+        let is_partial = inst.op == Op::Store && ty.lane_bytes().min(align.into()) < shape.lane_bytes();
+        Access { class: classes.find(inst.args[0]), op: if is_partial { Op::Atomic } else { inst.op }, align, shape }
     };
     let accesses: Vec<Access> = instructions.iter().map(describe).collect();
     let mut members = FxHashMap::<Value, Vec<&Access>>::default();

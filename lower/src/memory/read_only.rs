@@ -3,15 +3,18 @@
 
 use vulclan_ir::analysis::{Cfg, spread_from};
 use vulclan_ir::interface::{ArgumentKind, BufferSource, KernelInterface};
-use vulclan_ir::ops::{Index, Order, access};
+use vulclan_ir::ops::{Index, Order, Scope, access, modes};
 use vulclan_ir::usage::Reach;
 use vulclan_ir::{Def, Function, Instruction, Op, Space, Value};
 
 /// The parameters are still there. With `are_distinct`, what is written through one is reached through no other.
 pub fn mark_read_only_loads(func: &mut Function, interface: &KernelInterface, written: &Reach, are_distinct: bool) {
     // The host or another launch may hand over data through such an op.
-    let acquires =
-        |inst: &Instruction| inst.op == Op::MemoryBarrier || inst.order().is_some_and(|order| order != Order::Relaxed);
+    let acquires = |inst: &Instruction| {
+        let is_wide_barrier =
+            inst.scope() == Some(Scope::Device) && inst.modes().is_some_and(|ordered| ordered & modes::GLOBAL != 0);
+        inst.op == Op::MemoryBarrier || is_wide_barrier || inst.order().is_some_and(|order| order != Order::Relaxed)
+    };
     if written.is_unbounded || func.instructions().any(acquires) {
         return;
     }

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, Weak};
 use opencl_sys::*;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, Launch, NdRange};
-use vulclan_ir::usage::Access;
 use vulclan_runtime::{Arg, Command, WorkSize, is_from_device};
 
 use super::built::Declared;
@@ -93,14 +92,13 @@ impl Kernel {
     pub fn launch(&self, size: &WorkSize, args: &[Arg]) -> Result<Command> {
         let context = &self.program.context;
         let compiled = self.compiled()?;
-        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
-        let follows_pointers = compiled.interface().access_by_stored_pointers() != Access::NONE;
-        let reachable = match follows_pointers || context.device.is_checked {
-            true => lock(&context.shared).values().cloned().collect(),
-            false => Vec::new(),
-        };
         // Programs find the sizes that fit by failing, so this is not printed.
-        let job = compiled.prepare(size, args, &reachable).inspect_err(|error| context.notify(error));
-        job.map(Command::Launch).map_err(|error| code_of(&error))
+        let prepared = compiled.prepare(size, args, &[]).inspect_err(|error| context.notify(error));
+        let mut job = prepared.map_err(|error| code_of(&error))?;
+        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
+        if job.follows_stored_pointers() || context.device.is_checked {
+            job.reach(lock(&context.shared).values());
+        }
+        Ok(Command::Launch(job))
     }
 }

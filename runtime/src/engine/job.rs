@@ -7,6 +7,7 @@ use vulclan_ir::Assumptions;
 use vulclan_ir::assumptions::Extent;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
+use vulclan_ir::usage::Access;
 
 use super::Compiled;
 use crate::{Buffer, Image, Place};
@@ -68,6 +69,15 @@ impl Object {
 impl Job {
     pub(crate) fn described(&self) -> Launch<'_> {
         Launch { interface: self.kernel.interface(), range: self.range, bindings: &self.bindings }
+    }
+
+    pub fn follows_stored_pointers(&self) -> bool {
+        self.kernel.interface().access_by_stored_pointers() != Access::NONE
+    }
+
+    /// Adds buffers that the kernel may find pointers to, besides its arguments.
+    pub fn reach<'a>(&mut self, buffers: impl IntoIterator<Item = &'a Buffer>) {
+        self.objects.extend(buffers.into_iter().map(|buffer| (None, Object::reaching(buffer.whole()))));
     }
 
     /// What holds for this launch of a kernel with that interface.
