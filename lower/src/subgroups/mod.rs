@@ -65,6 +65,8 @@ fn expand(b: &Builder, inst: &Instruction, has: &Capabilities) -> Option<Value> 
     match inst.op {
         // Drivers disagree on whether a NaN is equal, and do the same themselves.
         Op::VoteFEq => Some(vote(b, inst)),
+        // RADV 22.3 makes no code for this where the ballot differs between work-items. It is no faster than words.
+        Op::BallotFindLsb => Some(ballots::expand(b, inst)),
         op if !is_missing(op, has) && !is_dynamic => None,
         op if op.is_shuffle() => Some(shuffles::expand(b, inst, has)),
         op if op == Op::Ballot || op.reads_ballot() => Some(ballots::expand(b, inst)),
