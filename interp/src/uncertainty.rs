@@ -203,7 +203,13 @@ fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: 
 
     let format = Format(widths.result);
     let value = format.decode(result);
+    let fused = (op == Op::FMad)
+        .then(|| format.decode(Op::FFma.evaluate_one(widths, &[x, y, z].map(|source| format.encode(source)))));
     if !value.is_finite() {
+        // A product that overflows alone may not when it is fused.
+        if fused.is_some_and(|fused| fused != value && !(fused.is_nan() && value.is_nan())) {
+            return UNKNOWN;
+        }
         return if value.is_nan() { drift.max(NEGLIGIBLE) } else { drift };
     }
     let mut error = drift + flushable(value, format);
@@ -221,8 +227,11 @@ fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: 
     if matches!(op, Op::FMin | Op::FMax) && x.abs().max(y.abs()) < format.smallest_normal() && wide[0] != wide[1] {
         error += NEGLIGIBLE;
     }
-    if op == Op::FMad {
-        let fused = format.decode(Op::FFma.evaluate_one(widths, &[x, y, z].map(|source| format.encode(source))));
+    if let Some(fused) = fused {
+        // A product that underflows alone may leave the other zero when it is fused.
+        if fused == value && fused.to_bits() != value.to_bits() {
+            error += NEGLIGIBLE;
+        }
         error += if drift > 0.0 { format.ulp(x * y) } else { (fused - value).abs() } + flushable(x * y, format);
     }
     if error.is_nan() { UNKNOWN } else { error }

@@ -27,7 +27,7 @@ pub fn result_types(op: Op, ty: Type) -> Vec<Type> {
     }
 }
 
-fn edges(ty: Type) -> Vec<u64> {
+pub fn edges(ty: Type) -> Vec<u64> {
     let format = Format(ty.bits());
     if !ty.is_float() {
         return [0, 1, 2, 7, 8, 15, 16, 31, 32, 33, 63, 64, ty.mask() >> 1]

@@ -194,3 +194,9 @@ fn a_computed_float_is_broadcast() {
     }";
     needs_its_cure("mistypes_broadcasts", source, "-cl-std=CL3.0 --global 4 --arg 0,0,0,0", "1 1 1 1");
 }
+
+#[test]
+fn a_bound_of_negative_zero_keeps_its_sign() {
+    let source = "kernel void k(global float *out) { out[get_global_id(0)] = fmax(-0.0f, out[get_global_id(0)]); }";
+    needs_its_cure("loses_negative_zero_bounds", source, "--global 3 --arg=-1,-2,3", "-0.0 -0.0 3.0");
+}

@@ -158,6 +158,8 @@ workarounds! {
     loses_short_products: bool = true, absent: true, device: own, needed: true, by: [LavapipeAfter22];
     /// `NMin` and `NMax` may give the wrong one of two denormals, unflushed.
     misorders_denormals: bool = true, absent: true, device: own, needed: true, by: [LavapipeAfter22];
+    /// `NMin` and `NMax` take a constant -0 for +0.
+    loses_negative_zero_bounds: bool = true, absent: false, device: own, needed: true, by: [LavapipeAfter22];
     /// Broadcasting the result of float arithmetic may crash the compiler.
     mistypes_broadcasts: bool = true, absent: false, device: own, needed: true, by: [LavapipeBefore26];
     /// `NumSubgroups` leaves out a last one that is not full.

@@ -38,6 +38,7 @@ use crate::quirks::denormal_order::flush_extremes;
 use crate::quirks::double_rounding::mend_double_rounding;
 use crate::quirks::float_broadcasts::hide_broadcast_values;
 use crate::quirks::float_zero::hide_float_zeros;
+use crate::quirks::negative_zero::hide_negative_zero_bounds;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::quirks::zero_division::hide_zeros_in_divisions;
@@ -213,6 +214,7 @@ const WORKAROUNDS: Phase = Phase {
         pass("float-zero", |c| c.each(hide_float_zeros))
             .when(|c| c.needs().folds_float_zero || c.may_lose_special_values()),
         pass("zero-division", |c| c.each(hide_zeros_in_divisions)).when(|c| c.needs().folds_zero_division),
+        pass("negative-zero", |c| c.each(hide_negative_zero_bounds)).when(|c| c.needs().loses_negative_zero_bounds),
         pass("signed-compare", |c| c.each(avoid_signed_comparisons)).when(|c| c.needs().miscompares_longs),
         pass("short-products", |c| c.each(hide_short_extensions)).when(|c| c.needs().loses_short_products),
         pass("float-broadcasts", |c| c.each(hide_broadcast_values)).when(|c| c.needs().mistypes_broadcasts),

@@ -7,6 +7,7 @@ pub mod double_rounding;
 pub mod float_broadcasts;
 pub mod float_zero;
 pub mod loop_canary;
+pub mod negative_zero;
 pub mod padding_lanes;
 pub mod short_products;
 pub mod signed_compare;

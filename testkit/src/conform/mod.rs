@@ -1,6 +1,7 @@
 //! The tests of `vulclan conform`. Their kernels are made as IR, so they need no files and no clang.
 
 mod accuracy;
+mod constants;
 mod control_flow;
 mod groups;
 mod images;
@@ -20,6 +21,7 @@ use crate::trial::{Given, Trial};
 pub fn tests(is_thorough: bool) -> Vec<Test> {
     let families = [
         ops::tests(),
+        constants::tests(),
         memory::tests(),
         groups::tests(),
         subgroups::tests(),

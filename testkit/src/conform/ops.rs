@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use vulclan_ir::float::Format;
-use vulclan_ir::{Op, Type};
+use vulclan_ir::{Builder, Op, Type, Value};
 
 use super::accuracy::{Measured, approximation_range};
 use super::{Setting, Test, at};
@@ -46,7 +46,7 @@ fn test(op: Op, ty: Type, result: Type, converts: bool) -> Test {
 }
 
 /// Whether Vulkan has an instruction that must give what OpenCL asks, so that vulclan has nothing to add.
-fn is_one_instruction(op: Op, ty: Type, result: Type) -> bool {
+pub fn is_one_instruction(op: Op, ty: Type, result: Type) -> bool {
     use Op::*;
     let is_wide = ty.bits() >= 32;
     match op {
@@ -63,7 +63,7 @@ fn is_one_instruction(op: Op, ty: Type, result: Type) -> bool {
 }
 
 /// An approximation only gets values for which Vulkan bounds it.
-fn inputs(op: Op, ty: Type, source: usize, count: u64, rng: &mut Rng) -> Vec<u64> {
+pub fn inputs(op: Op, ty: Type, source: usize, count: u64, rng: &mut Rng) -> Vec<u64> {
     let Some([low, high]) = approximation_range(op) else { return operands::values(ty, source, count as usize, rng) };
     let skew = if op == Op::FLog2 { 8 } else { 1 };
     (0..count).map(|_| Format(ty.bits()).encode(low + (high - low) * rng.f64().powi(skew))).collect()
@@ -78,11 +78,17 @@ fn trial(op: Op, ty: Type, result: Type, setting: &mut Setting) -> Trial {
     let arguments = [Given::words(&vec![0; count as usize])].into_iter().chain(sources).collect();
     Trial::generate([count / GROUP, GROUP], arguments, |b, params| {
         let own = |buffer| at(b, buffer, b.load_global_invocation_id(0), 8);
-        let load = |(&buffer, &ty): (_, &Type)| match ty {
-            Type::BOOL => b.ine(b.load(Type::I32, own(buffer), 8, 0), 0),
-            _ => b.load(ty, own(buffer), 8, 0),
-        };
-        let value = b.emit(op, &params[1..].iter().zip(&types).map(load).collect::<Vec<_>>(), [0; 3], &[result])[0];
-        b.store(own(params[0]), if result.is_bool() { b.b2i(32, value) } else { value }, 8, 0);
+        let sources: Vec<Value> =
+            params[1..].iter().zip(&types).map(|(&buffer, &ty)| load(b, ty, own(buffer))).collect();
+        store(b, own(params[0]), b.emit(op, &sources, [0; 3], &[result])[0]);
     })
+}
+
+/// A boolean is a word in memory.
+pub fn load(b: &Builder, ty: Type, place: Value) -> Value {
+    if ty.is_bool() { b.ine(b.load(Type::I32, place, 8, 0), 0) } else { b.load(ty, place, 8, 0) }
+}
+
+pub fn store(b: &Builder, place: Value, value: Value) {
+    b.store(place, if b.ty(value).is_bool() { b.b2i(32, value) } else { value }, 8, 0);
 }

@@ -4,6 +4,7 @@ use vulclan_ir::float::Format;
 use vulclan_ir::ops::{IndexValue, Reduction};
 use vulclan_ir::{Builder, Op, Type, Value, Values};
 
+use super::ops::store;
 use super::{Setting, Test, at};
 use crate::harness::report::Requirement::{OpenCl, Vulkan};
 use crate::trial::{Given, Trial};
@@ -101,8 +102,7 @@ fn trial(ty: Type, kind: Inputs, results: &Results, setting: &mut Setting) -> Tr
         let take_part = || {
             let own = at(b, params[0], id, RESULTS * 8);
             for (word, result) in (0..RESULTS).zip(results(&item)) {
-                let stored = if b.ty(result).is_bool() { b.b2i(32, result) } else { result };
-                b.store(b.offset(own, word * 8), stored, 8, 0);
+                store(b, b.offset(own, word * 8), result);
             }
             Values::new()
         };
