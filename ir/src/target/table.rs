@@ -16,6 +16,10 @@ const NONE: ByWidth = ByWidth::NONE;
 const ALL: ByWidth = ByWidth::ALL;
 const HALVES: ByWidth = ByWidth { half: true, ..NONE };
 
+fn of_vulkan_1_1(_: SpirvVersion) -> SpirvVersion {
+    SpirvVersion(1, 3)
+}
+
 /// Native halves are only right if their denormals are requested exactly where the device wants that.
 fn denormals_on_device(own: ByWidth, device: ByWidth) -> ByWidth {
     ByWidth { half: device.half, ..least(own, device) }
@@ -26,7 +30,7 @@ part! {
     Capabilities {
         /// The latest that the device takes.
         spirv_version: SpirvVersion = SpirvVersion(1, 5), absent: SpirvVersion(1, 5), device: least,
-            portable: |_| SpirvVersion(1, 3);
+            portable: of_vulkan_1_1;
         /// Without them, buffers are bound as arrays of words.
         device_addresses: bool = true, absent: true, device: least, portable: off;
         push_constant_bytes: u32 = 128, absent: 128, device: least, portable: kept;
