@@ -54,7 +54,11 @@ pub fn plan_local_types(func: &Function, globals: &Globals, target: &Target) -> 
     let mut members = FxHashMap::<Value, Vec<&Access>>::default();
     accesses.iter().for_each(|access| members.entry(access.class).or_default().push(access));
 
-    let is_reinterpreted = |members: &Vec<&Access>| only(members.iter().map(|access| access.shape.as_int())).is_none();
+    let is_reinterpreted = |members: &Vec<&Access>| {
+        // An atomic works only on elements of its own type, where a load or a store needs only the width.
+        let has_unlike_atomics = atomic_types(members).next().is_some() && only(atomic_types(members)).is_none();
+        has_unlike_atomics || only(members.iter().map(|access| access.shape.as_int())).is_none()
+    };
     let has_views =
         members.values().any(is_reinterpreted) && accesses.iter().all(|access| has_view_of(access.shape, target));
     let elements: FxHashMap<Value, Type> =
@@ -115,12 +119,17 @@ fn has_view_of(shape: Type, target: &Target) -> bool {
         }
 }
 
+fn atomic_types(accesses: &[&Access]) -> impl Iterator<Item = Type> {
+    accesses.iter().filter(|access| access.op == Op::Atomic).map(|access| access.shape)
+}
+
 /// An atomic needs an element that holds all of it, and a store is cheapest if no element is wider than it is.
 fn common_element(accesses: &[&Access]) -> Type {
     let shapes = || accesses.iter().map(|access| access.shape);
     let widths = |op: Op| accesses.iter().filter(move |access| access.op == op).map(|access| access.shape.bits());
     let mixed = || Type::int(widths(Op::Atomic).max().or(widths(Op::Store).min()).unwrap_or(32));
     only(shapes())
+        .or_else(|| only(atomic_types(accesses)).filter(|ty| shapes().all(|shape| shape.as_int() == ty.as_int())))
         .or_else(|| only(shapes().map(Type::as_int)))
         .or_else(|| only(shapes().map(Type::lane)))
         .unwrap_or_else(mixed)
