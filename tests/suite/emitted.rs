@@ -116,7 +116,7 @@ fn arithmetic_asks_for_what_opencl_promises() {
         "NoContraction",
         "NMin",
         "!OpSRem",
-        "OpSDiv",
+        "OpUMod",
         r"OpBitwiseAnd .* %uint_31",
     ];
     let text = disassembly(source, &Target::default());
