@@ -59,8 +59,9 @@ pub fn kernel(seed: u64, target: &Target) -> Trial {
     let is_unaligned = variety.u32(..8) == 0;
     let second =
         if variety.u32(..8) == 0 { Given::Within { argument: 1, offset: 0 } } else { Given::words(&vec![0; words]) };
-    let far = if target.capabilities().int64 { 1 << 40 } else { 1 << 30 };
-    let offset = [0, 0, 0, 0, 77, (1 << 31) - 1 - GROUPS * local, (1 << 31) - 3, far][variety.usize(..8)];
+    let offset = [0, 0, 0, 0, 77, (1 << 31) - 1 - GROUPS * local, (1 << 31) - 3, 1 << 40][variety.usize(..8)];
+    // Portable kernels also run in WebGPU, whose hosts have no offset.
+    let offset = if target.capabilities().int64 { offset } else { 0 };
     let mut now_and_then = || variety.u32(..8) != 0;
     let assumptions =
         Assumptions { small_buffers: now_and_then(), distinct_buffers: now_and_then(), ..Assumptions::USUAL };

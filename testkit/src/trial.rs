@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use vulclan_interp::Buffer;
 use vulclan_ir::interface::{ImageParameter, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
-use vulclan_ir::{Assumptions, Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
+use vulclan_ir::{
+    Assumptions, Builder, Function, Module, Op, SecondaryMap, Signature, Space, Terminator, Type, Value, printf,
+};
 use vulclan_runtime::{
     Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, WorkSize, ir_text, test_section,
 };
@@ -209,10 +211,30 @@ impl Trial {
         })
     }
 
+    /// A case file cannot say that two arguments share a buffer, so this kernel makes one pointer from the other itself.
+    fn sharing_in_code(&self) -> Result<Trial> {
+        let mut module = self.program.module(&self.kernel)?;
+        let kernel = module.kernel.as_ref().expect("a kernel's module has its kernel").function;
+        let func = &mut module.functions[kernel];
+        let params = func.params().to_vec();
+        let mut arguments = self.arguments.clone();
+        let mut replaced = SecondaryMap::new();
+        for (given, &param) in arguments.iter_mut().zip(&params) {
+            if let Given::Within { argument, offset } = *given {
+                let derive = |b: &Builder| b.offset(params[argument], offset as u64);
+                replaced[param] = Some(Builder::at_start(func, Function::ENTRY, derive));
+                *given = Given::Null;
+            }
+        }
+        func.replace_values(&replaced);
+        Ok(Trial { arguments, ..self.with_module(module)? })
+    }
+
     /// Writes a case file, with the kernel's IR beside it. It states the interpreter's results if those are exact.
     pub fn save(&self, path: &Path, device: &Device) -> Result<()> {
-        let shares = self.arguments.iter().any(|given| matches!(given, Given::Within { .. }));
-        ensure!(!shares, "a case file cannot say that two arguments share a buffer");
+        if self.arguments.iter().any(|given| matches!(given, Given::Within { .. })) {
+            return self.sharing_in_code()?.save(path, device);
+        }
         let (module, replay) = (self.program.module(&self.kernel)?, self.replay(device)?);
         let is_exact = |(after, outcome): &(Vec<Buffer>, vulclan_interp::Outcome)| {
             let mut buffers = after.iter().zip(&outcome.notes);

@@ -65,8 +65,6 @@ fn a_random_kernel_that_goes_wrong_is_blamed_on_the_driver_and_reduced() {
 
     let case_of = |failure: &Value| failure["name"].as_str().unwrap().replace('/', "-");
     let wrong = failures.iter().filter(|failure| failure["verdict"] == "fail").map(case_of);
-    // One whose arguments share a buffer is not saved.
-    let wrong = wrong.filter(|case| folder.path(&format!("{case}.ir")).exists());
     let case = wrong.min_by_key(|case| folder.read(&format!("{case}.ir")).len()).unwrap();
     assert!(folder.vulclan(&format!("blame --no-quirks {case}.program_test")).stdout.contains("culprit is the driver"));
     let said = folder.vulclan(&format!("reduce --no-quirks {case}.program_test -o small.amber")).succeeds();
