@@ -6,6 +6,7 @@ use vulclan_ir::{Builder, Instruction, Op, Type, Value, Values};
 use super::fold::fold;
 
 const MAX_CHAIN: usize = 16;
+const MAX_LOW_WORD_DEPTH: u32 = 10;
 
 /// A simpler value for the instruction's result.
 pub fn simplify(b: &Builder, inst: &Instruction) -> Option<Value> {
@@ -131,18 +132,29 @@ fn resize(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
         Op::I2I | Op::U2U if b.ty(inner.args[0]).bits() < from && (inner.op == Op::U2U || op == Op::I2I) => {
             Some(b.alu_to(inner.op, Some(to), &[inner.args[0].into()]))
         }
-        _ if (from, to) == (64, 32) => low_word(b, x, 8),
+        // Each round would take a longer sum further apart, and again for each of its uses.
+        _ if (from, to) == (64, 32) && is_shallow(b, x, MAX_LOW_WORD_DEPTH) => low_word(b, x),
         _ => None,
     }
 }
 
+/// Whether [`low_word`] would go no deeper than this.
+fn is_shallow(b: &Builder, x: Value, depth: u32) -> bool {
+    use Op::*;
+    let Some(inst) = b.producer(x).filter(|inst| matches!(inst.op, IAdd | ISub | IMul | IAnd | IOr | IXor | IShl))
+    else {
+        return true;
+    };
+    depth > 0 && inst.args.iter().all(|&source| b.ty(source) != Type::I64 || is_shallow(b, source, depth - 1))
+}
+
 /// The low half of 64-bit arithmetic as 32-bit arithmetic, which is what indices computed in `size_t` need.
-fn low_word(b: &Builder, x: Value, depth: u32) -> Option<Value> {
+fn low_word(b: &Builder, x: Value) -> Option<Value> {
     if let Some(bits) = b.as_constant(x) {
         return Some(b.constant(Type::I32, bits));
     }
-    let inst = b.producer(x).filter(|_| depth > 0)?;
-    let low = |source: usize| low_word(b, inst.args[source], depth - 1).unwrap_or_else(|| b.u2u(32, inst.args[source]));
+    let inst = b.producer(x)?;
+    let low = |source: usize| low_word(b, inst.args[source]).unwrap_or_else(|| b.u2u(32, inst.args[source]));
     match inst.op {
         Op::I2I | Op::U2U => Some(b.alu_to(inst.op, Some(32), &[inst.args[0].into()])),
         Op::IAdd | Op::ISub | Op::IMul | Op::IAnd | Op::IOr | Op::IXor => Some(b.alu(inst.op, &[low(0), low(1)])),
