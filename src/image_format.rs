@@ -37,6 +37,18 @@ mirrored! {
         Rgba = 0x10b5,
         /// `CL_BGRA`, for channels of eight bits.
         Bgra = 0x10b6,
+        /// `CL_A`.
+        A = 0x10b1,
+        /// `CL_INTENSITY`: one channel that all four components read. It is normalized or a float.
+        Intensity = 0x10b8,
+        /// `CL_LUMINANCE`: the same, but alpha reads as 1.
+        Luminance = 0x10b9,
+        /// `CL_DEPTH`, for `UNORM_INT16` and `FLOAT`.
+        Depth = 0x10bd,
+        /// `CL_sRGBA`, for `UNORM_INT8`. Kernels read and write linear values.
+        Srgba = 0x10c1,
+        /// `CL_sBGRA`, likewise.
+        Sbgra = 0x10c2,
     }
 }
 

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::target::Capabilities;
+use vulclan_ir::usage::Access;
 use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Unroll, Value};
 
 use crate::NotLowered;
@@ -29,7 +30,7 @@ pub enum Resource {
     Image {
         binding: u32,
         ty: Word,
-        is_written: bool,
+        access: Access,
     },
 }
 
@@ -217,10 +218,10 @@ impl Emitter<'_> {
             Resource::Input(builtin) => w.decorate(variable, Decoration::BuiltIn, [builtin.into()]),
             Resource::Buffer(binding, _) => {
                 w.decorate(variable, Decoration::Aliased, []);
-                self.decorate_image(variable, binding, false)
+                self.decorate_binding(variable, binding)
             }
             Resource::LocalMemory(_) if self.interface.has_local_views => w.decorate(variable, Decoration::Aliased, []),
-            Resource::Image { binding, is_written, .. } => self.decorate_image(variable, binding, is_written),
+            Resource::Image { binding, access, .. } => self.decorate_image(variable, binding, access),
             _ => {}
         }
         self.resources.insert(resource, variable);

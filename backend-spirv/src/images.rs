@@ -4,6 +4,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Spv, Word};
 use vulclan_ir::image::ImageKind;
 use vulclan_ir::interface::ImageParameter;
+use vulclan_ir::usage::Access;
 use vulclan_ir::{Instruction, Type};
 
 use crate::function::{Emitter, Resource};
@@ -15,10 +16,18 @@ impl Emitter<'_> {
         let descriptor = *self.interface.descriptors.get(binding as usize)?;
         let image = self.interface.arguments.get(descriptor.argument as usize)?.image?;
         let ty = self.image_type(image, descriptor.is_float);
-        let variable = self.resource(Resource::Image { binding, ty, is_written: image.is_written });
+        let variable = self.resource(Resource::Image { binding, ty, access: image.access() });
         let mut operands = ids(&[self.temporary(Spv::Load, ty, ids(&[variable]))]);
         operands.extend(self.operands(&inst.args));
+        if image.is_read_write && self.w.uses_vulkan_memory_model {
+            // Barriers then order the access.
+            operands.push(ImageOperands::NON_PRIVATE_TEXEL.into());
+        }
         match inst.results.first() {
+            Some(&texel) if image.is_read_write => {
+                self.w.require(Capability::StorageImageReadWithoutFormat, Some("shaderStorageImageReadWithoutFormat"));
+                self.define(texel, Spv::ImageRead, operands);
+            }
             Some(&texel) => {
                 if image.kind != ImageKind::Image1dBuffer {
                     operands.extend([ImageOperands::LOD.into(), Operand::IdRef(self.w.word(0))]);
@@ -30,15 +39,24 @@ impl Emitter<'_> {
         Some(())
     }
 
-    pub fn decorate_image(&mut self, variable: Word, binding: u32, is_written: bool) {
+    pub fn decorate_binding(&mut self, variable: Word, binding: u32) {
         self.w.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(0)]);
         self.w.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding)]);
-        if is_written {
-            self.w.decorate(variable, Decoration::NonReadable, []);
-        }
     }
 
-    fn image_type(&mut self, ImageParameter { kind, is_written }: ImageParameter, is_float: bool) -> Word {
+    pub fn decorate_image(&mut self, variable: Word, binding: u32, access: Access) {
+        self.decorate_binding(variable, binding);
+        let decorations: &[Decoration] = match access {
+            Access::WRITE => &[Decoration::NonReadable],
+            // Two arguments may be one image.
+            Access::BOTH if self.w.uses_vulkan_memory_model => &[Decoration::Aliased],
+            Access::BOTH => &[Decoration::Aliased, Decoration::Coherent],
+            _ => &[],
+        };
+        decorations.iter().for_each(|&decoration| self.w.decorate(variable, decoration, []));
+    }
+
+    fn image_type(&mut self, ImageParameter { kind, is_written, .. }: ImageParameter, is_float: bool) -> Word {
         let (dim, capabilities) = match kind.dimensions() {
             _ if kind == ImageKind::Image1dBuffer => {
                 (Dim::DimBuffer, Some([Capability::SampledBuffer, Capability::ImageBuffer]))

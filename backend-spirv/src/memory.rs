@@ -53,7 +53,7 @@ impl Emitter<'_> {
             Op::TexelFetch | Op::TexelStore => self.texel_access(inst)?,
             _ if inst.acts_among().is_some() => self.subgroup_op(inst)?,
             Op::MemoryBarrier | Op::ControlBarrier | Op::SubgroupBarrier => {
-                self.barrier(inst.op, inst.modes()?, inst.scope()?)
+                self.barrier(inst.op, inst.modes()? & self.orderable_modes(), inst.scope()?)
             }
             _ => {
                 let pointer = Operand::IdRef(self.pointer(inst)?);
@@ -172,6 +172,11 @@ impl Emitter<'_> {
         } as u32)
     }
 
+    /// Only an image that is both read and written can pass values between work-items.
+    fn orderable_modes(&self) -> u32 {
+        if self.interface.has_read_write_images() { modes::ALL } else { modes::LOCAL | modes::GLOBAL }
+    }
+
     fn semantics(&mut self, order: Order, ordered: u32) -> Word {
         use MemorySemantics as Bits;
         let (ordering, flushes) = match order {
@@ -184,6 +189,7 @@ impl Emitter<'_> {
         semantics.set(Bits::WORKGROUP_MEMORY, ordered & modes::LOCAL != 0);
         // Vulkan ignores `CrossWorkgroupMemory`. Buffers are its uniform memory.
         semantics.set(Bits::UNIFORM_MEMORY, ordered & modes::GLOBAL != 0);
+        semantics.set(Bits::IMAGE_MEMORY, ordered & modes::IMAGE != 0);
         self.w.word(semantics.bits())
     }
 
@@ -225,7 +231,7 @@ impl Emitter<'_> {
         }
         let read_order =
             if matches!(order, Order::Acquire | Order::AcquireRelease) { Order::Acquire } else { Order::Relaxed };
-        let [full, reading] = [order, read_order].map(|order| self.semantics(order, modes::LOCAL | modes::GLOBAL));
+        let [full, reading] = [order, read_order].map(|order| self.semantics(order, self.orderable_modes()));
         let [value, expected] = [1, 2].map(|source| self.id(inst.args[source]));
         let update = |instruction| (instruction, vec![full, value]);
         let (instruction, rest) = match op {

@@ -1,8 +1,8 @@
 //! The steps on images, by "Image Addressing and Filtering" in the OpenCL C specification. An image's register holds
-//! the index of its argument, and its pixels lie in a buffer with no gaps.
+//! the index of its argument, and its pixels lie in a buffer.
 
 use vulclan_ir::float::Format;
-use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Sampler};
+use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Sampler, srgb};
 use vulclan_ir::launch::Binding;
 use vulclan_ir::ops::ImageProperty;
 
@@ -86,10 +86,13 @@ impl Machine<'_> {
         if (0..3).any(|axis| place[axis] >= image.layout.size[axis]) {
             return Err(self.outside(image, access, "writes", lane));
         }
-        let channel_type = image.layout.format.channel_type;
-        for (span, component) in channels(image, place) {
-            let (value, error) =
-                (self.get(access.color[component], lane) as u32, self.error(access.color[component], lane));
+        let format = image.layout.format;
+        let channel_type = format.channel_type;
+        for (span, component) in channels(image, place).zip(format.order.components()) {
+            let value = format.compress(component, self.get(access.color[component], lane) as u32);
+            // The curve is steepest at black.
+            let steepness = if format.is_curved(component) { srgb::SLOPE } else { 1.0 };
+            let error = self.error(access.color[component], lane) * steepness;
             self.tracker.iter_mut().for_each(|tracker| tracker.record_store(span, lane));
             self.write(span, channel_type.encode(value), note_of_store(channel_type, value, error));
         }
@@ -109,7 +112,7 @@ impl Machine<'_> {
             return Err(self.fault(lane, "uses an image that is no argument".into()));
         };
         if let ImageSource::Descriptor(_) = source {
-            layout.format = layout.format.on_device();
+            layout = layout.on_device(self.launch.access(Some(argument)).writes);
         }
         let object = self.memory.locate(address) as usize - 1;
         Ok(Image { argument, object, start: (address - self.memory.objects[object].address) as usize, layout })
@@ -141,12 +144,18 @@ impl Machine<'_> {
 
     /// A channel that the image lacks is 0, or 1 for alpha. The border has zeros in the others.
     fn pixel(&self, image: Image, place: [Option<u32>; 3]) -> Color {
-        let channel_type = image.layout.format.channel_type;
+        let format = image.layout.format;
+        let channel_type = format.channel_type;
         let mut color = [0, 0, 0, if channel_type.is_float() { 1f32.to_bits() } else { 1 }].map(|bits| (bits, 0.0));
-        for (span, component) in channels(image, place.map(Option::unwrap_or_default)) {
+        for (component, source) in format.order.sources().into_iter().enumerate() {
+            let mut channels = channels(image, place.map(Option::unwrap_or_default));
+            let Some(span) = source.and_then(|channel| channels.nth(channel)) else { continue };
             let object = &self.memory.objects[span.object];
             let bits = if place.contains(&None) { 0 } else { channel_type.decode(object.read(span.start, span.size)) };
-            color[component] = (bits, error_of_read(channel_type, bits));
+            color[component] =
+                if format.is_curved(component) { from_srgb(bits) } else { (bits, error_of_read(channel_type, bits)) };
+            // A kernel that has written the pixel may not have written just this.
+            color[component].1 += if place.contains(&None) { 0.0 } else { object.notes.error(span.start, span.size) };
         }
         color
     }
@@ -175,12 +184,19 @@ impl Machine<'_> {
     }
 }
 
-/// The place of each stored channel of a pixel, and which component it is.
-fn channels(image: Image, place: [u32; 3]) -> impl Iterator<Item = (Span, usize)> {
+/// OpenCL lets the result be any that is stored as the same byte again.
+fn from_srgb(bits: u32) -> (u32, f64) {
+    let stored = f64::from(f32::from_bits(bits));
+    let light = srgb::to_linear(stored);
+    ((light as f32).to_bits(), srgb::to_linear(stored + 0.5 / 255.0) - light)
+}
+
+/// The place of each stored channel of a pixel.
+fn channels(image: Image, place: [u32; 3]) -> impl Iterator<Item = Span> {
     let (format, first) = (image.layout.format, image.start + image.layout.offset_of(place));
     let size = format.channel_type.bits() as usize / 8;
     let starts = (first..).step_by(size).map(move |start| Span { object: image.object, start, size });
-    starts.zip(format.order.components().iter().copied())
+    starts.take(format.order.channels())
 }
 
 /// The pixel for an index, or the border. Fails outside an image whose sampler promises that there is no such index.

@@ -156,6 +156,11 @@ pub fn machine<'a>(
     buffers: &[Buffer],
     options: Options,
 ) -> Result<Machine<'a>, Error> {
+    let subgroup_size = launch.interface.required_subgroup_size.unwrap_or(options.subgroup_size);
+    if !subgroup_size.is_power_of_two() || subgroup_size > u128::BITS {
+        return Err(Error::Invalid(format!("no sub-group has {subgroup_size} work-items")));
+    }
+    let options = Options { subgroup_size, ..options };
     let width = launch.range.group_size() as usize;
     let bookkeeping = 4 * u64::from(options.take_notes) + 2 * u64::from(options.sanitize);
     let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, bookkeeping, next_offset: 1 << 32 };

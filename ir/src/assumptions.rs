@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::{ImageKind, ImageLayout};
 use crate::interface::BoundBuffer;
 use crate::launch::{Binding, Launch};
 
@@ -20,6 +21,8 @@ pub struct Assumptions {
     pub small_buffers: bool,
     /// What is written through one argument cannot be reached through another.
     pub distinct_buffers: bool,
+    /// A bit for each 2D image among the arguments, set if it lies in a buffer. The code is for just these, and no fewer.
+    pub images_in_buffers: u64,
 }
 
 /// The memory behind one argument.
@@ -44,7 +47,7 @@ impl Assumptions {
 
     const fn from_flags(flags: [bool; 5]) -> Assumptions {
         let [small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers] = flags;
-        Assumptions { small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers }
+        Assumptions { small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers, images_in_buffers: 0 }
     }
 
     /// Each with what a person is told of it.
@@ -63,7 +66,8 @@ impl Assumptions {
     }
 
     pub fn follow_from(self, facts: Assumptions) -> bool {
-        self.described().into_iter().zip(facts.described()).all(|((is_made, _), (holds, _))| holds || !is_made)
+        let mut pairs = self.described().into_iter().zip(facts.described());
+        self.images_in_buffers == facts.images_in_buffers && pairs.all(|((is_made, _), (holds, _))| holds || !is_made)
     }
 
     /// All that hold for a launch.
@@ -78,12 +82,23 @@ impl Assumptions {
             extents.clone().any(|other| other.argument != one.argument && overlaps(&other))
         };
         let mut written = extents.clone().filter(|extent| launch.access(Some(extent.argument)).writes);
+        let in_buffers = (0..u64::BITS).zip(launch.images_2d()).filter(|(_, layout)| layout.is_in_buffer());
         Assumptions {
+            images_in_buffers: in_buffers.map(|(position, _)| 1 << position).sum(),
             small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
             zero_offset: range.offset == [0; 3],
             aligned_buffers: launch.bindings.iter().all(is_aligned),
             small_buffers: extents.clone().all(|extent| extent.allocation_bytes <= Self::SMALL_BUFFER_BYTES),
             distinct_buffers: !written.any(overlaps_another),
         }
+    }
+}
+
+impl Launch<'_> {
+    pub fn images_2d(&self) -> impl Iterator<Item = &ImageLayout> {
+        self.bindings.iter().filter_map(|binding| match binding {
+            Binding::Image(_, layout) if layout.kind == ImageKind::Image2d => Some(layout),
+            _ => None,
+        })
     }
 }

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::image::{ImageKind, ImageLayout};
-use crate::usage::Usage;
+use crate::usage::{Access, Usage};
 use crate::{Space, Type};
 
 /// The IDs of the specialization constants.
@@ -45,6 +45,9 @@ pub struct KernelInterface {
     /// If set, only the block's bytes below this offset are pushed, and the address of a copy of it follows them.
     pub spill_offset: Option<u32>,
     pub required_work_group_size: Option<[u32; 3]>,
+    /// The pipeline must have sub-groups of this size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required_subgroup_size: Option<u32>,
     /// Whether the local size need not divide the global size.
     pub allows_partial_groups: bool,
     /// The bytes of local memory that the kernel declares itself.
@@ -103,8 +106,16 @@ pub struct Argument {
 pub struct ImageParameter {
     #[serde(with = "kind_by_name")]
     pub kind: ImageKind,
-    /// Whether it is `write_only`, and not `read_only`.
+    /// Whether it is `write_only` or `read_write`, and not `read_only`.
     pub is_written: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_read_write: bool,
+}
+
+impl ImageParameter {
+    pub fn access(self) -> Access {
+        Access { reads: !self.is_written || self.is_read_write, writes: self.is_written }
+    }
 }
 
 /// The library exports `ImageKind`, and serde is no part of its API.
@@ -205,6 +216,10 @@ impl KernelInterface {
     pub fn first_local_index(&self, element: Type) -> u32 {
         let array = self.local_arrays.iter().find(|array| array.element == element);
         array.map_or(0, |array| array.start / element.bytes() as u32)
+    }
+
+    pub fn has_read_write_images(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.image.is_some_and(|image| image.is_read_write))
     }
 
     pub fn has_input(&self, input: Input) -> bool {

@@ -28,7 +28,7 @@ pub struct Reach {
     pub is_unbounded: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Access {
     pub reads: bool,
     pub writes: bool,
@@ -66,7 +66,7 @@ impl Launch<'_> {
         let Some(index) = binding else { return self.interface.access_by_stored_pointers() };
         let argument = self.interface.arguments.get(index);
         if let Some(image) = argument.and_then(|argument| argument.image) {
-            return if image.is_written { Access::WRITE } else { Access::READ };
+            return image.access();
         }
         let Some(usage) = &self.interface.usage else {
             // With no analysis, the declaration is all that is known.

@@ -20,8 +20,7 @@ pub fn fuse_multiply_adds(func: &mut Function) -> bool {
     })
 }
 
-/// `-cl-fast-relaxed-math`: singles may use the device's approximations, whose bounds in Vulkan are those that OpenCL
-/// gives this option.
+/// `-cl-fast-relaxed-math`: singles may use the device's approximations.
 pub fn use_approximations(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
         let &x = inst.args.first().filter(|&&x| b.ty(x).lane() == Type::F32)?;
@@ -38,5 +37,15 @@ pub fn use_approximations(func: &mut Function) -> bool {
             Op::Powr => b.fexp2(b.fmul(inst.args[1], b.flog2(x))),
             _ => return None,
         })
+    })
+}
+
+/// This one is a pass of the pipeline. Vulkan's bound for `Exp2` leaves no room for the rounding of its argument, and
+/// its `Log2` of a denormal may be anything, so where no more is known they are too coarse even for relaxed maths.
+pub fn keep_relaxed_bounds(func: &mut Function) -> bool {
+    func.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
+        (Op::FExp2, &[x]) if b.ty(x) == Type::F32 => Some(b.exp2(x)),
+        (Op::FLog2, &[x]) if b.ty(x) == Type::F32 => Some(b.log2(x)),
+        _ => None,
     })
 }

@@ -27,7 +27,7 @@ pub fn attribute_notes(module: &Module) -> Vec<String> {
         Some(format!("{name}({operands})"))
     };
     let note = |kernel: &Global| {
-        let names = ["vec_type_hint", "work_group_size_hint", "reqd_work_group_size"];
+        let names = ["vec_type_hint", "work_group_size_hint", "reqd_work_group_size", "intel_reqd_sub_group_size"];
         let attributes: Vec<String> = names.into_iter().filter_map(|name| attribute(kernel, name)).collect();
         format!("kernel_attributes.{}.{}", kernel.name, attributes.join(" "))
     };

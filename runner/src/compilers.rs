@@ -5,7 +5,9 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use crate::exit::Busy;
+use vulclan_process::exit::Busy;
+use vulclan_process::signals::without_signals;
+
 use crate::lock;
 
 /// Some drivers recurse deeply when they compile.
@@ -29,7 +31,7 @@ impl Compilers {
         if state.threads < std::thread::available_parallelism().map_or(1, usize::from) {
             let shared = self.0.clone();
             let builder = std::thread::Builder::new().name("vulclan compiler".into()).stack_size(STACK_BYTES);
-            state.threads += usize::from(builder.spawn(move || work(&shared)).is_ok());
+            state.threads += usize::from(without_signals(|| builder.spawn(move || work(&shared))).is_ok());
         }
     }
 }

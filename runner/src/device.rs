@@ -3,15 +3,16 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use vulclan_process::exit;
+use vulclan_process::signals::without_signals;
+
 use crate::compilers::Compilers;
 use crate::copy_kernel::{Compile, CopyKernels};
 use crate::logical::Logical;
 use crate::memory::Memory;
 use crate::queues::Queues;
 use crate::stream::{Anchor, Frame};
-use crate::{
-    Adapter, Buffer, Command, CommandOptions, DeviceKind, HostMemory, Outcome, Place, Rect, Result, Stream, exit,
-};
+use crate::{Adapter, Buffer, Command, CommandOptions, DeviceKind, HostMemory, Outcome, Place, Rect, Result, Stream};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceOptions {
@@ -38,7 +39,7 @@ impl Device {
         let _span = tracing::info_span!("open", device = adapter.name).entered();
         let is_staged = options.force_staging || adapter.kind == DeviceKind::DiscreteGpu;
         let is_host = !options.force_staging && adapter.kind == DeviceKind::Cpu;
-        let logical = Logical::open(adapter)?;
+        let logical = without_signals(|| Logical::open(adapter))?;
         exit::install();
         Ok(Arc::new(Device {
             memory: Memory::new(&logical, is_staged)?,

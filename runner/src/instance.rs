@@ -36,6 +36,11 @@ pub struct InstanceOptions {
 
 /// Every Vulkan device, usable or not.
 pub fn adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
+    // Some drivers start threads as they load.
+    vulclan_process::signals::without_signals(|| list_adapters(options))
+}
+
+fn list_adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
     let instance = Arc::new(Instance::new(options)?);
     // SAFETY: the instance is alive.
     let devices = unsafe { instance.raw.enumerate_physical_devices() };

@@ -15,7 +15,6 @@ mod copy_kernel;
 mod crash;
 mod device;
 mod error;
-pub mod exit;
 mod formats;
 mod host;
 mod image;
@@ -37,7 +36,7 @@ mod stream;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use adapter::{Adapter, Clock, DeviceKind, DeviceLimits};
+pub use adapter::{Adapter, Clock, DeviceKind, DeviceLimits, Identity};
 pub use buffer::Buffer;
 pub use command::{Command, CommandOptions, Launch, Object, Place};
 pub use compilers::STACK_BYTES;

@@ -31,7 +31,8 @@ pub(crate) struct Shader {
     pub layout: vk::PipelineLayout,
     pub descriptor_types: Vec<vk::DescriptorType>,
     pub pushes_descriptors: bool,
-    uses_subgroups: bool,
+    /// Absent where the driver may choose, or has no choice.
+    subgroup_size: Option<u32>,
     store: Option<Box<dyn PipelineStore>>,
 }
 
@@ -79,6 +80,8 @@ impl Shader {
         store: Option<Box<dyn PipelineStore>>,
     ) -> Result<Arc<Shader>> {
         let descriptor_types = descriptor_types(interface);
+        // A kernel that cannot tell is left the size that the driver finds fastest.
+        let usual_size = logical.adapter.extensions.required_subgroup_size.filter(|_| uses_subgroups(words));
         let mut shader = Shader {
             logical: logical.clone(),
             entry_point: CString::new(&*interface.name).map_err(|error| Error::Unavailable(error.to_string()))?,
@@ -87,7 +90,7 @@ impl Shader {
             layout: vk::PipelineLayout::null(),
             pushes_descriptors: (1..=logical.adapter.extensions.push_descriptors).contains(&descriptor_types.len()),
             descriptor_types,
-            uses_subgroups: uses_subgroups(words),
+            subgroup_size: usual_size.map(|usual| interface.required_subgroup_size.unwrap_or(usual)),
             store,
         };
         let stage_flags = vk::ShaderStageFlags::COMPUTE;
@@ -158,9 +161,8 @@ impl Shader {
             .module(self.module)
             .name(&self.entry_point)
             .specialization_info(&specialization);
-        // A kernel that cannot tell is left the size that the driver finds fastest.
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some(size) = self.logical.adapter.extensions.required_subgroup_size.filter(|_| self.uses_subgroups) {
+        if let Some(size) = self.subgroup_size {
             required.required_subgroup_size = size;
             stage = stage.push_next(&mut required);
             if constants[spec::INVOCATIONS as usize].is_multiple_of(size) {

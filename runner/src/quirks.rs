@@ -17,6 +17,15 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         target.capabilities.flushing_reciprocal = true;
         target.tuning.unsigned_offsets = true;
     }
+    // By AMD's and NVIDIA's descriptions of their instruction sets.
+    target.capabilities.hardware_exp2_log2 = matches!(
+        driver,
+        vk::DriverId::MESA_RADV
+            | vk::DriverId::AMD_OPEN_SOURCE
+            | vk::DriverId::AMD_PROPRIETARY
+            | vk::DriverId::NVIDIA_PROPRIETARY
+            | vk::DriverId::MESA_NVK
+    );
     if driver != vk::DriverId::MESA_LLVMPIPE {
         // Only lavapipe is known to keep denormal halves unasked.
         target.capabilities.fp16 &= target.capabilities.preserve_denormals.half;

@@ -30,7 +30,7 @@ pub struct Candidate {
     is_portable: bool,
     masked_features: String,
     pub properties: Properties,
-    /// All but what only trying tells: whether `fma` is fused.
+    /// All but what only trying tells: whether `fma` is fused, and whether denormal doubles are kept.
     pub target: Target,
 }
 

@@ -55,11 +55,13 @@ fn describe(
     let holds = |snapshot: &&Snapshot| address.wrapping_sub(snapshot.address) < snapshot.before.len() as u64;
     let Some(snapshot) = memory.iter().find(holds) else { return ("buffer uchar[1] NULL".into(), None) };
     let start = (address - snapshot.address) as usize;
-    let size = layout.map_or(snapshot.before.len() - start, |layout| layout.bytes_of(layout.whole()));
+    let size = layout.map_or(snapshot.before.len() - start, |layout| layout.extent());
     let text = |bytes: &[u8], is_output: bool| {
+        let bytes = &bytes[start..][..size];
+        let bytes = layout.map_or(bytes.to_vec(), |layout| without_gaps(layout, bytes));
         let whole = declared.map(ElementType::lane).filter(|lane| size % lane.lane_bytes() == 0);
         let element = layout.map_or(whole.unwrap_or(BYTE), |layout| layout.format.element());
-        let mut values = values(element.lane(), &bytes[start..][..size]);
+        let mut values = values(element.lane(), &bytes);
         if is_output && element.ty.is_float() {
             values += &format!(" tolerance {} ulp", tolerated_ulp.unwrap_or(0));
         }
@@ -70,6 +72,11 @@ fn describe(
     };
     let has_result = tolerated_ulp.is_some() && argument.kind != ArgumentKind::Constant;
     (text(&snapshot.before, false), has_result.then(|| text(&snapshot.expected, true)))
+}
+
+fn without_gaps(layout: ImageLayout, bytes: &[u8]) -> Vec<u8> {
+    let row_bytes = layout.size[0] as usize * layout.format.pixel_bytes();
+    layout.whole().rows().flat_map(|first| &bytes[layout.offset_of(first)..][..row_bytes]).copied().collect()
 }
 
 fn listed(lane: ElementType, bytes: &[u8]) -> String {
@@ -105,7 +112,7 @@ fn sampler(bits: u32) -> String {
     )
 }
 
-fn image_properties(ImageLayout { kind, format, size }: ImageLayout) -> String {
+fn image_properties(ImageLayout { kind, format, size, .. }: ImageLayout) -> String {
     let sizes: Vec<String> = kind.size_names().zip(size).map(|(key, size)| format!("image_{key} {size}")).collect();
     let format = format.to_string().replace(' ', " image_channel_data_type ");
     format!("image_type {} {} image_channel_order {format}", kind.name(), sizes.join(" "))

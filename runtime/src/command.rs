@@ -11,6 +11,7 @@ use crate::engine::{Job, Object};
 use crate::{Buffer, Image};
 
 /// Its memory is all of one device.
+#[derive(Clone)]
 pub enum Command {
     /// It ends when those before it have.
     Marker,

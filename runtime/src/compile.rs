@@ -168,6 +168,7 @@ impl Program {
             optimize: built_with.optimizes(),
             exact_singles: built_with.rounds_singles_exactly(),
             is_relaxed: built_with.is_relaxed(),
+            keeps_denormals: built_with.keeps_denormals(),
             assumptions,
             verify: cfg!(debug_assertions) || settings::validates(),
         };

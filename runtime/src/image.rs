@@ -9,12 +9,12 @@ use vulclan_runner::{HostMemory, Reclaim, Rect};
 use crate::allocation::Allocation;
 use crate::buffer::{copy_of, room_for};
 use crate::queue::run_in_turn;
-use crate::{Buffer, Command, Device, Error, ErrorKind, ImageFormat, ImageKind, Place, Result};
+use crate::{Buffer, ChannelOrder, Command, Device, Error, ErrorKind, ImageFormat, ImageKind, Place, Result};
 
 #[derive(Clone)]
 pub struct Image {
     pub(crate) layout: ImageLayout,
-    /// A texture, or a buffer in which the rows follow each other with no gap.
+    /// A texture, or a buffer with the pixels where the layout says.
     pub(crate) allocation: Arc<Allocation>,
     /// Where in the allocation the pixels start.
     start: usize,
@@ -41,7 +41,34 @@ impl Device {
 
     pub fn buffer_image(&self, buffer: &Buffer, format: ImageFormat) -> Result<Image> {
         let width = u32::try_from(buffer.size() / format.pixel_bytes()).unwrap_or(u32::MAX);
-        let layout = self.image_layout(ImageKind::Image1dBuffer, &[width], format)?;
+        self.image_in(buffer, self.image_layout(ImageKind::Image1dBuffer, &[width], format)?)
+    }
+
+    /// A 2D image whose rows start `row_bytes` apart.
+    pub fn buffer_image_2d(
+        &self,
+        buffer: &Buffer,
+        size: &[u32],
+        format: ImageFormat,
+        row_bytes: usize,
+    ) -> Result<Image> {
+        let packed = self.image_layout(ImageKind::Image2d, size, format)?;
+        let pitch = row_bytes / format.pixel_bytes();
+        if !row_bytes.is_multiple_of(format.pixel_bytes()) || pitch < size[0] as usize {
+            return invalid(format!("a pitch of {row_bytes} bytes is not whole pixels, or is less than a row"));
+        }
+        let limit = self.properties().limits.buffer_image_pixels;
+        if pitch.saturating_mul(size[1] as usize) > limit as usize {
+            let problem = format!("the image has more than the {limit} pixels that the device allows in a buffer");
+            return Err(Error::new(ErrorKind::Limit, problem));
+        }
+        self.image_in(buffer, ImageLayout { row_pitch: Some(pitch as u32), ..packed })
+    }
+
+    fn image_in(&self, buffer: &Buffer, layout: ImageLayout) -> Result<Image> {
+        if layout.extent() > buffer.size() {
+            return invalid(format!("its pixels take {} bytes, and the buffer has {}", layout.extent(), buffer.size()));
+        }
         if !buffer.is_on(self) {
             return invalid("the buffer is of another device".into());
         }
@@ -72,8 +99,8 @@ impl Device {
                 return Err(Error::new(ErrorKind::Limit, problem));
             }
         }
-        let layout =
-            ImageLayout { kind, format, size: std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1)) };
+        let size = std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1));
+        let layout = ImageLayout { kind, format, size, row_pitch: None };
         if layout.bytes_of(layout.whole()) as u64 > limits.allocation_bytes {
             let problem = format!("the image is larger than the device's limit of {} bytes", limits.allocation_bytes);
             return Err(Error::new(ErrorKind::Limit, problem));
@@ -93,6 +120,15 @@ impl Image {
 
     pub fn format(&self) -> ImageFormat {
         self.layout.format
+    }
+
+    /// The same pixels in an order that differs only in being sRGB's or a depth, or not. Gives nothing for any other.
+    pub fn with_order(&self, order: ChannelOrder) -> Option<Image> {
+        let format = ImageFormat { order, ..self.format() };
+        let layout = ImageLayout { format, ..self.layout };
+        let as_color =
+            |order: ChannelOrder| if order == ChannelOrder::Depth { ChannelOrder::R } else { order.linear() };
+        (as_color(order) == as_color(self.format().order)).then(|| Image { layout, ..self.clone() })
     }
 
     pub fn write<T: bytemuck::NoUninit>(&self, pixels: &[T]) -> Result<()> {
@@ -133,7 +169,7 @@ impl Image {
 
     /// The buffer that holds the pixels, unless they are in a texture.
     pub(crate) fn buffer(&self) -> Option<Buffer> {
-        Buffer::all_of(&self.allocation)?.part(self.start, self.layout.bytes_of(self.layout.whole())).ok()
+        Buffer::all_of(&self.allocation)?.part(self.start, self.layout.extent()).ok()
     }
 
     /// Fails unless the region is inside the image, and has pixels.
@@ -147,7 +183,8 @@ impl Image {
     /// Where a region lies in the allocation.
     pub(crate) fn rect_of(&self, region: Region) -> Rect {
         let in_bytes = |[x, y, z]: [u32; 3]| [x as usize * self.layout.format.pixel_bytes(), y as usize, z as usize];
-        let pitches = Rect::packed(in_bytes(self.layout.size)).pitches;
+        let [width, height, depth] = self.layout.size;
+        let pitches = Rect::packed(in_bytes([self.layout.row_pitch.unwrap_or(width), height, depth])).pitches;
         Rect { start: self.start + self.layout.offset_of(region.origin), size: in_bytes(region.size), pitches }
     }
 }

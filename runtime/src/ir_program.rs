@@ -78,6 +78,7 @@ fn describes(interface: &KernelInterface, params: &[Type]) -> bool {
         arguments: interface.arguments.clone(),
         block_size: interface.block_size.min(MAX_BLOCK_BYTES),
         required_work_group_size: interface.required_work_group_size.filter(|size| !size.contains(&0)),
+        required_subgroup_size: interface.required_subgroup_size,
         allows_partial_groups: interface.allows_partial_groups,
         variables: interface.variables.clone().filter(|data| data.align <= MAX_ALIGN && !data.words.is_empty()),
         ..KernelInterface::default()

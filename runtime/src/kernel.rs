@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use vulclan_ir::Assumptions;
+use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 
 use crate::engine::Job;
@@ -89,6 +90,9 @@ impl Kernel {
         }
         let sizes = self.parameters.iter().zip(args).enumerate();
         job.bindings.extend(sizes.filter_map(|(index, (parameter, arg))| arg.size_input(parameter, index)));
+        if job.described().images_2d().skip(u64::BITS as usize).any(ImageLayout::is_in_buffer) {
+            return Err(Error::new(ErrorKind::Limit, "only its first 64 2D images may lie in buffers"));
+        }
         let compile =
             |assumptions| self.device.engine.compile(&self.program, self.name(), &self.device.target, assumptions);
         job.kernel = self.variants.choose(&job, compile)?;

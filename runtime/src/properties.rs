@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use vulclan_runner::{Adapter, DeviceKind, DeviceLimits};
+use vulclan_runner::{Adapter, DeviceKind, DeviceLimits, Identity};
 
 use crate::{ImageFormat, Target};
 
@@ -12,6 +12,8 @@ pub struct Properties {
     pub driver: String,
     pub kind: DeviceKind,
     pub vendor_id: u32,
+    pub identity: Identity,
+    pub fast_dot_products: [bool; 6],
     pub limits: DeviceLimits,
     pub(crate) image_formats: Vec<ImageFormat>,
     /// The step of the times of commands.
@@ -26,6 +28,8 @@ impl Properties {
             driver: adapter.driver.clone(),
             kind: adapter.kind,
             vendor_id: adapter.vendor_id,
+            identity: adapter.identity,
+            fast_dot_products: adapter.fast_dot_products,
             limits: adapter.limits,
             image_formats: adapter.image_formats.clone(),
             timer_resolution: Duration::from_nanos(nanoseconds),

@@ -1,7 +1,8 @@
 //! The compiled forms of one kernel, each right for the launches that its assumptions hold for.
 //!
 //! The first makes the usual assumptions, and is compiled with the kernel. A launch that breaks those gets another. Past a
-//! few, the next assumes nothing, so no program can make us compile again and again.
+//! few, the next assumes nothing, so no program can make us compile again and again. Only which of its 2D images lie in
+//! buffers always takes code of its own.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -29,8 +30,10 @@ impl Variants {
         compile: impl Fn(Assumptions) -> Result<Arc<dyn Compiled>>,
     ) -> Result<Arc<dyn Compiled>> {
         // Which buffers are written is itself found under the assumptions, so each variant is judged by its own account.
-        let fits =
-            |variant: &Arc<dyn Compiled>| variant.interface().assumed().follow_from(job.facts(variant.interface()));
+        let fits = |variant: &Arc<dyn Compiled>| {
+            let interface = variant.interface();
+            interface.usage.as_ref().is_none_or(|usage| usage.assumed.follow_from(job.facts(interface)))
+        };
         if fits(&self.usual) {
             return Ok(self.usual.clone());
         }
@@ -42,7 +45,9 @@ impl Variants {
             }
             let is_special = others.len() < MAX_SPECIAL;
             drop(others);
-            let compiled = compile(if is_special { job.facts(self.usual.interface()) } else { Assumptions::NONE })?;
+            let facts = job.facts(self.usual.interface());
+            let general = Assumptions { images_in_buffers: facts.images_in_buffers, ..Assumptions::NONE };
+            let compiled = compile(if is_special { facts } else { general })?;
             let mut others = lock();
             // Another thread may have been compiling the same.
             if !others.iter().any(fits) {

@@ -74,7 +74,7 @@ impl WorkSize {
         if self.is_in_groups && !self.global.is_empty() {
             return self.in_items(kernel)?.resolve(kernel, device);
         }
-        let max_group_size = device.max_work_group_size();
+        let max_group_size = device.properties().limits.group_size_of(kernel).into();
         let dimensions = self.global.len();
         if !(1..=3).contains(&dimensions) {
             return invalid(format!("a launch has 1 to 3 dimensions, not {dimensions}"));

@@ -99,10 +99,13 @@ impl Trial {
 
         let mut interface = KernelInterface { name: "k".into(), ..KernelInterface::default() };
         for (index, (given, &param)) in arguments.iter().zip(&params).enumerate() {
-            let is_written = func.instructions().any(|inst| inst.op == Op::ImageWrite && inst.args[0] == param);
+            let is_given_to = |op: Op| func.instructions().any(|inst| inst.op == op && inst.args[0] == param);
             match given {
                 Given::Image(shape, _) => {
-                    _ = interface.push_image(format!("arg{index}"), ImageParameter { kind: shape.kind, is_written })
+                    let is_written = is_given_to(Op::ImageWrite);
+                    let is_read_write = is_written && is_given_to(Op::ImageRead);
+                    let image = ImageParameter { kind: shape.kind, is_written, is_read_write };
+                    interface.push_image(format!("arg{index}"), image);
                 }
                 _ => _ = interface.push_parameter(format!("arg{index}"), given.ty()),
             }

@@ -25,11 +25,11 @@ impl SpirvModule {
         if inst.op == Spv::TypeSampledImage {
             inst = self.definition(inst.word(0)?)?;
         }
-        let (Spv::TypeImage, &[_, dim, depth, arrayed, multisampled, ..]) = (inst.op, inst.operands) else {
+        let (Spv::TypeImage, &[_, dim, _, arrayed, multisampled, ..]) = (inst.op, inst.operands) else {
             return inst.malformed("is used as the type of an image");
         };
         let kind = match (Dim::from_u32(dim), arrayed != 0) {
-            _ if depth == 1 || multisampled != 0 => return unsupported("a depth image or a multisampled one"),
+            _ if multisampled != 0 => return unsupported("a multisampled image"),
             (Some(Dim::Dim1D), false) => ImageKind::Image1d,
             (Some(Dim::Dim1D), true) => ImageKind::Image1dArray,
             (Some(Dim::DimBuffer), false) => ImageKind::Image1dBuffer,
@@ -38,10 +38,13 @@ impl SpirvModule {
             (Some(Dim::Dim3D), false) => ImageKind::Image3d,
             _ => return inst.malformed("is none of OpenCL's image types"),
         };
-        match inst.operands.get(7).copied().and_then(AccessQualifier::from_u32) {
-            Some(AccessQualifier::ReadWrite) => unsupported("a read_write image"),
-            access => Ok(ImageParameter { kind, is_written: access == Some(AccessQualifier::WriteOnly) }),
-        }
+        let access = inst.operands.get(7).copied().and_then(AccessQualifier::from_u32);
+        let is_read_write = access == Some(AccessQualifier::ReadWrite);
+        Ok(ImageParameter {
+            kind,
+            is_written: is_read_write || access == Some(AccessQualifier::WriteOnly),
+            is_read_write,
+        })
     }
 }
 
@@ -137,7 +140,8 @@ impl Body<'_, '_, '_> {
         let ty = self.result_where(inst, is_color)?;
         let sampler = sampler.unwrap_or_else(|| b.constant(Type::SAMPLER, Sampler::default().bits()));
         let coordinates = self.coordinates(inst, coordinates, image.kind)?;
-        let color = b.image_read(ty.with_bits(32), image.handle, sampler, coordinates, image.kind);
+        let color = b.image_read(ty.with_bits(32).with_lanes(4), image.handle, sampler, coordinates, image.kind);
+        let color = if ty.is_vector() { color } else { b.lane(color, 0) };
         Ok(if ty.is_float() { b.f2f(ty.bits(), color) } else { color })
     }
 
@@ -145,11 +149,13 @@ impl Body<'_, '_, '_> {
         let (b, image) = (self.b, self.image(inst)?);
         let (coordinates, color) = (self.coordinates(inst, 1, image.kind)?, self.value_where(inst, 2, is_color)?);
         let color = if b.ty(color).is_float() { b.f2f(32, color) } else { color };
+        let color = if b.ty(color).is_vector() { color } else { b.splat(color, 4) };
         b.image_write(image.handle, coordinates, color, image.kind);
         nothing()
     }
 }
 
+/// That of a depth image is a scalar.
 fn is_color(ty: Type) -> bool {
-    ty.lanes == 4 && matches!(ty.lane(), Type::F16 | Type::F32 | Type::I32)
+    ty == Type::F32 || ty.lanes == 4 && matches!(ty.lane(), Type::F16 | Type::F32 | Type::I32)
 }

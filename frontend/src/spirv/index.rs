@@ -324,6 +324,14 @@ impl SpirvModule {
         modes.any(|inst| inst.operands.first() == Some(&(mode as u32)))
     }
 
+    /// The one number that a mode has.
+    pub(super) fn mode_operand(&self, function: Id, mode: ExecutionMode) -> Option<u32> {
+        self.annotations(function, Op::ExecutionMode).find_map(|inst| match *inst.operands {
+            [own, operand] if own == mode as u32 => Some(operand),
+            _ => None,
+        })
+    }
+
     pub(super) fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
         let modes =
             self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));

@@ -1,6 +1,6 @@
 //! Translates an entry point, and describes its arguments.
 
-use rspirv::spirv::{Decoration, FunctionParameterAttribute};
+use rspirv::spirv::{Decoration, ExecutionMode, FunctionParameterAttribute};
 use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface, ModuleData};
 use vulclan_ir::{ElementType, Function, Kernel, Signature, Space, Type};
 
@@ -49,8 +49,8 @@ impl Translator<'_> {
         let required_work_group_size = self.spirv.required_work_group_size(id)?;
         let mut interface =
             KernelInterface { name: name.to_owned(), required_work_group_size, ..KernelInterface::default() };
-        interface.allows_partial_groups =
-            self.spirv.language_version >= OPENCL_C_2 && required_work_group_size.is_none();
+        interface.allows_partial_groups = self.spirv.language_version >= OPENCL_C_2;
+        interface.required_subgroup_size = self.spirv.mode_operand(id, ExecutionMode::SubgroupSize);
         interface.variables = self.variables.map(|variables| ModuleData::clone(&variables.initial));
         let mut signature = Signature::default();
         for (index, parameter) in self.parameters(id)?.0.into_iter().enumerate() {

@@ -95,7 +95,7 @@ impl Body<'_, '_, '_> {
         }
         let query = match name {
             "barrier" | "sub_group_barrier" | "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
-                let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & (modes::LOCAL | modes::GLOBAL);
+                let fenced = self.known(call, 0)?.unwrap_or(u32::MAX) & modes::ALL;
                 let scope = if call.operands.len() > 1 { Scope::Device } else { Scope::Workgroup };
                 match name {
                     "barrier" => self.b.control_barrier(fenced, scope),

@@ -172,7 +172,8 @@ impl Body<'_, '_, '_> {
         // naga's barrier for a sub-group names only this, and means all memory.
         let all = if self.t.spirv.is_shader() { MemorySemantics::SUBGROUP_MEMORY } else { MemorySemantics::empty() };
         Ok(mode(MemorySemantics::WORKGROUP_MEMORY | all, modes::LOCAL)
-            | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY | all, modes::GLOBAL))
+            | mode(MemorySemantics::CROSS_WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY | all, modes::GLOBAL)
+            | mode(MemorySemantics::IMAGE_MEMORY, modes::IMAGE))
     }
 
     /// Vulkan has no sequential consistency; acquire-release is the nearest.

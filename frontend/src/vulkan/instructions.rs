@@ -119,8 +119,11 @@ impl Reader<'_, '_> {
         }
         let ordered = |id| {
             let semantics = MemorySemantics::from_bits_truncate(self.constant(id)?);
-            let kinds =
-                [(MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL), (MemorySemantics::UNIFORM_MEMORY, modes::GLOBAL)];
+            let kinds = [
+                (MemorySemantics::WORKGROUP_MEMORY, modes::LOCAL),
+                (MemorySemantics::UNIFORM_MEMORY, modes::GLOBAL),
+                (MemorySemantics::IMAGE_MEMORY, modes::IMAGE),
+            ];
             Result::Ok([
                 kinds.iter().filter(|kind| semantics.contains(kind.0)).map(|kind| kind.1).sum(),
                 Scope::Device as u32,
@@ -175,7 +178,7 @@ impl Reader<'_, '_> {
             (Spv::Store, Handle::Element(Workgroup, _, index)) => call(Op::StoreShared, &[index, operand(1)?], 0),
             (Spv::Store, Handle::Element(Function, _, index)) => call(Op::StoreScratchWord, &[index, operand(1)?], 0),
             (Spv::Store, Handle::Address(address)) => call(Op::StoreGlobal, &[address, operand(1)?], inst.word(3)?),
-            (Spv::ImageFetch, Handle::Variable(UniformConstant, binding)) => {
+            (Spv::ImageFetch | Spv::ImageRead, Handle::Variable(UniformConstant, binding)) => {
                 call(Op::TexelFetch, &[operand(1)?], binding)
             }
             (Spv::ImageWrite, Handle::Variable(UniformConstant, binding)) => {

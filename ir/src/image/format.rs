@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use super::srgb;
 use crate::float::Format;
 use crate::ops::sign_extend;
 use crate::{ElementType, Type};
@@ -11,9 +12,15 @@ use crate::{ElementType, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ChannelOrder {
     R = 0x10b0,
+    A = 0x10b1,
     Rg = 0x10b2,
     Rgba = 0x10b5,
     Bgra = 0x10b6,
+    Intensity = 0x10b8,
+    Luminance = 0x10b9,
+    Depth = 0x10bd,
+    Srgba = 0x10c1,
+    Sbgra = 0x10c2,
 }
 
 /// How a channel is stored.
@@ -42,8 +49,22 @@ pub enum Encoding {
     Float,
 }
 
-const ORDERS: [(ChannelOrder, &str); 4] =
-    [(ChannelOrder::R, "R"), (ChannelOrder::Rg, "RG"), (ChannelOrder::Rgba, "RGBA"), (ChannelOrder::Bgra, "BGRA")];
+/// Stands for a component that no channel has. It reads as 0, or as 1 if it is alpha.
+const NONE: Option<usize> = None;
+
+/// Each with its name, and the stored channel that red, green, blue and alpha are read from.
+const ORDERS: [(ChannelOrder, &str, [Option<usize>; 4]); 10] = [
+    (ChannelOrder::R, "R", [Some(0), NONE, NONE, NONE]),
+    (ChannelOrder::Rg, "RG", [Some(0), Some(1), NONE, NONE]),
+    (ChannelOrder::Rgba, "RGBA", [Some(0), Some(1), Some(2), Some(3)]),
+    (ChannelOrder::Bgra, "BGRA", [Some(2), Some(1), Some(0), Some(3)]),
+    (ChannelOrder::A, "A", [NONE, NONE, NONE, Some(0)]),
+    (ChannelOrder::Intensity, "INTENSITY", [Some(0), Some(0), Some(0), Some(0)]),
+    (ChannelOrder::Luminance, "LUMINANCE", [Some(0), Some(0), Some(0), NONE]),
+    (ChannelOrder::Depth, "DEPTH", [Some(0), NONE, NONE, NONE]),
+    (ChannelOrder::Srgba, "sRGBA", [Some(0), Some(1), Some(2), Some(3)]),
+    (ChannelOrder::Sbgra, "sBGRA", [Some(2), Some(1), Some(0), Some(3)]),
+];
 
 const TYPES: [(ChannelType, &str, Encoding, u32); 12] = [
     (ChannelType::SnormInt8, "SNORM_INT8", Encoding::Snorm, 8),
@@ -61,13 +82,39 @@ const TYPES: [(ChannelType, &str, Encoding, u32); 12] = [
 ];
 
 impl ChannelOrder {
-    /// Which of red, green, blue and alpha each stored channel is.
-    pub fn components(self) -> &'static [usize] {
+    pub fn all() -> impl Iterator<Item = ChannelOrder> {
+        ORDERS.into_iter().map(|row| row.0)
+    }
+
+    fn row(self) -> &'static (ChannelOrder, &'static str, [Option<usize>; 4]) {
+        ORDERS.iter().find(|row| row.0 == self).expect("every order has a row")
+    }
+
+    /// The stored channel that each of red, green, blue and alpha is read from, if any.
+    pub fn sources(self) -> [Option<usize>; 4] {
+        self.row().2
+    }
+
+    pub fn channels(self) -> usize {
+        self.sources().into_iter().flatten().max().map_or(0, |last| last + 1)
+    }
+
+    /// Which of red, green, blue and alpha each stored channel is written from.
+    pub fn components(self) -> impl Iterator<Item = usize> {
+        let sources = self.sources();
+        (0..self.channels()).filter_map(move |channel| sources.iter().position(|&source| source == Some(channel)))
+    }
+
+    pub fn is_srgb(self) -> bool {
+        matches!(self, ChannelOrder::Srgba | ChannelOrder::Sbgra)
+    }
+
+    /// The order with the same bytes in which they are not sRGB's.
+    pub fn linear(self) -> ChannelOrder {
         match self {
-            ChannelOrder::R => &[0],
-            ChannelOrder::Rg => &[0, 1],
-            ChannelOrder::Rgba => &[0, 1, 2, 3],
-            ChannelOrder::Bgra => &[2, 1, 0, 3],
+            ChannelOrder::Srgba => ChannelOrder::Rgba,
+            ChannelOrder::Sbgra => ChannelOrder::Bgra,
+            other => other,
         }
     }
 }
@@ -137,14 +184,19 @@ pub struct ImageFormat {
 impl ImageFormat {
     /// The size of a pixel.
     pub fn pixel_bytes(self) -> usize {
-        self.order.components().len() * self.channel_type.bits() as usize / 8
+        self.order.channels() * self.channel_type.bits() as usize / 8
     }
 
     /// The pairs that OpenCL allows.
     pub fn all() -> impl Iterator<Item = ImageFormat> {
-        let with_order = |(order, _)| TYPES.map(|(channel_type, ..)| ImageFormat { order, channel_type });
-        let formats = ORDERS.into_iter().flat_map(with_order);
-        formats.filter(|format| format.order != ChannelOrder::Bgra || format.channel_type.bits() == 8)
+        let with_order = |order| TYPES.map(|(channel_type, ..)| ImageFormat { order, channel_type });
+        ChannelOrder::all().flat_map(with_order).filter(|&ImageFormat { order, channel_type }| match order {
+            ChannelOrder::Bgra => channel_type.bits() == 8,
+            ChannelOrder::Intensity | ChannelOrder::Luminance => channel_type.is_float(),
+            ChannelOrder::Depth => matches!(channel_type, ChannelType::UnormInt16 | ChannelType::Float),
+            ChannelOrder::Srgba | ChannelOrder::Sbgra => channel_type == ChannelType::UnormInt8,
+            _ => true,
+        })
     }
 
     /// By OpenCL's names in any case, with no `CL_`.
@@ -152,10 +204,15 @@ impl ImageFormat {
         ImageFormat::all().find(|format| format.to_string().eq_ignore_ascii_case(&format!("{order} {channel_type}")))
     }
 
-    /// The format of the Vulkan image with the same bytes. Kernels swap the channels of BGRA, which Vulkan need not
-    /// write to, and extend signs, which SPIR-V before 1.4 does not tell.
+    /// The format of the Vulkan image with the same bytes. Kernels put the channels in their order, since a view that
+    /// is written to cannot, and extend signs, which SPIR-V before 1.4 does not tell.
     pub fn on_device(self) -> ImageFormat {
-        let order = if self.order == ChannelOrder::Bgra { ChannelOrder::Rgba } else { self.order };
+        let order = match self.order.channels() {
+            1 => ChannelOrder::R,
+            2 => ChannelOrder::Rg,
+            _ if self.order.is_srgb() => ChannelOrder::Srgba,
+            _ => ChannelOrder::Rgba,
+        };
         let channel_type = match self.channel_type {
             ChannelType::SignedInt8 => ChannelType::UnsignedInt8,
             ChannelType::SignedInt16 => ChannelType::UnsignedInt16,
@@ -170,21 +227,32 @@ impl ImageFormat {
         let (encoding, bits) = (self.channel_type.encoding(), self.channel_type.bits());
         let lane = if encoding == Encoding::Float { Type::float(bits) } else { Type::int(bits) };
         let signed = !matches!(encoding, Encoding::Unorm | Encoding::Unsigned);
-        ElementType { ty: lane.with_lanes(self.order.components().len()), signed }
+        ElementType { ty: lane.with_lanes(self.order.channels()), signed }
     }
 
     /// The stored bytes for a kernel's red, green, blue and alpha.
     pub fn encode(self, color: [u32; 4]) -> Vec<u8> {
         let size = self.channel_type.bits() as usize / 8;
-        let channel =
-            |&component: &usize| self.channel_type.encode(color[component]).to_le_bytes().into_iter().take(size);
-        self.order.components().iter().flat_map(channel).collect()
+        let channel = |component: usize| {
+            let stored = self.channel_type.encode(self.compress(component, color[component]));
+            stored.to_le_bytes().into_iter().take(size)
+        };
+        self.order.components().flat_map(channel).collect()
+    }
+
+    /// Whether a component is stored along sRGB's curve. Alpha never is.
+    pub fn is_curved(self, component: usize) -> bool {
+        self.order.is_srgb() && component < 3
+    }
+
+    /// The bits of the value that a component's channel is given for a kernel's.
+    pub fn compress(self, component: usize, bits: u32) -> u32 {
+        if self.is_curved(component) { (srgb::from_linear(f32::from_bits(bits).into()) as f32).to_bits() } else { bits }
     }
 }
 
 impl fmt::Display for ImageFormat {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let order = ORDERS.into_iter().find(|row| row.0 == self.order).expect("every order has a row").1;
-        write!(f, "{order} {}", self.channel_type.row().1)
+        write!(f, "{} {}", self.order.row().1, self.channel_type.row().1)
     }
 }

@@ -2,6 +2,7 @@
 
 mod format;
 mod sampler;
+pub mod srgb;
 
 pub use format::{ChannelOrder, ChannelType, Encoding, ImageFormat};
 pub use sampler::{Addressing, Filter, Sampler, sampler_bits};
@@ -53,16 +54,42 @@ pub struct ImageLayout {
     pub format: ImageFormat,
     /// Along each coordinate, and 1 after those.
     pub size: [u32; 3],
+    /// For a 2D image that lies in a buffer: the pixels from the start of one row to that of the next.
+    pub row_pitch: Option<u32>,
 }
 
 impl ImageLayout {
     /// The room that an image takes among the arguments.
     pub const ARGUMENT_BYTES: u32 = 16;
 
-    /// The three sizes, then the channel order and the channel type in 16 bits each.
+    /// The three sizes, then the channel order and the channel type in 16 bits each. A pitch takes the place of the
+    /// third size.
     pub fn argument(&self) -> Vec<u8> {
         let format = self.format.order as u32 | (self.format.channel_type as u32) << 16;
-        self.size.into_iter().chain([format]).flat_map(u32::to_le_bytes).collect()
+        let [width, height, depth] = self.size;
+        [width, height, self.row_pitch.unwrap_or(depth), format].into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// The image that a descriptor shows. Only a texture that is not written to can have its sRGB decoded by the device.
+    pub fn on_device(self, is_written: bool) -> ImageLayout {
+        let mut format = self.format.on_device();
+        if is_written || self.is_in_buffer() {
+            format.order = format.order.linear();
+        }
+        if self.row_pitch.is_none() {
+            return ImageLayout { format, ..self };
+        }
+        let pixels = (self.extent() / format.pixel_bytes()) as u32;
+        ImageLayout { kind: ImageKind::Image1dBuffer, format, size: [pixels, 1, 1], row_pitch: None }
+    }
+
+    pub fn is_in_buffer(&self) -> bool {
+        self.kind == ImageKind::Image1dBuffer || self.row_pitch.is_some()
+    }
+
+    /// The bytes from the first pixel to the end of the last.
+    pub fn extent(&self) -> usize {
+        self.offset_of(self.size.map(|size| size - 1)) + self.format.pixel_bytes()
     }
 
     pub fn whole(&self) -> Region {
@@ -77,10 +104,10 @@ impl ImageLayout {
         (0..3).all(|axis| u64::from(region.origin[axis]) + u64::from(region.size[axis]) <= self.size[axis].into())
     }
 
-    /// Where a pixel starts if the rows and the layers follow each other with no gap.
+    /// Where a pixel starts. Without a pitch, the rows and the layers follow each other with no gap.
     pub fn offset_of(&self, [x, y, z]: [u32; 3]) -> usize {
-        ((z as usize * self.size[1] as usize + y as usize) * self.size[0] as usize + x as usize)
-            * self.format.pixel_bytes()
+        let row = z as usize * self.size[1] as usize + y as usize;
+        (row * self.row_pitch.unwrap_or(self.size[0]) as usize + x as usize) * self.format.pixel_bytes()
     }
 }
 

@@ -77,7 +77,7 @@ define_indices! {
     /// Flags from [`access`].
     access: u32, |&flags| flags <= access::ALL;
     /// The memory that a barrier orders, as flags from [`modes`].
-    modes: u32, |&flags| flags <= modes::LOCAL | modes::GLOBAL;
+    modes: u32, |&flags| flags <= modes::ALL;
     /// A bit for each lane that is stored.
     write_mask: u32;
     lane: u32;
@@ -195,10 +195,12 @@ pub mod access {
     pub(super) const ALL: u32 = COHERENT | READ_ONLY;
 }
 
-/// Flags of the `modes` index, with the values of `CLK_LOCAL_MEM_FENCE` and `CLK_GLOBAL_MEM_FENCE`.
+/// Flags of the `modes` index, with the values of `CLK_LOCAL_MEM_FENCE` and its kin.
 pub mod modes {
     pub const LOCAL: u32 = 1;
     pub const GLOBAL: u32 = 2;
+    pub const IMAGE: u32 = 4;
+    pub const ALL: u32 = LOCAL | GLOBAL | IMAGE;
 }
 
 macro_rules! index_enum {

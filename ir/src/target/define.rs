@@ -101,7 +101,7 @@ macro_rules! workarounds {
     ($(
         $(#[$doc:meta])*
         $name:ident: $ty:ty = $default:expr, absent: $absent:expr, device: $device:expr,
-        needed: $needed:expr, by: [$($driver:ident),+];
+        needed: $needed:expr, by: [$($driver:ident),*];
     )*) => {
         part! {
             /// Faults of drivers. Each turns on the pass, or the part of one, that avoids it.
@@ -116,7 +116,7 @@ macro_rules! workarounds {
             pub fn needed_by(drivers: &[Driver]) -> Workarounds {
                 let is_among = |named: &[Driver]| named.iter().any(|driver| drivers.contains(driver));
                 Workarounds {
-                    $($name: if is_among(&[$(Driver::$driver),+]) { $needed } else { Default::default() }),*
+                    $($name: if is_among(&[$(Driver::$driver),*]) { $needed } else { Default::default() }),*
                 }
             }
 

@@ -72,11 +72,31 @@ impl Target {
         let controls_clash = ties_doubles(has.denormal_independence) && denormals_clash
             || ties_doubles(has.rounding_independence) && !has.round_to_even.double;
         has.fp16 &= has.int16 && has.round_to_even.half && has.preserve_special_values.half && !controls_clash;
+        if self.workarounds.flushes_doubles {
+            has.global_float_add.double = false;
+            has.global_float_min_max.double = false;
+            has.local_float_add.double = false;
+            has.local_float_min_max.double = false;
+        }
         if self.is_portable() { self.portable() } else { self }
     }
 }
 
 impl Capabilities {
+    /// Those that a kernel may require, from the least up.
+    pub fn subgroup_sizes(&self) -> impl Iterator<Item = u32> + use<> {
+        let sum = if self.subgroups { self.subgroup_sizes } else { 1 };
+        (0..u32::BITS).map(|power| 1 << power).filter(move |size| sum & size != 0)
+    }
+
+    /// What to tell a user whose kernel requires a size that is not among those.
+    pub fn refusal_of_subgroup_size(&self, required: u32) -> Option<String> {
+        let offered: Vec<String> = self.subgroup_sizes().map(|size| size.to_string()).collect();
+        let offered = if offered.is_empty() { "no size".to_owned() } else { offered.join(", ") };
+        let refusal = format!("it requires sub-groups of {required}, and the target offers {offered}");
+        self.subgroup_sizes().all(|size| size != required).then_some(refusal)
+    }
+
     /// Whether integers of this width exist on the device.
     pub fn has_int(&self, bits: u32) -> bool {
         match bits {

@@ -67,9 +67,13 @@ part! {
 
         /// Images, which can be written to in a format that the code does not name.
         images: bool = true, absent: true, device: least, portable: off, without: ["images"];
+        /// One kernel can both read and write an image.
+        read_write_images: bool = true, absent: false, device: least, portable: off, without: ["images"];
 
         /// Reductions and scans across a sub-group, of every type. Without them, each work-item is a sub-group.
         subgroups: bool = true, absent: true, device: least, portable: off, without: ["subgroups"];
+        /// The sum of the sizes of sub-group that a kernel may require. Each is a power of two.
+        subgroup_sizes: u32 = 255, absent: 0, device: actual, portable: kept;
         subgroup_votes: bool = false, absent: false, device: least, portable: off, without: ["subgroups"];
         /// Ballots, and broadcasts.
         subgroup_ballots: bool = false, absent: false, device: least, portable: off, without: ["subgroups"];
@@ -108,6 +112,8 @@ part! {
         fused_fma: ByWidth = NONE, absent: NONE, device: least, portable: kept, without: ["fma"];
         /// A single is divided by multiplying with a reciprocal, which takes denormals for zeros and gives none.
         flushing_reciprocal: bool = false, absent: false, device: least, portable: kept;
+        /// `Exp2` and `Log2` of singles are a GPU's own instructions: within 2 ULP, with denormals taken for zeros.
+        hardware_exp2_log2: bool = false, absent: false, device: least, portable: kept;
         /// Division and square roots are correctly rounded over the whole range.
         exact_division: bool = false, absent: false, device: least, portable: kept;
     }
@@ -160,6 +166,8 @@ workarounds! {
     miscompares_longs: bool = true, absent: true, device: own, needed: true, by: [LavapipeBefore26];
     /// The top half of a product of sign-extended `short`s may be taken as undefined.
     loses_short_products: bool = true, absent: true, device: own, needed: true, by: [LavapipeAfter22];
+    /// Denormal doubles are taken for zeros, as Vulkan allows and OpenCL does not. Opening a device tries this.
+    flushes_doubles: bool = false, absent: false, device: actual, needed: true, by: [];
     /// `NMin` and `NMax` may give the wrong one of two denormals, unflushed.
     misorders_denormals: bool = true, absent: true, device: own, needed: true, by: [LavapipeAfter22];
     /// `NMin` and `NMax` take a constant -0 for +0.

@@ -3,21 +3,26 @@
 //! Addressing and filtering are computed in the kernel. Vulkan's own samplers cannot serve: they filter with as few as
 //! four bits of weight, need not filter 32-bit floats, and take unnormalized coordinates only on plain 1D and 2D images.
 //!
-//! The format is known only at run time. An integer image is unsigned on the device and BGRA is RGBA, so the rest of
-//! the conversion is done here too.
+//! The format is known only at run time. An integer image is unsigned on the device and its channels are in the order of
+//! memory, so the rest of the conversion is done here too.
 
+mod channels;
 mod sampling;
 mod texels;
 
+use vulclan_ir::image::ImageKind;
 use vulclan_ir::interface::{ArgumentKind, Descriptor, ImageParameter, KernelInterface};
 use vulclan_ir::ops::ImageProperty;
 use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value, Values};
 
 use crate::util::edit::replace_at_entry;
+use channels::Order;
 use texels::Image;
 
 /// `func` is the kernel, with no calls left. Afterwards no value is an image or a sampler.
-pub fn lower_images(func: &mut Function, interface: &mut KernelInterface) {
+///
+/// `in_buffers` has a bit for each 2D image, which is set if that lies in a buffer. It then becomes a buffer image.
+pub fn lower_images(func: &mut Function, interface: &mut KernelInterface, in_buffers: u64) {
     let is_opaque = |ty: Type| ty == Type::IMAGE || ty == Type::SAMPLER;
     if !func.values().any(|value| is_opaque(func.ty(value))) {
         return;
@@ -35,20 +40,27 @@ pub fn lower_images(func: &mut Function, interface: &mut KernelInterface) {
         b.constant(Type::I64, *next.next().expect("there is an index for each value") as u64)
     });
 
+    let declared: Vec<Option<ImageParameter>> = interface.arguments.iter().map(|argument| argument.image).collect();
+    let images = interface.arguments.iter_mut().filter_map(|argument| argument.image.as_mut());
+    for (position, image) in (0..u64::BITS).zip(images.filter(|image| image.kind == ImageKind::Image2d)) {
+        if in_buffers >> position & 1 == 1 {
+            image.kind = ImageKind::Image1dBuffer;
+        }
+    }
+
     func.rewrite(|b, inst| {
-        let wanted = match inst.op {
-            Op::ImageQuery => None,
-            Op::ImageRead | Op::ImageWrite => {
-                Some(ImageParameter { kind: inst.image_kind()?, is_written: inst.op == Op::ImageWrite })
-            }
-            _ => return None,
+        if !matches!(inst.op, Op::ImageQuery | Op::ImageRead | Op::ImageWrite) {
+            return None;
+        }
+        let fits = |image: ImageParameter| match inst.op {
+            Op::ImageRead => inst.image_kind() == Some(image.kind) && image.access().reads,
+            Op::ImageWrite => inst.image_kind() == Some(image.kind) && image.access().writes,
+            _ => true,
         };
         let known = b.as_constant(inst.args[0]);
         let mut candidates = indices.clone();
-        candidates.retain(|&index| {
-            known.is_none_or(|known| known == index as u64)
-                && wanted.is_none_or(|wanted| interface.arguments[index].image == Some(wanted))
-        });
+        candidates
+            .retain(|&index| known.is_none_or(|known| known == index as u64) && declared[index].is_some_and(fits));
         Some(on_any_of(b, inst, &candidates, interface))
     });
 }
@@ -97,7 +109,18 @@ fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut
         interface.descriptors.len() - 1
     });
     let kind = inst.image_kind()?;
-    let image = Image { b, kind, binding: binding as u32, is_float, size, order, channel_type };
+    let bound = interface.arguments[argument].image?;
+    let image = Image {
+        b,
+        kind,
+        binding: binding as u32,
+        is_float,
+        size,
+        row_pitch: (bound.kind != kind).then_some(size[2]),
+        decodes_srgb: !bound.is_written && bound.kind != ImageKind::Image1dBuffer,
+        order: Order { b, code: order },
+        channel_type,
+    };
     if inst.op == Op::ImageWrite {
         image.write(&b.lanes(inst.args[1]), inst.args[2]);
         return None;

@@ -1,7 +1,9 @@
 //! Access to one texel, with the part of the format's conversion that the device does not do.
 
-use vulclan_ir::image::{ChannelOrder, ChannelType, ImageKind};
+use vulclan_ir::image::{ChannelType, ImageKind};
 use vulclan_ir::{Builder, Type, Value, Values};
+
+use super::channels::Order;
 
 /// An image argument, as one of its descriptors shows it.
 pub struct Image<'b, 'f> {
@@ -10,7 +12,11 @@ pub struct Image<'b, 'f> {
     pub binding: u32,
     pub is_float: bool,
     pub size: [Value; 3],
-    pub order: Value,
+    /// In pixels, for a 2D image that lies in a buffer.
+    pub row_pitch: Option<Value>,
+    /// The descriptor does that itself.
+    pub decodes_srgb: bool,
+    pub order: Order<'b, 'f>,
     pub channel_type: Value,
 }
 
@@ -20,7 +26,14 @@ impl Image<'_, '_> {
         let b = self.b;
         let inside = |(&index, size): (&Value, Value)| b.imax(b.imin(index, b.isub(size, 1)), 0);
         let ty = if self.is_float { Type::F32 } else { Type::I32 }.with_lanes(4);
-        b.texel_fetch(ty, b.vec(&place.iter().zip(self.size).map(inside).collect::<Values>()), self.binding)
+        let place: Values = place.iter().zip(self.size).map(inside).collect();
+        let texel = b.texel_fetch(ty, self.in_descriptor(&place), self.binding);
+        if self.is_float && !self.decodes_srgb { self.order.decode_srgb(texel) } else { texel }
+    }
+
+    fn in_descriptor(&self, place: &[Value]) -> Value {
+        let b = self.b;
+        self.row_pitch.map_or_else(|| b.vec(place), |pitch| b.iadd(b.imul(place[1], pitch), place[0]))
     }
 
     pub fn contains(&self, place: &[Value]) -> Value {
@@ -29,10 +42,10 @@ impl Image<'_, '_> {
         inside.fold(b.constant(Type::BOOL, true), |all, this| b.iand(all, this))
     }
 
-    /// Zeros, and an alpha of 1 if the image has none.
+    /// The texel of a pixel of zeros.
     pub fn border(&self) -> Value {
         let b = self.b;
-        let alpha = b.b2i(32, b.ult(self.order, ChannelOrder::Rgba as u32));
+        let alpha = b.b2i(32, self.order.is(|order| order.channels() < 4));
         let alpha = if self.is_float { b.u2f(32, alpha) } else { alpha };
         let zero = b.constant(b.ty(alpha), 0);
         b.vec(&[zero, zero, zero, alpha])
@@ -41,18 +54,19 @@ impl Image<'_, '_> {
     pub fn convert_read(&self, texel: Value) -> Value {
         let b = self.b;
         if self.is_float {
-            return self.swap_for_bgra(texel);
+            return self.order.to_color(texel);
         }
         let shift = b.splat(b.bcsel(self.is_signed(), self.spare_bits(), 0), 4);
-        self.swap_for_bgra(b.ishr(b.ishl(texel, shift), shift))
+        self.order.to_color(b.ishr(b.ishl(texel, shift), shift))
     }
 
     /// A write outside the image is dropped.
     pub fn write(&self, place: &[Value], color: Value) {
         let b = self.b;
-        let texel = self.swap_for_bgra(if self.is_float { self.without_nans(color) } else { self.saturate(color) });
+        let color = if self.is_float { self.order.encode_srgb(self.without_nans(color)) } else { self.saturate(color) };
+        let texel = self.order.to_texel(color);
         let store = || {
-            b.texel_store(b.vec(place), texel, self.binding);
+            b.texel_store(self.in_descriptor(place), texel, self.binding);
             Values::new()
         };
         b.if_else(self.contains(place), store, Values::new);
@@ -87,11 +101,5 @@ impl Image<'_, '_> {
         let wider =
             b.bcsel(is_either([ChannelType::SignedInt16, ChannelType::UnsignedInt16]), b.constant(Type::I32, 16), 0);
         b.bcsel(is_either([ChannelType::SignedInt8, ChannelType::UnsignedInt8]), 24, wider)
-    }
-
-    fn swap_for_bgra(&self, color: Value) -> Value {
-        let b = self.b;
-        let (is_bgra, lanes) = (b.ieq(self.order, ChannelOrder::Bgra as u32), b.lanes(color));
-        b.vec(&[b.bcsel(is_bgra, lanes[2], lanes[0]), lanes[1], b.bcsel(is_bgra, lanes[0], lanes[2]), lanes[3]])
     }
 }

@@ -3,6 +3,7 @@
 pub mod bit_size;
 pub mod cancellation;
 pub mod conversions;
+pub mod denormals;
 pub mod division;
 pub mod dot_products;
 pub mod elementary;

@@ -141,6 +141,23 @@ impl Wide {
 
 /// `x * y + z` with one rounding, for scalar singles or doubles.
 pub fn fma(b: &Builder, x: Value, y: Value, z: Value) -> Value {
+    // With a zero or a non-finite factor the product is exact, so the device's own arithmetic will do.
+    b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), fma_of_ordinary(b, x, y, z), b.fadd(b.fmul(x, y), z))
+}
+
+pub fn is_finite(b: &Builder, x: Value) -> Value {
+    let infinity = Format(b.ty(x).bits()).infinity();
+    b.ine(b.iand(b.to_bits(x), infinity), infinity)
+}
+
+/// Finite, and not zero.
+pub fn is_ordinary(b: &Builder, x: Value) -> Value {
+    let format = Format(b.ty(x).bits());
+    b.ult(b.isub(b.iand(b.to_bits(x), format.sign_bit() - 1), 1), format.infinity() - 1)
+}
+
+/// [`fma`] where both factors are ordinary.
+pub fn fma_of_ordinary(b: &Builder, x: Value, y: Value, z: Value) -> Value {
     let (ty, format) = (b.ty(x), Format(b.ty(x).bits()));
     let [p, q, r] = [x, y, z].map(|value| Unpacked::from_bits(b, format, b.u2u(64, b.to_bits(value))));
     // Both terms are placed below bit 126, which leaves room for a carry and a sign.
@@ -161,9 +178,5 @@ pub fn fma(b: &Builder, x: Value, y: Value, z: Value) -> Value {
     let negative = b.iand(negative, b.ine(b.ior(sum.high, sum.low), 0));
     let exact = sum.negate_if(b, flipped).normalize(b, negative, b.imax(product_scale, addend_scale));
     let fused = b.bitcast(ty, b.u2u(ty.bits(), exact.round(b, format, Rounding::NearestEven)));
-
-    // With a zero or a non-finite factor the product is exact, so the device's own arithmetic will do.
-    let is_finite = |value| b.ine(b.iand(b.to_bits(value), format.infinity()), format.infinity());
-    let is_ordinary = |value, parts: Unpacked| b.iand(is_finite(value), b.ine(parts.significand, 0));
-    b.bcsel(b.iand(is_ordinary(x, p), is_ordinary(y, q)), b.bcsel(is_finite(z), fused, z), b.fadd(b.fmul(x, y), z))
+    b.bcsel(is_finite(b, z), fused, z)
 }

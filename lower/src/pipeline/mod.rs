@@ -56,6 +56,8 @@ pub struct Options<'a> {
     pub exact_singles: bool,
     /// Floats may be reassociated.
     pub is_relaxed: bool,
+    /// Denormal doubles are kept even on a device that flushes them.
+    pub keeps_denormals: bool,
     /// What holds for every launch of the code.
     pub assumptions: Assumptions,
     /// Runs the verifier after each pass, and checks the invariants after each phase.

@@ -8,7 +8,6 @@ use crate::barrier_loops::nest_barrier_free_cycles;
 use crate::builtin_calls::lower_builtin_calls;
 use crate::collectives::lower_workgroup_collectives;
 use crate::float_atomics::lower_float_atomics;
-use crate::images::lower_images;
 use crate::inputs::place_inputs;
 use crate::memory::copies::lower_copies;
 use crate::memory::generic::dispatch_generic_accesses;
@@ -19,6 +18,7 @@ use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
 use crate::numeric::cancellation::keep_operands_apart;
 use crate::numeric::conversions::{convert_words_by_halves, lower_conversions};
+use crate::numeric::denormals::keep_denormal_doubles;
 use crate::numeric::dot_products::lower_dot_products;
 use crate::numeric::elementary::expand_elementary_functions;
 use crate::numeric::float_ops::lower_float_ops;
@@ -42,6 +42,7 @@ use crate::quirks::negative_zero::hide_negative_zero_bounds;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
 use crate::quirks::zero_division::hide_zeros_in_divisions;
+use crate::relax::keep_relaxed_bounds;
 use crate::subgroups::lower_subgroup_ops;
 use crate::work_items::assume_zero_offset;
 
@@ -78,7 +79,7 @@ const SIMPLIFY: Phase = Phase {
         // It shows which variables a copy is between, and which argument each image is.
         optimizer("optimize-inlined"),
         pass("copies", |c| c.each_with_globals(lower_copies)),
-        pass("images", |c| c.on_kernel(lower_images)),
+        pass("images", |c| c.lower_images()),
         pass("vectors", |c| c.each(lower_vectors)),
         // libclc has no halves, and computing them as singles rounds correctly.
         pass("halves", |c| c.widen_halves()),
@@ -108,6 +109,8 @@ const MATHS: Phase = Phase {
     passes: &[
         // The pointers' spaces are known by now, and the arithmetic in the expansions is still to be lowered.
         pass("float-atomics", |c| c.each(|func| lower_float_atomics(func, c.target))),
+        pass("relaxed-bounds", |c| c.each(keep_relaxed_bounds))
+            .when(|c| c.options.is_relaxed && !c.has().hardware_exp2_log2),
         pass("maths-repairs", |c| c.each(repair_maths)),
         // The repairs use these functions too.
         pass("elementary", |c| c.each(expand_elementary_functions)),
@@ -168,6 +171,9 @@ const FLOATS: Phase = Phase {
         pass("division", |c| c.refine_division()).when(|c| !c.has().exact_division),
         pass("float-ops", |c| c.each(|func| lower_float_ops(func, c.target))),
         pass("double-rounding", |c| c.each(mend_double_rounding)).when(|c| c.needs().misrounds_doubles),
+        // It must see all the arithmetic that the passes above make.
+        pass("denormals", |c| c.each(keep_denormal_doubles))
+            .when(|c| c.needs().flushes_doubles && c.options.keeps_denormals),
         pass("conversions", |c| c.each(|func| lower_conversions(func, c.target.capabilities.fp16))),
         pass("erase-halves", |c| c.each(erase_halves)).when(|c| !c.has().fp16),
     ],

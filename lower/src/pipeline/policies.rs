@@ -30,7 +30,7 @@ use crate::quirks::padding_lanes::dismiss_padding_lanes;
 use crate::quirks::uniform_loads::guard_uniform_loads;
 use crate::quirks::varying_addresses::vary_load_addresses;
 use crate::usage::find_usage;
-use crate::{Error, Result, inline, link, structurize, work_items};
+use crate::{Error, Result, images, inline, link, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.
 const SELECT_THRESHOLD_BYTES: u64 = 32;
@@ -122,6 +122,11 @@ impl Context<'_, '_> {
         self.each(|func| merge_accesses(func, &aliasing, &alignment))
     }
 
+    pub fn lower_images(&mut self) -> Result<bool> {
+        let in_buffers = self.options.assumptions.images_in_buffers;
+        self.on_kernel(|func, interface| images::lower_images(func, interface, in_buffers))
+    }
+
     pub fn widen_halves(&mut self) -> Result<bool> {
         let has_halves = self.has().fp16;
         let is_native = |site| has_halves && !matches!(site, Site::Op(op, _) if !exists_for_halves(op));
@@ -143,8 +148,14 @@ impl Context<'_, '_> {
         let has = self.has();
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
         let is_wide_atomic = |inst: &Instruction| inst.op == Op::Atomic && func.ty(inst.result()) == Type::I64;
+        if let Some(refusal) = self.interface.required_subgroup_size.and_then(|size| has.refusal_of_subgroup_size(size))
+        {
+            return Err(Error::Unsupported(refusal));
+        }
         let missing = if !has.images && self.interface.arguments.iter().any(|argument| argument.image.is_some()) {
             "images"
+        } else if !has.read_write_images && self.interface.has_read_write_images() {
+            "read_write images"
         } else if !has.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
             "doubles (fp64)"
         } else if !has.int64_atomics && func.instructions().any(is_wide_atomic) {
@@ -195,7 +206,8 @@ impl Context<'_, '_> {
     }
 
     pub fn lower_work_items(&mut self) -> Result<bool> {
-        let required_size = self.interface.required_work_group_size;
+        // The last groups may be smaller than the required size.
+        let required_size = self.interface.required_work_group_size.filter(|_| !self.interface.allows_partial_groups);
         let id_bits = if self.has().int64 && !self.options.assumptions.small_ids { 64 } else { 32 };
         self.each(|func| work_items::lower_work_items(func, required_size, id_bits))
     }

@@ -124,6 +124,7 @@ fn the_pipeline_keeps_the_result_after_every_pass_and_leaves_no_waste() {
     let mut module = parse(UNOPTIMISED);
     let options = Options {
         is_relaxed: false,
+        keeps_denormals: true,
         target: &Target::default(),
         libraries: &[],
         maths: &Module::default(),

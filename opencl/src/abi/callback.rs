@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use opencl_sys::{cl_int, cl_uint};
+use vulclan_process::floats::in_programs_state;
 
 use super::pointers::Address;
 use super::shell::FromC;
@@ -19,7 +20,7 @@ pub fn any_is_running() -> bool {
 
 fn counted(call: impl FnOnce()) {
     RUNNING.fetch_add(1, Ordering::SeqCst);
-    call();
+    in_programs_state(call);
     RUNNING.fetch_sub(1, Ordering::SeqCst);
 }
 

@@ -176,22 +176,6 @@ fn table() -> cl_icd_dispatch {
     }
 }
 
-/// The address of an extension's function, or null.
-pub fn extension_function(name: &str) -> *mut c_void {
-    let table = DISPATCH.0;
-    let address = match name {
-        "clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs.map(|function| function as *mut c_void),
-        // ocl-icd asks for this one too.
-        "clGetPlatformInfo" => table.clGetPlatformInfo.map(|function| function as *mut c_void),
-        "clCreateProgramWithILKHR" => table.clCreateProgramWithIL.map(|function| function as *mut c_void),
-        "clCreateCommandQueueWithPropertiesKHR" => {
-            table.clCreateCommandQueueWithProperties.map(|function| function as *mut c_void)
-        }
-        _ => None,
-    };
-    address.unwrap_or_default()
-}
-
 /// # Safety
 ///
 /// `name` is null or a C string.

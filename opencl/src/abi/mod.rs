@@ -6,10 +6,11 @@
 
 pub mod callback;
 mod dispatch;
+mod functions;
 pub mod host_memory;
 pub mod object;
 pub mod pointers;
 pub mod process;
 mod shell;
 
-pub use dispatch::extension_function;
+pub use functions::extension_function;

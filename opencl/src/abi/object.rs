@@ -1,10 +1,12 @@
 //! Objects as a program holds them. A handle is only ever looked up, so a null, stale or wrong one is an error code.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::sync::{Arc, LazyLock, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Weak};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_INVALID_VALUE, cl_int};
@@ -20,6 +22,8 @@ use crate::status::Result;
 pub trait Kind: Send + Sync + 'static {
     /// The code for a handle that is not one of these.
     const INVALID: cl_int;
+    /// Whether a forked child may use its parent's.
+    const SURVIVES_FORK: bool = false;
 
     /// Lets go of what must be gone when the program's destructor callbacks run.
     fn before_destructors(&mut self) {}
@@ -49,9 +53,37 @@ struct Entry {
     object: Weak<dyn Any + Send + Sync>,
     /// The program's references, and while there are any, one of ours that stands for them.
     retained: Option<(u32, Arc<dyn Any + Send + Sync>)>,
+    survives_fork: bool,
 }
 
-static OBJECTS: LazyLock<Mutex<FxHashMap<usize, Entry>>> = LazyLock::new(Mutex::default);
+type Objects = FxHashMap<usize, Entry>;
+
+static OBJECTS: LazyLock<Mutex<Objects>> = LazyLock::new(|| {
+    // SAFETY: the C library forgets the handlers if this code is unloaded. All three run on the thread that forks.
+    unsafe { libc::pthread_atfork(Some(lock_for_fork), Some(unlock_in_parent), Some(unlock_in_child)) };
+    Mutex::default()
+});
+
+thread_local! {
+    /// It has no destructor, since a thread may fork as it ends.
+    static LOCKED_FOR_FORK: Cell<Option<ManuallyDrop<MutexGuard<'static, Objects>>>> = const { Cell::new(None) };
+}
+
+/// Otherwise the child might find the lock held by a thread that it does not have.
+extern "C" fn lock_for_fork() {
+    LOCKED_FOR_FORK.set(Some(ManuallyDrop::new(lock(&OBJECTS))));
+}
+
+extern "C" fn unlock_in_parent() {
+    drop(LOCKED_FOR_FORK.take().map(ManuallyDrop::into_inner));
+}
+
+/// Using or destroying the parent's objects would wait for its threads, so in the child their handles are invalid.
+extern "C" fn unlock_in_child() {
+    if let Some(mut objects) = LOCKED_FOR_FORK.take().map(ManuallyDrop::into_inner) {
+        objects.extract_if(|_, entry| !entry.survives_fork).for_each(std::mem::forget);
+    }
+}
 
 impl<T: Kind> Object<T> {
     pub fn new(inner: T) -> Ref<T> {
@@ -61,7 +93,7 @@ impl<T: Kind> Object<T> {
             before_destructors: T::before_destructors,
             inner,
         });
-        let entry = Entry { object: Arc::downgrade(&object) as _, retained: None };
+        let entry = Entry { object: Arc::downgrade(&object) as _, retained: None, survives_fork: T::SURVIVES_FORK };
         lock(&OBJECTS).insert(object.address().0, entry);
         object
     }

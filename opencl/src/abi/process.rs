@@ -27,3 +27,18 @@ pub fn own_path() -> Option<PathBuf> {
     };
     std::fs::canonicalize(OsStr::from_bytes(name.to_bytes())).ok()
 }
+
+/// Has the process end with code 1 when it exits, whatever code the program gives.
+pub fn fail_at_exit() {
+    extern "C" fn fail() {
+        // SAFETY: a null stream stands for all of them, and the process is ending.
+        unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::_exit(1);
+        }
+    }
+    // SAFETY: the C library runs the handler early if this code is unloaded.
+    if unsafe { libc::atexit(fail) } != 0 {
+        fail();
+    }
+}

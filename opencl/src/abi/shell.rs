@@ -1,9 +1,10 @@
-//! Makes a C entry point of a Rust function. No panic passes through one.
+//! Makes a C entry point of a Rust function. No panic passes through one, and no floating-point state either way.
 
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int};
+use vulclan_process::floats::in_standard_state;
 
 use super::pointers::Out;
 use crate::status::Result;
@@ -99,7 +100,7 @@ fn guarded<F: Copy, T>(call: impl FnOnce(F) -> Result<T>) -> Result<T> {
     // SAFETY: the type has no bytes, and `shell` was given a value of it, which can be copied.
     let function = unsafe { std::mem::zeroed() };
     // The panic's message has been printed. OpenCL has no code for a bug in the driver.
-    catch_unwind(AssertUnwindSafe(|| call(function))).unwrap_or(Err(CL_OUT_OF_HOST_MEMORY))
+    in_standard_state(|| catch_unwind(AssertUnwindSafe(|| call(function)))).unwrap_or(Err(CL_OUT_OF_HOST_MEMORY))
 }
 
 macro_rules! entry {
@@ -160,5 +161,5 @@ macro_rules! entry_of_each_arity {
 
 entry_of_each_arity!(
     a: R1 C1, b: R2 C2, c: R3 C3, d: R4 C4, e: R5 C5, f: R6 C6, g: R7 C7,
-    h: R8 C8, i: R9 C9, j: R10 C10, k: R11 C11, l: R12 C12, m: R13 C13, n: R14 C14
+    h: R8 C8, i: R9 C9, j: R10 C10, k: R11 C11, l: R12 C12, m: R13 C13, n: R14 C14, o: R15 C15, p: R16 C16, q: R17 C17
 );

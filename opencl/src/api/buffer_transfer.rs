@@ -3,10 +3,9 @@
 use vulclan_ir::usage::Access;
 use vulclan_runtime::{Buffer, Pitches, Place, Rect};
 
+use super::image_transfer::Triple;
 use super::prelude::*;
 use crate::core::{Memory, Queue};
-
-type Triple = In<[usize; 3]>;
 
 pub(super) fn part_of(memory: &Memory, offset: usize, size: usize) -> Result<Buffer> {
     memory.buffer()?.part(offset, size).or(Err(CL_INVALID_VALUE))
@@ -63,7 +62,17 @@ pub fn copy(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_copy(Enqueue::new(queue, count, waits, event)?, source, target, from, to, size)
+}
+
+pub(super) fn submit_copy(
+    mut enqueue: Enqueue,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    from: usize,
+    to: usize,
+    size: usize,
+) -> Result {
     let source = part_of(&*enqueue.memory(source)?, from, size)?;
     let target = part_of(&*enqueue.memory(target)?, to, size)?;
     let whole = Rect::linear(0, size);
@@ -97,7 +106,17 @@ pub fn fill(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_fill(Enqueue::new(queue, count, waits, event)?, memory, pattern, pattern_size, offset, size)
+}
+
+pub(super) fn submit_fill(
+    mut enqueue: Enqueue,
+    memory: Handle<Memory>,
+    pattern: In<u8>,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+) -> Result {
     let part = part_of(&*enqueue.memory(memory)?, offset, size)?;
     let pattern = read_pattern(pattern, pattern_size, offset, size)?;
     enqueue.submit(CL_COMMAND_FILL_BUFFER, Command::Fill { pattern, to: Place::whole(&part) })
@@ -186,7 +205,32 @@ pub fn copy_rect(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_copy_rect(
+        Enqueue::new(queue, count, waits, event)?,
+        source,
+        target,
+        source_origin,
+        target_origin,
+        size,
+        source_row,
+        source_slice,
+        target_row,
+        target_slice,
+    )
+}
+
+pub(super) fn submit_copy_rect(
+    mut enqueue: Enqueue,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    source_origin: Triple,
+    target_origin: Triple,
+    size: Triple,
+    source_row: usize,
+    source_slice: usize,
+    target_row: usize,
+    target_slice: usize,
+) -> Result {
     let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
     let is_within_one = source.address() == target.address();
     let (source, from) = box_in(&source, source_origin, size, source_row, source_slice)?;

@@ -21,16 +21,20 @@ const GLOBAL_FLOAT_ATOMICS: u64 = 0b111;
 const LOCAL_FLOAT_ATOMICS: u64 = 0b111 << 16;
 const SPIRV_EXTENSIONS: [&str; 3] =
     ["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
+/// Those of the API that every device has.
+const API_EXTENSIONS: [&str; 3] = ["cl_khr_command_buffer", "cl_khr_device_uuid", "cl_khr_suggested_local_work_size"];
 const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
 const FLOAT_BASICS: u64 = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+/// What OpenCL requires of every device with doubles. A kernel chooses a way of rounding only in conversions.
+const DOUBLE_FLAGS: u64 = FLOAT_BASICS | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | CL_FP_DENORM;
 
 pub fn info(device: Handle<Device>, name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
     let device = device.get()?;
     let answer = match name {
-        CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SINGLE_FP_CONFIG | CL_DEVICE_DOUBLE_FP_CONFIG => {
-            Some(found_by_trying(&device.open()?, name))
-        }
-        _ => [identity, language, arithmetic, limits, images, absent].iter().find_map(|family| family(&device, name)),
+        CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SINGLE_FP_CONFIG => Some(found_by_trying(&device.open()?, name)),
+        _ => [identity, language, arithmetic, limits, images, command_buffers, absent]
+            .iter()
+            .find_map(|family| family(&device, name)),
     };
     answer.ok_or(CL_INVALID_VALUE)?.give(room, value, size)
 }
@@ -42,12 +46,13 @@ fn found_by_trying(device: &vulclan_runtime::Device, name: u32) -> Info {
     let flag_if = |holds: bool, flag: u64| if holds { flag } else { 0 };
     Info::ulong(match name {
         CL_DEVICE_SVM_CAPABILITIES => flag_if(observed.shares_addresses, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
-        // `fma` is right in any case. Programs read the flag as saying that it is fast.
-        CL_DEVICE_SINGLE_FP_CONFIG => {
-            FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | flag_if(has.fused_fma.single, CL_FP_FMA)
+        _ => {
+            // `fma` is right in any case. Programs read the flag as saying that it is fast.
+            let fma = flag_if(has.fused_fma.single, CL_FP_FMA);
+            // A GPU's approximations may flush denormals though its sums keep them.
+            let denormals = flag_if(observed.keeps_denormals.single && has.exact_division, CL_FP_DENORM);
+            FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | fma | denormals
         }
-        // OpenCL requires the flag of every device with doubles.
-        _ => flag_if(has.fp64, FLOAT_BASICS | CL_FP_FMA | flag_if(observed.keeps_denormals.double, CL_FP_DENORM)),
     })
 }
 
@@ -59,6 +64,13 @@ fn identity(device: &Ref<Device>, name: u32) -> Option<Info> {
         // Programs take a vendor's name or ID to mean its own compiler, with its inline assembly and its options.
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         CL_DEVICE_VENDOR_ID => Info::uint(0),
+        CL_DEVICE_UUID_KHR => Info::list(&properties.identity.device_uuid),
+        CL_DRIVER_UUID_KHR => Info::list(&properties.identity.driver_uuid),
+        // These three are Windows's.
+        CL_DEVICE_LUID_VALID_KHR => Info::bool(false),
+        CL_DEVICE_LUID_KHR => Info::list(&[0u8; CL_LUID_SIZE_KHR]),
+        CL_DEVICE_NODE_MASK_KHR => Info::uint(0),
+        CL_DEVICE_PCI_BUS_INFO_KHR => Info::list(&properties.identity.pci?),
         CL_DEVICE_PLATFORM => Info::object(Platform::of(device)),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
         // Naming the Vulkan driver here would make programs take this for Mesa's OpenCL.
@@ -87,13 +99,16 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
             .into_iter()
             .filter(|&name| name != WITHHELD_EXTENSION)
             .chain(SPIRV_EXTENSIONS)
+            .chain(API_EXTENSIONS)
+            .chain(device.properties().identity.pci.map(|_| "cl_khr_pci_bus_info"))
             .chain(platform::EXTENSIONS)
     };
     let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST;
     let scopes = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Some(match name {
         CL_DEVICE_EXTENSIONS => Info::text(extensions().collect::<Vec<_>>().join(" ")),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| (name, version(1, 0)))),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| (name, version_of(name)))),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::uint(version(1, 2)),
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 vulclan"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             Info::versioned([(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", version(major, minor))))
@@ -113,10 +128,25 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
     })
 }
 
+fn version_of(extension: &str) -> cl_version {
+    match extension {
+        "cl_khr_command_buffer" => version(0, 9) | 8,
+        "cl_khr_integer_dot_product" => version(2, 0),
+        _ => version(1, 0),
+    }
+}
+
+#[expect(non_upper_case_globals, reason = "OpenCL writes 4x8 with a small x")]
 fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
     let has_doubles = device.target().capabilities().fp64;
     Some(match name {
-        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(FLOAT_BASICS),
+        CL_DEVICE_HALF_FP_CONFIG => Info::ulong(FLOAT_BASICS | CL_FP_DENORM),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(if has_doubles { DOUBLE_FLAGS } else { 0 }),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
+            let is_native = device.target().capabilities().integer_dot_product;
+            Info::list(&device.properties().fast_dot_products.map(|is_fast| u32::from(is_fast && is_native)))
+        }
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::ulong(
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
         ),
@@ -151,7 +181,13 @@ fn limits(device: &Ref<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group_size),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group_size; 3]),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(limits.subgroup_size as usize),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::uint(group_size.div_ceil(device.sub_group_size()) as u32),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            let narrowest = device.target().capabilities().subgroup_sizes().next().unwrap_or(limits.subgroup_size);
+            Info::uint(limits.group_size.div_ceil(narrowest.max(1)).min(limits.subgroups_in_group))
+        }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => {
+            Info::list(&device.target().capabilities().subgroup_sizes().map(u64::from).collect::<Vec<_>>())
+        }
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(limits.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(device.max_allocation()),
         // Constant memory is global memory, and programs that are told so put everything in it.
@@ -179,6 +215,12 @@ fn images(device: &Ref<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_IMAGE_SUPPORT => Info::bool(device.has_images()),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(offered(limits.image_arguments[0].min(128))),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(offered(limits.image_arguments[1].min(64))),
+        CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            Info::uint(if device.has_read_write_images() { limits.image_arguments[1].min(64) } else { 0 })
+        }
+        // Both are in pixels, and programs round their own pitches up to the first.
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT => Info::uint(offered(1)),
+        CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Info::uint(offered(BASE_ALIGNMENT as u32)),
         CL_DEVICE_MAX_SAMPLERS => Info::uint(offered(32)),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
             size(limits.image_size[0].min(limits.image_size[1]))
@@ -190,14 +232,20 @@ fn images(device: &Ref<Device>, name: u32) -> Option<Info> {
     })
 }
 
+fn command_buffers(_: &Ref<Device>, name: u32) -> Option<Info> {
+    Some(Info::ulong(match name {
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR,
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => QUEUE_FLAGS,
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => 0,
+        _ => return None,
+    }))
+}
+
 /// The answers that OpenCL prescribes for what a device does not have.
 fn absent(_: &Ref<Device>, name: u32) -> Option<Info> {
     Some(match name {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_PIPE_SUPPORT
         | CL_DEVICE_MAX_PIPE_ARGS..=CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT..=CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT

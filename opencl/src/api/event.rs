@@ -8,7 +8,8 @@ use crate::core::{Context, Event, nanoseconds, wait_for};
 
 pub fn create(context: Handle<Context>) -> Created {
     let inner = vulclan_runtime::Event::manual();
-    Ok(Object::new(Event { context: context.get()?, queue: None, command_type: CL_COMMAND_USER, inner }).retain())
+    Ok(Object::new(Event { context: context.get()?, queue: None, command_type: CL_COMMAND_USER, inner, first: None })
+        .retain())
 }
 
 pub fn set_status(event: Handle<Event>, status: i32) -> Result {
@@ -48,7 +49,7 @@ pub fn profiling_info(event: Handle<Event>, name: u32, room: usize, value: Out<u
     let event = event.get()?;
     let is_profiled = event.queue.as_ref().is_some_and(|queue| queue.flags() & CL_QUEUE_PROFILING_ENABLE != 0);
     let vulclan_runtime::Times { queued, submitted, started, ended } =
-        event.inner.times().filter(|_| is_profiled).ok_or(CL_PROFILING_INFO_NOT_AVAILABLE)?;
+        event.times().filter(|_| is_profiled).ok_or(CL_PROFILING_INFO_NOT_AVAILABLE)?;
     let time = match name {
         CL_PROFILING_COMMAND_QUEUED => queued,
         CL_PROFILING_COMMAND_SUBMIT => submitted,

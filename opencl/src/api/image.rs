@@ -1,6 +1,7 @@
 //! Creating images, and their queries.
 
-use vulclan_runtime::{ErrorKind, Image, ImageFormat, ImageKind, Pitches, Place};
+use vulclan_ir::image::ImageLayout;
+use vulclan_runtime::{ChannelOrder, ErrorKind, Image, ImageFormat, ImageKind, Pitches, Place};
 
 use super::image_transfer::host_box;
 use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
@@ -122,10 +123,10 @@ fn create_as_in_1_1(
 fn new(
     context: Ref<Context>,
     properties: Vec<u64>,
-    mut flags: u64,
+    flags: u64,
     format: In<Format>,
     description: Option<cl_image_desc>,
-    mut host: HostPointer,
+    host: HostPointer,
 ) -> Created {
     require(context.device.has_images(), CL_INVALID_OPERATION).and(require_valid_flags(flags))?;
     let format = read_format(&context, format)?;
@@ -141,37 +142,67 @@ fn new(
         ErrorKind::InvalidArgument => CL_INVALID_IMAGE_DESCRIPTOR,
         _ => CL_INVALID_IMAGE_SIZE,
     };
+    require(is_offered(format, kind), CL_IMAGE_FORMAT_NOT_SUPPORTED)?;
     let layout = device.image_layout(kind, &size, format).map_err(refused)?;
     require_host_pointer(flags, host)?;
     let pitches = Pitches { row: given.image_row_pitch, slice: given.image_slice_pitch };
     let has_slices = kind.is_array() || kind == ImageKind::Image3d;
     let pitches = Pitches { slice: if has_slices { pitches.slice } else { 0 }, ..pitches };
-    let is_allowed = !host.is_null() || pitches == Pitches::default() || kind == ImageKind::Image1dBuffer;
+    let parent = Handle::<Memory>::of(Address(given.buffer.addr()));
+    let is_allowed = !host.is_null() || pitches == Pitches::default() || !parent.is_null();
     let (from, pitches) =
         host_box(kind, format, layout.size, pitches).filter(|_| is_allowed).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
 
-    let parent = Handle::<Memory>::of(Address(given.buffer.addr()));
-    let (image, parent) = match kind {
-        ImageKind::Image1dBuffer => {
-            let parent = parent.get().ok().filter(|parent| parent.context.address() == context.address());
-            let parent = parent.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
-            let pixels = parent.buffer().ok().and_then(|buffer| buffer.part(0, from.end()).ok());
-            (flags, host) = (inherit_flags(flags, &parent)?, parent.host);
-            (device.buffer_image(&pixels.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?, format), Some((parent, 0)))
+    if kind == ImageKind::Image1dBuffer || !parent.is_null() {
+        let parent = parent.get().ok().filter(|parent| parent.context.address() == context.address());
+        let parent = parent.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
+        let flags = inherit_flags(flags, &parent)?;
+        let content = over(&parent, layout, pitches)?;
+        let host = parent.host;
+        return Ok(Memory::create(context, flags, properties, content, Some((parent, 0)), host).retain());
+    }
+    let image = device.image(kind, &size, format).and_then(|image| {
+        if !host.is_null() {
+            let to = Place::Image(image.clone(), layout.whole());
+            device.run(Command::Copy { from: Place::Host(host.memory(from.end()), from), to })?;
         }
-        ImageKind::Image2d if !parent.is_null() => return Err(CL_INVALID_OPERATION),
-        _ if !parent.is_null() => return Err(CL_INVALID_IMAGE_DESCRIPTOR),
-        _ if host.is_null() => (device.image(kind, &size, format), None),
-        _ => {
-            let filled = |image: Image| {
-                let to = Place::Image(image.clone(), layout.whole());
-                device.run(Command::Copy { from: Place::Host(host.memory(from.end()), from), to }).map(|_| image)
-            };
-            (device.image(kind, &size, format).and_then(filled), None)
-        }
-    };
+        Ok(image)
+    });
     let content = Content::Image(image.map_err(|error| context.allocation_failure(&error))?, pitches);
-    Ok(Memory::create(context, flags, properties, content, parent, host).retain())
+    Ok(Memory::create(context, flags, properties, content, None, host).retain())
+}
+
+/// An image whose pixels are a buffer's bytes, or another 2D image's pixels.
+fn over(parent: &Memory, layout: ImageLayout, pitches: Pitches) -> Result<Content> {
+    let device = &parent.context.runtime;
+    let size = &layout.size[..layout.kind.coordinates()];
+    let image = match (&parent.content, layout.kind) {
+        (Content::Buffer(buffer), ImageKind::Image1dBuffer) => {
+            let pixels = buffer.part(0, layout.extent()).or(Err(CL_INVALID_IMAGE_DESCRIPTOR))?;
+            device.buffer_image(&pixels, layout.format)
+        }
+        (Content::Buffer(buffer), ImageKind::Image2d) => {
+            require(pitches.row.saturating_mul(size[1] as usize) <= buffer.size(), CL_INVALID_IMAGE_SIZE)?;
+            device.buffer_image_2d(buffer, size, layout.format, pitches.row)
+        }
+        (Content::Image(other, pitches), ImageKind::Image2d) => {
+            let is_alike =
+                |image: &Image| (image.kind(), image.size(), image.format()) == (layout.kind, size, layout.format);
+            let image = other.with_order(layout.format.order).filter(is_alike);
+            return Ok(Content::Image(image.ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?, *pitches));
+        }
+        _ => return Err(CL_INVALID_IMAGE_DESCRIPTOR),
+    };
+    let image = image.inspect_err(|error| parent.context.notify(error)).map_err(|error| match error.kind() {
+        ErrorKind::Limit => CL_INVALID_IMAGE_SIZE,
+        _ => CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+    });
+    Ok(Content::Image(image?, pitches))
+}
+
+/// OpenCL C has types for depth images of two kinds only.
+fn is_offered(format: ImageFormat, kind: ImageKind) -> bool {
+    format.order != ChannelOrder::Depth || kind.dimensions() == 2
 }
 
 pub fn formats(
@@ -184,8 +215,9 @@ pub fn formats(
 ) -> Result {
     let context = context.get()?;
     require_valid_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-    require(kind_of(image_type).is_some() && (formats.is_null() || room > 0), CL_INVALID_VALUE)?;
-    let offered = context.runtime.image_formats().iter().filter(|_| flags & CL_MEM_KERNEL_READ_AND_WRITE == 0);
+    let kind = kind_of(image_type).filter(|_| formats.is_null() || room > 0).ok_or(CL_INVALID_VALUE)?;
+    let allows_access = flags & CL_MEM_KERNEL_READ_AND_WRITE == 0 || context.device.has_read_write_images();
+    let offered = context.runtime.image_formats().iter().filter(|&&format| allows_access && is_offered(format, kind));
     let offered: Vec<Format> = offered.map(codes).collect();
     formats.set_all(&offered[..offered.len().min(room as usize)]);
     count.set(offered.len() as u32);

@@ -1,7 +1,7 @@
 //! Reading, writing, copying and filling images.
 
 use vulclan_ir::image::Region;
-use vulclan_runtime::{Image, ImageFormat, ImageKind, Pitches, Place, Rect};
+use vulclan_runtime::{ChannelOrder, Image, ImageFormat, ImageKind, Pitches, Place, Rect};
 
 use super::buffer_transfer::part_of;
 use super::prelude::*;
@@ -97,9 +97,21 @@ pub fn fill(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_fill(Enqueue::new(queue, count, waits, event)?, memory, color, origin, size)
+}
+
+pub(super) fn submit_fill(
+    mut enqueue: Enqueue,
+    memory: Handle<Memory>,
+    color: In<[u32; 4]>,
+    origin: Triple,
+    size: Triple,
+) -> Result {
     let (image, region) = region_of(&*enqueue.memory(memory)?, origin, size)?;
-    let pattern = image.format().encode(color.get().ok_or(CL_INVALID_VALUE)?);
+    // A depth is one float.
+    let is_depth = image.format().order == ChannelOrder::Depth;
+    let color = if is_depth { color.cast::<u32>().get().map(|depth| [depth; 4]) } else { color.get() };
+    let pattern = image.format().encode(color.ok_or(CL_INVALID_VALUE)?);
     enqueue.submit(CL_COMMAND_FILL_IMAGE, Command::Fill { pattern, to: Place::Image(image, region) })
 }
 
@@ -114,7 +126,17 @@ pub fn copy(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_copy(Enqueue::new(queue, count, waits, event)?, source, target, source_origin, target_origin, size)
+}
+
+pub(super) fn submit_copy(
+    mut enqueue: Enqueue,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    source_origin: Triple,
+    target_origin: Triple,
+    size: Triple,
+) -> Result {
     let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
     require(source.image()?.format() == target.image()?.format(), CL_IMAGE_FORMAT_MISMATCH)?;
     let is_within_one = source.address() == target.address();
@@ -143,7 +165,17 @@ pub fn copy_to_buffer(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_copy_to_buffer(Enqueue::new(queue, count, waits, event)?, source, target, origin, size, offset)
+}
+
+pub(super) fn submit_copy_to_buffer(
+    mut enqueue: Enqueue,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    origin: Triple,
+    size: Triple,
+    offset: usize,
+) -> Result {
     let (image, region) = region_of(&*enqueue.memory(source)?, origin, size)?;
     let from = Place::Image(image, region);
     let to = counterpart(&*enqueue.memory(target)?, offset, &from)?;
@@ -161,7 +193,17 @@ pub fn copy_from_buffer(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let mut enqueue = Enqueue::new(queue, count, waits, event)?;
+    submit_copy_from_buffer(Enqueue::new(queue, count, waits, event)?, source, target, offset, origin, size)
+}
+
+pub(super) fn submit_copy_from_buffer(
+    mut enqueue: Enqueue,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    offset: usize,
+    origin: Triple,
+    size: Triple,
+) -> Result {
     let (image, region) = region_of(&*enqueue.memory(target)?, origin, size)?;
     let to = Place::Image(image, region);
     let from = counterpart(&*enqueue.memory(source)?, offset, &to)?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use vulclan_ir::interface::{self, ArgumentKind};
+use vulclan_ir::usage::Access;
 use vulclan_runtime::Arg;
 
 use super::prelude::*;
@@ -77,7 +78,8 @@ fn memory_argument(kernel: &Kernel, parameter: &interface::Argument, memory: &Re
     match (&memory.content, parameter.image) {
         (Content::Buffer(_), None) => {}
         (Content::Image(image, _), Some(wanted)) => {
-            let refused = if wanted.is_written { CL_MEM_READ_ONLY } else { CL_MEM_WRITE_ONLY };
+            let Access { reads, writes } = wanted.access();
+            let refused = if reads { CL_MEM_WRITE_ONLY } else { 0 } | if writes { CL_MEM_READ_ONLY } else { 0 };
             require(image.kind() == wanted.kind && memory.flags & refused == 0, CL_INVALID_ARG_VALUE)?;
         }
         _ => return Err(CL_INVALID_MEM_OBJECT),

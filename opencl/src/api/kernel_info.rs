@@ -43,6 +43,7 @@ pub fn argument_info(
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match parameter.image {
+            Some(image) if image.is_read_write => CL_KERNEL_ARG_ACCESS_READ_WRITE,
             Some(image) if image.is_written => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             Some(_) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
             None => CL_KERNEL_ARG_ACCESS_NONE,
@@ -75,7 +76,7 @@ fn required_size(kernel: &Kernel) -> Option<[usize; 3]> {
 fn max_group_size(kernel: &Kernel, device: &Device) -> usize {
     // One allocation holds the private arrays of a whole group.
     let scratch = kernel.compiled().map_or(0, |compiled| compiled.interface().scratch_size);
-    let limit = u64::from(device.properties().limits.group_size)
+    let limit = u64::from(device.properties().limits.group_size_of(kernel.declaration()))
         .min(device.max_allocation() / u64::from(scratch.max(1))) as usize;
     required_size(kernel).map_or(limit, |size| size.into_iter().fold(1, usize::saturating_mul).min(limit))
 }
@@ -95,6 +96,8 @@ pub fn work_group_info(
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(device.properties().limits.subgroup_size as usize),
         CL_KERNEL_LOCAL_MEM_SIZE => Info::ulong(kernel.local_memory_bytes()?),
         CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(kernel.compiled()?.interface().scratch_size.into()),
+        // Vulkan does not tell.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(0),
         _ => return Err(CL_INVALID_VALUE),
     };
     info.give(room, value, size)
@@ -111,7 +114,9 @@ pub fn sub_group_info(
     size: Out<usize>,
 ) -> Result {
     let (kernel, device) = on_device(kernel, device)?;
-    let (width, limit) = (device.sub_group_size(), max_group_size(&kernel, &device));
+    let required_width = kernel.declaration().required_subgroup_size.map(|size| size as usize);
+    let width = required_width.filter(|&width| width > 0).unwrap_or(device.sub_group_size());
+    let limit = max_group_size(&kernel, &device);
     let dimensions = |bytes: usize| {
         Some(bytes / size_of::<usize>())
             .filter(|count| (1..=3).contains(count) && bytes.is_multiple_of(size_of::<usize>()))
@@ -129,6 +134,7 @@ pub fn sub_group_info(
             Info::list(&sizes[..dimensions(room).unwrap_or(3)])
         }
         (CL_KERNEL_MAX_NUM_SUB_GROUPS, _) => Info::size(limit.div_ceil(width)),
+        (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, _) => Info::size(required_width.unwrap_or(0)),
         (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, _) => Info::size(0),
         _ => return Err(CL_INVALID_VALUE),
     };

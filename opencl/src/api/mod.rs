@@ -5,6 +5,7 @@
 pub mod buffer;
 pub mod buffer_transfer;
 pub mod build;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod device_info;

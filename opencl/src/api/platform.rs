@@ -8,7 +8,8 @@ use crate::core::Platform;
 pub const NAME: &str = "vulclan";
 pub const PROFILE: &str = "FULL_PROFILE";
 pub const VERSION: &str = concat!("OpenCL 3.0 vulclan ", env!("CARGO_PKG_VERSION"));
-pub const EXTENSIONS: [&str; 3] = ["cl_khr_icd", "cl_khr_il_program", "cl_khr_create_command_queue"];
+pub const EXTENSIONS: [&str; 4] =
+    ["cl_khr_icd", "cl_khr_il_program", "cl_khr_create_command_queue", "cl_khr_extended_versioning"];
 
 /// Hands over a list in the way of `clGetPlatformIDs` and `clGetDeviceIDs`.
 pub(super) fn give_list(

@@ -75,7 +75,17 @@ pub fn copy(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let enqueue = start(queue, count, waits, event)?;
+    submit_copy(Enqueue::new(queue, count, waits, event)?, blocks, target, source, size)
+}
+
+pub(super) fn submit_copy(
+    enqueue: Enqueue,
+    blocks: bool,
+    target: HostPointer,
+    source: HostPointer,
+    size: usize,
+) -> Result {
+    require(enqueue.context().has_svm(), CL_INVALID_OPERATION)?;
     if size == 0 {
         return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, Command::Marker);
     }
@@ -94,7 +104,17 @@ pub fn fill(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let enqueue = start(queue, count, waits, event)?;
+    submit_fill(Enqueue::new(queue, count, waits, event)?, target, pattern, pattern_size, size)
+}
+
+pub(super) fn submit_fill(
+    enqueue: Enqueue,
+    target: HostPointer,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+) -> Result {
+    require(enqueue.context().has_svm(), CL_INVALID_OPERATION)?;
     let pattern = read_pattern(pattern, pattern_size, target.address().0, size)?;
     if size == 0 {
         return enqueue.submit(CL_COMMAND_SVM_MEMFILL, Command::Marker);

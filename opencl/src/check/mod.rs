@@ -3,10 +3,14 @@
 mod case;
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::Path;
 use std::sync::Mutex;
 
 use vulclan_runtime::{ErrorKind, Finding};
 
+use crate::abi::process::fail_at_exit;
 use crate::core::lock;
 use crate::settings;
 use crate::status::warn;
@@ -23,8 +27,9 @@ pub fn report(finding: &Finding) {
         return warn(format_args!("kernel `{name}` was not checked: {}", finding.error));
     }
     warn(format_args!("check failed: kernel `{name}`: {}", finding.error));
-    if let Some(path) = settings::verdict_file() {
-        _ = std::fs::write(path, name);
+    if let Some(Err(error)) = settings::verdict_file().map(|path| record_failure(&path)) {
+        warn(format_args!("cannot record that the check failed ({error}), so this program will end with code 1"));
+        fail_at_exit();
     }
     if let Some(folder) = settings::case_folder() {
         match case::save(finding, &folder) {
@@ -32,4 +37,9 @@ pub fn report(finding: &Finding) {
             Err(error) => warn(format_args!("cannot save the launch in {}: {error}", folder.display())),
         }
     }
+}
+
+/// A file that is not empty stands for a failure. A length alone takes no room, which a full folder would lack.
+fn record_failure(verdict: &Path) -> io::Result<()> {
+    File::options().write(true).open(verdict)?.set_len(1)
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use opencl_sys::*;
-use vulclan_runtime::{Cause, Failure, Progress};
+use vulclan_runtime::{Cause, Failure, Progress, Times};
 
 use super::{Context, Queue};
 use crate::abi::callback::EventCallback;
@@ -32,6 +32,8 @@ pub struct Event {
     pub queue: Option<Ref<Queue>>,
     pub command_type: cl_command_type,
     pub inner: vulclan_runtime::Event,
+    /// That of a command buffer's start. The other is that of its end.
+    pub first: Option<vulclan_runtime::Event>,
 }
 
 impl Kind for Event {
@@ -51,6 +53,13 @@ pub fn wait_for(event: &vulclan_runtime::Event) -> Result {
 }
 
 impl Event {
+    /// Absent unless it has ended well.
+    pub fn times(&self) -> Option<Times> {
+        let last = self.inner.times()?;
+        let first = self.first.as_ref().and_then(vulclan_runtime::Event::times).unwrap_or(last);
+        Some(Times { ended: last.ended, ..first })
+    }
+
     /// Once the program has learnt of a failure, the queue goes on.
     pub fn status(&self) -> cl_int {
         self.inner.status().map_or_else(|failure| code_of(&failure), |progress| STATUSES[progress as usize].1)

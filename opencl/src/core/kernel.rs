@@ -94,11 +94,6 @@ impl Kernel {
         let compiled = self.compiled()?;
         // Programs find the sizes that fit by failing, so this is not printed.
         let prepared = compiled.prepare(size, args, &[]).inspect_err(|error| context.notify(error));
-        let mut job = prepared.map_err(|error| code_of(&error))?;
-        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
-        if job.follows_stored_pointers() || context.device.is_checked {
-            job.reach(lock(&context.shared).values());
-        }
-        Ok(Command::Launch(job))
+        prepared.map(Command::Launch).map_err(|error| code_of(&error))
     }
 }

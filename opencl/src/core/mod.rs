@@ -1,6 +1,7 @@
 //! The driver's objects. The runtime runs their commands.
 
 mod built;
+mod command_buffer;
 mod context;
 mod event;
 mod host_ends;
@@ -11,6 +12,7 @@ mod program;
 mod queue;
 
 pub use built::Built;
+pub use command_buffer::{CommandBuffer, Recorded};
 pub use context::{Context, Sampler};
 pub use event::{Event, nanoseconds, wait_for};
 pub use host_ends::{Mapped, copy_for};

@@ -26,10 +26,12 @@ pub struct Device {
 
 impl Kind for Platform {
     const INVALID: cl_int = CL_INVALID_PLATFORM;
+    const SURVIVES_FORK: bool = true;
 }
 
 impl Kind for Device {
     const INVALID: cl_int = CL_INVALID_DEVICE;
+    const SURVIVES_FORK: bool = true;
 }
 
 impl Platform {
@@ -132,6 +134,10 @@ impl Device {
 
     pub fn has_images(&self) -> bool {
         !self.properties().image_formats(self.target()).is_empty()
+    }
+
+    pub fn has_read_write_images(&self) -> bool {
+        self.has_images() && self.target().capabilities().read_write_images
     }
 
     pub fn sub_group_size(&self) -> usize {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use opencl_sys::*;
 use vulclan_runtime::{Command, Error, LaunchReport, Task};
 
-use super::{Context, Memory, wait_for};
+use super::{Context, Memory, Recorded, lock, wait_for};
 use crate::abi::callback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::process::print;
@@ -56,7 +56,38 @@ impl Queue {
     }
 
     pub fn enqueue(&self, command_type: cl_command_type, work: Work) -> vulclan_runtime::Event {
-        let Work { command, waits, uses, sequel } = work;
+        let event = self.inner.enqueue(self.task(command_type, work));
+        self.throttle();
+        event
+    }
+
+    /// Runs a command buffer's commands between two markers, and gives the events of those.
+    pub fn replay(&self, commands: Vec<Recorded>, waits: Vec<vulclan_runtime::Event>) -> [vulclan_runtime::Event; 2] {
+        let task = |command, waits, uses| {
+            self.task(CL_COMMAND_COMMAND_BUFFER_KHR, Work { command, waits, uses, sequel: None })
+        };
+        let inner = |Recorded { command, uses }| Task { is_profiled: false, ..task(command, Vec::new(), uses) };
+        let mut tasks = vec![task(Command::Marker, waits, Vec::new())];
+        tasks.extend(commands.into_iter().map(inner));
+        tasks.push(task(Command::Marker, Vec::new(), Vec::new()));
+        let events = self.inner.enqueue_series(tasks);
+        self.throttle();
+        [0, events.len() - 1].map(|position| events[position].clone())
+    }
+
+    fn throttle(&self) {
+        // The caller may hold a lock that a callback needs.
+        self.inner.throttle(callback::any_is_running);
+    }
+
+    fn task(&self, command_type: cl_command_type, work: Work) -> Task {
+        let Work { mut command, waits, uses, sequel } = work;
+        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
+        if let Command::Launch(job) = &mut command
+            && (job.follows_stored_pointers() || self.context.device.is_checked)
+        {
+            job.reach(lock(&self.context.shared).values());
+        }
         let is_in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let is_sync_point = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
         let context = self.context.clone();
@@ -70,17 +101,14 @@ impl Queue {
             }
             drop(uses);
         };
-        let event = self.inner.enqueue(Task {
+        Task {
             command,
             waits_for_earlier: is_in_order || is_sync_point && waits.is_empty(),
             holds_back_later: is_in_order || command_type == CL_COMMAND_BARRIER,
             waits,
             is_profiled: self.flags() & CL_QUEUE_PROFILING_ENABLE != 0,
             on_end: Some(Box::new(on_end)),
-        });
-        // The caller may hold a lock that a callback needs.
-        self.inner.throttle(callback::any_is_running);
-        event
+        }
     }
 
     pub fn finish(&self) -> Result {

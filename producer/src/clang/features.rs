@@ -2,7 +2,11 @@
 
 use vulclan_ir::target::Capabilities;
 
-const DOT_PRODUCT: &str = "cl_khr_integer_dot_product";
+/// These need nothing of a device, nor of the language's version.
+const EVERYWHERE: [&str; 3] =
+    ["cl_intel_required_subgroup_size", "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product"];
+const FOR_IMAGES: [&str; 4] =
+    ["cl_khr_3d_image_writes", "cl_khr_depth_images", "cl_khr_image2d_from_buffer", "cl_khr_srgb_image_writes"];
 /// The extensions that build on the atomics and the sub-groups of OpenCL C 2.0.
 const FROM_VERSION_2: [&str; 9] = [
     "cl_ext_float_atomics",
@@ -18,7 +22,8 @@ const FROM_VERSION_2: [&str; 9] = [
 
 /// clang has no switch for some extensions, and declares their functions where these macros are defined.
 pub fn extension_macros(capabilities: &Capabilities, has_version_2: bool) -> Vec<String> {
-    let mut names = vec![DOT_PRODUCT.to_owned()];
+    let mut names = EVERYWHERE.map(String::from).to_vec();
+    names.extend(capabilities.images.then(|| "cl_khr_image2d_from_buffer".to_owned()));
     names.extend(["4x8bit", "4x8bit_packed"].map(|input| format!("__opencl_c_integer_dot_product_input_{input}")));
     if !has_version_2 {
         return names;
@@ -51,6 +56,7 @@ pub fn language_features(capabilities: &Capabilities) -> Vec<&'static str> {
     ];
     names.extend(capabilities.fp64.then_some("__opencl_c_fp64"));
     names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| capabilities.images));
+    names.extend((capabilities.images && capabilities.read_write_images).then_some("__opencl_c_read_write_images"));
     names
 }
 
@@ -65,9 +71,9 @@ pub fn extensions(capabilities: &Capabilities) -> Vec<&'static str> {
         "cl_khr_local_int32_extended_atomics",
         "cl_khr_subgroups",
     ];
-    names.push(DOT_PRODUCT);
+    names.extend(EVERYWHERE);
     names.extend(FROM_VERSION_2);
-    names.extend(capabilities.images.then_some("cl_khr_3d_image_writes"));
+    names.extend(FOR_IMAGES.iter().filter(|_| capabilities.images));
     names.extend(capabilities.fp64.then_some("cl_khr_fp64"));
     if capabilities.int64_atomics {
         names.extend(["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]);

@@ -82,6 +82,11 @@ impl ClangOptions {
         self.has("-cl-fast-relaxed-math") || self.has("-cl-unsafe-math-optimizations")
     }
 
+    /// Whether denormal doubles must be right even where that takes time.
+    pub fn keeps_denormals(&self) -> bool {
+        !self.is_relaxed() && !self.has("-cl-denorms-are-zero")
+    }
+
     pub fn fuses_multiply_adds(&self) -> bool {
         self.is_relaxed() || self.has("-cl-mad-enable")
     }

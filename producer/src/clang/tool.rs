@@ -10,6 +10,8 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, ExitStatus};
 use std::thread::Builder;
 
+use vulclan_process::children::Lifeline;
+
 use crate::{Error, Result};
 
 pub struct Printed {
@@ -28,8 +30,8 @@ struct Streams {
 pub fn run(command: Command, input: &[u8]) -> Result<Printed> {
     let name = command.get_program().display().to_string();
     let cannot_run = |error| Error::MissingTool(format!("cannot run {name}: {error}"));
-    let (child, streams) = start(command).map_err(cannot_run)?;
-    let (status, printed) = streams.exchange(child, input).map_err(cannot_run)?;
+    let (child, lifeline, streams) = start(command).map_err(cannot_run)?;
+    let (status, printed) = streams.exchange(child, lifeline, input).map_err(cannot_run)?;
     let messages = &printed.messages;
     match status {
         Some(status) if status.success() => Ok(printed),
@@ -41,14 +43,16 @@ pub fn run(command: Command, input: &[u8]) -> Result<Printed> {
     }
 }
 
-fn start(mut command: Command) -> io::Result<(Child, Streams)> {
+fn start(mut command: Command) -> io::Result<(Child, Lifeline, Streams)> {
     let (input, their_input) = UnixStream::pair()?;
     let (output, their_output) = UnixStream::pair()?;
     let (messages, their_messages) = UnixStream::pair()?;
-    command.stdin(OwnedFd::from(their_input));
+    command.stdin(OwnedFd::from(their_input.try_clone()?));
     command.stdout(OwnedFd::from(their_output));
     command.stderr(OwnedFd::from(their_messages));
-    Ok((command.spawn()?, Streams { input, output, messages }))
+    let child = command.spawn()?;
+    let lifeline = Lifeline::new(their_input.into(), &child);
+    Ok((child, lifeline, Streams { input, output, messages }))
 }
 
 fn read_all(mut stream: &UnixStream) -> io::Result<Vec<u8>> {
@@ -57,12 +61,18 @@ fn read_all(mut stream: &UnixStream) -> io::Result<Vec<u8>> {
 }
 
 impl Streams {
-    fn exchange(&self, mut child: Child, input: &[u8]) -> io::Result<(Option<ExitStatus>, Printed)> {
+    fn exchange(
+        &self,
+        mut child: Child,
+        lifeline: Lifeline,
+        input: &[u8],
+    ) -> io::Result<(Option<ExitStatus>, Printed)> {
         std::thread::scope(|scope| {
             let writer = Builder::new().spawn_scoped(scope, || {
                 // A program that stops reading has failed, and its status says so.
                 _ = (&self.input).write_all(input);
                 _ = self.input.shutdown(Shutdown::Write);
+                lifeline.arm();
             });
             let output = Builder::new().spawn_scoped(scope, || read_all(&self.output));
             let messages = Builder::new().spawn_scoped(scope, || read_all(&self.messages));

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use ash::{amd, arm, ext, khr, nv, vk};
 
+use super::Identity;
 use crate::instance::Instance;
 
 #[derive(Clone, Debug, Default)]
@@ -99,8 +100,32 @@ impl<'a> Query<'a> {
         counts.into_iter().flatten().find(|&count| count > 0)
     }
 
-    /// The most sub-groups that a work-group may have if their size is fixed, where that is both needed and possible.
-    pub fn max_fixed_subgroups(&self) -> Option<u32> {
+    pub fn identity(&self) -> Identity {
+        let ids: vk::PhysicalDeviceIDProperties = self.properties();
+        let pci = self.extension::<vk::PhysicalDevicePCIBusInfoPropertiesEXT>(ext::pci_bus_info::NAME);
+        Identity {
+            device_uuid: ids.device_uuid,
+            driver_uuid: ids.driver_uuid,
+            pci: pci.map(|pci| [pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function]),
+        }
+    }
+
+    /// For a device that has dot products.
+    pub fn fast_dot_products(&self) -> [bool; 6] {
+        let has: vk::PhysicalDeviceShaderIntegerDotProductProperties = self.properties();
+        let flags = [
+            has.integer_dot_product4x8_bit_packed_signed_accelerated,
+            has.integer_dot_product4x8_bit_packed_unsigned_accelerated,
+            has.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated,
+            has.integer_dot_product_accumulating_saturating4x8_bit_packed_signed_accelerated,
+            has.integer_dot_product_accumulating_saturating4x8_bit_packed_unsigned_accelerated,
+            has.integer_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated,
+        ];
+        flags.map(|flag| flag != vk::FALSE)
+    }
+
+    /// The limits on fixing the size of sub-groups, where that is both needed and possible.
+    pub fn subgroup_size_control(&self) -> Option<vk::PhysicalDeviceSubgroupSizeControlProperties<'static>> {
         if !self.has_1_3_or(ext::subgroup_size_control::NAME) {
             return None;
         }
@@ -109,8 +134,7 @@ impl<'a> Query<'a> {
         let is_possible = has.subgroup_size_control != vk::FALSE
             && has.compute_full_subgroups != vk::FALSE
             && sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
-        (is_possible && sizes.min_subgroup_size < sizes.max_subgroup_size)
-            .then_some(sizes.max_compute_workgroup_subgroups)
+        (is_possible && sizes.min_subgroup_size < sizes.max_subgroup_size).then_some(sizes)
     }
 
     /// The portable profile uses no extension that it could go without.

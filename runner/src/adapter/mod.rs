@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ash::vk;
 use vulclan_ir::Target;
 use vulclan_ir::image::ImageFormat;
-use vulclan_ir::interface::BoundBuffer;
+use vulclan_ir::interface::{BoundBuffer, KernelInterface};
 
 pub(crate) use self::capabilities::Features;
 use self::capabilities::query_capabilities;
@@ -52,6 +52,8 @@ pub struct DeviceLimits {
     pub bound_bytes: u64,
     pub memory_bytes: u64,
     pub subgroup_size: u32,
+    /// The most that a work-group may have, if their size is required.
+    pub subgroups_in_group: u32,
     /// Along any side of an image of one, two and three dimensions.
     pub image_size: [u32; 3],
     pub image_layers: u32,
@@ -60,12 +62,32 @@ pub struct DeviceLimits {
     pub image_arguments: [u32; 2],
 }
 
+impl DeviceLimits {
+    /// The most work-items that a group of this kernel may have.
+    pub fn group_size_of(&self, kernel: &KernelInterface) -> u32 {
+        let in_subgroups = kernel.required_subgroup_size.map(|size| size.saturating_mul(self.subgroups_in_group));
+        self.group_size.min(in_subgroups.unwrap_or(u32::MAX))
+    }
+}
+
+/// What tells a program that this is the device which it knows through another API.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Identity {
+    pub device_uuid: [u8; vk::UUID_SIZE],
+    pub driver_uuid: [u8; vk::UUID_SIZE],
+    /// The domain, the bus, the device and the function.
+    pub pci: Option<[u32; 4]>,
+}
+
 #[derive(Clone)]
 pub struct Adapter {
     pub name: String,
     pub driver: String,
     pub kind: DeviceKind,
     pub vendor_id: u32,
+    pub identity: Identity,
+    /// Whether dot products of packed bytes have instructions: signed, unsigned and mixed, and then the same saturating.
+    pub fast_dot_products: [bool; 6],
     /// What the device lacks of the things that every kernel needs.
     pub lacks: Option<&'static str>,
     /// Whether `Fma` is fused is not known until it has been tried.
@@ -119,6 +141,8 @@ impl Adapter {
                 _ => DeviceKind::Other,
             },
             vendor_id: properties.vendor_id,
+            identity: Identity::default(),
+            fast_dot_products: [false; 6],
             lacks: None,
             image_formats: Vec::new(),
             clock: (valid_bits > 0).then_some(clock),
@@ -185,7 +209,9 @@ impl Adapter {
                 limits.max_per_stage_descriptor_storage_images,
             ],
             subgroup_size: subgroups.subgroup_size,
+            subgroups_in_group: u32::MAX,
         };
+        self.identity = query.identity();
 
         let has = &mut self.target.capabilities;
         has.push_constant_bytes = limits.max_push_constants_size.min(256);
@@ -207,8 +233,16 @@ impl Adapter {
             self.limits.allocation_bytes = self.limits.allocation_bytes.min(self.limits.bound_bytes);
             self.image_formats.clear();
         }
-        let fixed_subgroups = query.max_fixed_subgroups().filter(|_| self.target.capabilities.subgroups);
-        if let Some(most) = fixed_subgroups {
+        let has = &mut self.target.capabilities;
+        if has.integer_dot_product {
+            self.fast_dot_products = query.fast_dot_products();
+        }
+        has.subgroup_sizes = subgroups.subgroup_size;
+        let fixed_subgroups = query.subgroup_size_control().filter(|_| has.subgroups);
+        if let Some(control) = fixed_subgroups {
+            let most = control.max_compute_workgroup_subgroups;
+            has.subgroup_sizes = 2 * control.max_subgroup_size - control.min_subgroup_size;
+            self.limits.subgroups_in_group = most;
             self.limits.group_size = self.limits.group_size.min(most.saturating_mul(subgroups.subgroup_size));
         }
         self.extensions = query.choose(self.target.is_portable(), fixed_subgroups.map(|_| subgroups.subgroup_size));

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use vulclan_process::exit::Busy;
+use vulclan_process::signals::without_signals;
+
 use super::{Block, Memory, Purpose};
-use crate::exit::Busy;
 use crate::{Buffer, Result, lock};
 
 const MAX_BLOCKS: usize = 256;
@@ -60,7 +62,7 @@ impl Memory {
         if pool.bytes > SMALL_BYTES && !pool.has_sweeper {
             let memory = Arc::downgrade(self);
             let builder = std::thread::Builder::new().name("vulclan pool".into());
-            pool.has_sweeper = builder.spawn(move || sweep(&memory)).is_ok();
+            pool.has_sweeper = without_signals(|| builder.spawn(move || sweep(&memory))).is_ok();
         }
         drop(pool);
         self.release_while(|pool| pool.blocks.len() > MAX_BLOCKS || pool.bytes > room);

@@ -9,7 +9,7 @@ use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::target::ByWidth;
-use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Rect, lock};
+use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Identity, Rect, lock};
 
 use super::serial::Serial;
 use super::{Compiled, Engine, Job, Observed, Stream, own};
@@ -25,6 +25,7 @@ const LIMITS: DeviceLimits = DeviceLimits {
     bound_bytes: 4 << 30,
     memory_bytes: 4 << 30,
     subgroup_size: 8,
+    subgroups_in_group: u32::MAX,
     image_size: [16384, 16384, 2048],
     image_layers: 2048,
     buffer_image_pixels: 1 << 27,
@@ -124,6 +125,8 @@ impl Engine for Interp {
             driver: "the reference interpreter".into(),
             kind: DeviceKind::Cpu,
             vendor_id: 0,
+            identity: Identity { device_uuid: *b"vulclan's interp", driver_uuid: *b"vulclan's interp", pci: None },
+            fast_dot_products: [false; 6],
             limits: LIMITS,
             image_formats: ImageFormat::all().collect(),
             timer_resolution: Duration::from_nanos(1),
@@ -161,8 +164,13 @@ impl Engine for Interp {
         Ok(None)
     }
 
-    fn compile(&self, program: &Program, kernel: &str, _: &Target, _: Assumptions) -> Result<Arc<dyn Compiled>> {
-        Ok(Arc::new(Reference::new(program, kernel)?))
+    fn compile(&self, program: &Program, kernel: &str, target: &Target, _: Assumptions) -> Result<Arc<dyn Compiled>> {
+        let reference = Reference::new(program, kernel)?;
+        let required = reference.interface.required_subgroup_size;
+        match required.and_then(|size| target.0.capabilities.refusal_of_subgroup_size(size)) {
+            Some(refusal) => Err(Error::new(ErrorKind::Unsupported, refusal).in_kernel(kernel)),
+            None => Ok(Arc::new(reference)),
+        }
     }
 
     fn prepare(&self, _: &Job) {}

@@ -29,6 +29,8 @@ impl Vulkan {
         let mut target = Target(adapter.target.clone());
         let observed = probe::run(&device, &target)?;
         target.0.capabilities.fused_fma = observed.fused_fma;
+        target.0.workarounds.flushes_doubles = target.0.capabilities.fp64 && !observed.keeps_denormals.double;
+        let target = Target(target.0.settled());
         Ok(Vulkan { device, target, properties: Properties::of(adapter), observed })
     }
 

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use vulclan_runner::{exit, lock};
+use vulclan_process::exit;
+use vulclan_runner::lock;
 
 use super::scheduler::Scheduler;
 use crate::{Error, LaunchReport};

@@ -63,8 +63,23 @@ impl Queue {
         task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
         let waiting = self.admit(task);
         let event = waiting.event.clone();
-        self.scheduler.push(waiting);
+        self.scheduler.push([waiting]);
         event
+    }
+
+    /// Enqueues all at once, so that they share submits. Each waits for the one before it, and fails if that does.
+    pub fn enqueue_series(&self, tasks: impl IntoIterator<Item = Task>) -> Vec<Event> {
+        let mut events = Vec::new();
+        let admit = |mut task: Task| {
+            task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+            task.waits.extend(events.last().cloned());
+            let waiting = self.admit(task);
+            events.push(waiting.event.clone());
+            waiting
+        };
+        let series: Vec<Waiting> = tasks.into_iter().map(admit).collect();
+        self.scheduler.push(series);
+        events
     }
 
     fn admit(&self, task: Task) -> Waiting {

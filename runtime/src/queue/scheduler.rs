@@ -9,7 +9,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use vulclan_runner::exit::{self, Busy};
+use vulclan_process::exit::{self, Busy};
+use vulclan_process::signals::without_signals;
 use vulclan_runner::{STACK_BYTES, lock, trim};
 
 use super::driver::{Driver, Finished};
@@ -88,7 +89,7 @@ impl Scheduler {
         });
         let own = scheduler.clone();
         let builder = thread::Builder::new().name("vulclan queue".into()).stack_size(STACK_BYTES);
-        let spawned = builder.spawn(move || own.work());
+        let spawned = without_signals(|| builder.spawn(move || own.work()));
         spawned
             .map(|_| scheduler)
             .map_err(|error| Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")))
@@ -99,10 +100,12 @@ impl Scheduler {
         self.for_worker.notify_one();
     }
 
-    pub fn push(&self, waiting: Waiting) {
+    /// No other thread's command comes between these, and none of them starts before all are there.
+    pub fn push(&self, commands: impl IntoIterator<Item = Waiting>) {
         let mut state = lock(&self.state);
-        state.pending.push(waiting);
-        if state.pending.backlog() == ENOUGH {
+        let had_few = state.pending.backlog() < ENOUGH;
+        commands.into_iter().for_each(|waiting| state.pending.push(waiting));
+        if had_few && state.pending.backlog() >= ENOUGH {
             return self.make_due(&mut state);
         }
         state.due.get_or_insert_with(|| Instant::now() + GRACE);
@@ -186,12 +189,14 @@ impl Scheduler {
             let left = state.due.map(|due| due.saturating_duration_since(Instant::now()));
             let guard = (state.owner.is_none() && left == Some(Duration::ZERO)).then(Busy::enter).flatten();
             if guard.is_some() || state.owner.is_none() && state.busy.is_some() {
-                let _guard = guard.unwrap_or_else(Busy::regardless);
+                let guard = guard.unwrap_or_else(Busy::regardless);
                 state.owner = Some(thread::current().id());
                 let is_due = left == Some(Duration::ZERO) && !exit::is_exiting();
                 if state.untold.is_empty() {
                     state = self.step(state, Role::Worker { is_due }).0;
                 }
+                // From here on the queue's own is enough, and a callback that exits could not let this one go.
+                drop(guard);
                 while !state.untold.is_empty() {
                     state = self.tell(state);
                 }
@@ -219,14 +224,16 @@ impl Scheduler {
     }
 
     /// Tells the program of the oldest change.
-    fn tell<'s>(&'s self, mut state: Guard<'s>) -> Guard<'s> {
+    fn tell<'s>(self: &'s Arc<Self>, mut state: Guard<'s>) -> Guard<'s> {
         let untold = state.untold.pop_front();
         drop(state);
-        let news = untold.and_then(|untold| match untold {
-            Untold::Progress(news) => Some(news),
-            Untold::End(finished) => finished.end(),
+        exit::calling_back(&|| self.wind_down(), || {
+            let news = untold.and_then(|untold| match untold {
+                Untold::Progress(news) => Some(news),
+                Untold::End(finished) => finished.end(),
+            });
+            news.into_iter().for_each(News::tell);
         });
-        news.into_iter().for_each(News::tell);
 
         let mut state = lock(&self.state);
         if state.untold.is_empty() && state.driver.as_ref().is_some_and(|driver| driver.executor.is_idle()) {
@@ -234,6 +241,16 @@ impl Scheduler {
             state.busy = None;
         }
         state
+    }
+
+    /// For the owner, when the process exits in a callback: sees through what the device has been given.
+    fn wind_down(self: &Arc<Self>) {
+        let mut state = lock(&self.state);
+        let mut has_work = true;
+        while has_work {
+            (state, has_work) = self.step(state, Role::Worker { is_due: false });
+        }
+        state.busy = None;
     }
 
     /// Starts what is ready and due, and lets the executor go on. Tells whether there was anything to do.

@@ -50,7 +50,7 @@ pub(super) fn enqueue(scheduler: &Arc<Scheduler>, mut waiting: Waiting) {
     let order = lock(&ORDER);
     let after = take_turn(&waiting.uses, &waiting.event);
     waiting.after.clone_from(&after);
-    scheduler.push(waiting);
+    scheduler.push([waiting]);
     drop(order);
     after.iter().for_each(Event::hasten);
 }

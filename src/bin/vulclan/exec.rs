@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
 use vulclan_runtime::Target;
 use vulclan_testkit::files::write_files;
 
@@ -65,17 +66,23 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Err(command.exec()).with_context(cannot_run);
     }
 
-    let verdict = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    let verdict = NamedTempFile::new().context("cannot make a temporary file")?;
     command.env("VULCLAN_CHECK", "1").env("VULCLAN_INTERNAL_VERDICT", verdict.path());
     command.envs(args.no_sanitizer.then_some(("VULCLAN_SANITIZER", "0")));
     // The program may change its folder.
     command
         .envs(args.save_cases.as_ref().map(std::path::absolute).transpose()?.map(|path| ("VULCLAN_SAVE_CASES", path)));
-    let status = command.status().with_context(cannot_run)?;
+    let status = vulclan_process::children::supervise(command).with_context(cannot_run)?;
     Ok(ExitCode::from(match (status.code(), status.signal()) {
-        (Some(0), _) if verdict.as_file().metadata()?.len() > 0 => crate::WRONG_RESULT,
+        (Some(0), _) if !has_passed(&verdict)? => crate::WRONG_RESULT,
         (Some(code), _) => code as u8,
         // As a shell gives it.
         (None, signal) => 128 + signal.unwrap_or(0) as u8,
     }))
+}
+
+/// The driver gives the file a length when a check fails.
+fn has_passed(verdict: &NamedTempFile) -> Result<bool> {
+    let lost = || format!("the check's verdict in {} is lost", verdict.path().display());
+    Ok(verdict.path().metadata().with_context(lost)?.len() == 0)
 }

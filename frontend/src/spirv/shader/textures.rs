@@ -46,6 +46,9 @@ impl SpirvModule {
         if let Some(dim @ (Dim::DimCube | Dim::DimRect | Dim::DimSubpassData)) = Dim::from_u32(image.word(1)?) {
             return unsupported(format!("the image `{name}`, of the kind {dim:?},"));
         }
+        if image.word(2)? == 1 {
+            return unsupported(format!("the depth image `{name}`"));
+        }
         // An image that a function was given may be any.
         let may_be_this = |operand: Id| {
             let loaded = self.definition(operand).ok().filter(|inst| inst.op == Op::Load);
@@ -57,10 +60,8 @@ impl SpirvModule {
             !self.is_decorated(id, ruled_out) && uses.any(|inst| inst.word(0).is_ok_and(may_be_this))
         };
         let is_written = image.word(5)? == STORAGE && is_used(Op::ImageWrite, Decoration::NonWritable);
-        if is_written && is_used(Op::ImageRead, Decoration::NonReadable) {
-            return unsupported(format!("the image `{name}`, which is both read and written,"));
-        }
-        Ok(ImageParameter { is_written, ..self.image_type(image.result)? })
+        let is_read_write = is_written && is_used(Op::ImageRead, Decoration::NonReadable);
+        Ok(ImageParameter { is_written, is_read_write, ..self.image_type(image.result)? })
     }
 }
 

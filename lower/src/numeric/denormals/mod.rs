@@ -1,0 +1,55 @@
+//! Keeps denormal doubles, as OpenCL requires, on a device that takes them for zeros.
+//!
+//! Arithmetic stays the device's own, and [`replay`] does it again on integers when a tiny number has come by.
+//! Comparisons and the other ops that a denormal can mislead need only a few more instructions, and no branch.
+
+mod exact;
+mod grain;
+mod reductions;
+mod replay;
+
+use vulclan_ir::float::Format;
+use vulclan_ir::{Builder, Function, Instruction, Op, Type, Value};
+
+use self::grain::Grains;
+use super::soft_float;
+use crate::opt::dead_code::remove_dead_code;
+
+const DOUBLE: Format = Format(64);
+
+/// The function is scalar, and has only the float ops that Vulkan has, apart from conversions.
+pub fn keep_denormal_doubles(func: &mut Function) -> bool {
+    if !func.uses().any(|value| func.ty(value) == Type::F64) {
+        return false;
+    }
+    func.rewrite(reductions::guard);
+    replay::guard_arithmetic(func);
+    remove_dead_code(func);
+    let mut grains = Grains::default();
+    func.rewrite(|b, inst| {
+        grains.follow(b, inst);
+        without_branch(b, inst, &grains).inspect(|&exact| grains.set(exact, grains.get(b, inst.result())))
+    });
+    true
+}
+
+fn without_branch(b: &Builder, inst: &Instruction, grains: &Grains) -> Option<Value> {
+    let &x = inst.args.first().filter(|&&x| b.ty(x) == Type::F64)?;
+    if inst.args.iter().all(|&arg| grains.get(b, arg) >= grain::NORMAL) {
+        return None;
+    }
+    let y = inst.args.get(1).copied().unwrap_or(x);
+    let choose = |is_first| {
+        let bits = b.bcsel(b.ior(is_first, b.is_nan(y)), b.to_bits(x), b.to_bits(y));
+        b.bitcast(Type::F64, bits)
+    };
+    Some(match inst.op {
+        Op::FEq | Op::FNeu | Op::FLt | Op::FGe if x != y => exact::compare(b, inst.op, x, y),
+        Op::FMin => choose(exact::compare(b, Op::FLt, x, y)),
+        Op::FMax => choose(exact::compare(b, Op::FLt, y, x)),
+        Op::FFloor | Op::FCeil => b.alu(inst.op, &[exact::made_normal(b, x)]),
+        Op::FSqrt | Op::FRsq => exact::root(b, inst.op, x),
+        Op::FNeg | Op::FAbs => b.bitcast(Type::F64, soft_float::on_bits(b, inst.op, DOUBLE, b.to_bits(x), x)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,74 @@
+//! The functions of extensions, which a program finds by name.
+
+use std::ffi::c_void;
+
+use opencl_sys::cl_int;
+
+use super::dispatch::DISPATCH;
+use super::object::Handle;
+use super::shell::shell;
+use crate::api::{command_buffer, launch};
+use crate::core::CommandBuffer;
+
+type Pointer = *mut c_void;
+
+/// The entry point for a function, with these C parameters and this result.
+macro_rules! entry {
+    ($function:expr, ($($parameter:ty),*) -> $result:ty) => {{
+        let entry: Option<unsafe extern "C" fn($($parameter),*) -> $result> = shell($function);
+        entry.map(|entry| entry as Pointer)
+    }};
+}
+
+/// That of a `clCommand*` call, which has these parameters of its own.
+macro_rules! recorder {
+    ($function:ident: $($own:ty),*) => {
+        entry!(command_buffer::$function, (Pointer, Pointer, Pointer, $($own,)* u32, Pointer, Pointer, Pointer) -> cl_int)
+    };
+}
+
+/// Null for a name that is not known.
+pub fn extension_function(name: &str) -> Pointer {
+    let table = DISPATCH.0;
+    let address = match name {
+        "clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs.map(|function| function as Pointer),
+        // ocl-icd asks for this one too.
+        "clGetPlatformInfo" => table.clGetPlatformInfo.map(|function| function as Pointer),
+        "clCreateProgramWithILKHR" => table.clCreateProgramWithIL.map(|function| function as Pointer),
+        "clCreateCommandQueueWithPropertiesKHR" => {
+            table.clCreateCommandQueueWithProperties.map(|function| function as Pointer)
+        }
+        "clGetKernelSuggestedLocalWorkSizeKHR" => {
+            entry!(launch::suggest_local_size, (Pointer, Pointer, u32, Pointer, Pointer, Pointer) -> cl_int)
+        }
+        _ => of_command_buffers(name),
+    };
+    address.unwrap_or_default()
+}
+
+fn of_command_buffers(name: &str) -> Option<Pointer> {
+    match name {
+        "clCreateCommandBufferKHR" => entry!(command_buffer::create, (u32, Pointer, Pointer, *mut cl_int) -> Pointer),
+        "clRetainCommandBufferKHR" => entry!(Handle::<CommandBuffer>::retain, (Pointer) -> cl_int),
+        "clReleaseCommandBufferKHR" => entry!(Handle::<CommandBuffer>::release, (Pointer) -> cl_int),
+        "clFinalizeCommandBufferKHR" => entry!(command_buffer::finalize, (Pointer) -> cl_int),
+        "clGetCommandBufferInfoKHR" => entry!(command_buffer::info, (Pointer, u32, usize, Pointer, Pointer) -> cl_int),
+        "clEnqueueCommandBufferKHR" => {
+            entry!(command_buffer::enqueue, (u32, Pointer, Pointer, u32, Pointer, Pointer) -> cl_int)
+        }
+        "clCommandBarrierWithWaitListKHR" => recorder!(barrier: ),
+        "clCommandCopyBufferKHR" => recorder!(copy_buffer: Pointer, Pointer, usize, usize, usize),
+        "clCommandCopyBufferRectKHR" => {
+            recorder!(copy_buffer_rect: Pointer, Pointer, Pointer, Pointer, Pointer, usize, usize, usize, usize)
+        }
+        "clCommandCopyBufferToImageKHR" => recorder!(copy_buffer_to_image: Pointer, Pointer, usize, Pointer, Pointer),
+        "clCommandCopyImageKHR" => recorder!(copy_image: Pointer, Pointer, Pointer, Pointer, Pointer),
+        "clCommandCopyImageToBufferKHR" => recorder!(copy_image_to_buffer: Pointer, Pointer, Pointer, Pointer, usize),
+        "clCommandFillBufferKHR" => recorder!(fill_buffer: Pointer, Pointer, usize, usize, usize),
+        "clCommandFillImageKHR" => recorder!(fill_image: Pointer, Pointer, Pointer, Pointer),
+        "clCommandNDRangeKernelKHR" => recorder!(launch_range: Pointer, u32, Pointer, Pointer, Pointer),
+        "clCommandSVMMemcpyKHR" => recorder!(copy_svm: Pointer, Pointer, usize),
+        "clCommandSVMMemFillKHR" => recorder!(fill_svm: Pointer, Pointer, usize, usize),
+        _ => None,
+    }
+}
