@@ -2,8 +2,8 @@
 
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Spv, Word};
-use vulclan_ir::image::ImageKind;
-use vulclan_ir::interface::ImageParameter;
+use vulclan_ir::image::{ChannelType, ImageKind};
+use vulclan_ir::interface::{Descriptor, ImageParameter};
 use vulclan_ir::usage::Access;
 use vulclan_ir::{Instruction, Type};
 
@@ -15,7 +15,11 @@ impl Emitter<'_> {
         let binding = inst.binding()?;
         let descriptor = *self.interface.descriptors.get(binding as usize)?;
         let image = self.interface.arguments.get(descriptor.argument as usize)?.image?;
-        let ty = self.image_type(image, descriptor.is_float);
+        let format = self.format_of(descriptor);
+        if format != ImageFormat::Unknown {
+            self.w.require(Capability::StorageImageExtendedFormats, None);
+        }
+        let ty = self.image_type(image, descriptor.is_float, format);
         let variable = self.resource(Resource::Image { binding, ty, access: image.access() });
         let mut operands = ids(&[self.temporary(Spv::Load, ty, ids(&[variable]))]);
         operands.extend(self.operands(&inst.args));
@@ -25,7 +29,10 @@ impl Emitter<'_> {
         }
         match inst.results.first() {
             Some(&texel) if image.is_read_write => {
-                self.w.require(Capability::StorageImageReadWithoutFormat, Some("shaderStorageImageReadWithoutFormat"));
+                if format == ImageFormat::Unknown {
+                    let feature = "shaderStorageImageReadWithoutFormat";
+                    self.w.require(Capability::StorageImageReadWithoutFormat, Some(feature));
+                }
                 self.define(texel, Spv::ImageRead, operands);
             }
             Some(&texel) => {
@@ -56,7 +63,37 @@ impl Emitter<'_> {
         decorations.iter().for_each(|&decoration| self.w.decorate(variable, decoration, []));
     }
 
-    fn image_type(&mut self, ImageParameter { kind, is_written, .. }: ImageParameter, is_float: bool) -> Word {
+    /// That of the runner's view, where the code is for known formats.
+    fn format_of(&self, Descriptor { argument, is_float }: Descriptor) -> ImageFormat {
+        use ImageFormat::*;
+        let is_read_write =
+            |index: &usize| self.interface.arguments[*index].image.is_some_and(|image| image.is_read_write);
+        let formats = self.interface.assumed().read_write_formats.filter(|_| is_read_write(&(argument as usize)));
+        let Some(formats) = formats else { return Unknown };
+        // Code for no format in particular is never launched.
+        let Some(format) = formats.get((0..argument as usize).filter(is_read_write).count()) else {
+            return if is_float { R32f } else { R32ui };
+        };
+        let by_channels = match (format.channel_type, format.channel_type.bits()) {
+            (_, 8) if !is_float => [R8ui, Rg8ui, Rgba8ui],
+            (_, 16) if !is_float => [R16ui, Rg16ui, Rgba16ui],
+            _ if !is_float => [R32ui, Rg32ui, Rgba32ui],
+            (ChannelType::SnormInt8, _) => [R8Snorm, Rg8Snorm, Rgba8Snorm],
+            (ChannelType::SnormInt16, _) => [R16Snorm, Rg16Snorm, Rgba16Snorm],
+            (ChannelType::UnormInt16, _) => [R16, Rg16, Rgba16],
+            (_, 8) => [R8, Rg8, Rgba8],
+            (_, 16) => [R16f, Rg16f, Rgba16f],
+            _ => [R32f, Rg32f, Rgba32f],
+        };
+        by_channels[format.order.channels().ilog2() as usize]
+    }
+
+    fn image_type(
+        &mut self,
+        ImageParameter { kind, is_written, .. }: ImageParameter,
+        is_float: bool,
+        format: ImageFormat,
+    ) -> Word {
         let (dim, capabilities) = match kind.dimensions() {
             _ if kind == ImageKind::Image1dBuffer => {
                 (Dim::DimBuffer, Some([Capability::SampledBuffer, Capability::ImageBuffer]))
@@ -72,7 +109,7 @@ impl Emitter<'_> {
         let lane = Operand::IdRef(self.w.ty(if is_float { Type::F32 } else { Type::I32 }));
         let (depth, multisampled, sampled) = (0, 0, if is_written { 2 } else { 1 });
         let flags = [depth, kind.is_array().into(), multisampled, sampled].map(Operand::LiteralBit32);
-        let operands = [&[lane, dim.into()], &flags[..], &[ImageFormat::Unknown.into()]].concat();
+        let operands = [&[lane, dim.into()], &flags[..], &[format.into()]].concat();
         self.w.intern(Spv::TypeImage, None, operands)
     }
 }

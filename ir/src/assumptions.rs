@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::{ImageKind, ImageLayout};
+use crate::image::{ImageFormat, ImageKind, ImageLayout};
 use crate::interface::BoundBuffer;
 use crate::launch::{Binding, Launch};
 
@@ -23,6 +23,36 @@ pub struct Assumptions {
     pub distinct_buffers: bool,
     /// A bit for each 2D image among the arguments, set if it lies in a buffer. The code is for just these, and no fewer.
     pub images_in_buffers: u64,
+    /// Only code that must name them keeps this.
+    pub read_write_formats: Option<Formats>,
+}
+
+/// The formats of a launch's `read_write` images, in the order of the arguments. Each is its place in
+/// [`ImageFormat::all`] plus one. The default fits no launch that has any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Formats([[u8; 8]; 8]);
+
+impl Formats {
+    /// The most `read_write` images that a kernel may have.
+    pub const MAX: usize = size_of::<Formats>();
+
+    fn of(launch: &Launch) -> Formats {
+        let mut formats = Formats::default();
+        let arguments = launch.interface.arguments.iter().zip(launch.bindings);
+        let given = arguments.filter_map(|(argument, binding)| match binding {
+            Binding::Image(_, layout) if argument.image?.is_read_write => Some(layout.on_device(true).format),
+            _ => None,
+        });
+        for (code, format) in formats.0.as_flattened_mut().iter_mut().zip(given) {
+            *code = ImageFormat::all().position(|known| known == format).map_or(0, |place| place as u8 + 1);
+        }
+        formats
+    }
+
+    /// As the device sees it.
+    pub fn get(&self, position: usize) -> Option<ImageFormat> {
+        ImageFormat::all().nth(usize::from(*self.0.as_flattened().get(position)?).checked_sub(1)?)
+    }
 }
 
 /// The memory behind one argument.
@@ -31,6 +61,7 @@ pub struct Extent {
     pub argument: usize,
     /// The addresses that the kernel may touch through it.
     pub reach: Range<u64>,
+    /// No offset from the argument is greater.
     pub allocation_bytes: u64,
 }
 
@@ -38,7 +69,8 @@ impl Assumptions {
     /// Code that assumes nothing is right for every launch.
     pub const NONE: Assumptions = Assumptions::from_flags([false; 5]);
     /// These hold for most launches.
-    pub const USUAL: Assumptions = Assumptions::from_flags([true; 5]);
+    pub const USUAL: Assumptions =
+        Assumptions { read_write_formats: Some(Formats([[0; 8]; 8])), ..Assumptions::from_flags([true; 5]) };
 
     /// Every whole buffer is aligned to this.
     pub const BUFFER_ALIGN: u32 = 16;
@@ -47,7 +79,15 @@ impl Assumptions {
 
     const fn from_flags(flags: [bool; 5]) -> Assumptions {
         let [small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers] = flags;
-        Assumptions { small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers, images_in_buffers: 0 }
+        Assumptions {
+            small_ids,
+            zero_offset,
+            aligned_buffers,
+            small_buffers,
+            distinct_buffers,
+            images_in_buffers: 0,
+            read_write_formats: None,
+        }
     }
 
     /// Each with what a person is told of it.
@@ -67,7 +107,15 @@ impl Assumptions {
 
     pub fn follow_from(self, facts: Assumptions) -> bool {
         let mut pairs = self.described().into_iter().zip(facts.described());
-        self.images_in_buffers == facts.images_in_buffers && pairs.all(|((is_made, _), (holds, _))| holds || !is_made)
+        self.images_in_buffers == facts.images_in_buffers
+            && self.read_write_formats.is_none_or(|formats| Some(formats) == facts.read_write_formats)
+            && pairs.all(|((is_made, _), (holds, _))| holds || !is_made)
+    }
+
+    /// Only those that no code can do without.
+    pub fn of_images(self) -> Assumptions {
+        let Assumptions { images_in_buffers, read_write_formats, .. } = self;
+        Assumptions { images_in_buffers, read_write_formats, ..Assumptions::NONE }
     }
 
     /// All that hold for a launch.
@@ -84,6 +132,7 @@ impl Assumptions {
         let mut written = extents.clone().filter(|extent| launch.access(Some(extent.argument)).writes);
         let in_buffers = (0..u64::BITS).zip(launch.images_2d()).filter(|(_, layout)| layout.is_in_buffer());
         Assumptions {
+            read_write_formats: Some(Formats::of(launch)),
             images_in_buffers: in_buffers.map(|(position, _)| 1 << position).sum(),
             small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
             zero_offset: range.offset == [0; 3],

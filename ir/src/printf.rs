@@ -1,12 +1,14 @@
 //! `printf`: its format strings, the records that a kernel writes, and turning those into text.
 //!
-//! The buffer starts with the count of bytes reserved so far, in a slot of eight bytes. Each record is whole slots: its
-//! size, its format as a string, and an item for each conversion. A string is its length and then its bytes. A number
+//! The buffer is slots of eight bytes. The first has two words: the count of bytes reserved so far, and how many bytes the
+//! buffer has beyond [`BUFFER_BYTES`]. Each record is whole slots: its size,
+//! its format as a string, and an item for each conversion. A string is its length and then its bytes. A number
 //! is its [`number_header`] and then a slot for each lane.
 
 use fish_printf::{Arg, printf_c_locale};
 
 use crate::float::Format;
+use crate::launch::NdRange;
 use crate::ops::sign_extend;
 use crate::{Type, little_endian};
 
@@ -16,6 +18,17 @@ pub const SLOT: u64 = 8;
 /// A format can ask for gigabytes of padding.
 const MAX_DIGITS: usize = 4;
 const FLAGS: [char; 5] = ['-', '+', ' ', '#', '0'];
+
+/// A record takes far more than its text, so a launch gets this much more for each work-item, up to a limit.
+const BYTES_FOR_AN_ITEM: u64 = 256;
+const MAX_EXTRA_BYTES: u64 = 7 << 20;
+
+/// The size of the buffer for a launch, and what its first slot starts as.
+pub fn buffer_for(range: &NdRange) -> (usize, [u8; SLOT as usize]) {
+    let items = range.global.into_iter().fold(1, u64::saturating_mul);
+    let extra = items.saturating_mul(BYTES_FOR_AN_ITEM).min(MAX_EXTRA_BYTES) / BUFFER_BYTES * BUFFER_BYTES;
+    ((BUFFER_BYTES + extra) as usize, (extra << 32).to_le_bytes())
+}
 
 pub enum Piece<'a> {
     Text(&'a str),
@@ -69,7 +82,7 @@ pub fn number_header(ty: Type) -> u64 {
 /// The text of a buffer's records, and whether there were more than fitted.
 pub fn render(buffer: &[u8]) -> (String, bool) {
     let mut reader = Reader(buffer);
-    let reserved = reader.slot().unwrap_or(0) as usize;
+    let reserved = reader.slot().unwrap_or(0) as u32 as usize;
     let is_cut = reserved > reader.0.len();
     let (mut reader, mut text) = (Reader(&reader.0[..reserved.min(reader.0.len())]), Vec::new());
     while let Some(record) = reader.slot().and_then(|size| reader.bytes(size.checked_sub(SLOT)?)) {

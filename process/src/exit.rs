@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static IS_FORK: AtomicBool = AtomicBool::new(false);
 static BUSY: AtomicIsize = AtomicIsize::new(0);
 
 thread_local! {
@@ -72,7 +73,7 @@ fn run(wind_down: Option<NonNull<dyn Fn()>>) {
 /// It is called after a device is opened, so that the handler runs before those of the device's driver.
 pub fn install() {
     static AT_FORK: std::sync::Once = std::sync::Once::new();
-    // SAFETY: the C library forgets both handlers if this code is unloaded, and the first only stores an atomic.
+    // SAFETY: the C library forgets both handlers if this code is unloaded, and the first only stores values.
     unsafe {
         AT_FORK.call_once(|| _ = libc::pthread_atfork(None, None, Some(forget_the_parents_threads)));
         libc::atexit(wait_for_threads);
@@ -82,6 +83,7 @@ pub fn install() {
 extern "C" fn forget_the_parents_threads() {
     BUSY.store(0, Ordering::SeqCst);
     WIND_DOWN.set(None);
+    IS_FORK.store(true, Ordering::SeqCst);
 }
 
 extern "C" fn wait_for_threads() {
@@ -89,8 +91,27 @@ extern "C" fn wait_for_threads() {
     if IS_EXITING.swap(true, Ordering::SeqCst) {
         return;
     }
+    if IS_FORK.load(Ordering::SeqCst) {
+        stand_in_for_the_parents_threads();
+    }
     run(WIND_DOWN.get());
     while BUSY.load(Ordering::SeqCst) > 0 && Instant::now() < deadline {
         std::thread::sleep(Duration::from_micros(500));
+    }
+}
+
+/// Mesa's exit handler joins threads that a forked child does not have. glibc keeps what it knows of a thread on that
+/// thread's stack, and in a child it may unmap those stacks at the first join, so the second would crash. It also hands
+/// them to new threads, so these put something there that can be joined.
+fn stand_in_for_the_parents_threads() {
+    extern "C" fn end_at_once(_: *mut libc::c_void) -> *mut libc::c_void {
+        std::ptr::null_mut()
+    }
+    // lavapipe has two pools with a thread for each core, and our compilers are a third.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    for _ in 0..4 * cores + 64 {
+        let mut thread = std::mem::MaybeUninit::uninit();
+        // SAFETY: there is room for the handle, the attributes may be null, and the function touches nothing.
+        unsafe { libc::pthread_create(thread.as_mut_ptr(), std::ptr::null(), end_at_once, std::ptr::null_mut()) };
     }
 }

@@ -84,14 +84,15 @@ impl Executor {
     }
 
     fn push_printing(&mut self, mut job: Job, options: CommandOptions) -> Result<Reclaim<u8>> {
-        let size = printf::BUFFER_BYTES as usize;
+        let (size, first_slot) = printf::buffer_for(&job.range);
         let buffer = match &self.printf_buffer {
-            Some(buffer) => buffer,
-            None => self.printf_buffer.insert(Buffer::on(&self.engine, size)?),
+            Some(buffer) if buffer.size() == size => buffer,
+            _ => self.printf_buffer.insert(Buffer::on(&self.engine, size)?),
         };
         let (memory, printed) = HostMemory::owning(host::zeroed(size)?);
         job.add_hidden(Input::Printf, buffer);
-        self.stream.push(Command::Fill { pattern: vec![0], to: Place::whole(buffer) }, CommandOptions::default());
+        self.stream
+            .push(Command::Fill { pattern: first_slot.into(), to: Place::whole(buffer) }, CommandOptions::default());
         self.stream.push(Command::Launch(job), options);
         self.stream.push(Command::Copy { from: Place::whole(buffer), to: Place::all_of(memory) }, options);
         Ok(printed)

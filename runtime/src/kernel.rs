@@ -85,7 +85,7 @@ impl Kernel {
             let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))
             })?;
-            job.objects.extend(object.map(|object| (Some(index), object)));
+            job.objects.extend(object.into_iter().chain(arg.other_objects()).map(|object| (Some(index), object)));
             job.bindings.push(binding);
         }
         let sizes = self.parameters.iter().zip(args).enumerate();

@@ -1,8 +1,8 @@
 //! The compiled forms of one kernel, each right for the launches that its assumptions hold for.
 //!
 //! The first makes the usual assumptions, and is compiled with the kernel. A launch that breaks those gets another. Past a
-//! few, the next assumes nothing, so no program can make us compile again and again. Only which of its 2D images lie in
-//! buffers always takes code of its own.
+//! few, the next assumes nothing, so no program can make us compile again and again. Only images can always take code of
+//! their own: 2D ones that lie in buffers, and on some devices the formats of `read_write` ones.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -46,8 +46,7 @@ impl Variants {
             let is_special = others.len() < MAX_SPECIAL;
             drop(others);
             let facts = job.facts(self.usual.interface());
-            let general = Assumptions { images_in_buffers: facts.images_in_buffers, ..Assumptions::NONE };
-            let compiled = compile(if is_special { facts } else { general })?;
+            let compiled = compile(if is_special { facts } else { facts.of_images() })?;
             let mut others = lock();
             // Another thread may have been compiling the same.
             if !others.iter().any(fits) {

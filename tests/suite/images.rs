@@ -1,14 +1,16 @@
 //! Every kind of image, format and sampler agrees between the device and the interpreter. `tests/cases` has stated
 //! values for both.
 
+use serde_json::json;
 use vulclan_ir::float::Format;
+use vulclan_ir::image::srgb;
 use vulclan_runtime::{
     Addressing, Arg, BuildOptions, ChannelOrder, ChannelType, Device, ErrorKind, Filter, Image, ImageFormat, ImageKind,
     Kernel, Sampler, WorkSize,
 };
 
 use crate::runtime_support::{checked_device, device};
-use crate::support::Folder;
+use crate::support::{Folder, edited};
 
 const RGBA_FLOAT: ImageFormat = ImageFormat { order: ChannelOrder::Rgba, channel_type: ChannelType::Float };
 const READS: usize = 256;
@@ -67,7 +69,7 @@ fn agrees(kernel: &Kernel, items: usize, args: &[Arg], what: &str) {
 fn the_formats_that_opencl_requires_are_offered_with_one_two_and_four_channels() {
     let offered = device().image_formats().to_vec();
     let missing: Vec<_> = ImageFormat::all().filter(|format| !offered.contains(format)).collect();
-    assert_eq!((offered.len(), missing), (40, vec![]));
+    assert_eq!((offered.len(), missing), (68, vec![]));
 }
 
 #[test]
@@ -119,9 +121,12 @@ fn every_kind_and_format_is_copied_whole_and_written_alike() {
         let pixels = size_of_kind(kind).iter().product::<u32>() as usize;
         for &format in device.image_formats() {
             let [from, copy, to] = [(); 3].map(|()| random_image(&device, kind, format, &mut rng));
-            let color = |_| match (format.channel_type.scale(), rng.u8(..8)) {
+            let color = |index: usize| match (format.channel_type.scale(), rng.u8(..8)) {
                 (Some(_), special @ 0..4) => {
                     [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.0][special as usize].to_bits()
+                }
+                (Some(scale), _) if format.is_curved(index % 4) => {
+                    (srgb::to_linear(f64::from(rng.u8(..)) / f64::from(scale)) as f32).to_bits()
                 }
                 // Away from the ties, where OpenCL lets a device go either way.
                 (Some(scale), _) => {
@@ -150,6 +155,35 @@ fn a_buffer_image_shares_its_buffer() {
         let kernel = kernel(&device, ImageKind::Image1dBuffer, source);
         kernel.launch(&WorkSize::new(&[1]), &[Arg::image(&image)]).unwrap();
         assert_eq!(buffer.to_vec::<f32>().unwrap(), [9.0, 9.0, 9.0, 9.0, 1.0, 2.0, 3.0, 4.0]);
+    }
+}
+
+#[test]
+fn a_2d_image_in_a_buffer_is_read_and_written_as_a_texture_is() {
+    const PITCH: usize = 7;
+    let device = checked_device();
+    let mut rng = fastrand::Rng::with_seed(3);
+    let source = "kernel void k(read_only IMAGE from, write_only IMAGE to) {
+        int2 at = (int2)(get_global_id(0) % 5, get_global_id(0) / 5);
+        int2 mirrored = get_image_dim(from) - 1 - at;
+        BY_FORMAT(from, write_imagef(to, at, read_imagef(from, mirrored)), write_imagei(to, at, read_imagei(from, mirrored)),
+            write_imageui(to, at, read_imageui(from, mirrored)));
+    }";
+    let kernel = kernel(&device, ImageKind::Image2d, &format!("{CHOOSE}{source}"));
+    for &format in device.image_formats() {
+        let [from, through, to, direct] = [(); 4].map(|()| random_image(&device, ImageKind::Image2d, format, &mut rng));
+        let row_bytes = PITCH * format.pixel_bytes();
+        let buffer = device.buffer_from(&vec![0xa5u8; 3 * row_bytes]).unwrap();
+        let in_buffer = device.buffer_image_2d(&buffer, &[5, 3], format, row_bytes).unwrap();
+        for (from, to) in [(&from, &in_buffer), (&in_buffer, &to), (&from, &through), (&through, &direct)] {
+            agrees(&kernel, 15, &[Arg::image(from), Arg::image(to)], &format.to_string());
+        }
+        assert_eq!(to.to_vec::<u8>().unwrap(), direct.to_vec::<u8>().unwrap(), "{format}");
+        let bytes = buffer.to_vec::<u8>().unwrap();
+        let (pixels, gaps): (Vec<&[u8]>, Vec<&[u8]>) =
+            bytes.chunks(row_bytes).map(|row| row.split_at(5 * format.pixel_bytes())).unzip();
+        assert_eq!(pixels.concat(), through.to_vec::<u8>().unwrap(), "{format}");
+        assert!(gaps.concat().iter().all(|&byte| byte == 0xa5), "{format}");
     }
 }
 
@@ -192,7 +226,10 @@ fn what_does_not_fit_is_refused() {
     assert!(error.to_string().ends_with("must be a 2d image"), "{error}");
 
     let folder = Folder::new().with("k.cl", "kernel void k(read_write image2d_t a) {}");
-    folder.vulclan("compile k.cl -cl-std=CL2.0 -o k.spv").fails_with(2, "a read_write image is not supported");
+    let target = edited(&vulclan::Target::default(), json!({"capabilities": {"reads_without_format": false}}));
+    let folder = folder.with("target.json", target.to_json());
+    let refused = folder.vulclan("compile k.cl -cl-std=CL2.0 --target target.json -o k.spv");
+    refused.fails_with(2, "it needs reads of read_write images in any format");
     let folder = folder.with("k.cl", "kernel void blur(read_only image2d_t a) {}");
     folder.vulclan("compile k.cl --without images -o k.spv").fails_with(2, "kernel `blur`: it needs images");
 }

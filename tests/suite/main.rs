@@ -7,6 +7,7 @@ mod check;
 mod clang;
 mod command;
 mod conformance;
+mod denormals;
 mod emitted;
 mod harness;
 mod images;

@@ -9,7 +9,7 @@ use crate::support::{Folder, cases_folder, checked_device, quoted, reports};
 const SWIFTSHADER: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
 
 /// The cases that do not pass, with what their reports say. The first two do on a device with higher limits.
-const INEXPRESSIBLE: [(&str, &str); 13] = [
+const INEXPRESSIBLE: [(&str, &str); 16] = [
     ("many-kernel-arguments", "too many buffers"),
     ("collectives", "past the device's limit of 256"),
     ("c11-orders-and-scopes", "cl_khr_int64_base_atomics"),
@@ -18,6 +18,9 @@ const INEXPRESSIBLE: [(&str, &str); 13] = [
     ("sub-group-functions", "cl_khr_fp64"),
     ("work-group-functions", "cl_khr_fp64"),
     ("images-and-samplers", "requires images"),
+    ("image-channel-orders", "requires images"),
+    ("read-write-images", "requires images"),
+    ("denormal-doubles", "cl_khr_fp64"),
     ("language-long-double", "requires the extension cl_khr_fp64"),
     ("offsets-and-partial-groups", "global IDs reach 2^32"),
     ("generic-pointers-in-use", "pointer that was read from a buffer"),

@@ -149,3 +149,10 @@ fn a_format_may_be_chosen_at_run_time_and_a_misfit_prints_as_it_is_written() {
         assert_eq!(output.succeeds(), expected, "{flags}");
     }
 }
+
+#[test]
+fn a_large_launch_has_room_for_a_few_short_calls_from_each_work_item() {
+    let source = r#"kernel void k() { for (int i = 0; i < 6; i++) printf("%c", 'a' + i); }"#;
+    let printed = crate::support::Folder::new().with("k.cl", source).vulclan("run k.cl --global 16384").succeeds();
+    assert_eq!(printed.matches('f').count(), 16384);
+}

@@ -68,3 +68,28 @@ fn the_variant_that_runs_decides_whether_groups_may_be_partial() {
     };
     assert_eq!([group_size(&b), group_size(&a)], [128, 1]);
 }
+
+#[test]
+fn a_required_size_of_sub_group_is_given_or_refused_by_name() {
+    let source = |size: u32, value: &str| {
+        format!(
+            "__attribute__((intel_reqd_sub_group_size({size}))) kernel void k(global uint *out) {{ out[get_global_id(0)] = {value}; }}"
+        )
+    };
+    let run = |size: u32, value: &str, flags: &str| {
+        let launch = "run k.cl -cl-std=CL3.0 --global 64 --local 64 --arg zeros:64 --print out";
+        crate::support::Folder::new().with("k.cl", source(size, value)).vulclan(&format!("{launch} {flags}"))
+    };
+    let count = "sub_group_reduce_add(1u)";
+    let of_device = crate::runtime_support::device().subgroup_size();
+    for (size, flags) in [(of_device, "--check"), (32, "--device interp"), (1, "--without subgroups")] {
+        let printed = run(size, count, flags).succeeds();
+        assert_eq!(printed.split_whitespace().take(64).collect::<Vec<_>>(), [size.to_string().as_str(); 64], "{flags}");
+    }
+    run(256, count, "").fails_with(2, "it requires sub-groups of 256, and the target offers");
+    for flags in ["--without subgroups", "--without subgroups --device interp", "--profile portable"] {
+        run(16, count, flags).fails_with(2, "it requires sub-groups of 16, and the target offers 1");
+    }
+    // A kernel that cannot tell runs anywhere.
+    assert!(run(256, "7", "").succeeds().starts_with('7'));
+}

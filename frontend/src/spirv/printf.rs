@@ -189,10 +189,11 @@ fn write_record(b: &Builder, items: &[Item]) -> Value {
     let size = items.iter().fold(b.constant(Type::I64, SLOT), |size, item| b.iadd(size, size_of_item(b, item)));
     let counter = b.int_to_ptr(Type::pointer(Space::Global), b.load_input(Input::Printf));
     let add = |bytes: Value| b.atomic(counter, bytes, 0, AtomicOp::IAdd, Scope::Device, Order::Relaxed);
+    let room = b.iadd(b.u2u(64, b.load(Type::I32, b.offset(counter, 4), 4, 0)), BUFFER_BYTES);
     // A full buffer's count stays where it is, so that it cannot wrap.
-    let has_room = b.ult(add(b.constant(Type::I32, 0)), BUFFER_BYTES);
+    let has_room = b.ult(b.u2u(64, add(b.constant(Type::I32, 0))), room);
     let start = b.iadd(b.u2u(64, add(b.bcsel(has_room, b.u2u(32, size), 0))), SLOT);
-    let (record, fits) = (b.ptr_add(counter, start), b.uge(BUFFER_BYTES, b.iadd(start, size)));
+    let (record, fits) = (b.ptr_add(counter, start), b.uge(room, b.iadd(start, size)));
     let when = |condition, build: &dyn Fn()| {
         let built = || {
             build();
@@ -201,7 +202,7 @@ fn write_record(b: &Builder, items: &[Item]) -> Value {
         b.if_else(condition, built, Values::new);
     };
     // The size of the first record that does not fit tells the host where to stop.
-    when(b.ult(start, BUFFER_BYTES), &|| b.store(record, size, 8, 0));
+    when(b.ult(start, room), &|| b.store(record, size, 8, 0));
     when(fits, &|| {
         let mut place = b.offset(record, SLOT);
         for item in items {

@@ -67,8 +67,8 @@ part! {
 
         /// Images, which can be written to in a format that the code does not name.
         images: bool = true, absent: true, device: least, portable: off, without: ["images"];
-        /// One kernel can both read and write an image.
-        read_write_images: bool = true, absent: false, device: least, portable: off, without: ["images"];
+        /// Such an image can be read too. Otherwise a kernel that does so is compiled for each launch's formats.
+        reads_without_format: bool = true, absent: false, device: least, portable: off, without: ["images"];
 
         /// Reductions and scans across a sub-group, of every type. Without them, each work-item is a sub-group.
         subgroups: bool = true, absent: true, device: least, portable: off, without: ["subgroups"];

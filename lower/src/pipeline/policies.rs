@@ -1,5 +1,6 @@
 //! The entries of the pipeline that take more than a line. Each gives a pass its policy, from the target and the options.
 
+use vulclan_ir::assumptions::Formats;
 use vulclan_ir::interface::{Argument, ArgumentKind};
 use vulclan_ir::link::Linker;
 use vulclan_ir::usage::Usage;
@@ -152,10 +153,21 @@ impl Context<'_, '_> {
         {
             return Err(Error::Unsupported(refusal));
         }
+        if self
+            .interface
+            .arguments
+            .iter()
+            .filter_map(|argument| argument.image)
+            .filter(|image| image.is_read_write)
+            .count()
+            > Formats::MAX
+        {
+            return Err(Error::Limit(format!("it has more than {} read_write images", Formats::MAX)));
+        }
         let missing = if !has.images && self.interface.arguments.iter().any(|argument| argument.image.is_some()) {
             "images"
-        } else if !has.read_write_images && self.interface.has_read_write_images() {
-            "read_write images"
+        } else if self.names_image_formats() && self.options.assumptions.read_write_formats.is_none() {
+            "reads of read_write images in any format"
         } else if !has.fp64 && uses_type(|ty| ty.lane() == Type::F64) {
             "doubles (fp64)"
         } else if !has.int64_atomics && func.instructions().any(is_wide_atomic) {
@@ -169,10 +181,15 @@ impl Context<'_, '_> {
         Err(Error::Unsupported(format!("it needs {missing}, which {lacking} lacks")))
     }
 
+    fn names_image_formats(&self) -> bool {
+        !self.has().reads_without_format && self.interface.has_read_write_images()
+    }
+
     pub fn find_usage(&mut self) -> Result<bool> {
         let mut assumed = self.options.assumptions;
         // Few kernels ask for the offset, and the rest need no other code for one.
         assumed.zero_offset &= self.function().instructions().any(|inst| inst.op == Op::GlobalOffset);
+        assumed.read_write_formats = assumed.read_write_formats.filter(|_| self.names_image_formats());
         self.interface.usage = Some(Usage { assumed, ..find_usage(self.function(), &self.interface) });
         Ok(false)
     }

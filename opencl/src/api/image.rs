@@ -216,8 +216,7 @@ pub fn formats(
     let context = context.get()?;
     require_valid_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     let kind = kind_of(image_type).filter(|_| formats.is_null() || room > 0).ok_or(CL_INVALID_VALUE)?;
-    let allows_access = flags & CL_MEM_KERNEL_READ_AND_WRITE == 0 || context.device.has_read_write_images();
-    let offered = context.runtime.image_formats().iter().filter(|&&format| allows_access && is_offered(format, kind));
+    let offered = context.runtime.image_formats().iter().filter(|&&format| is_offered(format, kind));
     let offered: Vec<Format> = offered.map(codes).collect();
     formats.set_all(&offered[..offered.len().min(room as usize)]);
     count.set(offered.len() as u32);

@@ -98,11 +98,13 @@ pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) ->
         matches!(parameter(&kernel, index)?.kind, ArgumentKind::Global | ArgumentKind::Constant),
         CL_INVALID_ARG_VALUE,
     )?;
-    let arg = match kernel.program.context.shared_from(pointer) {
-        Some(rest) => Arg::pointer(&rest),
-        None => require(pointer == Address::NULL, CL_INVALID_ARG_VALUE).map(|()| Arg::null())?,
+    let argument = match kernel.program.context.shared_from(pointer) {
+        Some(rest) => Argument::Plain(Arg::pointer(&rest)),
+        None if pointer == Address::NULL => Argument::Plain(Arg::null()),
+        None if lock(&kernel.program.context.shared).is_empty() => return Err(CL_INVALID_ARG_VALUE),
+        None => Argument::Stray(pointer),
     };
-    lock(&kernel.arguments)[index as usize] = Some(Argument::Plain(arg));
+    lock(&kernel.arguments)[index as usize] = Some(argument);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use vulclan_runtime::{Arg, Command, WorkSize, is_from_device};
 use super::built::Declared;
 use super::{Built, Content, Memory, Program, lock};
 use crate::abi::object::{Kind, Object, Ref};
+use crate::abi::pointers::Address;
 use crate::status::{Result, code_of};
 
 pub struct Kernel {
@@ -25,6 +26,8 @@ pub struct Kernel {
 pub enum Argument {
     Plain(Arg),
     Local(usize),
+    /// A pointer to shared virtual memory that is in no allocation, as for indices that start at one.
+    Stray(Address),
     /// OpenCL has a kernel keep no object alive.
     Memory(Weak<Object<Memory>>),
 }
@@ -77,6 +80,9 @@ impl Kernel {
             args.push(match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
                 Argument::Plain(arg) => arg.clone(),
                 &Argument::Local(size) => Arg::local(size),
+                Argument::Stray(pointer) => {
+                    Arg::stray_pointer(pointer.0 as u64, lock(&self.program.context.shared).values().cloned().collect())
+                }
                 Argument::Memory(memory) => {
                     match &uses.push_mut(memory.upgrade().ok_or(CL_INVALID_KERNEL_ARGS)?).content {
                         Content::Buffer(buffer) => Arg::buffer(buffer),

@@ -136,10 +136,6 @@ impl Device {
         !self.properties().image_formats(self.target()).is_empty()
     }
 
-    pub fn has_read_write_images(&self) -> bool {
-        self.has_images() && self.target().capabilities().read_write_images
-    }
-
     pub fn sub_group_size(&self) -> usize {
         self.properties().subgroup_size(self.target()) as usize
     }

@@ -92,3 +92,18 @@ fn exec_gives_the_programs_own_arguments_and_exit_code() {
     let output = exec(&["--", "/no/such/program"]);
     assert!(output.status.code() == Some(2) && both_streams(&output).contains("cannot run /no/such/program"));
 }
+
+#[test]
+fn a_check_that_cannot_record_its_verdict_has_not_passed() {
+    if is_child() {
+        // SAFETY: this process runs only this test, and has not loaded the driver yet.
+        unsafe { std::env::set_var("VULCLAN_INTERNAL_VERDICT", "/none/verdict") };
+        return launch(RACE, 65);
+    }
+    let (code, printed, _) = checked(&[]);
+    assert!(code == Some(1) && printed.contains("cannot record that the check failed"), "{printed}");
+
+    let remove = r#"rm "$VULCLAN_INTERNAL_VERDICT""#;
+    let output = command(installed("vulclan")).args(["exec", "--check", "--", "sh", "-c", remove]).output().unwrap();
+    assert!(output.status.code() == Some(2) && both_streams(&output).contains("is lost"), "{}", both_streams(&output));
+}

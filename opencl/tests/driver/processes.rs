@@ -111,3 +111,94 @@ fn an_exit_handler_from_before_the_first_call_can_flush_and_poll_a_read() {
     let cl = Cl::new();
     OPENED.get_or_init(|| (cl, Shared(cl.buffer(&[4]))));
 }
+
+#[test]
+fn a_fork_gets_errors_for_its_parents_objects() {
+    if !is_child() {
+        return drop(run_child(&[NO_LAYER]));
+    }
+    let cl = Cl::new();
+    let buffer = cl.buffer(&[4]);
+    in_fork(|| {
+        assert_eq!(cl!(clFinish(cl.queue)), CL_INVALID_COMMAND_QUEUE);
+        assert_eq!(cl!(clReleaseMemObject(buffer)), CL_INVALID_MEM_OBJECT);
+        assert_eq!(query!(u32, clGetDeviceInfo(cl.device, CL_DEVICE_ADDRESS_BITS)), [64]);
+    });
+    assert_eq!(cl.read::<i32>(buffer), [4]);
+}
+
+#[test]
+fn a_callback_may_exit() {
+    extern "C" fn exit_now(_: Object, _: cl_int, _: Object) {
+        // SAFETY: they set the process's timer, and end it through its exit handlers. An exit takes milliseconds, and a
+        // driver that waits for the callback to return gives up only after longer.
+        unsafe {
+            libc::alarm(8);
+            libc::exit(7);
+        }
+    }
+    if !is_child() {
+        let output = as_child(&mut command(std::env::current_exe().unwrap())).envs([NO_LAYER]).output().unwrap();
+        return assert_eq!(output.status.code(), Some(7), "{}", both_streams(&output));
+    }
+    let cl = Cl::new();
+    let kernel = cl.kernel("kernel void k(global int *x) { *x += 1; }", "");
+    cl.result_of(kernel);
+    let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+    ok!(clSetEventCallback(cl.launch(kernel, 1, &[gate]), CL_COMPLETE, Some(exit_now), null_mut()));
+    (0..500).for_each(|_| _ = cl.launch(kernel, 1, &[]));
+    ok!(clSetUserEventStatus(gate, CL_COMPLETE));
+    end_if_hung();
+    loop {
+        std::thread::park();
+    }
+}
+
+/// The processes with this in their environment.
+fn marked_with(mark: &str) -> Vec<i32> {
+    let describe = |entry: std::fs::DirEntry| {
+        let environment = std::fs::read(entry.path().join("environ")).ok()?;
+        String::from_utf8_lossy(&environment).contains(mark).then_some(entry.file_name().to_str()?.parse().ok()?)
+    };
+    std::fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
+}
+
+#[test]
+fn ending_a_checked_program_in_a_build_leaves_no_process() {
+    if is_child() {
+        // The preprocessor never ends with this, and needs no memory for it.
+        let doubling: String = (1..60).map(|level| format!("#define E{level} E{0} E{0}\n", level - 1)).collect();
+        let cl = Cl::new();
+        cl.build(cl.source(&format!("#define E0\n{doubling}E59")), "");
+        return;
+    }
+    for signal in [libc::SIGTERM, libc::SIGKILL] {
+        let mark = format!("process {} and signal {signal}.", std::process::id());
+        let until = |what: &str, holds: &dyn Fn(Vec<i32>) -> bool| {
+            let has_held = (0..3000).any(|_| {
+                std::thread::sleep(Duration::from_millis(20));
+                holds(marked_with(&mark))
+            });
+            if !has_held {
+                // SAFETY: they are this test's own processes.
+                marked_with(&mark).iter().for_each(|&process| _ = unsafe { libc::kill(process, libc::SIGKILL) });
+                panic!("{what} did not happen");
+            }
+        };
+        let temporary = tempfile::tempdir().unwrap();
+        let mut exec = std::process::Command::new(installed("vulclan"));
+        exec.args(["exec", "--check", "--"]).arg(std::env::current_exe().unwrap());
+        exec.env("VULCLAN_TEST_MARK", &mark).env("TMPDIR", temporary.path()).env("XDG_CACHE_HOME", temporary.path());
+        let mut exec = as_child(&mut exec).stdout(std::process::Stdio::null()).spawn().unwrap();
+        let is_compiling = |process: &i32| {
+            let status = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+            let ticks = status.split(' ').nth(13).and_then(|ticks| ticks.parse::<u32>().ok());
+            status.contains("clang") && ticks.is_some_and(|ticks| ticks > 20)
+        };
+        until("the start of clang", &|processes| processes.iter().any(is_compiling));
+        // SAFETY: the process is this test's child, and has not been waited for.
+        unsafe { libc::kill(exec.id() as i32, signal) };
+        until("the end of all processes", &|processes| processes.is_empty());
+        assert_eq!(exec.wait().unwrap().code(), (signal == libc::SIGTERM).then_some(128 + signal));
+    }
+}

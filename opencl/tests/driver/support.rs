@@ -45,6 +45,15 @@ macro_rules! query {
     }};
 }
 
+/// The function of an extension, by its name and its type.
+macro_rules! extension {
+    ($cl:expr, $name:literal, $ty:ty) => {{
+        let address = cl!(clGetExtensionFunctionAddressForPlatform($cl.platform, $name.as_ptr()));
+        // SAFETY: the type is the one that OpenCL gives for the name, and the function may be null.
+        unsafe { std::mem::transmute::<Object, $ty>(address) }.expect("the driver has the function")
+    }};
+}
+
 pub type Object = *mut c_void;
 
 /// A handle or a pointer that several threads use.

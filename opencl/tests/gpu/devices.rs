@@ -115,6 +115,25 @@ fn a_kernel_that_uses_sub_groups_fixes_their_size_where_the_device_would_choose(
 }
 
 #[test]
+fn the_sizes_of_sub_group_that_a_kernel_may_require_are_the_devices() {
+    on_devices(&["GPU=integrated SUBGROUP_SIZES=4-32"], |_| {
+        let cl = Cl::new();
+        assert_eq!(query!(usize, clGetDeviceInfo(cl.device, CL_DEVICE_SUB_GROUP_SIZES_INTEL)), [4, 8, 16, 32]);
+        let source = "__attribute__((intel_reqd_sub_group_size(SIZE))) kernel void k(global uint *x) { *x = get_sub_group_size(); }";
+        let kernel = cl.kernel(source, "-cl-std=CL3.0 -DSIZE=16");
+        let name = CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL;
+        assert_eq!(query!(usize, clGetKernelSubGroupInfo(kernel, cl.device, name, 0, null())), [16]);
+        let program = cl.source(source);
+        assert_eq!(cl.build(program, "-cl-std=CL3.0 -DSIZE=64"), CL_BUILD_PROGRAM_FAILURE);
+        assert!(
+            cl.log(program).contains("sub-groups of 64, and the target offers 4, 8, 16, 32"),
+            "{}",
+            cl.log(program)
+        );
+    });
+}
+
+#[test]
 fn a_device_of_the_portability_subset_is_listed_and_opened_as_one() {
     on_devices(&["GPU=unified PORTABILITY=1"], |layer| {
         let cl = Cl::new();

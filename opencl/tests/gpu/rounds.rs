@@ -153,3 +153,47 @@ fn of_a_launch_with_large_private_memory() {
         assert_eq!(cl.read::<u32>(sum), expected);
     });
 }
+
+#[test]
+fn a_command_buffer_is_replayed_in_one_submit() {
+    const LAUNCHES: u64 = 200;
+    on_devices(DISCRETE, |layer| {
+        let cl = Cl::new();
+        let create = extension!(cl, c"clCreateCommandBufferKHR", clCreateCommandBufferKHR_fn);
+        let record = extension!(cl, c"clCommandNDRangeKernelKHR", clCommandNDRangeKernelKHR_fn);
+        let finalize = extension!(cl, c"clFinalizeCommandBufferKHR", clFinalizeCommandBufferKHR_fn);
+        let enqueue = extension!(cl, c"clEnqueueCommandBufferKHR", clEnqueueCommandBufferKHR_fn);
+        let kernel = cl.kernel(MIX, "");
+        let mut expected = [0; ITEMS];
+        let sum = cl.buffer(&expected);
+        set(kernel, 0, &sum);
+        set(kernel, 1, &cl.buffer(&[1u32; ITEMS]));
+        let buffer = create!(create(1, &cl.queue, null())).unwrap();
+        for _ in 0..LAUNCHES {
+            ok!(record(
+                buffer,
+                null_mut(),
+                null(),
+                kernel,
+                1,
+                null(),
+                &ITEMS,
+                null(),
+                0,
+                null(),
+                null_mut(),
+                null_mut()
+            ));
+        }
+        ok!(finalize(buffer));
+        let mut replay = || {
+            ok!(enqueue(0, null_mut(), buffer, 0, null(), null_mut()));
+            ok!(clFinish(cl.queue));
+            (0..LAUNCHES).for_each(|_| mix(&mut expected, &[1; ITEMS]));
+        };
+        // A kernel that has not been timed, or was timed beside other work, is given submits of its own.
+        let fewest = (0..20).map(|_| Traffic::of(layer, &mut replay)[Count::Submits]).min();
+        assert_eq!(fewest, Some(1));
+        assert_eq!(cl.read::<u32>(sum), expected);
+    });
+}

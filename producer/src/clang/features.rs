@@ -7,6 +7,9 @@ const EVERYWHERE: [&str; 3] =
     ["cl_intel_required_subgroup_size", "cl_khr_extended_bit_ops", "cl_khr_integer_dot_product"];
 const FOR_IMAGES: [&str; 4] =
     ["cl_khr_3d_image_writes", "cl_khr_depth_images", "cl_khr_image2d_from_buffer", "cl_khr_srgb_image_writes"];
+const DOT_PRODUCT_FEATURES: [&str; 2] =
+    ["__opencl_c_integer_dot_product_input_4x8bit", "__opencl_c_integer_dot_product_input_4x8bit_packed"];
+const IMAGE_FEATURES: [&str; 3] = ["__opencl_c_images", "__opencl_c_3d_image_writes", "__opencl_c_read_write_images"];
 /// The extensions that build on the atomics and the sub-groups of OpenCL C 2.0.
 const FROM_VERSION_2: [&str; 9] = [
     "cl_ext_float_atomics",
@@ -24,7 +27,7 @@ const FROM_VERSION_2: [&str; 9] = [
 pub fn extension_macros(capabilities: &Capabilities, has_version_2: bool) -> Vec<String> {
     let mut names = EVERYWHERE.map(String::from).to_vec();
     names.extend(capabilities.images.then(|| "cl_khr_image2d_from_buffer".to_owned()));
-    names.extend(["4x8bit", "4x8bit_packed"].map(|input| format!("__opencl_c_integer_dot_product_input_{input}")));
+    names.extend(DOT_PRODUCT_FEATURES.map(String::from));
     if !has_version_2 {
         return names;
     }
@@ -54,9 +57,9 @@ pub fn language_features(capabilities: &Capabilities) -> Vec<&'static str> {
         "__opencl_c_subgroups",
         "__opencl_c_work_group_collective_functions",
     ];
+    names.extend(DOT_PRODUCT_FEATURES);
     names.extend(capabilities.fp64.then_some("__opencl_c_fp64"));
-    names.extend(["__opencl_c_images", "__opencl_c_3d_image_writes"].iter().filter(|_| capabilities.images));
-    names.extend((capabilities.images && capabilities.read_write_images).then_some("__opencl_c_read_write_images"));
+    names.extend(IMAGE_FEATURES.iter().filter(|_| capabilities.images));
     names
 }
 

@@ -107,7 +107,7 @@ features! {
         local_float_min_max.single: atomics2.shader_shared_float32_atomic_min_max;
         local_float_min_max.double: atomics2.shader_shared_float64_atomic_min_max;
         images: core.shader_storage_image_write_without_format;
-        read_write_images: core.shader_storage_image_read_without_format;
+        reads_without_format: core.shader_storage_image_read_without_format;
         subgroups: v12.shader_subgroup_extended_types;
         subgroup_rotations: rotate.shader_subgroup_rotate, rotate.shader_subgroup_rotate_clustered;
         vulkan_memory_model: v12.vulkan_memory_model;

@@ -84,10 +84,13 @@ impl Job {
     pub(crate) fn facts(&self, interface: &KernelInterface) -> Assumptions {
         let extents = self.objects.iter().filter_map(|(binding, object)| {
             let Object::Buffer { whole, reach } = object else { return None };
+            let allocation = whole.address()..=whole.address() + whole.size() as u64;
+            let is_stray =
+                matches!(self.bindings[(*binding)?], Binding::Address(address) if !allocation.contains(&address));
             Some(Extent {
                 argument: (*binding)?,
                 reach: reach.address()..reach.address() + reach.size() as u64,
-                allocation_bytes: whole.size() as u64,
+                allocation_bytes: if is_stray { u64::MAX } else { whole.size() as u64 },
             })
         });
         Assumptions::of(&Launch { interface, ..self.described() }, extents)
