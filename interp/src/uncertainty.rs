@@ -159,8 +159,8 @@ fn is_float(class: Class) -> bool {
     matches!(class, Class::Float | Class::FloatBits | Class::ToFloat)
 }
 
-/// What is lost if a denormal is flushed. OpenCL allows that for singles only. Some devices do it to doubles too, which
-/// is then neither a match nor a fault of the compiler.
+/// What is lost if a denormal is flushed. OpenCL allows that for singles only. A build option may allow it for doubles too,
+/// and where that has left no trace in the IR, the result is neither a match nor a fault.
 fn flushable(value: f64, format: Format) -> f64 {
     match format.0 {
         _ if value == 0.0 || value.is_nan() || value.abs() >= format.smallest_normal() => 0.0,

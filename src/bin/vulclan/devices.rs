@@ -25,7 +25,7 @@ fn abilities(device: &Device) -> String {
         match (device.target().extensions().contains(&"cl_khr_fp64"), device.observed().keeps_denormals.double) {
             (false, _) => "no doubles",
             (true, true) => "doubles with denormals",
-            (true, false) => "doubles, whose denormals are flushed to zero",
+            (true, false) => "doubles, whose denormals are emulated",
         };
     let profile = if device.target().capabilities().device_addresses { "" } else { "the portable profile; " };
     format!(
