@@ -2,7 +2,7 @@
 //! the index of its argument, and its pixels lie in a buffer.
 
 use vulclan_ir::float::Format;
-use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Sampler, srgb};
+use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Region, Sampler, srgb};
 use vulclan_ir::launch::Binding;
 use vulclan_ir::ops::ImageProperty;
 
@@ -99,6 +99,18 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// The pixel that is accessed, if it is one of a `read_write` image, and the bytes that a write would give it.
+    pub fn shared_pixel(&self, access: &ImageAccess, lane: usize) -> Option<(Span, Vec<u8>)> {
+        let image = self.image(access.source, lane).ok().filter(|_| !access.float_coordinates)?;
+        self.launch.interface.arguments[image.argument].image.filter(|parameter| parameter.is_read_write)?;
+        let place = [0, 1, 2].map(|axis| access.coordinates.get(axis).map_or(0, |&slot| self.get(slot, lane) as u32));
+        let format = image.layout.format;
+        let first =
+            image.layout.contains(Region { origin: place, size: [1; 3] }).then(|| channels(image, place).next())??;
+        let color = [0, 1, 2, 3].map(|component| self.get(access.color[component], lane) as u32);
+        Some((Span { size: format.pixel_bytes(), ..first }, format.encode(color)))
+    }
+
     fn image(&self, source: ImageSource, lane: usize) -> Result<Image, Error> {
         let argument = match source {
             ImageSource::Handle(slot) => Some(self.get(slot, lane) as usize),
@@ -112,7 +124,7 @@ impl Machine<'_> {
             return Err(self.fault(lane, "uses an image that is no argument".into()));
         };
         if let ImageSource::Descriptor(_) = source {
-            layout = layout.on_device(self.launch.access(Some(argument)).writes);
+            layout = layout.on_device();
         }
         let object = self.memory.locate(address) as usize - 1;
         Ok(Image { argument, object, start: (address - self.memory.objects[object].address) as usize, layout })
@@ -184,11 +196,10 @@ impl Machine<'_> {
     }
 }
 
-/// OpenCL lets the result be any that is stored as the same byte again.
+/// The error is what Vulkan's powers and logarithms may add up to. OpenCL itself allows far more.
 fn from_srgb(bits: u32) -> (u32, f64) {
-    let stored = f64::from(f32::from_bits(bits));
-    let light = srgb::to_linear(stored);
-    ((light as f32).to_bits(), srgb::to_linear(stored + 0.5 / 255.0) - light)
+    let light = srgb::to_linear(f32::from_bits(bits).into());
+    ((light as f32).to_bits(), light * 2f64.powi(-16))
 }
 
 /// The place of each stored channel of a pixel.

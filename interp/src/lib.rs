@@ -94,11 +94,20 @@ pub struct Options {
     /// A limit on [`Outcome::steps`], which unlike the time is the same on every run.
     pub max_steps: u64,
     pub subgroup_size: u32,
+    /// A value that a denormal double went into is then not known.
+    pub may_flush_doubles: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { take_notes: false, sanitize: false, timeout: None, max_steps: DEFAULT_MAX_STEPS, subgroup_size: 8 }
+        Options {
+            take_notes: false,
+            sanitize: false,
+            timeout: None,
+            max_steps: DEFAULT_MAX_STEPS,
+            subgroup_size: 8,
+            may_flush_doubles: false,
+        }
     }
 }
 
@@ -126,7 +135,9 @@ impl Interpreter {
         let kernel = module.kernel.take().ok_or_else(|| Error::Invalid("the module has no kernel".into()))?;
         let functions = Linker::new(libraries).link(&mut module, kernel.function)?;
         let code = decode::decode(&module, &functions)?;
-        Ok(Interpreter { module, interface: kernel.interface, code })
+        let mut interface = kernel.interface;
+        interface.required_subgroup_size.take_if(|_| !module.uses_subgroups());
+        Ok(Interpreter { module, interface, code })
     }
 
     pub fn interface(&self) -> &KernelInterface {

@@ -69,7 +69,7 @@ impl<'a> Machine<'a> {
             subgroup_size,
             sanitizer: options.sanitize.then(|| Box::new(Sanitizer::new(code, &memory, width, subgroup_size))),
             max_steps: options.max_steps,
-            tracker: options.take_notes.then(|| Tracker::new(registers.len(), width)),
+            tracker: options.take_notes.then(|| Tracker::new(registers.len(), width, options.may_flush_doubles)),
             gathered: std::array::from_fn(|_| vec![0; width]),
             code,
             launch,
@@ -327,7 +327,14 @@ impl<'a> Machine<'a> {
                 let operands =
                     sources.map(|slot| (self.registers[slot * width + lane], tracker.errors[slot * width + lane]));
                 let at = result * width + lane;
-                tracker.errors[at] = propagate(op, widths, operands, sources[0] == sources[1], self.registers[at]);
+                tracker.errors[at] = propagate(
+                    op,
+                    widths,
+                    operands,
+                    sources[0] == sources[1],
+                    self.registers[at],
+                    tracker.may_flush_doubles,
+                );
                 tracker.met_other_doubt |=
                     tracker.errors[at].is_infinite() && operands.iter().all(|operand| operand.1.is_finite());
             }

@@ -155,8 +155,8 @@ impl Machine<'_> {
         let mut error = 0.0f64;
         for &lane in members {
             let (bits, doubt) = match step.op {
-                Op::VoteIEq => compare(Op::IEq, step.ty, of(lane), first),
-                Op::VoteFEq => compare(Op::FEq, step.ty, of(lane), first),
+                Op::VoteIEq => self.compare(Op::IEq, step.ty, of(lane), first),
+                Op::VoteFEq => self.compare(Op::FEq, step.ty, of(lane), first),
                 _ => of(lane),
             };
             ballot |= u128::from(bits).unbounded_shl((lane % self.subgroup_size) as u32);
@@ -177,7 +177,9 @@ impl Machine<'_> {
         let Collective { op, ty, .. } = *step;
         let [from, to] = [step.from[0], step.to[0]];
         let mut bound = Total::default();
-        members.iter().for_each(|&lane| bound.add(ty, self.get(from, lane), self.error(from, lane)));
+        members
+            .iter()
+            .for_each(|&lane| bound.add(ty, self.get(from, lane), self.error(from, lane), self.may_flush_doubles()));
         let combine = reduction.op();
         let error = bound.error(combine, ty);
         let mut total = reduction.identity(ty);
@@ -190,11 +192,15 @@ impl Machine<'_> {
             members.iter().for_each(|&lane| self.set(to, lane, total, error));
         }
     }
-}
 
-/// Takes and gives bits with the bound on their error.
-fn compare(op: Op, ty: Type, a: (u64, f64), b: (u64, f64)) -> (u64, f64) {
-    let widths = op.widths(&[ty, ty], Type::BOOL);
-    let result = op.evaluate_one(widths, &[a.0, b.0]);
-    (result, propagate(op, widths, [a, b, b], false, result))
+    /// Takes and gives bits with the bound on their error.
+    fn compare(&self, op: Op, ty: Type, a: (u64, f64), b: (u64, f64)) -> (u64, f64) {
+        let widths = op.widths(&[ty, ty], Type::BOOL);
+        let result = op.evaluate_one(widths, &[a.0, b.0]);
+        (result, propagate(op, widths, [a, b, b], false, result, self.may_flush_doubles()))
+    }
+
+    fn may_flush_doubles(&self) -> bool {
+        self.tracker.as_ref().is_some_and(|tracker| tracker.may_flush_doubles)
+    }
 }

@@ -28,6 +28,7 @@ pub struct Tracker {
     /// What has made values unknown.
     pub met_atomic: bool,
     pub met_other_doubt: bool,
+    pub may_flush_doubles: bool,
     /// Where in the journal the group first passed a barrier after one of them diverged. From there on it affects all.
     shared_from: Option<usize>,
     /// This group's stores to buffers. A work-item that diverges might have overwritten its earlier ones too.
@@ -37,12 +38,13 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(registers: usize, width: usize) -> Tracker {
+    pub fn new(registers: usize, width: usize, may_flush_doubles: bool) -> Tracker {
         Tracker {
             errors: vec![0.0; registers],
             diverged: vec![false; width],
             met_atomic: false,
             met_other_doubt: false,
+            may_flush_doubles,
             shared_from: None,
             journal: Vec::new(),
             totals: FxHashMap::default(),
@@ -67,11 +69,11 @@ impl Tracker {
             None if old.1.stored.is_atomic() => return UNKNOWN,
             None => {
                 let mut total = Total::default();
-                total.add(ty, old.0, old.1.error);
+                total.add(ty, old.0, old.1.error, self.may_flush_doubles);
                 total
             }
         };
-        total.add(ty, value.0, value.1);
+        total.add(ty, value.0, value.1, self.may_flush_doubles);
         self.totals.insert(place, (combine, total));
         let format = Format(ty.bits());
         // A sum may overflow in one order and not in another.
@@ -104,14 +106,23 @@ impl Tracker {
 
 /// The bound on an ALU op's result, given the bits and the bound of each source.
 #[inline]
-pub fn propagate(op: Op, widths: Widths, sources: [(u64, f64); 3], same_sources: bool, result: u64) -> f64 {
+pub fn propagate(
+    op: Op,
+    widths: Widths,
+    sources: [(u64, f64); 3],
+    same_sources: bool,
+    result: u64,
+    may_flush_doubles: bool,
+) -> f64 {
     let classes = op.info().sources;
     let [(condition, doubt), a, b] = sources;
     match op {
         Op::BCSel if doubt == 0.0 => (if condition != 0 { a } else { b }).1,
         Op::BCSel if a.0 == b.0 => a.1.max(b.1),
         Op::BCSel => UNKNOWN,
-        _ if is_float(classes[0]) => through_floats(op, widths, &sources[..classes.len()], same_sources, result),
+        _ if is_float(classes[0]) => {
+            through_floats(op, widths, &sources[..classes.len()], same_sources, result, may_flush_doubles)
+        }
         _ if sources.iter().any(|source| source.1 > 0.0) => UNKNOWN,
         Op::IDiv | Op::UDiv | Op::IRem | Op::IMod | Op::UMod if sources[1].0 == 0 => UNKNOWN,
         Op::IDiv | Op::IRem | Op::IMod if quotient_overflows(widths.source, sources[0].0, sources[1].0) => UNKNOWN,
@@ -134,12 +145,12 @@ pub struct Total {
 }
 
 impl Total {
-    pub fn add(&mut self, ty: Type, bits: u64, error: f64) {
+    pub fn add(&mut self, ty: Type, bits: u64, error: f64, may_flush_doubles: bool) {
         let format = Format(ty.bits());
         let value = if ty.is_float() { format.decode(bits) } else { 0.0 };
         self.count += 1.0;
         self.size += value.abs();
-        self.error += error + flushable(value, format);
+        self.error += error + flushable(value, format, may_flush_doubles);
     }
 
     pub fn error(self, combine: Op, ty: Type) -> f64 {
@@ -159,19 +170,26 @@ fn is_float(class: Class) -> bool {
     matches!(class, Class::Float | Class::FloatBits | Class::ToFloat)
 }
 
-/// What is lost if a denormal is flushed. OpenCL allows that for singles only. A build option may allow it for doubles too,
-/// and where that has left no trace in the IR, the result is neither a match nor a fault.
-fn flushable(value: f64, format: Format) -> f64 {
+/// What is lost if a denormal is flushed. OpenCL allows that for doubles only by a build option.
+fn flushable(value: f64, format: Format, may_flush_doubles: bool) -> f64 {
     match format.0 {
         _ if value == 0.0 || value.is_nan() || value.abs() >= format.smallest_normal() => 0.0,
-        16 => 0.0,
         32 => value.abs(),
-        _ => UNKNOWN,
+        64 if may_flush_doubles => UNKNOWN,
+        _ => 0.0,
     }
 }
 
-fn through_floats(op: Op, widths: Widths, sources: &[(u64, f64)], same_sources: bool, result: u64) -> f64 {
+fn through_floats(
+    op: Op,
+    widths: Widths,
+    sources: &[(u64, f64)],
+    same_sources: bool,
+    result: u64,
+    may_flush_doubles: bool,
+) -> f64 {
     let info = op.info();
+    let flushable = |value, format| flushable(value, format, may_flush_doubles);
     let format = Format(widths.source);
     // The sources as doubles, so that trying them at their bounds adds no rounding.
     let (mut wide, mut errors) = ([0; 3], [0.0; 3]);

@@ -21,6 +21,8 @@ pub struct Assumptions {
     pub small_buffers: bool,
     /// What is written through one argument cannot be reached through another.
     pub distinct_buffers: bool,
+    /// No image is sRGB.
+    pub linear_images: bool,
     /// A bit for each 2D image among the arguments, set if it lies in a buffer. The code is for just these, and no fewer.
     pub images_in_buffers: u64,
     /// Only code that must name them keeps this.
@@ -40,7 +42,7 @@ impl Formats {
         let mut formats = Formats::default();
         let arguments = launch.interface.arguments.iter().zip(launch.bindings);
         let given = arguments.filter_map(|(argument, binding)| match binding {
-            Binding::Image(_, layout) if argument.image?.is_read_write => Some(layout.on_device(true).format),
+            Binding::Image(_, layout) if argument.image?.is_read_write => Some(layout.format.on_device()),
             _ => None,
         });
         for (code, format) in formats.0.as_flattened_mut().iter_mut().zip(given) {
@@ -67,37 +69,39 @@ pub struct Extent {
 
 impl Assumptions {
     /// Code that assumes nothing is right for every launch.
-    pub const NONE: Assumptions = Assumptions::from_flags([false; 5]);
+    pub const NONE: Assumptions = Assumptions::from_flags([false; 6]);
     /// These hold for most launches.
     pub const USUAL: Assumptions =
-        Assumptions { read_write_formats: Some(Formats([[0; 8]; 8])), ..Assumptions::from_flags([true; 5]) };
+        Assumptions { read_write_formats: Some(Formats([[0; 8]; 8])), ..Assumptions::from_flags([true; 6]) };
 
     /// Every whole buffer is aligned to this.
     pub const BUFFER_ALIGN: u32 = 16;
     /// An offset in such a buffer fits 31 bits, even before a constant of up to [`BoundBuffer::MARGIN`] is added.
     pub const SMALL_BUFFER_BYTES: u64 = BoundBuffer::MAX_BYTES;
 
-    const fn from_flags(flags: [bool; 5]) -> Assumptions {
-        let [small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers] = flags;
+    const fn from_flags(flags: [bool; 6]) -> Assumptions {
+        let [small_ids, zero_offset, aligned_buffers, small_buffers, distinct_buffers, linear_images] = flags;
         Assumptions {
             small_ids,
             zero_offset,
             aligned_buffers,
             small_buffers,
             distinct_buffers,
+            linear_images,
             images_in_buffers: 0,
             read_write_formats: None,
         }
     }
 
     /// Each with what a person is told of it.
-    fn described(self) -> [(bool, &'static str); 5] {
+    fn described(self) -> [(bool, &'static str); 6] {
         [
             (self.small_ids, "IDs fit 31 bits"),
             (self.zero_offset, "the global offset is zero"),
             (self.aligned_buffers, "buffers are aligned to 16 bytes"),
             (self.small_buffers, "buffers are smaller than 2 GiB"),
             (self.distinct_buffers, "written buffers overlap no others"),
+            (self.linear_images, "no image is sRGB"),
         ]
     }
 
@@ -125,6 +129,7 @@ impl Assumptions {
             Binding::Address(address) => address.is_multiple_of(Self::BUFFER_ALIGN.into()),
             _ => true,
         };
+        let is_srgb = |binding: &Binding| matches!(binding, Binding::Image(_, layout) if layout.format.order.is_srgb());
         let overlaps_another = |one: Extent| {
             let overlaps = |other: &Extent| one.reach.start < other.reach.end && other.reach.start < one.reach.end;
             extents.clone().any(|other| other.argument != one.argument && overlaps(&other))
@@ -134,6 +139,7 @@ impl Assumptions {
         Assumptions {
             read_write_formats: Some(Formats::of(launch)),
             images_in_buffers: in_buffers.map(|(position, _)| 1 << position).sum(),
+            linear_images: !launch.bindings.iter().any(is_srgb),
             small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
             zero_offset: range.offset == [0; 3],
             aligned_buffers: launch.bindings.iter().all(is_aligned),

@@ -101,6 +101,14 @@ impl Module {
         self.functions.values().any(reads)
     }
 
+    /// Whether the code can tell how its work-items are divided into sub-groups.
+    pub fn uses_subgroups(&self) -> bool {
+        let tells = |inst: &crate::Instruction| {
+            inst.op.name().contains("subgroup") || inst.acts_among() == Some(crate::ops::Group::Subgroup)
+        };
+        self.functions.values().any(|func| func.instructions().any(tells))
+    }
+
     /// An offset for each of `globals` in one block, and the size of that.
     pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), PastLimit> {
         let (mut offsets, mut size) = (SecondaryMap::new(), 0u64);

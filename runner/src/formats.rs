@@ -10,7 +10,6 @@ pub fn view_format(format: ImageFormat, is_float: bool) -> vk::Format {
         (_, 8) if !is_float => [F::R8_UINT, F::R8G8_UINT, F::R8G8B8A8_UINT],
         (_, 16) if !is_float => [F::R16_UINT, F::R16G16_UINT, F::R16G16B16A16_UINT],
         _ if !is_float => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32A32_UINT],
-        _ if format.order.is_srgb() => return F::R8G8B8A8_SRGB,
         (ChannelType::SnormInt8, _) => [F::R8_SNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM],
         (ChannelType::SnormInt16, _) => [F::R16_SNORM, F::R16G16_SNORM, F::R16G16B16A16_SNORM],
         (ChannelType::UnormInt16, _) => [F::R16_UNORM, F::R16G16_UNORM, F::R16G16B16A16_UNORM],
@@ -29,9 +28,7 @@ pub fn offered(properties_of: impl Fn(vk::Format) -> vk::FormatProperties) -> Ve
     let is_complete = |has: vk::FormatProperties| {
         has.optimal_tiling_features.contains(as_image) && has.buffer_features.contains(as_buffer)
     };
-    // Every device can read sRGB textures.
     let is_offered = |&format: &ImageFormat| {
-        let format = ImageFormat { order: format.order.linear(), ..format };
         [false, true].into_iter().all(|is_float| is_complete(properties_of(view_format(format, is_float))))
     };
     ImageFormat::all().filter(is_offered).collect()

@@ -27,8 +27,8 @@ pub struct Image {
     allocation: Allocation,
     pub(crate) layout: ImageLayout,
     key: u64,
-    /// Each is made when it is first needed.
-    views: Mutex<Vec<(vk::Format, vk::ImageView)>>,
+    /// As unsigned integers and as floats, each made when it is first needed.
+    views: Mutex<[vk::ImageView; 2]>,
 }
 
 /// A region as Vulkan names it, with the layers apart from the dimensions.
@@ -57,7 +57,7 @@ impl Image {
         let info = vk::ImageCreateInfo::default()
             .flags(vk::ImageCreateFlags::MUTABLE_FORMAT)
             .image_type(types[layout.kind.dimensions() - 1])
-            .format(view_format(layout.on_device(true).format, layout.format.channel_type.is_float()))
+            .format(view_format(layout.format, layout.format.channel_type.is_float()))
             .extent(whole.image_extent)
             .mip_levels(1)
             .array_layers(whole.image_subresource.layer_count)
@@ -97,11 +97,10 @@ impl Image {
         locate(self.layout.kind, region)
     }
 
-    /// The format has the size of the image's own.
-    pub(crate) fn view(&self, format: vk::Format) -> Result<vk::ImageView> {
-        let mut views = lock(&self.views);
-        if let Some(&(_, view)) = views.iter().find(|known| known.0 == format) {
-            return Ok(view);
+    pub(crate) fn view(&self, is_float: bool) -> Result<vk::ImageView> {
+        let view = &mut lock(&self.views)[usize::from(is_float)];
+        if *view != vk::ImageView::null() {
+            return Ok(*view);
         }
         let view_type = match self.layout.kind {
             ImageKind::Image1dArray => vk::ImageViewType::TYPE_1D_ARRAY,
@@ -110,18 +109,15 @@ impl Image {
             ImageKind::Image3d => vk::ImageViewType::TYPE_3D,
             _ => vk::ImageViewType::TYPE_1D,
         };
-        let mut info = vk::ImageViewCreateInfo::default()
+        let info = vk::ImageViewCreateInfo::default()
             .image(self.raw)
             .view_type(view_type)
-            .format(format)
+            .format(view_format(self.layout.format, is_float))
             .subresource_range(EVERY_LAYER);
-        let mut only_read = vk::ImageViewUsageCreateInfo::default().usage(vk::ImageUsageFlags::SAMPLED);
-        if format == vk::Format::R8G8B8A8_SRGB {
-            info = info.push_next(&mut only_read);
-        }
         // SAFETY: the image is alive, and its format is mutable.
-        let view = unsafe { self.memory.logical.raw.create_image_view(&info, None) };
-        Ok(views.push_mut((format, view.map_err(failed("vkCreateImageView"))?)).1)
+        *view =
+            unsafe { self.memory.logical.raw.create_image_view(&info, None) }.map_err(failed("vkCreateImageView"))?;
+        Ok(*view)
     }
 }
 
@@ -133,7 +129,7 @@ impl Drop for Image {
         }
         // SAFETY: no submit uses the image, and destroying a null handle does nothing.
         unsafe {
-            lock(&self.views).iter().for_each(|&(_, view)| logical.raw.destroy_image_view(view, None));
+            lock(&self.views).iter().for_each(|&view| logical.raw.destroy_image_view(view, None));
             logical.raw.destroy_image(self.raw, None);
         }
         self.memory.free(std::mem::take(&mut self.allocation));

@@ -1,5 +1,7 @@
 //! A kernel's parameters, and the arguments that fit them.
 
+use std::sync::Arc;
+
 use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::Binding;
 
@@ -143,7 +145,12 @@ impl Arg {
         }
     }
 
-    /// The binding for the parameter at `index`, with the memory that it reaches; or what is wrong with the argument.
+    pub(crate) fn is_same_image(&self, other: &Arg) -> bool {
+        matches!((&self.0, &other.0), (Given::Image(own), Given::Image(other)) if Arc::ptr_eq(&own.allocation, &other.allocation))
+    }
+
+    /// The binding for a parameter, with the memory that it reaches; or what is wrong with the argument. `index` is that
+    /// of the first argument with the same texture.
     pub(crate) fn bind(
         &self,
         parameter: &Parameter,

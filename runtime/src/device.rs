@@ -69,7 +69,15 @@ impl Device {
     pub fn interpreter_options(&self) -> vulclan_interp::Options {
         let subgroup_size = self.subgroup_size();
         let Device { timeout, max_steps, sanitizes, .. } = *self;
-        vulclan_interp::Options { timeout, max_steps, subgroup_size, sanitize: sanitizes, take_notes: false }
+        let may_flush_doubles = !self.observed().keeps_denormals.double && !self.target.0.workarounds.flushes_doubles;
+        vulclan_interp::Options {
+            timeout,
+            max_steps,
+            subgroup_size,
+            sanitize: sanitizes,
+            take_notes: false,
+            may_flush_doubles,
+        }
     }
 
     pub fn subgroup_size(&self) -> u32 {

@@ -17,6 +17,8 @@ pub struct Kernel {
     variants: Variants,
     parameters: Vec<Parameter>,
     variables: Option<Buffer>,
+    /// How the interpreter stands in for its device.
+    pub interpreter: vulclan_interp::Options,
 }
 
 impl Kernel {
@@ -24,7 +26,10 @@ impl Kernel {
         let compiled = device.engine.compile(program, name, &device.target, assumptions)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
         let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
+        let mut interpreter = device.interpreter_options();
+        interpreter.may_flush_doubles |= program.is_shader() || !program.options_of(name)?.keeps_denormals();
         Ok(Kernel {
+            interpreter,
             device: device.clone(),
             program: program.clone(),
             variables: variables.transpose()?,
@@ -79,10 +84,11 @@ impl Kernel {
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
         let (bindings, objects) = Default::default();
-        let (timeout, interpreter) = (self.device.timeout, self.device.interpreter_options());
+        let (timeout, interpreter) = (self.device.timeout, self.interpreter);
         let mut job = Job { kernel: self.variants.usual.clone(), range, bindings, objects, timeout, interpreter };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
-            let (binding, object) = arg.bind(parameter, index, &self.device).map_err(|problem| {
+            let first_of_same_image = args[..index].iter().position(|other| other.is_same_image(arg)).unwrap_or(index);
+            let (binding, object) = arg.bind(parameter, first_of_same_image, &self.device).map_err(|problem| {
                 Error::new(ErrorKind::InvalidArgument, format!("argument {index} (`{}`) {problem}", parameter.name))
             })?;
             job.objects.extend(object.into_iter().chain(arg.other_objects()).map(|object| (Some(index), object)));

@@ -202,14 +202,13 @@ impl Trial {
             bindings.push(Binding::Hidden(Input::Printf, place(1, &|_| vec![0; printf::BUFFER_BYTES as usize])));
         }
         let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device)?;
-        let (program, kernel) = (self.program.clone(), self.kernel.clone());
         Ok(Replay {
-            program,
-            kernel,
+            program: self.program.clone(),
+            kernel: self.kernel.clone(),
             range,
             bindings,
             buffers,
-            options: device.interpreter_options(),
+            options: kernel.interpreter,
             assumptions: self.assumptions,
         })
     }

@@ -1,6 +1,7 @@
 /*!
 [config]
 name: Bit fields and dot products of bytes
+clc_version_min: 30
 require_device_extensions: cl_khr_extended_bit_ops cl_khr_integer_dot_product
 
 [test]

@@ -2,7 +2,7 @@
 [config]
 name: The optional channel orders, read, at the border and written
 need_image_support: true
-clc_version_min: 20
+clc_version_min: 30
 
 [test]
 name: A

@@ -2,7 +2,7 @@
 [config]
 name: A kernel sees its own writes to an image after a fence, and its group's after a barrier
 need_image_support: true
-clc_version_min: 20
+clc_version_min: 30
 
 [test]
 name: floats

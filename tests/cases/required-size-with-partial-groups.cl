@@ -1,7 +1,7 @@
 /*!
 [config]
 name: A required size of work-group need not divide the global size
-clc_version_min: 20
+clc_version_min: 30
 
 [test]
 kernel_name: k

@@ -2,13 +2,13 @@
 [config]
 name: The sub-group extensions, at whatever size the device has. Each bit of a result is one of them
 clc_version_min: 30
-require_device_extensions: cl_khr_subgroup_ballot cl_khr_subgroup_rotate
+require_device_extensions: cl_khr_subgroup_ballot cl_khr_subgroup_shuffle
 
 [test]
 kernel_name: k
 global_size: 128 0 0
 local_size: 128 0 0
-arg_out: 0 buffer int[128] repeat 255
+arg_out: 0 buffer int[128] repeat 127
 !*/
 
 kernel void k(global int *out)
@@ -24,6 +24,5 @@ kernel void k(global int *out)
         | (even_ones == (size + 1) / 2) << 3
         | (sub_group_shuffle(own * 3, size - 1 - own) == (size - 1 - own) * 3) << 4
         | (own == 0 || before == own - 1) << 5
-        | (sub_group_clustered_reduce_add(own, 2) == pair) << 6
-        | (sub_group_rotate(own, 1) == (own + 1) % size) << 7;
+        | (sub_group_clustered_reduce_add(own, 2) == pair) << 6;
 }

@@ -96,3 +96,19 @@ fn a_chosen_translator_is_used_unless_it_would_go_wrong() {
     }
     folder.env("VULCLAN_LLVM_SPIRV", "/none").vulclan("compile k.cl -o k.spv").fails_with(2, "cannot run /none");
 }
+
+#[test]
+fn sub_groups_rotate_with_the_oldest_clang_too() {
+    let source = "kernel void k(global int *out) {
+        uint own = get_sub_group_local_id();
+        uint size = get_max_sub_group_size();
+        out[get_global_id(0)] = (sub_group_rotate(own, -1) == (own + size - 1) % size)
+            + 2 * (sub_group_clustered_rotate(own * 1.0f, 1, 2) == (own ^ 1));
+    }";
+    for clang in ["clang-14", "clang-22"] {
+        let folder = Folder::new().env("VULCLAN_CLANG", clang).with("k.cl", source);
+        let printed =
+            folder.vulclan("run k.cl -cl-std=CL3.0 --global 128 --local 128 --arg zeros:128 --print out").succeeds();
+        assert_eq!(printed.split_whitespace().collect::<Vec<_>>(), ["3"; 128], "{clang}");
+    }
+}

@@ -185,9 +185,9 @@ fn printf_formats_numbers_vectors_and_strings() {
 fn printf_says_when_its_buffer_is_full() {
     let folder =
         Folder::new().with("k.cl", r#"kernel void k(global int *x) { atomic_min(x, printf("line %d\n", 1)); }"#);
-    let finished = folder.vulclan("run k.cl --global 65536 --arg 0");
+    let finished = folder.vulclan("run k.cl --global 262144 --arg 0");
     assert!(finished.stderr.contains("the rest is lost") && finished.stdout.ends_with("line 1\nx: int[1] = -1\n"));
-    assert_eq!(finished.stdout.lines().count() - 1, ((1 << 20) - 8) / 40);
+    assert_eq!(finished.stdout.lines().count() - 1, ((8 << 20) - 8) / 40);
 }
 
 #[test]

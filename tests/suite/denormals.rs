@@ -9,10 +9,12 @@ const ITEMS: usize = 1 << 14;
 type Model = fn(f64, f64, f64) -> f64;
 
 /// Each as the kernel has it, and as the host does. Most are runs of several steps, with other ops between.
-const EXPRESSIONS: [(&str, Model); 14] = [
+const EXPRESSIONS: [(&str, Model); 16] = [
     ("a + b", |a, b, _| a + b),
     ("a * b", |a, b, _| a * b),
     ("a / b", |a, b, _| a / b),
+    ("0x1p-500 / a", |a, _, _| 2f64.powi(-500) / a),
+    ("(a - b) / c + a / c + b / c", |a, b, c| (a - b) / c + a / c + b / c),
     ("fma(a, b, c)", f64::mul_add),
     ("fma(a, b, -(a * b))", |a, b, _| a.mul_add(b, -(a * b))),
     ("(a - b) * c + a / c", |a, b, c| (a - b) * c + a / c),
@@ -35,7 +37,7 @@ fn operand(rng: &mut fastrand::Rng) -> f64 {
         2 | 3 => rng.u64(..110),
         4 | 5 => rng.u64(450..570),
         6 | 7 => rng.u64(970..1080),
-        8 => rng.u64(1500..2047),
+        8 => rng.u64(1500..1600) + u64::from(rng.bool()) * 447,
         _ => return [0.0, -0.0, f64::INFINITY, f64::NAN, f64::MIN_POSITIVE][rng.usize(..5)],
     };
     // Short fractions make ties.

@@ -192,7 +192,8 @@ fn the_formats_are_those_of_version_1() {
 fn the_fast_math_options_choose_faster_code() {
     let source =
         "kernel void k(global float *f) { float p = f[1] * f[2]; f[0] = f[3] - p; f[4] = sin(f[5]) + exp(f[6]); }";
-    let fusing = edited(&Target::default(), json!({"capabilities": {"fused_fma": {"single": true, "double": true}}}));
+    let capabilities = json!({"fused_fma": {"single": true, "double": true}, "hardware_exp2_log2": true});
+    let fusing = edited(&Target::default(), json!({"capabilities": capabilities}));
     let folder = Folder::new().with("k.cl", source).with("target.json", fusing.to_json());
     let with = |option: &str| {
         folder.vulclan(&format!("run k.cl --global 1 --arg range:7 --check --strict {option}")).succeeds();
@@ -203,4 +204,25 @@ fn the_fast_math_options_choose_faster_code() {
     has(&with(""), &["! Sin ", "! Exp2 "]);
     assert_eq!(fused(&with("-cl-mad-enable")), fused(&with("")) + 1);
     has(&with("-cl-fast-relaxed-math"), &[" Sin ", " Exp2 ", " Fma ", "!OpBranch"]);
+}
+
+/// OpenCL allows `exp` 3 ULP here, and a logarithm of a denormal that of zero.
+#[test]
+fn relaxed_maths_keeps_its_bounds() {
+    let device = crate::support::device();
+    let source = "kernel void k(global float2 *x) { x += get_global_id(0); *x = (float2)(exp(x->x), log2(x->y)); }";
+    let options = vulclan::BuildOptions::new().option("-cl-fast-relaxed-math");
+    let kernel = device.build(source, &options).unwrap().kernel("k", &device).unwrap();
+    let operands: Vec<[f32; 2]> =
+        (1..1 << 18).map(|step| [step as f32 / 262144.0 - 0.5, f32::from_bits(step)]).collect();
+    let buffer = device.buffer_from(&operands).unwrap();
+    kernel.launch(&vulclan::WorkSize::new(&[operands.len() as u64]), &[vulclan::Arg::buffer(&buffer)]).unwrap();
+    for ([x, tiny], [power, logarithm]) in operands.into_iter().zip(buffer.to_vec::<[f32; 2]>().unwrap()) {
+        let ulp = f64::from(f32::EPSILON) * if x < 0.0 { 0.5 } else { 1.0 };
+        assert!((f64::from(power) - f64::from(x).exp()).abs() <= 3.0 * ulp, "exp({x}) is {power}");
+        assert!(
+            logarithm == f32::NEG_INFINITY || (logarithm - tiny.log2()).abs() < 5e-5,
+            "log2({tiny:e}) is {logarithm}"
+        );
+    }
 }

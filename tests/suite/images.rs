@@ -188,6 +188,31 @@ fn a_2d_image_in_a_buffer_is_read_and_written_as_a_texture_is() {
 }
 
 #[test]
+fn a_read_write_image_may_be_two_arguments_and_needs_an_image_barrier() {
+    let device = checked_device();
+    let format = ImageFormat { order: ChannelOrder::R, channel_type: ChannelType::SignedInt32 };
+    let run = |between: &str| {
+        let source = format!(
+            "kernel void k(read_write image1d_t a, read_write image1d_t b, global int *out) {{
+                int own = get_global_id(0);
+                write_imagei(a, own, own + 5);
+                {between};
+                out[own] = read_imagei(b, 1 - own).x;
+            }}"
+        );
+        let kernel = device.build(&source, &BuildOptions::new().option("-cl-std=CL3.0"))?.kernel("k", &device)?;
+        let image = device.image(ImageKind::Image1d, &[2], format)?;
+        let out = device.buffer(8)?;
+        kernel
+            .launch(&WorkSize::new(&[2]).local(&[2]), &[Arg::image(&image), Arg::image(&image), Arg::buffer(&out)])?;
+        out.to_vec::<i32>()
+    };
+    assert_eq!(run("barrier(CLK_IMAGE_MEM_FENCE)").unwrap(), [6, 5]);
+    let error = run("barrier(CLK_GLOBAL_MEM_FENCE)").unwrap_err();
+    assert!(error.kind() == ErrorKind::KernelFault && error.to_string().contains("data race"), "{error}");
+}
+
+#[test]
 fn the_interpreter_names_a_misuse_and_a_device_drops_a_stray_write() {
     let run = |device: &Device, body: &str| {
         let kernel = kernel(

@@ -186,8 +186,8 @@ fn constants_give_alignments_and_work_group_sizes_and_may_share_an_id() {
 #[test]
 fn modes_that_cannot_be_honoured_are_refused() {
     is_refused("OpExecutionMode %k Initializer", "", "an initializer kernel");
-    let mode = "OpExecutionMode %k SubgroupSize 16";
-    is_refused(mode, "%sum = OpGroupIAdd %uint %c3 Reduce %in0", "a required size or number of sub-groups");
+    let mode = "OpExecutionMode %k SubgroupsPerWorkgroup 2";
+    is_refused(mode, "%sum = OpGroupIAdd %uint %c3 Reduce %in0", "a required number of sub-groups");
     gives(&BuildOptions::new(), mode, "%r0 = OpCopyObject %uint %c1", &[], &[1]);
 }
 

@@ -16,6 +16,10 @@ enum Fault {
 
 use Fault::{Miscompiles, Stops};
 
+/// Those that the cases need.
+const EXTENSIONS: &str = "+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_EXT_shader_atomic_float_add,\
+    +SPV_EXT_shader_atomic_float_min_max";
+
 /// Both recurse without end at initializers that point to each other.
 const RING: (&str, Fault) = ("program-scope-initializers", Stops(""));
 
@@ -53,8 +57,14 @@ impl Producer {
         let collectives = "-D__opencl_c_work_group_collective_functions=1";
         let mut input = format!("-cl-std=CL{version} -w -fgnu89-inline {collectives} {header} {}", quoted(path));
         for (program, arguments) in self.steps {
-            let finished =
-                folder.tool(program, &format!("{} {}", std::mem::take(&mut input), arguments.replace("CASE", name)));
+            let finished = folder.tool(
+                program,
+                &format!(
+                    "{} {}",
+                    std::mem::take(&mut input),
+                    arguments.replace("CASE", name).replace("EXTENSIONS", EXTENSIONS)
+                ),
+            );
             if finished.code != Some(0) {
                 return Err(finished.stderr);
             }
@@ -124,7 +134,7 @@ impl Producer {
 fn clang_22_optimised_as_spirv_1_6() {
     let steps = &[(
         "clang-22",
-        "--target=spirv64v1.6 -O2 -mllvm --spirv-ext=+SPV_ALTERA_arbitrary_precision_integers -c -o CASE.spv",
+        "--target=spirv64v1.6 -O2 -mllvm --spirv-ext=+SPV_ALTERA_arbitrary_precision_integers,EXTENSIONS -c -o CASE.spv",
     )];
     let own = &[
         // A scope that is chosen at run time.
@@ -137,7 +147,7 @@ fn clang_22_optimised_as_spirv_1_6() {
 
 #[test]
 fn clang_22_unoptimised_as_spirv_1_3() {
-    let steps = &[("clang-22", "--target=spirv64v1.3 -O0 -c -o CASE.spv")];
+    let steps = &[("clang-22", "--target=spirv64v1.3 -O0 -mllvm --spirv-ext=EXTENSIONS -c -o CASE.spv")];
     Producer { steps, faults: [CLANG_22, &[]], is_optimised: false }.passes_the_cases();
 }
 
@@ -147,7 +157,7 @@ fn llvm_spirv_optimised_as_spirv_1_4() {
         ("clang-15", "--target=spir64 -O2 -emit-llvm -c -o CASE.bc"),
         (
             "llvm-spirv-15",
-            "CASE.bc --spirv-ext=+SPV_INTEL_arbitrary_precision_integers --spirv-allow-unknown-intrinsics",
+            "CASE.bc --spirv-ext=+SPV_INTEL_arbitrary_precision_integers,EXTENSIONS --spirv-allow-unknown-intrinsics",
         ),
     ];
     let own = &[
@@ -164,11 +174,12 @@ fn llvm_spirv_optimised_as_spirv_1_4() {
 fn llvm_spirv_unoptimised_as_spirv_1_0() {
     let steps = &[
         ("clang-15", "--target=spir64 -O0 -emit-llvm -c -o CASE.bc"),
-        ("llvm-spirv-15", "CASE.bc --spirv-max-version=1.0"),
+        ("llvm-spirv-15", "CASE.bc --spirv-max-version=1.0 --spirv-ext=EXTENSIONS"),
     ];
     let own = &[
         // Its ballots and shuffles need SPIR-V 1.3.
         ("sub-group-functions", Stops("isAllowedToUseVersion")),
+        ("sub-group-extensions", Stops("isAllowedToUseVersion")),
         ("producer-faults", Miscompiles(&["overloads of built-in names"])),
     ];
     Producer { steps, faults: [LLVM_SPIRV, own], is_optimised: false }.passes_the_cases();

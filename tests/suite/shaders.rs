@@ -206,11 +206,6 @@ fn what_cannot_be_run_is_named() {
             glsl("layout(binding = 1) buffer M { uint y; } many[2];\nvoid main() { many[1].y = 0; }"),
             "the array of bindings `many`",
         ),
-        (
-            "comp",
-            glsl(&format!("{image}\nvoid main() {{ imageStore(image, ivec2(0), imageLoad(image, ivec2(1))); }}")),
-            "both read and written",
-        ),
         ("comp", glsl(&format!("{image}\nvoid main() {{ imageAtomicAdd(image, ivec2(0), 1); }}")), "line 5: "),
         ("frag", "#version 450\nvoid main() {}".into(), "the frag stage"),
     ];

@@ -90,6 +90,14 @@ fn a_required_size_of_sub_group_is_given_or_refused_by_name() {
     for flags in ["--without subgroups", "--without subgroups --device interp", "--profile portable"] {
         run(16, count, flags).fails_with(2, "it requires sub-groups of 16, and the target offers 1");
     }
+    let linked = |helper: &str| {
+        let declaration = "__attribute__((overloadable)) uint helper(void)";
+        let folder = crate::support::Folder::new().with("k.cl", format!("{declaration}; {}", source(256, "helper()")));
+        let folder = folder.with("h.cl", format!("{declaration} {{ return {helper}; }}"));
+        folder.vulclan("run k.cl --link h.cl -cl-std=CL3.0 --global 1 --arg 0 --print out --check")
+    };
+    linked(count).fails_with(2, "it requires sub-groups of 256");
     // A kernel that cannot tell runs anywhere.
+    assert!(linked("7").succeeds().starts_with('7'));
     assert!(run(256, "7", "").succeeds().starts_with('7'));
 }

@@ -1,4 +1,4 @@
-//! The `native_` functions and `-cl-fast-relaxed-math` give much less code, which still computes the function.
+//! The `native_` functions and `-cl-fast-relaxed-math` give a GPU much less code, which still computes the function.
 
 use vulclan::{Device, Target};
 
@@ -45,7 +45,10 @@ fn sizes(prefix: &str, options: &str, count: usize, engines: &[Device]) -> Vec<u
             assert!((got - wanted).abs() <= 2e-3 * wanted.abs().max(1.0), "{prefix}{code} of {x}, {y} is {got}");
         }
     }
-    let words = |name: &str| program.compile(&[name], &Target::default()).unwrap().words().len();
+    let mut of_gpu: serde_json::Value = serde_json::from_str(&Target::default().to_json()).unwrap();
+    of_gpu["capabilities"]["hardware_exp2_log2"] = true.into();
+    let of_gpu = Target::from_json(&of_gpu.to_string()).unwrap();
+    let words = |name: &str| program.compile(&[name], &of_gpu).unwrap().words().len();
     functions().map(|(name, _)| words(&name) - words("copy")).collect()
 }
 

@@ -37,9 +37,8 @@ mod wide_floats;
 mod work_items;
 
 use rspirv::spirv::ExecutionMode;
+use vulclan_ir::Module;
 use vulclan_ir::link::{Library, LinkError};
-use vulclan_ir::ops::Group;
-use vulclan_ir::{Instruction, Module};
 
 pub use index::SpirvModule;
 use named_builtins::HIDDEN_PREFIX;
@@ -63,26 +62,17 @@ impl SpirvModule {
         self.entry_points.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Refuses the execution modes that it would be wrong to ignore, and drops those that cannot matter.
-    fn settle_modes(&self, kernel: Id, mut module: Module) -> Result<Module> {
+    /// Refuses the execution modes that it would be wrong to ignore.
+    fn check_modes(&self, kernel: Id, module: &Module) -> Result<()> {
         use ExecutionMode::{Initializer, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId};
         if self.entry_points.iter().any(|entry| self.has_mode(entry.1, Initializer)) {
             return unsupported("a module with an initializer kernel");
         }
-        let is_for_subgroups =
-            |inst: &Instruction| inst.op.name().contains("subgroup") || inst.acts_among() == Some(Group::Subgroup);
-        let uses_subgroups = module.functions.values().any(|func| func.instructions().any(is_for_subgroups));
-        let is_counted =
-            [SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId].into_iter().any(|mode| self.has_mode(kernel, mode));
-        if uses_subgroups && is_counted {
+        let counts = [SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId];
+        if counts.into_iter().any(|mode| self.has_mode(kernel, mode)) && module.uses_subgroups() {
             return unsupported("a required number of sub-groups");
         }
-        // A function of another unit may use them. Built-in ones have mangled names.
-        let calls_out = module.functions.values().any(|func| func.is_declaration() && !func.name.starts_with("_Z"));
-        if let Some(kernel) = module.kernel.as_mut().filter(|_| !uses_subgroups && !calls_out) {
-            kernel.interface.required_subgroup_size = None;
-        }
-        Ok(module)
+        Ok(())
     }
 
     /// The exported function or variable called `symbol`, if there is one, with all that it reaches in this module.

@@ -116,7 +116,7 @@ impl PlacedModule {
         let mut translator = self.translator();
         translator.kernel(name, function)?;
         let module = translator.finish()?;
-        self.spirv.settle_modes(function, module).map(Some)
+        self.spirv.check_modes(function, &module).map(|()| Some(module))
     }
 
     fn translator(&self) -> Translator<'_> {

@@ -54,7 +54,7 @@ impl Machine<'_> {
             let span = self.aligned_span(place, size, lane, writes)?;
             let is_atomic = place.is_volatile || matches!(step, Step::Atomic { .. });
             let changes_nothing = writes && is_same(span) && undefined.is_set(span);
-            let access = Access { lane, line: self.line, writes, is_atomic, changes_nothing };
+            let access = Access { lane, line: self.line, writes, is_atomic, changes_nothing, is_of_image: false };
             races.record(span, access).map_err(|other| self.race(span, lane, writes, other)).map(|()| span)
         };
         let spans = match *step {
@@ -76,6 +76,17 @@ impl Machine<'_> {
                 let span = touch(place, ty.bytes(), op != AtomicOp::Load, &|_| false)?;
                 races.pass_atomic(order != Order::Relaxed);
                 [Some(span), None]
+            }
+            Step::ImageRead { ref access, .. } | Step::ImageWrite(ref access) => {
+                let writes = matches!(step, Step::ImageWrite(_));
+                if let Some((span, pixel)) = self.shared_pixel(access, lane) {
+                    let held = &self.memory.objects[span.object].bytes[span.start..][..span.size];
+                    let changes_nothing = writes && held == pixel;
+                    let access =
+                        Access { lane, line: self.line, writes, is_atomic: false, changes_nothing, is_of_image: true };
+                    races.record(span, access).map_err(|other| self.race(span, lane, writes, other))?;
+                }
+                [None; 2]
             }
             Step::Fence { modes, waits_for } => {
                 races.pass_fence(lane, modes, waits_for);

@@ -21,6 +21,7 @@ pub struct Access {
     pub writes: bool,
     pub is_atomic: bool,
     pub changes_nothing: bool,
+    pub is_of_image: bool,
 }
 
 /// The earlier access of a race.
@@ -73,9 +74,9 @@ struct Order {
     subgroup_size: usize,
     /// What the barrier that the group is arriving at orders.
     arriving: u32,
-    /// The last barrier for local and for global memory: of the group, and of each sub-group.
-    barriers: [u32; 2],
-    subgroup_barriers: Vec<[u32; 2]>,
+    /// The last barrier for each of the modes: of the group, and of each sub-group.
+    barriers: [u32; 3],
+    subgroup_barriers: Vec<[u32; 3]>,
 }
 
 impl Races {
@@ -85,14 +86,14 @@ impl Races {
             Sharing::Launch => Some(modes::GLOBAL),
             Sharing::Item | Sharing::ReadOnly => None,
         };
-        let (subgroup_barriers, groups) = (vec![[0; 2]; width.div_ceil(subgroup_size)], Vec::new());
+        let (subgroup_barriers, groups) = (vec![[0; 3]; width.div_ceil(subgroup_size)], Vec::new());
         let order = Order {
             now: 0,
             groups,
             has_fenced: false,
             subgroup_size,
             arriving: 0,
-            barriers: [0; 2],
+            barriers: [0; 3],
             subgroup_barriers,
         };
         Races { modes: memory.objects.iter().map(mode).collect(), pages: FxHashMap::default(), order }
@@ -107,7 +108,7 @@ impl Races {
 
     pub fn pass_fence(&mut self, lane: usize, ordered: u32, waits_for: Option<Group>) {
         let order = &mut self.order;
-        order.has_fenced |= waits_for.is_none() || ordered & modes::GLOBAL != 0;
+        order.has_fenced |= waits_for.is_none() || ordered & (modes::GLOBAL | modes::IMAGE) != 0;
         match waits_for {
             Some(Group::Workgroup) => order.arriving |= ordered,
             Some(Group::Subgroup) => {
@@ -132,6 +133,7 @@ impl Races {
     /// Fails with the other access of a race.
     pub fn record(&mut self, span: Span, access: Access) -> Result<(), Rival> {
         let Some(mode) = self.modes[span.object] else { return Ok(()) };
+        let mode = if access.is_of_image { modes::IMAGE } else { mode };
         let (order, end) = (&self.order, span.start + span.size);
         for index in span.start / 4..end.div_ceil(4) {
             let bytes =
@@ -166,7 +168,7 @@ impl Mark {
 /// Keeps the last access, and the one before it that is least likely to be ordered: another group's, or else another
 /// work-item's.
 fn remember([last, other]: &mut [Mark; 2], new: Mark, mode: u32) {
-    let is_foreign = |mark: &Mark| mode == modes::GLOBAL && mark.bytes != 0 && mark.group != new.group;
+    let is_foreign = |mark: &Mark| mode != modes::LOCAL && mark.bytes != 0 && mark.group != new.group;
     if !last.is_by(&new) && (is_foreign(last) || !is_foreign(other)) {
         *other = *last;
     }
@@ -174,8 +176,8 @@ fn remember([last, other]: &mut [Mark; 2], new: Mark, mode: u32) {
     *last = Mark { bytes: new.bytes | if is_continued { last.bytes } else { 0 }, ..new };
 }
 
-fn mark(barriers: &mut [u32; 2], ordered: u32, now: u32) {
-    let kinds = barriers.iter_mut().zip([modes::LOCAL, modes::GLOBAL]);
+fn mark(barriers: &mut [u32; 3], ordered: u32, now: u32) {
+    let kinds = barriers.iter_mut().zip([modes::LOCAL, modes::GLOBAL, modes::IMAGE]);
     kinds.filter(|(_, mode)| ordered & mode != 0).for_each(|(last, _)| *last = now);
 }
 
@@ -189,8 +191,7 @@ impl Order {
         if old.bytes & new.bytes == 0 {
             return false;
         }
-        let (kind, subgroup) =
-            (usize::from(mode == modes::GLOBAL), |mark: &Mark| usize::from(mark.lane) / self.subgroup_size);
+        let (kind, subgroup) = (mode.ilog2() as usize, |mark: &Mark| usize::from(mark.lane) / self.subgroup_size);
         let is_ordered_in_group = old.lane == new.lane
             || self.barriers[kind] > old.time
             || subgroup(old) == subgroup(new) && self.subgroup_barriers[subgroup(new)][kind] > old.time;

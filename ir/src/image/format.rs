@@ -204,13 +204,12 @@ impl ImageFormat {
         ImageFormat::all().find(|format| format.to_string().eq_ignore_ascii_case(&format!("{order} {channel_type}")))
     }
 
-    /// The format of the Vulkan image with the same bytes. Kernels put the channels in their order, since a view that
+    /// The format of the Vulkan image with the same bytes. Kernels order the channels and convert sRGB, since a view that
     /// is written to cannot, and extend signs, which SPIR-V before 1.4 does not tell.
     pub fn on_device(self) -> ImageFormat {
         let order = match self.order.channels() {
             1 => ChannelOrder::R,
             2 => ChannelOrder::Rg,
-            _ if self.order.is_srgb() => ChannelOrder::Srgba,
             _ => ChannelOrder::Rgba,
         };
         let channel_type = match self.channel_type {

@@ -70,12 +70,9 @@ impl ImageLayout {
         [width, height, self.row_pitch.unwrap_or(depth), format].into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
-    /// The image that a descriptor shows. Only a texture that is not written to can have its sRGB decoded by the device.
-    pub fn on_device(self, is_written: bool) -> ImageLayout {
-        let mut format = self.format.on_device();
-        if is_written || self.is_in_buffer() {
-            format.order = format.order.linear();
-        }
+    /// The image that a descriptor shows.
+    pub fn on_device(self) -> ImageLayout {
+        let format = self.format.on_device();
         if self.row_pitch.is_none() {
             return ImageLayout { format, ..self };
         }

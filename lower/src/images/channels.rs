@@ -9,6 +9,7 @@ use vulclan_ir::{Builder, Type, Value, Values};
 pub struct Order<'b, 'f> {
     pub b: &'b Builder<'f>,
     pub code: Value,
+    pub may_be_srgb: bool,
 }
 
 impl Order<'_, '_> {
@@ -66,6 +67,9 @@ impl Order<'_, '_> {
     /// Converts all but alpha, if the order is sRGB's.
     fn along_curve(self, vector: Value, convert: impl Fn(Value) -> Value) -> Value {
         let b = self.b;
+        if !self.may_be_srgb {
+            return vector;
+        }
         let converted = || {
             let mut lanes = b.lanes(vector);
             lanes[..3].iter_mut().for_each(|lane| *lane = convert(*lane));

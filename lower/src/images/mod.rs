@@ -13,7 +13,7 @@ mod texels;
 use vulclan_ir::image::ImageKind;
 use vulclan_ir::interface::{ArgumentKind, Descriptor, ImageParameter, KernelInterface};
 use vulclan_ir::ops::ImageProperty;
-use vulclan_ir::{Builder, Edge, Function, Instruction, Op, Terminator, Type, Value, Values};
+use vulclan_ir::{Assumptions, Builder, Edge, Function, Instruction, Op, Terminator, Type, Value, Values};
 
 use crate::util::edit::replace_at_entry;
 use channels::Order;
@@ -21,8 +21,8 @@ use texels::Image;
 
 /// `func` is the kernel, with no calls left. Afterwards no value is an image or a sampler.
 ///
-/// `in_buffers` has a bit for each 2D image, which is set if that lies in a buffer. It then becomes a buffer image.
-pub fn lower_images(func: &mut Function, interface: &mut KernelInterface, in_buffers: u64) {
+/// A 2D image that is assumed to lie in a buffer becomes a buffer image.
+pub fn lower_images(func: &mut Function, interface: &mut KernelInterface, assumed: &Assumptions) {
     let is_opaque = |ty: Type| ty == Type::IMAGE || ty == Type::SAMPLER;
     if !func.values().any(|value| is_opaque(func.ty(value))) {
         return;
@@ -43,7 +43,7 @@ pub fn lower_images(func: &mut Function, interface: &mut KernelInterface, in_buf
     let declared: Vec<Option<ImageParameter>> = interface.arguments.iter().map(|argument| argument.image).collect();
     let images = interface.arguments.iter_mut().filter_map(|argument| argument.image.as_mut());
     for (position, image) in (0..u64::BITS).zip(images.filter(|image| image.kind == ImageKind::Image2d)) {
-        if in_buffers >> position & 1 == 1 {
+        if assumed.images_in_buffers >> position & 1 == 1 {
             image.kind = ImageKind::Image1dBuffer;
         }
     }
@@ -61,18 +61,24 @@ pub fn lower_images(func: &mut Function, interface: &mut KernelInterface, in_buf
         let mut candidates = indices.clone();
         candidates
             .retain(|&index| known.is_none_or(|known| known == index as u64) && declared[index].is_some_and(fits));
-        Some(on_any_of(b, inst, &candidates, interface))
+        Some(on_any_of(b, inst, &candidates, interface, assumed))
     });
 }
 
 /// OpenCL C cannot choose between images, but an optimiser can merge two calls that differ in no other way.
-fn on_any_of(b: &Builder, inst: &Instruction, arguments: &[usize], interface: &mut KernelInterface) -> Values {
+fn on_any_of(
+    b: &Builder,
+    inst: &Instruction,
+    arguments: &[usize],
+    interface: &mut KernelInterface,
+    assumed: &Assumptions,
+) -> Values {
     let types = b.func().types(&inst.results);
     let Some((&last, others)) = arguments.split_last() else {
         return types.iter().map(|&ty| b.constant(ty, 0)).collect();
     };
     if others.is_empty() {
-        return on_argument(b, inst, last, interface).into_iter().collect();
+        return on_argument(b, inst, last, interface, assumed).into_iter().collect();
     }
     let join = b.add_block(&types);
     for &argument in arguments {
@@ -82,14 +88,20 @@ fn on_any_of(b: &Builder, inst: &Instruction, arguments: &[usize], interface: &m
             b.switch_to(this);
             next
         });
-        let result = on_argument(b, inst, argument, interface);
+        let result = on_argument(b, inst, argument, interface, assumed);
         b.terminate(Terminator::jump(Edge::new(join, result.as_slice())));
         b.switch_to(next.unwrap_or(join));
     }
     b.params(join)
 }
 
-fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut KernelInterface) -> Option<Value> {
+fn on_argument(
+    b: &Builder,
+    inst: &Instruction,
+    argument: usize,
+    interface: &mut KernelInterface,
+    assumed: &Assumptions,
+) -> Option<Value> {
     let slot = interface.arguments[argument].offset / 8;
     let field = |slot: u32, shift: u32| b.u2u(32, b.ushr(b.load_argument(slot), shift));
     let size = [field(slot, 0), field(slot, 32), field(slot + 1, 0)];
@@ -117,8 +129,7 @@ fn on_argument(b: &Builder, inst: &Instruction, argument: usize, interface: &mut
         is_float,
         size,
         row_pitch: (bound.kind != kind).then_some(size[2]),
-        decodes_srgb: !bound.is_written && bound.kind != ImageKind::Image1dBuffer,
-        order: Order { b, code: order },
+        order: Order { b, code: order, may_be_srgb: !assumed.linear_images },
         channel_type,
     };
     if inst.op == Op::ImageWrite {

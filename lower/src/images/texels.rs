@@ -14,8 +14,6 @@ pub struct Image<'b, 'f> {
     pub size: [Value; 3],
     /// In pixels, for a 2D image that lies in a buffer.
     pub row_pitch: Option<Value>,
-    /// The descriptor does that itself.
-    pub decodes_srgb: bool,
     pub order: Order<'b, 'f>,
     pub channel_type: Value,
 }
@@ -28,7 +26,7 @@ impl Image<'_, '_> {
         let ty = if self.is_float { Type::F32 } else { Type::I32 }.with_lanes(4);
         let place: Values = place.iter().zip(self.size).map(inside).collect();
         let texel = b.texel_fetch(ty, self.in_descriptor(&place), self.binding);
-        if self.is_float && !self.decodes_srgb { self.order.decode_srgb(texel) } else { texel }
+        if self.is_float { self.order.decode_srgb(texel) } else { texel }
     }
 
     fn in_descriptor(&self, place: &[Value]) -> Value {

@@ -124,8 +124,8 @@ impl Context<'_, '_> {
     }
 
     pub fn lower_images(&mut self) -> Result<bool> {
-        let in_buffers = self.options.assumptions.images_in_buffers;
-        self.on_kernel(|func, interface| images::lower_images(func, interface, in_buffers))
+        let assumed = self.options.assumptions;
+        self.on_kernel(|func, interface| images::lower_images(func, interface, &assumed))
     }
 
     pub fn widen_halves(&mut self) -> Result<bool> {
@@ -145,6 +145,7 @@ impl Context<'_, '_> {
     }
 
     pub fn check_features(&mut self) -> Result<bool> {
+        self.interface.required_subgroup_size.take_if(|_| !self.module.uses_subgroups());
         let func = self.function();
         let has = self.has();
         let uses_type = |test: fn(Type) -> bool| func.uses().any(|value| test(func.ty(value)));
@@ -189,6 +190,7 @@ impl Context<'_, '_> {
         let mut assumed = self.options.assumptions;
         // Few kernels ask for the offset, and the rest need no other code for one.
         assumed.zero_offset &= self.function().instructions().any(|inst| inst.op == Op::GlobalOffset);
+        assumed.linear_images &= !self.interface.descriptors.is_empty();
         assumed.read_write_formats = assumed.read_write_formats.filter(|_| self.names_image_formats());
         self.interface.usage = Some(Usage { assumed, ..find_usage(self.function(), &self.interface) });
         Ok(false)

@@ -50,6 +50,13 @@ const FOR_OUR_PRODUCER: [&str; 5] =
     ["-O1", "-funroll-loops", "-disable-llvm-passes", "-disable-lifetime-markers", "-relaxed-aliasing"];
 const FOR_THE_TRANSLATOR: [&str; 2] = ["-O0", "-fgnu89-inline"];
 
+/// clang 14 does not know these functions.
+const ROTATIONS: [&str; 2] = [
+    "-Dsub_group_rotate(value,delta)=sub_group_clustered_rotate(value,delta,get_max_sub_group_size())",
+    "-Dsub_group_clustered_rotate(value,delta,size)=sub_group_shuffle(value,\
+        bitselect(get_sub_group_local_id(),get_sub_group_local_id()+(delta),(uint)(size)-1))",
+];
+
 /// The other `-cl-` switches change nothing that is read from clang's output, and some are only the driver's.
 const SWITCHES_FOR_CLANG: [&str; 7] = [
     "-cl-fast-relaxed-math",
@@ -89,6 +96,9 @@ impl Clang {
         words.extend(extension_macros(capabilities, has_version_2).iter().map(|name| format!("-D{name}=1")));
         if has_version_2 {
             words.extend(language_features(capabilities).iter().map(|feature| format!("-D{feature}=1")));
+        }
+        if has_version_2 && self.version < 15 {
+            words.extend(ROTATIONS.map(String::from));
         }
         words.extend(options.words().iter().filter(|word| is_for_clang(word)).cloned());
 

@@ -14,7 +14,6 @@ use super::descriptors::Descriptor;
 use super::frame::{Needs, Sequel, Share};
 use super::hazards::Uses;
 use super::recorder::{Recorded, Recorder, Stop, compiled};
-use crate::formats::view_format;
 use crate::pacing::{self, Pacer, Piece, SUBMIT_TIME};
 use crate::parts::Part;
 use crate::pipeline::Pipeline;
@@ -287,16 +286,14 @@ fn image_descriptors(launch: &Launch, interface: &KernelInterface) -> Result<Vec
     let describe = |descriptor: &vulclan_ir::interface::Descriptor| {
         let argument = descriptor.argument as usize;
         let object = launch.objects.iter().find(|(binding, _)| *binding == Some(argument)).map(|(_, object)| object);
-        let is_written = launch.described().access(Some(argument)).writes;
         Ok(match (object, &launch.bindings[argument]) {
-            (Some(Object::Image(image)), Binding::Image(_, layout)) => {
-                let format = view_format(layout.on_device(is_written).format, descriptor.is_float);
+            (Some(Object::Image(image)), _) => {
                 let info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
-                Descriptor::Image(info.image_view(image.view(format)?))
+                Descriptor::Image(info.image_view(image.view(descriptor.is_float)?))
             }
             (Some(Object::Buffer(buffer, _)), &Binding::Image(address, layout)) => {
-                let layout = layout.on_device(is_written);
-                Descriptor::Texels(buffer.view((address - buffer.address()) as usize, layout, descriptor.is_float)?)
+                let offset = (address - buffer.address()) as usize;
+                Descriptor::Texels(buffer.view(offset, layout.on_device(), descriptor.is_float)?)
             }
             _ => unreachable!("an image argument is bound to an image"),
         })

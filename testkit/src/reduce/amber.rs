@@ -49,6 +49,7 @@ impl Script {
         let (words, interface, requirements) =
             trial.program.compile_bound(&trial.kernel, device.target(), replay.assumed(device.target()))?;
         ensure!(interface.descriptors.is_empty(), "the kernel still uses an image");
+        ensure!(interface.required_subgroup_size.is_none(), "the kernel still requires a size of sub-group");
         ensure!(range.regions().count() == 1, "the launch still has work-groups of several sizes");
 
         let (mut memory, mut expected) = (Vec::new(), Vec::new());

@@ -15,9 +15,9 @@ const ANY: i32 = NORMAL - 52;
 const OF_SINGLES: i32 = -149;
 /// Beside a constant term of 2 to this power or more, a denormal one is lost in the rounding.
 const LARGE: i32 = -900;
-/// A dividend with this grain is at least 2^-458, and so stays normal over a divisor below [`HUGE_DIVISOR`].
+/// A dividend with this grain is at least 2^-510, and so stays normal over a divisor below [`HUGE_DIVISOR`].
 const OF_DIVIDENDS: i32 = -510;
-pub const HUGE_DIVISOR: i32 = 560;
+pub const HUGE_DIVISOR: i32 = 510;
 
 #[derive(Default)]
 pub struct Grains(FxHashMap<Value, i32>);

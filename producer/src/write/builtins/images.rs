@@ -34,7 +34,11 @@ impl Body<'_, '_> {
                 let ty = self.w.binary.declare(Op::TypeSampledImage, None, &[self.w.type_id(handle.ty)]);
                 let sampled = self.typed(Op::SampledImage, ty, &[handle.id, sampler.id]);
                 let operands = [sampled, coordinates.id, ImageOperands::LOD.bits(), self.int(TypeId::FLOAT, 0).id];
-                self.raw(Op::ImageSampleExplicitLod, call.result, &operands)
+                if call.result != TypeId::FLOAT {
+                    return Some(self.raw(Op::ImageSampleExplicitLod, call.result, &operands));
+                }
+                // A depth is the first of four components.
+                self.parts(self.raw(Op::ImageSampleExplicitLod, self.types.vector(4, TypeId::FLOAT), &operands))[0]
             }
             (ImageFunction::Write, &[coordinates, color]) => {
                 self.effect(Op::ImageWrite, &[handle.id, coordinates.id, color.id]);
