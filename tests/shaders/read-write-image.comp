@@ -1,6 +1,5 @@
 /*!
 [config]
-need_image_support: true
 
 [test]
 group_count: 2 1

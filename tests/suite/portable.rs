@@ -67,7 +67,9 @@ fn our_shaders_pass() {
     for report in
         reports(&Folder::new(), &format!("{} --profile portable", quoted(&cases_folder().with_file_name("shaders"))))
     {
-        let needs_more = ["textures.", "widths.comp", "sub-groups.comp"].iter().any(|name| report.contains(name));
+        let needs_more = ["textures.", "read-write-image.", "widths.comp", "sub-groups.comp"]
+            .iter()
+            .any(|name| report.contains(name));
         let says_so =
             report.contains("portable profile lacks") || report.contains("requires the extension cl_khr_fp64");
         assert!(report.starts_with("pass") || needs_more && says_so, "{report}");

@@ -38,6 +38,8 @@ const LLVM_SPIRV: &[(&str, Fault)] = &[
     // A compare-and-exchange of floats.
     ("c11-atomics", Stops("visitCallAtomicCmpXchg")),
     ("c11-orders-and-scopes", Stops("visitCallAtomicCmpXchg")),
+    // It leaves the packed forms as calls of functions that nothing defines.
+    ("bit-ops-and-dot-products", Miscompiles(&["dot products"])),
 ];
 
 struct Producer {
