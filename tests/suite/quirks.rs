@@ -178,7 +178,9 @@ fn the_top_half_of_a_product_of_shorts_is_kept() {
         if (u & 1) m = ((long)u * v) >> 40;
         out[i] = m;
     }";
-    needs_its_cure("loses_short_products", source, "--global 3 --arg 0x30007,0x3fff0,0x20007", "0 -1 7");
+    // The optimiser would make this product one of words, which the driver gets right.
+    let launch = "-cl-opt-disable --global 3 --arg 0x30007,0x3fff0,0x20007";
+    needs_its_cure("loses_short_products", source, launch, "0 -1 7");
 }
 
 #[test]

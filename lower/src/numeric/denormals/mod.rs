@@ -22,6 +22,7 @@ pub fn keep_denormal_doubles(func: &mut Function) -> bool {
     if !func.uses().any(|value| func.ty(value) == Type::F64) {
         return false;
     }
+    func.rewrite(reciprocal_as_quotient);
     func.rewrite(reductions::guard);
     replay::guard_arithmetic(func);
     remove_dead_code(func);
@@ -31,6 +32,12 @@ pub fn keep_denormal_doubles(func: &mut Function) -> bool {
         without_branch(b, inst, &grains).inspect(|&exact| grains.set(exact, grains.get(b, inst.result())))
     });
     true
+}
+
+/// The device divides for a reciprocal anyway, and a quotient is guarded.
+fn reciprocal_as_quotient(b: &Builder, inst: &Instruction) -> Option<Value> {
+    let is_of_double = inst.op == Op::FRcp && b.ty(inst.result()) == Type::F64;
+    is_of_double.then(|| b.fdiv(b.constant(Type::F64, DOUBLE.encode(1.0)), inst.args[0]))
 }
 
 fn without_branch(b: &Builder, inst: &Instruction, grains: &Grains) -> Option<Value> {
