@@ -14,7 +14,7 @@ use crate::workloads::{EMPTY, Scale};
 
 /// A plain kernel, one with barriers, and one with maths functions.
 const STARTED: [&str; 3] = ["saxpy", "sgemm_tiled", "options"];
-const START_GOALS: [(&str, f64); 2] = [(RUSTICL, 0.5), (POCL, 0.33)];
+const START_GOALS: [(&str, f64); 2] = [(RUSTICL, 0.33), (POCL, 0.33)];
 const LAUNCHES: usize = 200;
 
 fn without_caches(contestant: Contestant) -> Contestant {
