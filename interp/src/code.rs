@@ -3,10 +3,12 @@
 //! Each scalar has a slot: a row of registers. A pointer has two, for its address and for the object that it was
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
+use std::path::Path;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths};
-use vulclan_ir::{Global, Op, SourcePlace, Terminator, Type, VariableData};
+use vulclan_ir::{Global, Location, Locations, Op, SourcePlace, Terminator, Type, VariableData};
 
 use crate::SourceLine;
 
@@ -36,9 +38,20 @@ pub struct Code {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct LineId(u32);
 
+impl LineId {
+    /// Code with no line of its own, such as a library's, counts as part of the last line that ran.
+    pub fn or(self, last: LineId) -> LineId {
+        if self == LineId::default() { last } else { self }
+    }
+}
+
 impl Code {
-    pub fn add_line(&mut self, place: &SourcePlace) -> LineId {
-        let line = SourceLine { file: place.file.clone(), number: place.line };
+    pub fn add_line(&mut self, locations: &Locations, location: Location) -> LineId {
+        let Some(place) = locations.get(location) else { return LineId::default() };
+        let line_of = |place: &SourcePlace| SourceLine { file: place.file.clone(), number: place.line, caller: None };
+        let outside = locations.chain(location).find(|(_, place)| !is_in_header(place));
+        let caller = outside.filter(|&(found, _)| found != location).map(|(_, call)| Box::new(line_of(call)));
+        let line = SourceLine { caller, ..line_of(place) };
         *self.line_ids.entry(line).or_insert_with_key(|line| {
             self.lines.push(line.clone());
             LineId(self.lines.len() as u32)
@@ -48,6 +61,14 @@ impl Code {
     pub fn line(&self, id: LineId) -> Option<SourceLine> {
         self.lines.get(id.0.checked_sub(1)? as usize).cloned()
     }
+}
+
+/// Those of the C++ library have no ending.
+fn is_in_header(place: &SourcePlace) -> bool {
+    let is_header = |file: &str| {
+        Path::new(file).extension().is_none_or(|ending| ending.as_encoded_bytes().contains(&b'h') && ending != "hip")
+    };
+    place.file.as_deref().is_some_and(is_header)
 }
 
 /// Steps that run without a break.
@@ -191,6 +212,7 @@ pub enum Exit {
     Call {
         jump: Jump,
         link: Slot,
+        line: LineId,
     },
     Return {
         from: Vec<Slot>,

@@ -155,7 +155,7 @@ impl Decoder<'_> {
     }
 
     fn instruction(&mut self, inst: &Instruction) -> Result<(), Error> {
-        self.line = self.func.locations.get(inst.location).map(|place| self.code.add_line(place)).unwrap_or_default();
+        self.line = self.code.add_line(&self.func.locations, inst.location);
         let Some(callee) = inst.callee() else {
             self.operation(inst);
             return Ok(());
@@ -169,7 +169,7 @@ impl Decoder<'_> {
         let frame = &self.frames[&callee];
         let to = frame.params.iter().flatten().copied().collect();
         let jump = Jump { target: frame.entry, from: self.all_slots(&inst.args), to };
-        self.end_segment(Exit::Call { jump, link: frame.link });
+        self.end_segment(Exit::Call { jump, link: frame.link, line: self.line });
         let results = self.all_slots(&inst.results);
         self.moves(&frame.results, &results);
         Ok(())

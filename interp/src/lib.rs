@@ -63,17 +63,23 @@ pub struct SourceLine {
     /// Absent for the main source.
     pub file: Option<Arc<str>>,
     pub number: u32,
+    /// For a line of a header: the nearest call outside headers that it was inlined at.
+    pub caller: Option<Box<SourceLine>>,
+}
+
+impl std::fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "line {}", self.number)?;
+        self.file.iter().try_for_each(|file| write!(f, " of {file}"))?;
+        self.caller.iter().try_for_each(|caller| write!(f, " (called at {caller})"))
+    }
 }
 
 impl std::fmt::Display for WorkItem {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let [x, y, z] = self.global_id;
         write!(f, "work-item ({x}, {y}, {z})")?;
-        match &self.line {
-            None => Ok(()),
-            Some(SourceLine { file: None, number }) => write!(f, " at line {number}"),
-            Some(SourceLine { file: Some(file), number }) => write!(f, " at line {number} of {file}"),
-        }
+        self.line.iter().try_for_each(|line| write!(f, " at {line}"))
     }
 }
 

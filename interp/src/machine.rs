@@ -126,7 +126,7 @@ impl<'a> Machine<'a> {
                 return Err(Error::Timeout(timeout));
             }
             for (step, line) in &self.code.segments[segment].steps {
-                self.line = *line;
+                self.line = line.or(self.line);
                 if self.sanitizer.is_some() { self.step_sanitized(step, &lanes) } else { self.step(step, &lanes) }?;
             }
             self.sanitizing(|machine, sanitizer| {
@@ -166,7 +166,8 @@ impl<'a> Machine<'a> {
                 };
                 parts.into_iter().for_each(|(edge, lanes)| self.jump(&jumps[edge], lanes, ready));
             }
-            Exit::Call { jump, link } => {
+            Exit::Call { jump, link, line } => {
+                self.line = line.or(self.line);
                 lanes.iter().for_each(|&lane| self.set(*link, lane, segment as u64 + 1, 0.0));
                 self.jump(jump, lanes, ready);
             }

@@ -28,8 +28,9 @@ impl Library for Module {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LinkError {
-    #[error("{} is used but not defined; pass the module that defines it as a library", demangle(.0))]
-    Unresolved(String),
+    /// `place` is empty, or says where the symbol is used and ends with a colon and a space.
+    #[error("{place}{} is used but not defined; pass the module that defines it as a library", demangle(.symbol))]
+    Unresolved { symbol: String, place: String },
     #[error("{} is recursive, which OpenCL does not allow", demangle(.0))]
     Recursion(String),
     #[error("{} is declared with another type than its definition has", demangle(.0))]
@@ -46,7 +47,9 @@ pub enum LinkError {
 /// A symbol as its source wrote it, in backquotes.
 pub fn demangle(symbol: &str) -> String {
     let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
-    format!("`{}`", parsed.and_then(|parsed| parsed.demangle().ok()).unwrap_or_else(|| symbol.to_owned()))
+    let name = parsed.and_then(|parsed| parsed.demangle().ok()).unwrap_or_else(|| symbol.to_owned());
+    // SYCL names a kernel after a type.
+    format!("`{}`", name.trim_start_matches("typeinfo name for "))
 }
 
 /// Remembers what it has copied, so that each definition is copied once however often it is needed.
@@ -114,7 +117,7 @@ impl<'a> Linker<'a> {
                 return id.copied().ok_or_else(|| LinkError::Mismatch(name.to_owned()));
             }
         }
-        Err(LinkError::Unresolved(name.to_owned()))
+        Err(LinkError::Unresolved { symbol: name.to_owned(), place: place_of_call(module, name).unwrap_or_default() })
     }
 
     fn copy(&mut self, module: &mut Module, library: usize, mut fragment: Module) {
@@ -143,6 +146,14 @@ impl<'a> Linker<'a> {
             }
         }
     }
+}
+
+fn place_of_call(module: &Module, callee: &str) -> Option<String> {
+    module.functions.values().find_map(|func| {
+        let mut calls =
+            func.instructions().filter(|inst| inst.callee().is_some_and(|id| module.functions[id].name == callee));
+        calls.find_map(|call| func.locations.get(call.location)).map(|place| format!("{place}: "))
+    })
 }
 
 fn place<Id: Copy>(

@@ -42,6 +42,13 @@ impl SourcePlace {
     }
 }
 
+impl std::fmt::Display for SourcePlace {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "line {}", self.line)?;
+        self.file.iter().try_for_each(|file| write!(f, " of {file}"))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Locations {
     /// From location 1 on.

@@ -15,6 +15,8 @@ use crate::{Type, little_endian};
 /// OpenCL's minimum.
 pub const BUFFER_BYTES: u64 = 1 << 20;
 pub const SLOT: u64 = 8;
+/// A record whose format starts with this is no output: it says why the launch has failed.
+pub const ASSERTION_MARK: &str = "\u{1}failed: ";
 /// A format can ask for gigabytes of padding.
 const MAX_DIGITS: usize = 4;
 const FLAGS: [char; 5] = ['-', '+', ' ', '#', '0'];
@@ -79,17 +81,33 @@ pub fn number_header(ty: Type) -> u64 {
     u64::from(ty.bits()) << 8 | u64::from(ty.lanes)
 }
 
-/// The text of a buffer's records, and whether there were more than fitted.
-pub fn render(buffer: &[u8]) -> (String, bool) {
+/// What the records of a buffer say.
+#[derive(Default)]
+pub struct Rendered {
+    pub text: String,
+    /// Some did not fit.
+    pub is_cut: bool,
+    /// The first failed assertion.
+    pub failure: Option<String>,
+}
+
+pub fn render(buffer: &[u8]) -> Rendered {
     let mut reader = Reader(buffer);
     let reserved = reader.slot().unwrap_or(0) as u32 as usize;
     let is_cut = reserved > reader.0.len();
-    let (mut reader, mut text) = (Reader(&reader.0[..reserved.min(reader.0.len())]), Vec::new());
+    let mut reader = Reader(&reader.0[..reserved.min(reader.0.len())]);
+    let mut text = Vec::new();
+    let mut failure = None;
     while let Some(record) = reader.slot().and_then(|size| reader.bytes(size.checked_sub(SLOT)?)) {
+        let start = text.len();
         Reader(record).render_record(&mut text);
+        if Reader(record).string().is_some_and(|format| format.starts_with(ASSERTION_MARK.as_bytes())) {
+            let message = text.split_off(start);
+            failure.get_or_insert_with(|| String::from_utf8_lossy(&message).replacen(ASSERTION_MARK, "", 1));
+        }
     }
     // Widths count bytes, and `%c` may print a character byte by byte. So only the whole is text.
-    (String::from_utf8_lossy(&text).into_owned(), is_cut)
+    Rendered { text: String::from_utf8_lossy(&text).into_owned(), is_cut, failure }
 }
 
 struct Reader<'a>(&'a [u8]);

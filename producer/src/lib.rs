@@ -4,12 +4,15 @@
 
 mod clang;
 mod debug;
+mod hip;
 mod llvm;
 mod notes;
 mod signature;
 mod write;
 
-pub use clang::{Clang, ClangOptions, Compiled, Header, SEARCH_VARIABLES, Source, extensions, language_features};
+pub use clang::{
+    Clang, ClangOptions, Compiled, Header, Language, SEARCH_VARIABLES, Source, extensions, language_features,
+};
 pub use vulclan_ir::InputError as Error;
 
 type Result<T> = std::result::Result<T, Error>;
@@ -45,4 +48,11 @@ pub fn translate(assembly: &[u8]) -> Result<Translation> {
     let words = write::write(&module, &argument_notes)?;
     let notes = [argument_notes, notes::attribute_notes(&module)].concat();
     Ok(Translation { words, notes, defines_overloads: notes::defines_overloads(&module) })
+}
+
+fn translate_hip(assembly: &[u8]) -> Result<Translation> {
+    let mut module = llvm::parse(assembly)?;
+    hip::rename_kernels(&mut module);
+    let notes = hip::argument_notes(&module);
+    Ok(Translation { words: write::write(&module, &notes)?, notes, defines_overloads: false })
 }

@@ -10,17 +10,23 @@ use vulclan_ir::interface::KernelInterface;
 use crate::error::failed;
 use crate::formats::view_format;
 use crate::memory::{Block, Memory, Purpose, ViewKey};
-use crate::{Device, Error, HostMemory, Result, lock};
+use crate::pages::memory_file;
+use crate::{Device, Error, HostMemory, Pages, Result, lock, page_size};
 
 /// Working programs do read, and even write, a little past the end.
 const PADDING: u64 = 1024;
+
+type Placed = std::result::Result<Arc<Buffer>, Arc<Buffer>>;
 
 /// A command holds each buffer that it uses, so one that is dropped is not in use.
 pub struct Buffer {
     memory: Arc<Memory>,
     block: Block,
     size: usize,
-    _imported: Option<HostMemory>,
+    /// How far the block has been shifted for an alignment.
+    skipped: i64,
+    /// The host's mappings of imported memory.
+    _imported: Vec<HostMemory>,
 }
 
 impl Buffer {
@@ -47,22 +53,61 @@ impl Buffer {
         let is_fit = (host.address() as u64).is_multiple_of(Self::ALIGNMENT)
             && (1..=device.adapter().limits.allocation_bytes).contains(&(host.size() as u64));
         let block = is_fit.then(|| device.memory.import(host))??;
-        Some(Arc::new(Buffer {
-            memory: device.memory.clone(),
-            block,
-            size: host.size(),
-            _imported: Some(host.clone()),
-        }))
+        Some(Buffer::in_block(&device.memory, block, host.size(), 1, vec![host.clone()]))
+    }
+
+    /// One that starts at a multiple of `alignment`, and shares no unit of that size with another.
+    pub fn aligned(device: &Device, size: usize, alignment: usize) -> Result<Arc<Buffer>> {
+        if alignment as u64 <= Self::ALIGNMENT {
+            return Buffer::new(device, size);
+        }
+        let block = Buffer::take_block(&device.memory, room_for_aligned(size, alignment), Purpose::Kernel)?;
+        Ok(Buffer::in_block(&device.memory, block, size, alignment, Vec::new()))
+    }
+
+    /// Host memory that the host has at the address where kernels find it. The device learns of the pages at one
+    /// address, and they are then mapped a second time at the one that it chose.
+    ///
+    /// Gives nothing if the device does not import such memory, and the buffer as an error if its address cannot be had.
+    pub fn at_one_address(device: &Device, size: usize, alignment: usize) -> Option<Placed> {
+        let slack = if alignment > page_size() { alignment } else { 0 };
+        let room = size.checked_add(slack + PADDING as usize)?.checked_next_multiple_of(page_size())?;
+        let file = memory_file(room).filter(|_| size as u64 <= device.adapter().limits.allocation_bytes)?;
+        let first = Arc::new(Pages::of_file(None, room, &file)?).memory()?;
+        let mut block = device.memory.import_any(&first)?;
+        let is_coherent = block.flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        let second = is_coherent.then(|| Arc::new(Pages::of_file(Some(block.address), room, &file)?).memory());
+        let Some(second) = second.flatten() else {
+            return Some(Err(Buffer::in_block(&device.memory, block, size, 1, vec![first])));
+        };
+        block.host_address = Some(second.address());
+        block.key = block.address;
+        Some(Ok(Buffer::in_block(&device.memory, block, size, alignment, vec![first, second])))
+    }
+
+    fn in_block(
+        memory: &Arc<Memory>,
+        mut block: Block,
+        size: usize,
+        alignment: usize,
+        imported: Vec<HostMemory>,
+    ) -> Arc<Buffer> {
+        let skipped = (block.address.wrapping_neg() % alignment as u64) as i64;
+        block.shift(skipped);
+        Arc::new(Buffer { memory: memory.clone(), block, size, skipped, _imported: imported })
     }
 
     pub(crate) fn allocate(memory: &Arc<Memory>, size: usize, purpose: Purpose) -> Result<Arc<Buffer>> {
+        Ok(Buffer::in_block(memory, Buffer::take_block(memory, size, purpose)?, size, 1, Vec::new()))
+    }
+
+    fn take_block(memory: &Memory, size: usize, purpose: Purpose) -> Result<Block> {
         let limit = memory.logical.adapter.limits.allocation_bytes;
         if size as u64 > limit {
             let problem = format!("its largest buffer has {limit} bytes");
             return Err(Error::Allocation { size: size as u64, problem });
         }
-        let block = memory.take_block(size as u64, purpose)?;
-        Ok(Arc::new(Buffer { memory: memory.clone(), block, size, _imported: None }))
+        memory.take_block(size as u64, purpose)
     }
 
     pub fn size(&self) -> usize {
@@ -137,8 +182,13 @@ impl Buffer {
     }
 }
 
+fn room_for_aligned(size: usize, alignment: usize) -> usize {
+    size.checked_next_multiple_of(alignment).map_or(usize::MAX, |whole| whole.saturating_add(alignment))
+}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
+        self.block.shift(-self.skipped);
         self.memory.give_back(std::mem::take(&mut self.block));
     }
 }

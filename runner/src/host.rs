@@ -104,6 +104,12 @@ impl HostMemory {
         self.size
     }
 
+    /// Part of memory that is no buffer's.
+    pub fn part(&self, offset: usize, size: usize) -> HostMemory {
+        assert!(offset + size <= self.size && self.buffer().is_none(), "the caller keeps ranges inside the memory");
+        HostMemory { address: self.address + offset, size, ..self.clone() }
+    }
+
     pub(crate) fn buffer(&self) -> Option<&Arc<Buffer>> {
         if let Keeper::Buffer(buffer) = &self.keeper { Some(buffer) } else { None }
     }

@@ -1,19 +1,22 @@
 //! The memory behind a buffer or an image, with what is known of its content.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rangemap::RangeSet;
 use vulclan_runner::{self as runner, Rect, lock};
 
 use crate::engine::{Engine, InterpreterMemory};
-use crate::queue::Users;
+use crate::queue::{Event, Progress, Users};
 use crate::{Error, Result};
 
 pub(crate) struct Allocation {
     pub engine: Arc<dyn Engine>,
     pub storage: Storage,
     pub users: Mutex<Users>,
+    /// The commands that may not have ended, oldest first. Only memory that a program can wait for has them.
+    awaited: OnceLock<Mutex<VecDeque<Event>>>,
     /// Spares the lock where nothing has ever failed.
     was_spoiled: AtomicBool,
     spoiled: Mutex<Option<Spoiled>>,
@@ -43,9 +46,26 @@ impl Allocation {
             engine: engine.clone(),
             storage,
             users: Mutex::default(),
+            awaited: OnceLock::new(),
             was_spoiled: AtomicBool::new(false),
             spoiled: Mutex::default(),
         })
+    }
+
+    pub fn remember_commands(&self) {
+        self.awaited.get_or_init(Mutex::default);
+    }
+
+    pub fn note_command(&self, event: &Event) {
+        let Some(awaited) = self.awaited.get() else { return };
+        let mut awaited = lock(awaited);
+        while awaited.pop_front_if(|oldest| oldest.progress() == Progress::Ended).is_some() {}
+        awaited.push_back(event.clone());
+    }
+
+    pub fn wait_for_commands(&self) {
+        let events = self.awaited.get().map(|awaited| lock(awaited).clone());
+        events.iter().flatten().for_each(Event::wait_unseeing);
     }
 
     pub fn spoil(&self, rect: Rect, cause: &Error) {

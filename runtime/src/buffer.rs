@@ -28,7 +28,11 @@ impl Buffer {
     }
 
     pub(crate) fn on(engine: &Arc<dyn Engine>, size: usize) -> Result<Buffer> {
-        Ok(Buffer { allocation: Allocation::new(engine, engine.allocate(size)?), start: 0, size })
+        Ok(Buffer::of(engine, engine.allocate(size, 1)?, size))
+    }
+
+    pub(crate) fn of(engine: &Arc<dyn Engine>, storage: Storage, size: usize) -> Buffer {
+        Buffer { allocation: Allocation::new(engine, storage), start: 0, size }
     }
 
     pub(crate) fn zeroed(device: &Device, size: usize) -> Result<Buffer> {
@@ -42,7 +46,7 @@ impl Buffer {
         let is_whole = host.size().is_multiple_of(runner::Buffer::ALIGNMENT as usize);
         let vulkan = device.engine.vulkan().filter(|vulkan| vulkan.is_unified() && is_whole)?;
         let storage = Storage::Buffer(runner::Buffer::import(vulkan, host)?);
-        Some(Buffer { allocation: Allocation::new(&device.engine, storage), start: 0, size: host.size() })
+        Some(Buffer::of(&device.engine, storage, host.size()))
     }
 
     pub fn size(&self) -> usize {

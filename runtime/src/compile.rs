@@ -106,6 +106,7 @@ impl Program {
     /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's, and a way
     /// to print the IR. The stages and the text are for people to read, and change between releases.
     pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
+        self.require_no_constructors()?;
         self.compile_assuming(kernels, target, Assumptions::NONE, observe)
     }
 
@@ -178,6 +179,7 @@ impl Program {
 
     /// One kernel with all that it calls inlined, and nothing lowered.
     pub fn standalone(&self, name: &str, target: &Target) -> Result<Module> {
+        self.require_no_constructors()?;
         let mut inlined = None;
         let lowered = self.lower(name, target, Assumptions::NONE, &mut |stage, module| {
             inlined = inlined.take().or_else(|| (stage == "inline").then(|| module.clone()))

@@ -1,7 +1,7 @@
 //! An open device, with the settings of its launches.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use vulclan_runner::{self as runner, HostMemory};
@@ -18,6 +18,8 @@ pub struct Device {
     pub(crate) timeout: Option<Duration>,
     max_steps: u64,
     sanitizes: bool,
+    /// Whether it offers each kind of [`crate::Sharing`].
+    pub(crate) sharing: Arc<[OnceLock<bool>; 3]>,
 }
 
 impl Device {
@@ -44,7 +46,7 @@ impl Device {
     pub(crate) fn new(engine: impl Engine + 'static, target: Target) -> Device {
         log::start();
         let max_steps = settings::max_steps().unwrap_or(vulclan_interp::DEFAULT_MAX_STEPS);
-        Device { engine: Arc::new(engine), target, timeout: None, max_steps, sanitizes: true }
+        Device { engine: Arc::new(engine), target, timeout: None, max_steps, sanitizes: true, sharing: Arc::default() }
     }
 
     pub fn checked(self, tolerance: Tolerance) -> Device {

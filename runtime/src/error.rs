@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use vulclan_ir::InputError;
-use vulclan_ir::link::LinkError;
+use vulclan_ir::link::{LinkError, demangle};
 
 use crate::settings::MAX_STEPS_VARIABLE;
 
@@ -67,7 +67,12 @@ impl Error {
     }
 
     pub(crate) fn in_kernel(self, name: &str) -> Error {
-        Error { message: format!("kernel `{name}`: {}", self.message), ..self }
+        Error { message: format!("kernel {}: {}", demangle(name), self.message), ..self }
+    }
+
+    /// The launch may have been half done, as after a failure of the device.
+    pub(crate) fn failed_assertion(message: String) -> Error {
+        Error { is_from_device: true, ..Error::new(ErrorKind::KernelFault, message) }
     }
 
     /// The error for reading what a command with this error left behind.

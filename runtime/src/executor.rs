@@ -26,6 +26,8 @@ struct Entry {
     kernel: Option<Arc<dyn Compiled>>,
     /// A launch that prints is three commands: it has one before it to clear its buffer, and one after it to read that.
     printed: Option<Reclaim<u8>>,
+    /// The failure of a command ahead of it.
+    inherited: Option<Error>,
     outcomes: smallvec::SmallVec<[Result<LaunchReport>; 1]>,
 }
 
@@ -71,7 +73,7 @@ impl Executor {
             Ok(printed) => {
                 // Should it fail after all, this is spoiled again, and so is all that has read it meanwhile.
                 uses.iter().filter(|used| used.overwrites).for_each(|used| used.allocation.note_overwrite(used.rect));
-                self.entries.push_back(Entry { uses, kernel, printed, outcomes: Default::default() });
+                self.entries.push_back(Entry { uses, kernel, printed, inherited: None, outcomes: Default::default() });
                 Ok(())
             }
             Err(error) => Err(Box::new((named(error, &kernel), uses))),
@@ -108,14 +110,19 @@ impl Executor {
     }
 
     /// Makes some progress, and waits for `patience` at most. The commands end in order. When one fails, all that are
-    /// behind it fail with it, in the same call.
+    /// behind it fail with it.
     pub fn advance(&mut self, patience: Duration) -> Vec<Ended> {
         self.stream.advance(patience);
         let mut ended = Vec::new();
         while let Some(outcome) = self.stream.pop() {
             self.entries[0].outcomes.push(outcome);
             let is_whole = |entry: &mut Entry| entry.outcomes.len() == if entry.printed.is_some() { 3 } else { 1 };
-            ended.extend(self.entries.pop_front_if(is_whole).map(Entry::end));
+            let Some(end) = self.entries.pop_front_if(is_whole).map(Entry::end) else { continue };
+            // Only its output tells of a failed assertion, so the stream has gone on with those behind it.
+            if let Err(error) = &end.outcome {
+                self.entries.iter_mut().for_each(|behind| _ = behind.inherited.get_or_insert_with(|| error.clone()));
+            }
+            ended.push(end);
         }
         trim(&mut self.entries);
         ended
@@ -138,13 +145,15 @@ fn named(error: Error, kernel: &Option<Arc<dyn Compiled>>) -> Error {
 impl Entry {
     fn end(self) -> Ended {
         let reports: Result<smallvec::SmallVec<[LaunchReport; 1]>> = self.outcomes.into_iter().collect();
-        let outcome = reports.map(|mut reports| {
-            let mut report = reports.swap_remove(reports.len() / 2);
-            if let Some(printed) = self.printed {
-                (report.printed, report.printed_too_much) = printf::render(&printed.take());
+        let outcome = reports.and_then(|mut reports| {
+            let report = reports.swap_remove(reports.len() / 2);
+            let rendered = self.printed.map(|printed| printf::render(&printed.take())).unwrap_or_default();
+            match rendered.failure {
+                Some(failure) => Err(Error::failed_assertion(failure)),
+                None => Ok(LaunchReport { printed: rendered.text, printed_too_much: rendered.is_cut, ..report }),
             }
-            report
         });
-        Ended { outcome: outcome.map_err(|error| named(error, &self.kernel)), uses: self.uses }
+        let outcome = outcome.map_err(|error| named(error, &self.kernel));
+        Ended { outcome: outcome.and_then(|report| self.inherited.map_or(Ok(report), Err)), uses: self.uses }
     }
 }

@@ -23,16 +23,27 @@ pub struct Kernel {
 
 impl Kernel {
     pub(crate) fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+        let kernel = Kernel::without_variables(program, name, device, assumptions)?;
+        let variables = kernel.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
+        Ok(Kernel { variables: variables.transpose()?, ..kernel })
+    }
+
+    /// A constructor, which runs before its block is the program's.
+    pub(crate) fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
+        let kernel = Kernel::without_variables(program, name, device, Assumptions::USUAL)?;
+        Ok(Kernel { variables: Some(block.clone()), ..kernel })
+    }
+
+    fn without_variables(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
         let compiled = device.engine.compile(program, name, &device.target, assumptions)?;
         let parameters = compiled.interface().arguments.iter().map(Parameter::new).collect();
-        let variables = compiled.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         let mut interpreter = device.interpreter_options();
         interpreter.may_flush_doubles |= program.is_shader() || !program.options_of(name)?.keeps_denormals();
         Ok(Kernel {
             interpreter,
             device: device.clone(),
             program: program.clone(),
-            variables: variables.transpose()?,
+            variables: None,
             variants: Variants::new(compiled),
             parameters,
         })

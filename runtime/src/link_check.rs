@@ -17,10 +17,11 @@ impl Program {
         if let Some(pair) = kernels.windows(2).find(|pair| pair[0] == pair[1]) {
             return twice(format!("kernel `{}`", pair[0]));
         }
-        let units = || self.with_libraries().into_iter().flat_map(Program::units);
         let mut definers = BTreeMap::<&str, &Unit>::new();
         let mut weak = BTreeSet::new();
-        for (symbol, unit) in units().flat_map(|unit| unit.spirv.exports().map(move |symbol| (symbol, &**unit))) {
+        for (symbol, unit) in
+            self.all_units().flat_map(|unit| unit.spirv.exports().map(move |symbol| (symbol, &**unit)))
+        {
             if unit.spirv.is_weak(symbol) {
                 weak.insert(symbol);
                 continue;
@@ -30,7 +31,8 @@ impl Program {
                 return twice(demangle(symbol));
             }
         }
-        if units()
+        if self
+            .all_units()
             .all(|unit| unit.spirv.own_imports().all(|symbol| definers.contains_key(symbol) || weak.contains(symbol)))
         {
             return Ok(());

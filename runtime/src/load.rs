@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use vulclan_frontend::{Input, SpirvModule, compile_glsl, compile_wgsl};
-use vulclan_producer::{Clang, Compiled, Source};
+use vulclan_producer::{Clang, ClangOptions, Compiled, Language, Source};
 
 use crate::unit::Unit;
 use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program, log};
@@ -18,7 +18,7 @@ impl Program {
 
     /// For a source that need not be UTF-8.
     pub fn from_source_bytes(source: &[u8], options: &BuildOptions, target: &Target) -> Result<Program> {
-        Program::from_clang(Input::Text(source), options, target)
+        Program::from_clang(Input::Text(source), Language::OpenCl, options.for_clang()?, options, target)
     }
 
     pub fn from_wgsl(source: &str, options: &BuildOptions) -> Result<Program> {
@@ -88,26 +88,35 @@ impl Program {
             stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen") => Err(in_file(
                 Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
             )),
-            _ => Program::from_clang(input, options, target),
+            "hip" => Program::from_clang(input, Language::Hip, options.for_clang()?, options, target),
+            "cu" => Program::from_clang(input, Language::Cuda, options.for_clang()?, options, target),
+            "clcpp" => Program::from_clang(input, Language::OpenCl, options.for_clang()?.for_cxx(), options, target),
+            _ => Program::from_clang(input, Language::OpenCl, options.for_clang()?, options, target),
         }
     }
 
-    fn from_clang(input: Input, options: &BuildOptions, target: &Target) -> Result<Program> {
+    fn from_clang(
+        input: Input,
+        language: Language,
+        parsed: ClangOptions,
+        options: &BuildOptions,
+        target: &Target,
+    ) -> Result<Program> {
         log::start();
         let _span = tracing::info_span!("build", options = ?options.words()).entered();
-        let parsed = options.for_clang()?;
         let clang = Clang::find().map_err(Error::frontend)?;
         let compile = || {
             let source = match input {
                 Input::File(path) => Source::File(path),
                 Input::Text(text) => Source::Text(text, &options.headers),
             };
-            let mut compiled = clang.compile(source, &parsed, &target.0.capabilities).map_err(Error::frontend)?;
+            let mut compiled =
+                clang.compile(source, language, &parsed, &target.0.capabilities).map_err(Error::frontend)?;
             let includes = compiled.includes.take();
             Ok((Unit::produced(compiled, &parsed)?, includes))
         };
         let unit = match (input, &options.cache) {
-            (Input::Text(source), Some(cache)) if options.headers.is_empty() => {
+            (Input::Text(source), Some(cache)) if options.headers.is_empty() && language == Language::OpenCl => {
                 cache.unit(source, &clang, &parsed, target, compile)
             }
             _ => compile().map(|(unit, _)| unit),

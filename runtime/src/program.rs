@@ -1,6 +1,7 @@
 //! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
 
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use vulclan_frontend::{Libclc, PlacedModule};
@@ -15,7 +16,7 @@ use crate::binary::Stage;
 use crate::cache::{Cache, Digest, digest};
 use crate::ir_program;
 use crate::unit::Unit;
-use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target};
+use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target, WorkSize};
 
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
@@ -94,17 +95,57 @@ impl Program {
         }
     }
 
+    /// The block of variables on a device. The first call makes it, and runs the program's constructors.
     pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
-        let find = |blocks: &[Buffer]| blocks.iter().find(|block| block.is_on(device)).cloned();
-        if let Some(block) = find(&lock(&self.0.variables)) {
-            return Ok(block);
+        let mut blocks = lock(&self.0.variables);
+        if let Some(block) = blocks.iter().find(|block| block.is_on(device)) {
+            return Ok(block.clone());
         }
         let room = Buffer::allocate(device, initial.room() as usize)?;
         let block = room.part((initial.place_in(room.address()) - room.address()) as usize, initial.words.len() * 4)?;
         block.write(0, &initial.bytes_at(block.address()))?;
-        // Another thread may have made one meanwhile.
-        let mut blocks = lock(&self.0.variables);
-        Ok(find(&blocks).unwrap_or_else(|| blocks.push_mut(block).clone()))
+        if device.engine.runs_kernels() {
+            self.construct_variables(device, &block)?;
+        }
+        Ok(blocks.push_mut(block).clone())
+    }
+
+    pub(crate) fn all_units(&self) -> impl Iterator<Item = &Arc<Unit>> {
+        self.with_libraries().into_iter().flat_map(Program::units)
+    }
+
+    /// Two units that were given as text name their constructors alike, so each is made a program of its own.
+    fn construct_variables(&self, device: &Device, block: &Buffer) -> Result<()> {
+        for (place, unit) in self.all_units().enumerate() {
+            for name in unit.spirv.initializer_names() {
+                let module = self.translate_in(place, unit, name)?;
+                let options = BuildOptions::new().link(self);
+                let alone = Program::new(Vec::new(), Some((module, unit.options.clone())), &options);
+                let report = Kernel::on_variables(&alone, name, device, block)?.launch(&WorkSize::new(&[1]), &[])?;
+                // The program may have closed its output.
+                _ = io::stdout().write_all(report.printed.as_bytes()).and_then(|()| io::stdout().flush());
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if only vulclan's own runtime can give the program's variables their first values.
+    pub(crate) fn require_no_constructors(&self) -> Result<()> {
+        if self.all_units().all(|unit| unit.spirv.initializer_names().next().is_none()) {
+            return Ok(());
+        }
+        let problem = "the program has variables with constructors, which another host would not run";
+        Err(Error::new(ErrorKind::Unsupported, problem))
+    }
+
+    /// A program-scope variable, if there is one of this name that kernels may write to.
+    pub fn variable(&self, name: &str, device: &Device) -> Result<Option<Buffer>> {
+        for module in self.placed()? {
+            if let Some((initial, range)) = module.variable(name).map_err(Error::frontend)? {
+                return self.variables_on(device, initial)?.part(range.start, range.len()).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// Where the pipelines of one of its compiled kernels are kept, if it has a cache.
@@ -113,8 +154,9 @@ impl Program {
     }
 
     fn placed(&self) -> Result<&[PlacedModule]> {
-        let units = self.with_libraries().into_iter().flat_map(Program::units);
-        let place = || PlacedModule::place_all(units.map(|unit| unit.spirv.clone()).collect()).map_err(Error::frontend);
+        let place = || {
+            PlacedModule::place_all(self.all_units().map(|unit| unit.spirv.clone()).collect()).map_err(Error::frontend)
+        };
         self.0.placed.get_or_init(place).as_deref().map_err(Error::clone)
     }
 
@@ -124,6 +166,10 @@ impl Program {
             return Ok(module.clone());
         }
         let (place, unit) = self.unit_of(kernel)?;
+        self.translate_in(place, unit, kernel)
+    }
+
+    fn translate_in(&self, place: usize, unit: &Unit, kernel: &str) -> Result<Module> {
         let module = self.placed().and_then(|placed| placed[place].translate_kernel(kernel).map_err(Error::frontend));
         let mut module = module.map_err(|error| error.in_kernel(kernel))?.expect("the unit has the kernel");
         unit.apply_options(&mut module);

@@ -57,6 +57,7 @@ impl Program {
             interface.required_work_group_size.get_or_insert(options.local_size);
             interface.allows_partial_groups = false;
         };
+        self.require_no_constructors()?;
         let lowered = self.lower_all(kernels, &target, Assumptions::NONE, &fix_size, observe)?;
         let interfaces: Vec<_> =
             lowered.iter().filter_map(|module| Some(module.kernel.as_ref()?.interface.clone())).collect();

@@ -185,7 +185,9 @@ fn constants_give_alignments_and_work_group_sizes_and_may_share_an_id() {
 
 #[test]
 fn modes_that_cannot_be_honoured_are_refused() {
-    is_refused("OpExecutionMode %k Initializer", "", "an initializer kernel");
+    is_refused("OpExecutionMode %k Finalizer", "", "a finalizer kernel");
+    is_refused("OpExecutionMode %k RoundingModeRTZ 32", "", "the execution mode RoundingModeRTZ");
+    is_refused("", "%x = OpAbsISubINTEL %uint %c1 %c2", "OpAbsISubINTEL, of SPV_INTEL_shader_integer_functions2,");
     let mode = "OpExecutionMode %k SubgroupsPerWorkgroup 2";
     is_refused(mode, "%sum = OpGroupIAdd %uint %c3 Reduce %in0", "a required number of sub-groups");
     gives(&BuildOptions::new(), mode, "%r0 = OpCopyObject %uint %c1", &[], &[1]);
@@ -288,4 +290,35 @@ fn intrinsics_that_arrive_as_calls() {
         %r5 = OpLoad %uint %out";
     let results = [0x1234_5681, 0x0365_3424, 0x56, -2i32 as u32, 0x8000_0000, 0x8111_1111];
     gives(&BuildOptions::new(), &declarations.concat(), code, &[0x8156_3412, 0x0904_0001], &results);
+}
+
+/// Debian 12's assembler does not know these instructions, so they are written as words.
+#[test]
+fn untyped_pointers_are_read() {
+    let raw = |opcode: u32, operands: &str| {
+        let count = 1 + operands.split(' ').count() as u32;
+        format!("OpNoLine\n!{} {operands}\n", count << 16 | opcode)
+    };
+    let pointer_type = |operands| raw(4417, operands);
+    let variable = |operands| raw(4418, operands);
+    let declarations = [
+        "%array = OpTypeArray %uint %c3\n%record = OpTypeStruct %uchar %array\n",
+        "%three = OpConstantComposite %array %c7 %c8 %c9\n",
+        &pointer_type("%constant 0"),
+        &pointer_type("%global 5"),
+        &pointer_type("%private 7"),
+        &variable("%constant %table 0 %array %three"),
+    ];
+    let code = [
+        &variable("%private %own 7 %record"),
+        &raw(4419, "%constant %entry %array %table %in0"),
+        "%r0 = OpLoad %uint %entry\n",
+        &raw(4420, "%private %member %record %own %c1 %in0"),
+        "OpStore %member %c5\n",
+        &raw(4423, "%private %word %uint %own %c2"),
+        "%r1 = OpLoad %uint %word\n%any = OpBitcast %global %out\n",
+        &raw(4424, "%global %second %uint %any %c1"),
+        "%r2 = OpLoad %uint %second\n%r3 = OpPtrDiff %uint %second %any\n",
+    ];
+    gives(&BuildOptions::new(), &declarations.concat(), &code.concat(), &[1, 77], &[8, 5, 77, 4]);
 }

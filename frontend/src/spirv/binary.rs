@@ -80,6 +80,15 @@ impl<'m> Inst<'m> {
         self.operands.get(index).map_or_else(|| self.malformed("has too few operands"), |&word| Ok(word))
     }
 
+    pub fn is_variable(&self) -> bool {
+        matches!(self.op, Op::Variable | Op::UntypedVariableKHR)
+    }
+
+    /// That of a variable.
+    pub fn initializer(&self) -> Option<Id> {
+        self.operands.get(if self.op == Op::Variable { 1 } else { 2 }).copied()
+    }
+
     /// The operands from `index` on.
     pub fn words_from(&self, index: usize) -> &'m [u32] {
         self.operands.get(index..).unwrap_or_default()
@@ -100,6 +109,15 @@ impl<'m> Inst<'m> {
         }
         Ok((String::from_utf8_lossy(&text).into_owned(), self.skip(after)))
     }
+}
+
+/// With the extension that brings it, if any does.
+pub fn describe_instruction(op: Op) -> String {
+    let grammar = INSTRUCTION_TABLE.get(op);
+    let of_capability = |&capability| rspirv::dr::Operand::Capability(capability).required_extensions();
+    let mut extensions = grammar.extensions.iter().copied().chain(grammar.capabilities.iter().flat_map(of_capability));
+    let extension = extensions.next().map(|name| format!(", of {name},")).unwrap_or_default();
+    format!("the SPIR-V instruction Op{op:?}{extension}")
 }
 
 /// A literal number of one or two words.

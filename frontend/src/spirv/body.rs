@@ -6,10 +6,11 @@
 use rspirv::spirv::{Decoration, FunctionParameterAttribute, Op};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
-use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Terminator, Type, Value, Values};
+use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Space, Terminator, Type, Value, Values};
 
-use super::binary::{Inst, literal};
+use super::binary::{Inst, describe_instruction, literal};
 use super::loop_controls::unroll_hint;
+use super::memory::is_untyped_chain;
 use super::shader::Place;
 use super::translator::Translator;
 use super::{Id, unsupported};
@@ -35,9 +36,16 @@ impl<'m> Translator<'m> {
         let b = Builder::at_end(func, Function::ENTRY);
         let mut body = Body::new(self, &b);
         let mut incoming = b.params(Function::ENTRY).into_iter();
-        for parameter in [parameters, body.t.context.variables.clone()].concat() {
+        for parameter in parameters {
             let leaves = body.parameter(parameter, &mut incoming, is_kernel)?;
             body.values.insert(parameter, leaves);
+        }
+        // All of a kernel's arrays of no stated size are its last argument.
+        let last = b.params(Function::ENTRY).last().copied().filter(|_| is_kernel);
+        for variable in body.t.context.variables.clone() {
+            let leaves =
+                last.map_or_else(|| body.parameter(variable, &mut incoming, false), |last| Ok(smallvec![last]))?;
+            body.values.insert(variable, leaves);
         }
         b.terminate(Terminator::jump(body.edge(0, first_label)?));
         while let Some(label) = body.pending.pop() {
@@ -70,7 +78,11 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         if is_kernel && info.as_value().is_none() {
             return self.load_leaves(given[0], &info, info.memory.align() as u32, 0);
         }
-        Ok(given)
+        Ok(match info.as_value() {
+            Some(Type::BOOL) if is_kernel => smallvec![self.b.ine(given[0], 0)],
+            Some(ty) if is_kernel && ty.space() == Some(Space::Generic) => smallvec![self.b.ptr_cast(ty, given[0])],
+            _ => given,
+        })
     }
 
     /// The leaves of any value.
@@ -151,10 +163,11 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             match inst.op {
                 Op::Label | Op::FunctionEnd => return inst.malformed("follows a block with no terminator"),
                 _ if self.follow_location(&inst)? => {}
-                Op::Variable => self.initialize_variable(&inst)?,
+                _ if inst.is_variable() => self.initialize_variable(&inst)?,
                 Op::LoopMerge => self.b.func_mut()[start].unroll = unroll_hint(inst.words_from(2)),
                 Op::LoopControlINTEL => self.b.func_mut()[start].unroll = unroll_hint(inst.operands),
                 Op::Phi | Op::Undef | Op::Nop | Op::SelectionMerge | Op::AssumeTrueKHR => {}
+                Op::UntypedPrefetchKHR | Op::SubgroupBlockPrefetchINTEL => {}
                 Op::LifetimeStart | Op::LifetimeStop => {}
                 _ => {
                     let leaves = self.instruction(&inst).map_err(|error| self.located(error))?;
@@ -168,10 +181,7 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
     fn located(&self, error: Error) -> Error {
         match (error, &self.source_place) {
             (error, SourcePlace { line: 0, .. }) => error,
-            (Error::Unsupported(feature), SourcePlace { line, file, .. }) => {
-                let file = file.as_ref().map(|file| format!(" of {file}")).unwrap_or_default();
-                Error::Unsupported(format!("line {line}{file}: {feature}"))
-            }
+            (Error::Unsupported(feature), place) => Error::Unsupported(format!("{place}: {feature}")),
             (error, _) => error,
         }
     }
@@ -187,16 +197,18 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             Self::synchronization,
             Self::collective,
             Self::non_uniform,
+            Self::intel_subgroup,
             Self::bit_field,
             Self::image_instruction,
         ];
         let leaves = match inst.op {
             _ if let Some(leaves) = self.odd_integer(inst)? => leaves,
             Op::FunctionCall => self.call(inst)?,
+            Op::ArithmeticFenceEXT => self.leaves(inst.word(0)?)?,
             Op::ExtInst => self.extended(inst)?,
             op => match families.iter().find_map(|family| family(self, inst).transpose()) {
                 Some(leaves) => leaves?,
-                None => return unsupported(format!("the SPIR-V instruction Op{op:?}")),
+                None => return unsupported(describe_instruction(op)),
             },
         };
         self.checked(inst, leaves)
@@ -207,7 +219,8 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         let expected =
             if inst.result_type == 0 { Vec::new() } else { self.t.type_info(inst.result_type)?.leaf_types()? };
         self.t.spend(expected.len())?;
-        if *self.b.func().types(&leaves) == *expected {
+        let found = self.b.func().types(&leaves);
+        if *found == *expected || is_into_built_in(inst, &found, &expected) {
             Ok(leaves)
         } else {
             inst.malformed("has a result of the wrong type")
@@ -216,6 +229,9 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
 
     fn call(&mut self, inst: &Inst) -> Result<Values> {
         let callee = inst.word(0)?;
+        if self.t.spirv.reports_failed_assertion(callee) {
+            return self.failed_assertion(&inst.skip(1));
+        }
         if !self.t.has_body(callee)?
             && !self.t.is_replaced(callee)
             && let Some(leaves) = self.named_builtin(&self.t.symbol(callee), &inst.skip(1))?
@@ -226,7 +242,9 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         for &arg in inst.words_from(1) {
             args.extend(self.leaves(arg)?);
         }
-        args.extend(self.context_values()?);
+        if self.t.has_body(callee)? {
+            args.extend(self.context_values()?);
+        }
         let results = self.t.type_info(inst.result_type)?.leaf_types()?;
         Ok(self.b.call(self.t.function(callee)?, &args, &results))
     }
@@ -310,6 +328,15 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         self.pending.push(label);
         Ok(())
     }
+}
+
+/// DPC++ puts built-in variables in global memory. They are read through a private copy all the same.
+fn is_into_built_in(inst: &Inst, found: &[Type], expected: &[Type]) -> bool {
+    let gives_address = inst.is_variable()
+        || matches!(inst.op, Op::Bitcast | Op::SpecConstantOp | Op::AccessChain | Op::InBoundsAccessChain)
+        || matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+        || is_untyped_chain(inst.op);
+    gives_address && *found == [Type::pointer(Space::Private)] && *expected == [Type::pointer(Space::Global)]
 }
 
 /// What an instruction family returns for an instruction of its own with one value.

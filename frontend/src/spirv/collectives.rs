@@ -56,8 +56,11 @@ impl Body<'_, '_, '_> {
             Spv::GroupSMax => Reduction::IMax,
             Spv::GroupUMax => Reduction::UMax,
             Spv::GroupFMax => Reduction::FMax,
-            Spv::GroupAll => Reduction::IAnd,
-            Spv::GroupAny | Spv::GroupBroadcast => Reduction::IOr,
+            Spv::GroupIMulKHR => Reduction::IMul,
+            Spv::GroupFMulKHR => Reduction::FMul,
+            Spv::GroupAll | Spv::GroupBitwiseAndKHR | Spv::GroupLogicalAndKHR => Reduction::IAnd,
+            Spv::GroupAny | Spv::GroupBitwiseOrKHR | Spv::GroupLogicalOrKHR | Spv::GroupBroadcast => Reduction::IOr,
+            Spv::GroupBitwiseXorKHR | Spv::GroupLogicalXorKHR => Reduction::IXor,
             _ => return Ok(None),
         };
         let group = match spirv::Scope::from_u32(self.t.constant_integer(inst.word(0)?)? as u32) {
@@ -72,7 +75,7 @@ impl Body<'_, '_, '_> {
             (Spv::GroupAny, Group::Subgroup) => b.vote_any(self.typed(inst, 1, Type::BOOL)?),
             (Spv::GroupAll | Spv::GroupAny, _) => combine(Op::Reduce, self.typed(inst, 1, Type::BOOL)?),
             (Spv::GroupBroadcast, _) => {
-                let value = self.value_where(inst, 1, Type::is_number)?;
+                let value = self.value_where(inst, 1, |ty| ty.is_number() || ty.is_bool())?;
                 let ids = self.value_where(inst, 2, Type::is_int)?;
                 let (op, item) = match group {
                     Group::Subgroup => (Op::ReadInvocation, b.u2u(32, b.lane(ids, 0))),
@@ -80,7 +83,10 @@ impl Body<'_, '_, '_> {
                 };
                 each_lane(b, op, value, Some(item), [0; 3])
             }
-            _ => combine(scan_op(inst.word(1)?)?, self.value_where(inst, 2, Type::is_number)?),
+            _ => {
+                let value = self.value_where(inst, 2, |ty| reduction.op().info().sources[0].accepts(ty))?;
+                combine(scan_op(inst.word(1)?)?, value)
+            }
         })
     }
 }

@@ -53,7 +53,7 @@ impl Body<'_, '_, '_> {
             Op::ConvertPtrToU if self.t.spirv.definition(inst.word(0)?)?.op == Op::Variable => {
                 self.instruction(inst)?
             }
-            Op::Variable => smallvec![self.address_of(inst)?],
+            _ if inst.is_variable() => smallvec![self.address_of(inst)?],
             Op::ConstantSampler => smallvec![self.constant_sampler(inst)?],
             _ => return inst.malformed("is used as a value before it is defined"),
         })
@@ -89,12 +89,13 @@ impl Body<'_, '_, '_> {
             let block = self.b.load_input(Input::Variables);
             return Ok(self.b.offset(self.b.int_to_ptr(Type::pointer(space), block), offset));
         }
-        if space != Space::Private {
+        let is_built_in = self.t.spirv.is_decorated(id, Decoration::BuiltIn);
+        if space != Space::Private && !is_built_in {
             let global = self.t.global(id)?;
             return Ok(self.b.func_mut().intern(Type::pointer(space), Def::Global(global)));
         }
         let address = self.variable(id, &pointee)?;
-        if self.t.spirv.is_decorated(id, Decoration::BuiltIn) {
+        if is_built_in {
             let value = self.builtin_variable(id)?;
             self.b.store(address, value, pointee.memory.align() as u32, 0);
         } else {

@@ -117,6 +117,12 @@ impl Body<'_, '_, '_> {
                 let (ty, x) = (self.result_where(inst, |_| true)?, self.value(inst, 0)?);
                 one(match (b.ty(x).space(), ty.space()) {
                     _ if b.ty(x) == ty => x,
+                    // It points into the private copy of a built-in variable.
+                    (Some(Space::Private), Some(Space::Global))
+                        if self.t.type_of(inst.word(0)?)?.as_value() == Some(ty) =>
+                    {
+                        x
+                    }
                     (Some(_), Some(_)) => b.ptr_cast(ty, x),
                     (Some(_), None) => b.bitcast(ty, b.ptr_to_int(x)),
                     (None, Some(_)) => b.int_to_ptr(ty, b.bitcast(Type::I64, x)),

@@ -1,7 +1,7 @@
 //! One pass over a module that records where everything is.
 
 use rspirv::spirv::{
-    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass,
+    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, SourceLanguage, StorageClass,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -29,10 +29,12 @@ pub struct SpirvModule {
     pub(super) notes: Vec<String>,
     /// The variables in global and in constant memory.
     pub(super) program_scope: Vec<Id>,
+    pub(super) local_variables: Vec<Id>,
     /// As `OpSource` gives it, such as 102000.
     pub(super) language_version: u32,
     /// The `OpString` that the first `OpSource` names.
     pub(super) main_file: Option<Id>,
+    pub(super) is_cxx: bool,
     is_shader: bool,
     /// That of an entry point which cannot be run.
     other_stage: Option<ExecutionModel>,
@@ -103,13 +105,15 @@ impl SpirvModule {
                 self.annotations.entry(inst.word(0)?).or_default().push(inst.start as u32);
             }
             Op::Source => {
+                self.is_cxx = inst.word(0)? == SourceLanguage::OpenCL_CPP as u32;
                 self.language_version = inst.word(1)?;
                 self.main_file = self.main_file.or(inst.operands.get(2).copied());
             }
-            Op::Variable if !self.is_shader => {
+            Op::Variable | Op::UntypedVariableKHR if !self.is_shader => {
                 let class = StorageClass::from_u32(inst.word(0)?);
                 let is_shared = matches!(class, Some(StorageClass::CrossWorkgroup | StorageClass::UniformConstant));
                 self.program_scope.extend(is_shared.then_some(inst.result));
+                self.local_variables.extend((class == Some(StorageClass::Workgroup)).then_some(inst.result));
             }
             Op::String => self.notes.extend(Some(inst.string(0)?.0).filter(|text| text.starts_with("kernel_arg_"))),
             Op::Name | Op::Decorate | Op::DecorateId | Op::ExecutionMode | Op::ExecutionModeId => {
@@ -247,6 +251,20 @@ impl SpirvModule {
         self.annotations(id, Op::Decorate)
             .filter(move |inst| inst.operands.first() == Some(&(kind as u32)))
             .map(|inst| inst.skip(1))
+    }
+
+    /// The name under which a SYCL program reaches a `device_global`.
+    pub(super) fn host_name(&self, id: Id) -> Option<String> {
+        // DPC++ still writes the number that the decoration had before it was registered.
+        const UNREGISTERED_HOST_ACCESS: u32 = 6147;
+        let kinds = [Decoration::HostAccessINTEL as u32, UNREGISTERED_HOST_ACCESS];
+        let found =
+            self.annotations(id, Op::Decorate).find(|inst| inst.word(0).is_ok_and(|kind| kinds.contains(&kind)));
+        Some(found?.string(2).ok()?.0)
+    }
+
+    pub(super) fn is_import(&self, id: Id) -> bool {
+        self.linkage(id).is_some_and(|(_, is_imported)| is_imported)
     }
 
     pub(super) fn is_decorated(&self, id: Id, kind: Decoration) -> bool {

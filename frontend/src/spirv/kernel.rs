@@ -17,6 +17,16 @@ impl SpirvModule {
         self.decorations(parameter, Decoration::FuncParamAttr).any(|inst| inst.operands == [attribute as u32])
     }
 
+    /// HIP's `extern __shared__` arrays, of those that a kernel uses. A launch gives their size.
+    fn unsized_local_arrays(&self, kernel: Id) -> Result<Vec<Id>> {
+        let mut arrays: Vec<Id> = self.local_variables.iter().copied().filter(|&id| self.is_import(id)).collect();
+        if !arrays.is_empty() {
+            let used = self.reach(kernel)?.variables;
+            arrays.retain(|id| used.contains(id));
+        }
+        Ok(arrays)
+    }
+
     /// The interface of a kernel that exists, as far as its declaration gives it.
     pub fn declaration(&self, name: &str) -> Result<KernelInterface> {
         let Some(&(_, id)) = self.entry_points.iter().find(|entry| entry.0 == name) else {
@@ -63,7 +73,11 @@ impl Translator<'_> {
             if u64::from(interface.block_size) + copied.as_ref().unwrap_or(&info).memory.size() > MAX_ARGUMENT_BYTES {
                 return Err(Error::Limit(format!("the arguments of {name} take more than {MAX_ARGUMENT_BYTES} bytes")));
             }
-            let ty = info.as_value().filter(|_| copied.is_none()).unwrap_or(Type::pointer(Space::Constant));
+            let ty = match info.as_value().filter(|_| copied.is_none()) {
+                Some(Type::BOOL) => Type::I8,
+                Some(ty) if ty.space() == Some(Space::Generic) => Type::pointer(Space::Global),
+                ty => ty.unwrap_or(Type::pointer(Space::Constant)),
+            };
             let argument = match copied {
                 Some(copied) => {
                     let (size, align) = (copied.memory.size() as u32, copied.memory.align() as u32);
@@ -76,6 +90,12 @@ impl Translator<'_> {
                 },
             };
             self.describe(argument, parameter, |key| self.spirv.note(key, name)?.split(',').nth(index), &info);
+            signature.params.push(ty);
+        }
+        self.context.variables = self.spirv.unsized_local_arrays(id)?;
+        if let Some(&first) = self.context.variables.first() {
+            let ty = Type::pointer(Space::Local);
+            interface.push_parameter(self.spirv.name(first).unwrap_or_else(|| "shared".to_owned()), ty);
             signature.params.push(ty);
         }
         Ok((interface, signature))

@@ -46,7 +46,7 @@ fn combined(b: &Builder, name: &str, x: &Integer, y: &Integer) -> Option<Integer
 }
 
 /// Tells the host that the results are wrong.
-fn report_trap(b: &Builder) {
+pub fn report_trap(b: &Builder) {
     let word = b.int_to_ptr(Type::pointer(Space::Global), b.load_input(Input::Status));
     let bit = b.constant(Type::I32, status::TRAP);
     b.atomic(word, bit, 0, AtomicOp::IOr, Scope::Device, Order::Relaxed);

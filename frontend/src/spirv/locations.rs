@@ -30,7 +30,7 @@ impl SpirvModule {
         }
         let has_literals = match &*self.definition(*set).ok()?.string(0).ok()?.0 {
             "OpenCL.DebugInfo.100" => true,
-            "NonSemantic.Shader.DebugInfo.100" => false,
+            "NonSemantic.Shader.DebugInfo.100" | "NonSemantic.Shader.DebugInfo.200" => false,
             _ => return None,
         };
         Some(DebugInst { op: Debug::from_u32(*number)?, operands, has_literals })
@@ -47,6 +47,10 @@ impl SpirvModule {
 
     /// The `OpString` that names the file of a `DebugSource`.
     fn file_of_source(&self, source: Id) -> Option<Id> {
+        // DPC++ names the string itself in a `DebugLine`.
+        if self.definition(source).ok()?.op == Op::String {
+            return Some(source);
+        }
         self.debug_definition(source).filter(|inst| inst.op == Debug::DebugSource)?.operands.first().copied()
     }
 
@@ -54,7 +58,7 @@ impl SpirvModule {
         let scope = self.debug_definition(scope)?;
         let source = match scope.op {
             Debug::DebugFunction => scope.operands.get(2)?,
-            Debug::DebugLexicalBlock => scope.operands.first()?,
+            Debug::DebugLexicalBlock | Debug::DebugLexicalBlockDiscriminator => scope.operands.first()?,
             _ => return None,
         };
         self.file_of_source(*source)
@@ -66,11 +70,15 @@ impl SpirvModule {
 }
 
 impl Translator<'_> {
-    /// Gives nothing for the main source. If a module does not say which that is, any file may be.
+    /// Gives nothing for the main source. If a module of OpenCL C does not say which that is, any file may be. One of
+    /// SYCL has many sources, and most of its code is in headers.
     fn file_name(&mut self, file: Id) -> Option<Arc<str>> {
         let name = || {
-            let main = self.spirv.string(self.spirv.main_file?)?;
             let name = self.spirv.string(file)?;
+            if self.spirv.is_cxx && self.spirv.main_file.is_none() {
+                return Some(name.into());
+            }
+            let main = self.spirv.string(self.spirv.main_file?)?;
             // A source that was given as text has a name like `<stdin>`.
             let is_told_apart = name != main || self.is_library && !name.ends_with('>');
             is_told_apart.then(|| name.into())

@@ -1,14 +1,16 @@
 //! Variables, loads, stores, copies and pointer arithmetic. Pointee types end here, as byte offsets.
 
+use std::rc::Rc;
+
 use rspirv::spirv::{Decoration, MemoryAccess, Op};
 use vulclan_ir::analysis::offset_align;
 use vulclan_ir::ops::access;
 use vulclan_ir::{Type, Value, Values};
 
-use super::Id;
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
 use super::types::{Shape, TypeInfo};
+use super::{Id, unsupported};
 use crate::Result;
 
 /// A shader's variable with more leaves than this is cleared by a loop.
@@ -29,7 +31,20 @@ pub fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
         return inst.malformed("has an alignment that is no power of two");
     }
     let flags = if mask.contains(MemoryAccess::VOLATILE) { access::VOLATILE } else { 0 };
-    Ok((Access { align: align.filter(|&align| align != 0), flags }, index + 1 + usize::from(align.is_some())))
+    let with_operand = MemoryAccess::ALIGNED
+        | MemoryAccess::MAKE_POINTER_AVAILABLE
+        | MemoryAccess::MAKE_POINTER_VISIBLE
+        | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
+        | MemoryAccess::NO_ALIAS_INTEL_MASK;
+    Ok((
+        Access { align: align.filter(|&align| align != 0), flags },
+        index + 1 + (mask & with_operand).bits().count_ones() as usize,
+    ))
+}
+
+pub fn is_untyped_chain(op: Op) -> bool {
+    matches!(op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR)
+        || matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR)
 }
 
 impl Access {
@@ -58,7 +73,8 @@ impl Body<'_, '_, '_> {
             Op::CopyMemory | Op::CopyMemorySized => {
                 let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
                 let (size, natural, first) = if inst.op == Op::CopyMemory {
-                    let pointee = self.t.pointee_of(inst.word(0)?)?.1;
+                    let typed = inst.word(usize::from(self.t.is_untyped(inst.word(0)?)?))?;
+                    let pointee = self.t.pointee_of(typed)?.1;
                     (b.constant(Type::I64, pointee.memory.size()), pointee.memory.align() as u32, 2)
                 } else {
                     (b.u2u(64, self.scalar_int(inst, 2)?), 1, 3)
@@ -69,8 +85,19 @@ impl Body<'_, '_, '_> {
                 b.copy(to, from, size, align, source_align, target.flags | source.flags);
                 nothing()
             }
-            Op::AccessChain | Op::InBoundsAccessChain => one(self.access_chain(inst, false)?),
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => one(self.access_chain(inst, true)?),
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let base = self.t.pointee_of(inst.word(0)?)?.1;
+                one(self.access_chain(
+                    inst,
+                    base,
+                    matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain),
+                )?)
+            }
+            op if is_untyped_chain(op) => {
+                let base = self.t.type_info(inst.word(0)?)?;
+                let steps = matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR);
+                one(self.access_chain(&inst.skip(1), base, steps)?)
+            }
             Op::SizeOf => {
                 let size = self.t.pointee_of(inst.word(0)?)?.1.memory.size();
                 one(b.constant(self.result_where(inst, Type::is_int)?, size))
@@ -81,7 +108,9 @@ impl Body<'_, '_, '_> {
                     Op::PtrEqual => b.ieq(x, y),
                     Op::PtrNotEqual => b.ine(x, y),
                     _ => {
-                        let stride = self.t.pointee_of(inst.word(0)?)?.1.memory.size();
+                        let first = inst.word(0)?;
+                        let stride =
+                            if self.t.is_untyped(first)? { 1 } else { self.t.pointee_of(first)?.1.memory.size() };
                         b.i2i(self.result_where(inst, Type::is_int)?.bits(), b.idiv(b.isub(x, y), stride))
                     }
                 })
@@ -111,7 +140,7 @@ impl Body<'_, '_, '_> {
     }
 
     pub fn initialize_variable(&mut self, inst: &Inst) -> Result<()> {
-        let Some(&initializer) = inst.operands.get(1) else { return Ok(()) };
+        let Some(initializer) = inst.initializer() else { return Ok(()) };
         let address = self.leaves(inst.result)?[0];
         self.store_value(address, initializer, Access { align: None, flags: 0 })
     }
@@ -128,6 +157,9 @@ impl Body<'_, '_, '_> {
             return Ok(());
         }
         let leaves = self.leaves(value)?;
+        if info.as_value().is_some_and(|ty| ty.space().is_some() && ty != self.b.ty(leaves[0])) {
+            return unsupported("storing the address of a built-in variable");
+        }
         self.store_leaves(pointer, leaves, &info, access.align_of(&info), access.flags)
     }
 
@@ -151,9 +183,9 @@ impl Body<'_, '_, '_> {
         }
     }
 
-    fn access_chain(&mut self, inst: &Inst, steps_over_elements: bool) -> Result<Value> {
+    fn access_chain(&mut self, inst: &Inst, base: Rc<TypeInfo>, steps_over_elements: bool) -> Result<Value> {
         let mut pointer = self.pointer(inst, 0)?;
-        let mut current = self.t.pointee_of(inst.word(0)?)?.1;
+        let mut current = base;
         for position in 1..inst.operands.len() {
             let index = self.scalar_int(inst, position)?;
             (pointer, current) = match &current.shape {

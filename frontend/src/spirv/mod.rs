@@ -4,6 +4,7 @@
 //! that is not valid, so this reads what they mean; whatever comes out is verified.
 
 mod arithmetic;
+mod assertions;
 pub(crate) mod binary;
 pub(crate) mod bit_fields;
 mod body;
@@ -15,6 +16,7 @@ mod folding;
 mod geometry;
 mod images;
 mod index;
+mod intel_subgroups;
 mod kernel;
 mod limbs;
 mod llvm_intrinsics;
@@ -59,14 +61,29 @@ pub(crate) fn unsupported<T>(feature: impl Into<String>) -> Result<T> {
 
 impl SpirvModule {
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.entry_points.iter().map(|(name, _)| name.as_str())
+        self.entry_points.iter().filter(|entry| !self.is_initializer(entry)).map(|(name, _)| name.as_str())
+    }
+
+    /// The kernels that construct the program's variables. Each must run once, on one work-item, before any other.
+    pub fn initializer_names(&self) -> impl Iterator<Item = &str> {
+        self.entry_points.iter().filter(|entry| self.is_initializer(entry)).map(|(name, _)| name.as_str())
+    }
+
+    /// clang's SPIR-V marks these by nothing but their names.
+    fn is_initializer(&self, (name, id): &(String, Id)) -> bool {
+        let is_constructor = ["_GLOBAL__sub_I_", "_GLOBAL__I_"].iter().any(|start| name.starts_with(start));
+        is_constructor || self.has_mode(*id, ExecutionMode::Initializer)
     }
 
     /// Refuses the execution modes that it would be wrong to ignore.
     fn check_modes(&self, kernel: Id, module: &Module) -> Result<()> {
-        use ExecutionMode::{Initializer, SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId};
-        if self.entry_points.iter().any(|entry| self.has_mode(entry.1, Initializer)) {
-            return unsupported("a module with an initializer kernel");
+        use ExecutionMode::*;
+        if self.entry_points.iter().any(|entry| self.has_mode(entry.1, Finalizer)) {
+            return unsupported("a module with a finalizer kernel");
+        }
+        let float_modes = [RoundingModeRTZ, RoundingModeRTPINTEL, RoundingModeRTNINTEL, FloatingPointModeALTINTEL];
+        if let Some(mode) = float_modes.into_iter().find(|&mode| self.has_mode(kernel, mode)) {
+            return unsupported(format!("the execution mode {mode:?}"));
         }
         let counts = [SubgroupsPerWorkgroup, SubgroupsPerWorkgroupId];
         if counts.into_iter().any(|mode| self.has_mode(kernel, mode)) && module.uses_subgroups() {

@@ -115,11 +115,11 @@ impl Body<'_, '_, '_> {
         })
     }
 
-    fn shared_value(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+    pub fn shared_value(&mut self, inst: &Inst, index: usize) -> Result<Value> {
         self.value_where(inst, index, |ty| ty.is_number() || ty.is_bool())
     }
 
-    fn word_operand(&mut self, inst: &Inst, index: usize) -> Result<Value> {
+    pub fn word_operand(&mut self, inst: &Inst, index: usize) -> Result<Value> {
         Ok(self.b.u2u(32, self.scalar_int(inst, index)?))
     }
 

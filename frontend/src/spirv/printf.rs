@@ -1,6 +1,6 @@
 //! Translates `printf` to stores of a record, as [`vulclan_ir::printf`] lays one out.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{Decoration, Op as Spv};
 use smallvec::smallvec;
 use vulclan_ir::interface::Input;
 use vulclan_ir::ops::{AtomicOp, Order, Scope};
@@ -10,6 +10,7 @@ use vulclan_ir::{Builder, Space, Type, Value, Values, little_endian};
 use super::Id;
 use super::binary::Inst;
 use super::body::Body;
+use super::memory::is_untyped_chain;
 use crate::Result;
 
 /// The letters that end a conversion.
@@ -43,9 +44,7 @@ impl Body<'_, '_, '_> {
             }
         }
         if let Some(text) = self.literal_string(inst.word(0)?)? {
-            return Ok(
-                literal_items(b, &text, &arguments).map_or_else(|| misfit(b, format), |items| write_record(b, &items))
-            );
+            return Ok(print(b, &text, &arguments).unwrap_or_else(|| misfit(b, format)));
         }
         let (items, fits) = items_at_run_time(b, format, &arguments);
         Ok(b.if_else(fits, || smallvec![write_record(b, &items)], || smallvec![misfit(b, format)])[0])
@@ -61,23 +60,35 @@ impl Body<'_, '_, '_> {
             } else {
                 (Some(inst.op), inst)
             };
+            let inst = inst.skip(usize::from(op.is_some_and(is_untyped_chain)));
             let stays =
                 inst.words_from(1).iter().all(|&index| self.t.spirv.integer(index).is_ok_and(|index| index == 0));
             match op {
-                Some(Spv::Variable) if self.t.pointee_of(pointer)?.0 == Space::Constant && inst.operands.len() > 1 => {
-                    let size = self.t.pointee_of(pointer)?.1.memory.size();
-                    let bytes = self.t.initializer(inst.operands.get(1).copied(), size)?.bytes;
+                _ if inst.is_variable() && inst.initializer().is_some() => {
+                    let (space, pointee) = self.t.pointee_of(pointer)?;
+                    if space != Space::Constant && !self.t.spirv.is_decorated(pointer, Decoration::Constant) {
+                        break;
+                    }
+                    let bytes = self.t.initializer(inst.initializer(), pointee.memory.size())?.bytes;
                     let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
                     return Ok(Some(String::from_utf8_lossy(text).into_owned()));
                 }
-                Some(Spv::Bitcast | Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain) if stays => {
+                Some(Spv::Bitcast | Spv::PtrCastToGeneric | Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain)
+                    if stays =>
+                {
                     pointer = inst.word(0)?
                 }
+                Some(op) if is_untyped_chain(op) && stays => pointer = inst.word(0)?,
                 _ => break,
             }
         }
         Ok(None)
     }
+}
+
+/// Gives `printf`'s result, or nothing if the arguments do not fit the format.
+pub fn print(b: &Builder, format: &str, arguments: &[Value]) -> Option<Value> {
+    literal_items(b, format, arguments).map(|items| write_record(b, &items))
 }
 
 fn text_items(b: &Builder, text: &str) -> Vec<Item> {

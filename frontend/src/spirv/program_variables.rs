@@ -4,9 +4,10 @@
 //! offsets which do not depend on the kernel. In a program that has any, the constants lie there too, since either kind may
 //! point to the other.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::Decoration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::interface::ModuleData;
 use vulclan_ir::link::{Library, LinkError, demangle};
@@ -45,7 +46,7 @@ impl SpirvModule {
     }
 
     fn defined_variables(&self) -> impl Iterator<Item = Id> {
-        self.program_scope.iter().copied().filter(|&id| self.linkage(id).is_none_or(|(_, imported)| !imported))
+        self.program_scope.iter().copied().filter(|&id| !self.is_import(id))
     }
 
     fn has_writable_variable(&self) -> bool {
@@ -108,6 +109,19 @@ impl PlacedModule {
         self.variables.as_ref().map_or(0, |variables| variables.initial.words.len() * 4)
     }
 
+    /// The block's first content, and where in it the variable lies that the host knows by `name`.
+    pub fn variable(&self, name: &str) -> Result<Option<(&ModuleData, Range<usize>)>> {
+        let Some(variables) = &self.variables else { return Ok(None) };
+        let spirv = &self.spirv;
+        let has_name = |&id: &Id| {
+            spirv.host_name(id).as_deref() == Some(name) || spirv.linkage(id).is_some_and(|(symbol, _)| symbol == name)
+        };
+        let found = spirv.defined_variables().filter(has_name).find_map(|id| Some((id, *variables.offsets.get(&id)?)));
+        let Some((id, offset)) = found else { return Ok(None) };
+        let size = self.translator().pointee_of(id)?.1.memory.size();
+        Ok(Some((&variables.initial, offset as usize..(offset + size) as usize)))
+    }
+
     /// The kernel called `name`, if there is one, with all that it reaches in this module.
     pub fn translate_kernel(&self, name: &str) -> Result<Option<Module>> {
         let Some(&(_, function)) = self.spirv.entry_points.iter().find(|entry| entry.0 == name) else {
@@ -142,7 +156,7 @@ pub(super) fn unreadable(symbol: &str, error: Error) -> LinkError {
 fn replaced_definitions(modules: &[Arc<SpirvModule>], place: usize) -> impl Iterator<Item = Id> {
     let own = &modules[place];
     let is_replaced = move |symbol: &str, id: Id| {
-        let is_variable = own.definition(id).is_ok_and(|inst| inst.op == Op::Variable);
+        let is_variable = own.definition(id).is_ok_and(|inst| inst.is_variable());
         let mut definers = modules.iter().enumerate().filter(|(_, other)| other.exports.contains_key(symbol));
         definers.any(|(other_place, other)| !other.is_weak(symbol) || is_variable && other_place < place)
     };

@@ -67,6 +67,14 @@ impl Body<'_, '_, '_> {
                 }
                 return one(self.group_copy(&inst.skip(1), &element, stride)?);
             }
+            Spv::UntypedGroupAsyncCopyKHR => {
+                let size = self.t.constant_integer(inst.word(3)?)?;
+                let unit = Type::int(8 << size.trailing_zeros().min(3));
+                let element = MemType::array(MemType::Value(unit), size.min(MemType::MAX_SIZE) / unit.bytes());
+                let operands = [inst.word(1)?, inst.word(2)?, inst.word(4)?];
+                let stride = self.scalar_int(inst, 5)?;
+                return one(self.group_copy(&Inst { operands: &operands, ..*inst }, &element, stride)?);
+            }
             Spv::GroupWaitEvents => {
                 b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
                 return nothing();

@@ -136,7 +136,8 @@ impl<'m> Translator<'m> {
             return Ok(known);
         }
         let mut signature = Signature::default();
-        for parameter in [self.parameters(id)?.0, self.context.variables.clone()].concat() {
+        let context = if self.has_body(id)? { self.context.variables.clone() } else { Vec::new() };
+        for parameter in [self.parameters(id)?.0, context].concat() {
             let leaves = self.type_of(parameter)?.leaf_types()?;
             self.spend(leaves.len())?;
             signature.params.extend(leaves);
@@ -155,15 +156,20 @@ impl<'m> Translator<'m> {
             return Ok(known);
         }
         let inst = self.spirv.definition(id)?;
-        if inst.op != Op::Variable {
+        if !inst.is_variable() {
             return inst.malformed("is used as a variable");
         }
         let (space, pointee) = self.pointee_of(id)?;
-        let initializer = inst.operands.get(1).copied();
+        let initializer = inst.initializer();
         let name = self.spirv.name(id).filter(|_| space == Space::Local).unwrap_or_else(|| self.symbol(id));
-        let imported = self.spirv.linkage(id).is_some_and(|(_, imported)| imported) || self.is_replaced(id);
+        let imported = self.spirv.is_import(id) || self.is_replaced(id);
         match space {
             Space::Constant | Space::Global => {}
+            Space::Local if imported => {
+                return unsupported(format!(
+                    "the local array `{name}`, of no stated size, outside its kernel's module"
+                ));
+            }
             // The kernel function clears it.
             Space::Local if self.spirv.is_shader() => {}
             // OpenCL C has no initializers here. What clang writes in their place is undefined, however it is nested.

@@ -20,10 +20,10 @@ const MAX_INTEGER_BITS: u32 = 1024;
 
 pub enum Shape {
     Value(Type),
-    /// The pointee is looked up when it is needed, since a struct may point to itself.
+    /// The pointee is looked up when it is needed, since a struct may point to itself. An untyped pointer has none.
     Pointer {
         space: Space,
-        pointee: Id,
+        pointee: Option<Id>,
     },
     Array {
         element: Rc<TypeInfo>,
@@ -142,9 +142,17 @@ impl Translator<'_> {
     /// The space of the pointer `id`, and the type that it points to.
     pub fn pointee_of(&mut self, id: Id) -> Result<(Space, Rc<TypeInfo>)> {
         match self.type_of(id)?.shape {
-            Shape::Pointer { space, pointee } => Ok((space, self.type_info(pointee)?)),
+            Shape::Pointer { space, pointee: Some(pointee) } => Ok((space, self.type_info(pointee)?)),
+            Shape::Pointer { space, pointee: None } => match self.spirv.definition(id)? {
+                variable if variable.op == Op::UntypedVariableKHR => Ok((space, self.type_info(variable.word(1)?)?)),
+                _ => malformed(format!("the untyped pointer %{id} is used where a pointee is needed")),
+            },
             _ => malformed(format!("%{id} is used as a pointer")),
         }
+    }
+
+    pub fn is_untyped(&mut self, id: Id) -> Result<bool> {
+        Ok(matches!(self.type_of(id)?.shape, Shape::Pointer { pointee: None, .. }))
     }
 
     fn nested_type(&mut self, id: Id, depth: usize) -> Result<Rc<TypeInfo>> {
@@ -198,12 +206,13 @@ impl Translator<'_> {
                 }
                 self.read_type(handle.result, depth)?
             }
-            Op::TypePointer => {
+            Op::TypeUntypedPointerKHR if self.spirv.is_shader() => {
+                return unsupported("an untyped pointer in a shader");
+            }
+            Op::TypePointer | Op::TypeUntypedPointerKHR => {
+                let pointee = (inst.op == Op::TypePointer).then(|| inst.word(1)).transpose()?;
                 let space = space(inst.word(0)?, self.spirv.is_shader())?;
-                TypeInfo {
-                    shape: Shape::Pointer { space, pointee: inst.word(1)? },
-                    ..TypeInfo::value(Type::pointer(space))
-                }
+                TypeInfo { shape: Shape::Pointer { space, pointee }, ..TypeInfo::value(Type::pointer(space)) }
             }
             Op::TypeArray => {
                 let element = self.nested_type(inst.word(0)?, depth)?;

@@ -7,7 +7,7 @@ use opencl_sys::cl_int;
 use super::dispatch::DISPATCH;
 use super::object::Handle;
 use super::shell::shell;
-use crate::api::{command_buffer, launch};
+use crate::api::{command_buffer, kernel, launch, usm, variables};
 use crate::core::CommandBuffer;
 
 type Pointer = *mut c_void;
@@ -27,6 +27,13 @@ macro_rules! recorder {
     };
 }
 
+/// That of a `clEnqueue*` call, which has these parameters between its queue and its wait list.
+macro_rules! command {
+    ($function:expr, $($own:ty),*) => {
+        entry!($function, (Pointer, $($own,)* u32, Pointer, Pointer) -> cl_int)
+    };
+}
+
 /// Null for a name that is not known.
 pub fn extension_function(name: &str) -> Pointer {
     let table = DISPATCH.0;
@@ -41,7 +48,8 @@ pub fn extension_function(name: &str) -> Pointer {
         "clGetKernelSuggestedLocalWorkSizeKHR" => {
             entry!(launch::suggest_local_size, (Pointer, Pointer, u32, Pointer, Pointer, Pointer) -> cl_int)
         }
-        _ => of_command_buffers(name),
+        "clSetKernelArgDevicePointerEXT" => entry!(kernel::set_device_address_argument, (Pointer, u32, u64) -> cl_int),
+        _ => of_command_buffers(name).or_else(|| of_unified_memory(name)),
     };
     address.unwrap_or_default()
 }
@@ -69,6 +77,34 @@ fn of_command_buffers(name: &str) -> Option<Pointer> {
         "clCommandNDRangeKernelKHR" => recorder!(launch_range: Pointer, u32, Pointer, Pointer, Pointer),
         "clCommandSVMMemcpyKHR" => recorder!(copy_svm: Pointer, Pointer, usize),
         "clCommandSVMMemFillKHR" => recorder!(fill_svm: Pointer, Pointer, usize, usize),
+        _ => None,
+    }
+}
+
+fn of_unified_memory(name: &str) -> Option<Pointer> {
+    match name {
+        "clHostMemAllocINTEL" => entry!(usm::allocate_host, (Pointer, Pointer, usize, u32, *mut cl_int) -> Pointer),
+        "clDeviceMemAllocINTEL" => {
+            entry!(usm::allocate_device, (Pointer, Pointer, Pointer, usize, u32, *mut cl_int) -> Pointer)
+        }
+        "clSharedMemAllocINTEL" => {
+            entry!(usm::allocate_shared, (Pointer, Pointer, Pointer, usize, u32, *mut cl_int) -> Pointer)
+        }
+        "clMemFreeINTEL" => entry!(usm::free, (Pointer, Pointer) -> cl_int),
+        "clMemBlockingFreeINTEL" => entry!(usm::free_when_unused, (Pointer, Pointer) -> cl_int),
+        "clGetMemAllocInfoINTEL" => entry!(usm::info, (Pointer, Pointer, u32, usize, Pointer, Pointer) -> cl_int),
+        "clSetKernelArgMemPointerINTEL" => entry!(kernel::set_usm_argument, (Pointer, u32, Pointer) -> cl_int),
+        "clEnqueueMemcpyINTEL" => command!(usm::copy, u32, Pointer, Pointer, usize),
+        "clEnqueueMemFillINTEL" => command!(usm::fill, Pointer, Pointer, usize, usize),
+        "clEnqueueMemsetINTEL" => command!(usm::set_bytes, Pointer, i32, usize),
+        "clEnqueueMigrateMemINTEL" => command!(usm::migrate, Pointer, usize, u64),
+        "clEnqueueMemAdviseINTEL" => command!(usm::advise, Pointer, usize, u32),
+        "clEnqueueReadGlobalVariableINTEL" => {
+            command!(variables::transfer::<false>, Pointer, Pointer, u32, usize, usize, Pointer)
+        }
+        "clEnqueueWriteGlobalVariableINTEL" => {
+            command!(variables::transfer::<true>, Pointer, Pointer, u32, usize, usize, Pointer)
+        }
         _ => None,
     }
 }

@@ -3,9 +3,9 @@
 use vulclan_runtime::{Buffer, Place};
 
 use super::device_info::BASE_ALIGNMENT;
-use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
+use super::memory::{inherit_flags, require_host_pointer, require_valid_flags};
 use super::prelude::*;
-use crate::core::{Content, Context, Memory};
+use crate::core::{AllocationKind, Content, Context, Memory, asks_for_address};
 
 pub fn create(context: Handle<Context>, flags: u64, size: usize, host: HostPointer) -> Created {
     create_with_properties(context, In::NULL, flags, size, host)
@@ -18,14 +18,24 @@ pub fn create_with_properties(
     size: usize,
     host: HostPointer,
 ) -> Created {
-    let (context, properties) = (context.get()?, read_properties(properties)?);
+    let context = context.get()?;
+    let properties = properties.properties();
+    match properties[..] {
+        [] | [_] => {}
+        [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1, _] => {
+            require(context.offers(AllocationKind::Device), CL_INVALID_OPERATION)?;
+        }
+        _ => return Err(CL_INVALID_PROPERTY),
+    }
+    let has_address = asks_for_address(&properties);
     require_valid_flags(flags)?;
     require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_BUFFER_SIZE)?;
     require_host_pointer(flags, host)?;
     let device = &context.runtime;
     let uses_host = flags & CL_MEM_USE_HOST_PTR != 0;
-    // A check tells buffers apart by their addresses, which two over the same bytes would share.
-    let in_place = || (uses_host && !context.device.is_checked).then(|| Buffer::over(device, &host.memory(size)))?;
+    // Checks and pointers tell buffers apart by their addresses, which two over the same bytes would share.
+    let may_be_in_place = uses_host && !context.device.is_checked && !has_address;
+    let in_place = || may_be_in_place.then(|| Buffer::over(device, &host.memory(size)))?;
     let copied = || {
         let buffer = Buffer::allocate(device, size)?;
         if !host.is_null() {

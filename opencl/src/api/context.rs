@@ -34,7 +34,7 @@ fn new(
         runtime: device.open()?,
         properties,
         on_error,
-        shared: Mutex::default(),
+        allocations: Mutex::default(),
         mapped: Mutex::default(),
     };
     Ok(Object::new(context).retain())

@@ -1,6 +1,6 @@
 //! What a device says of itself.
 
-use vulclan_runtime::DeviceKind;
+use vulclan_runtime::{DeviceKind, Sharing};
 
 use super::info::version;
 use super::platform;
@@ -22,7 +22,17 @@ const LOCAL_FLOAT_ATOMICS: u64 = 0b111 << 16;
 const SPIRV_EXTENSIONS: [&str; 3] =
     ["cl_khr_expect_assume", "cl_khr_spirv_linkonce_odr", "cl_khr_spirv_no_integer_wrap_decoration"];
 /// Those of the API that every device has.
-const API_EXTENSIONS: [&str; 3] = ["cl_khr_command_buffer", "cl_khr_device_uuid", "cl_khr_suggested_local_work_size"];
+const API_EXTENSIONS: [&str; 5] = [
+    "cl_intel_devicelib_assert",
+    "cl_intel_global_variable_access",
+    "cl_khr_command_buffer",
+    "cl_khr_device_uuid",
+    "cl_khr_suggested_local_work_size",
+];
+/// Those that need the device's addresses, which the portable profile lacks.
+const POINTER_EXTENSIONS: [&str; 2] = ["cl_ext_buffer_device_address", "cl_intel_unified_shared_memory"];
+/// Vulkan makes no promise of what the host and a running kernel see of each other's accesses.
+const USM_ACCESS: u64 = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
 const SPIRV_MINORS: std::ops::RangeInclusive<u32> = 0..=6;
 const FLOAT_BASICS: u64 = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
 /// What OpenCL requires of every device with doubles. A kernel chooses a way of rounding only in conversions.
@@ -31,7 +41,11 @@ const DOUBLE_FLAGS: u64 = FLOAT_BASICS | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_IN
 pub fn info(device: Handle<Device>, name: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
     let device = device.get()?;
     let answer = match name {
-        CL_DEVICE_SVM_CAPABILITIES | CL_DEVICE_SINGLE_FP_CONFIG => Some(found_by_trying(&device.open()?, name)),
+        CL_DEVICE_SVM_CAPABILITIES
+        | CL_DEVICE_SINGLE_FP_CONFIG
+        | CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            Some(found_by_trying(&device.open()?, name))
+        }
         _ => [identity, language, arithmetic, limits, images, command_buffers, absent]
             .iter()
             .find_map(|family| family(&device, name)),
@@ -45,7 +59,11 @@ fn found_by_trying(device: &vulclan_runtime::Device, name: u32) -> Info {
     let observed = device.observed();
     let flag_if = |holds: bool, flag: u64| if holds { flag } else { 0 };
     Info::ulong(match name {
-        CL_DEVICE_SVM_CAPABILITIES => flag_if(observed.shares_addresses, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        CL_DEVICE_SVM_CAPABILITIES => flag_if(device.can_share(Sharing::Mirrored), CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL => flag_if(device.can_share(Sharing::DeviceOnly), USM_ACCESS),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            flag_if(device.can_share(Sharing::Coherent), USM_ACCESS)
+        }
         _ => {
             // `fma` is right in any case. Programs read the flag as saying that it is fast.
             let fma = flag_if(has.fused_fma.single, CL_FP_FMA);
@@ -100,6 +118,7 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
             .filter(|&name| name != WITHHELD_EXTENSION)
             .chain(SPIRV_EXTENSIONS)
             .chain(API_EXTENSIONS)
+            .chain(POINTER_EXTENSIONS.into_iter().filter(|_| target.capabilities().device_addresses))
             .chain(device.properties().identity.pci.map(|_| "cl_khr_pci_bus_info"))
             .chain(platform::EXTENSIONS)
     };
@@ -109,6 +128,7 @@ fn language(device: &Ref<Device>, name: u32) -> Option<Info> {
         CL_DEVICE_EXTENSIONS => Info::text(extensions().collect::<Vec<_>>().join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| (name, version_of(name)))),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::uint(version(1, 2)),
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Info::uint(version(1, 0)),
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 vulclan"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             Info::versioned([(1, 0), (1, 1), (1, 2), (3, 0)].map(|(major, minor)| ("OpenCL C", version(major, minor))))
@@ -132,6 +152,7 @@ fn version_of(extension: &str) -> cl_version {
     match extension {
         "cl_khr_command_buffer" => version(0, 9) | 8,
         "cl_khr_integer_dot_product" => version(2, 0),
+        "cl_ext_buffer_device_address" => version(1, 0) | 2,
         _ => version(1, 0),
     }
 }
@@ -252,6 +273,8 @@ fn absent(_: &Ref<Device>, name: u32) -> Option<Info> {
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
         CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => Info::size(0),
         CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),

@@ -7,7 +7,7 @@ use vulclan_ir::usage::Access;
 use vulclan_runtime::Arg;
 
 use super::prelude::*;
-use crate::core::{Argument, Content, Kernel, Memory, Program, Sampler, lock};
+use crate::core::{AllocationKind, Argument, Content, Kernel, Memory, Program, Sampler, lock};
 
 pub fn create(program: Handle<Program>, name: In<u8>) -> Created {
     let program = program.get()?;
@@ -87,36 +87,58 @@ fn memory_argument(kernel: &Kernel, parameter: &interface::Argument, memory: &Re
     Ok(Argument::Memory(Arc::downgrade(memory)))
 }
 
-fn with_svm(kernel: Handle<Kernel>) -> Result<Ref<Kernel>> {
+fn offering(kernel: Handle<Kernel>, kind: AllocationKind) -> Result<Ref<Kernel>> {
     let kernel = kernel.get()?;
-    require(kernel.program.context.has_svm(), CL_INVALID_OPERATION).and(Ok(kernel))
+    require(kernel.program.context.offers(kind), CL_INVALID_OPERATION).and(Ok(kernel))
 }
 
 pub fn set_svm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) -> Result {
-    let kernel = with_svm(kernel)?;
-    require(
-        matches!(parameter(&kernel, index)?.kind, ArgumentKind::Global | ArgumentKind::Constant),
-        CL_INVALID_ARG_VALUE,
-    )?;
-    let argument = match kernel.program.context.shared_from(pointer) {
-        Some(rest) => Argument::Plain(Arg::pointer(&rest)),
+    let kernel = offering(kernel, AllocationKind::Svm)?;
+    let has_allocations = lock(&kernel.program.context.allocations).buffers().next().is_some();
+    pointer_parameter(&kernel, index)?;
+    require(has_allocations || pointer == Address::NULL, CL_INVALID_ARG_VALUE)?;
+    set_pointer(&kernel, index, pointer)
+}
+
+/// SYCL passes on whatever pointer a kernel captures, and that may be one which it never follows.
+pub fn set_usm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) -> Result {
+    set_pointer(&*offering(kernel, AllocationKind::Device)?, index, pointer)
+}
+
+pub fn set_device_address_argument(kernel: Handle<Kernel>, index: u32, address: u64) -> Result {
+    set_usm_argument(kernel, index, Address(address as usize))
+}
+
+fn pointer_parameter(kernel: &Kernel, index: u32) -> Result {
+    let kind = parameter(kernel, index)?.kind;
+    require(matches!(kind, ArgumentKind::Global | ArgumentKind::Constant), CL_INVALID_ARG_VALUE)
+}
+
+fn set_pointer(kernel: &Kernel, index: u32, pointer: Address) -> Result {
+    pointer_parameter(kernel, index)?;
+    let found = lock(&kernel.program.context.allocations).argument_for(pointer.0 as u64);
+    let argument = match found {
+        Some(arg) => Argument::Plain(arg),
         None if pointer == Address::NULL => Argument::Plain(Arg::null()),
-        None if lock(&kernel.program.context.shared).is_empty() => return Err(CL_INVALID_ARG_VALUE),
         None => Argument::Stray(pointer),
     };
     lock(&kernel.arguments)[index as usize] = Some(argument);
     Ok(())
 }
 
+/// A kernel that follows stored pointers is taken to reach every allocation, so what a program declares is not needed.
 pub fn set_exec_info(kernel: Handle<Kernel>, name: u32, size: usize, value: In<u8>) -> Result {
-    with_svm(kernel)?;
+    let is_of_svm = matches!(name, CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM);
+    offering(kernel, if is_of_svm { AllocationKind::Svm } else { AllocationKind::Device })?;
+    let switch = || value.cast::<cl_bool>().get().filter(|_| size == size_of::<cl_bool>()).ok_or(CL_INVALID_VALUE);
     match name {
-        // A kernel that follows stored pointers is taken to reach all shared memory, so the list is not needed.
-        CL_KERNEL_EXEC_INFO_SVM_PTRS if size.is_multiple_of(size_of::<Address>()) => {
-            require(size == 0 || !value.is_null(), CL_INVALID_VALUE)
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            require(size.is_multiple_of(size_of::<Address>()) && (size == 0 || !value.is_null()), CL_INVALID_VALUE)
         }
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if size == size_of::<cl_bool>() => {
-            require(value.cast::<cl_bool>().get().ok_or(CL_INVALID_VALUE)? == CL_FALSE, CL_INVALID_OPERATION)
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => require(switch()? == CL_FALSE, CL_INVALID_OPERATION),
+        // DPC++ sets all three, whichever kinds the device has.
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            switch().map(drop)
         }
         _ => Err(CL_INVALID_VALUE),
     }

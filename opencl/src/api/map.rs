@@ -1,6 +1,8 @@
 //! Mapping. The program gets its own memory back if it gave any, else the device's if the host reads that quickly, and
 //! else a copy in pinned memory.
 
+use std::sync::Mutex;
+
 use vulclan_ir::usage::Access;
 use vulclan_runtime::{HostMemory, Pitches, Place, Rect};
 
@@ -33,7 +35,7 @@ pub(super) fn read_flags(flags: u64) -> Result<Intent> {
 }
 
 /// Where the program finds what it maps.
-struct View {
+pub(super) struct View {
     memory: HostMemory,
     rect: Rect,
     /// These are the device's own bytes.
@@ -41,7 +43,7 @@ struct View {
 }
 
 impl View {
-    fn of_copy(memory: HostMemory, rect: Rect) -> View {
+    pub(super) fn of_copy(memory: HostMemory, rect: Rect) -> View {
         View { memory, rect, is_in_place: false }
     }
 
@@ -62,21 +64,43 @@ fn map(
 ) -> Created {
     let intent = read_flags(flags)?;
     memory.require_host_access(intent.reads, intent.writes && flags != 0)?;
+    let mapping = start_mapping(enqueue, blocks, command_type, intent, place, view)?;
+    Ok(lock(&memory.mappings).push_mut(mapping).pointer.to_c())
+}
+
+pub(super) fn start_mapping(
+    enqueue: Enqueue,
+    blocks: bool,
+    command_type: u32,
+    intent: Intent,
+    place: Place,
+    view: View,
+) -> Result<Mapping> {
     let copy = |access| copy_for(access, place.clone(), Place::Host(view.memory.clone(), view.rect));
     let fetch = match &place {
         Place::Buffer(part, _) if view.is_in_place => Command::HostAccess(part.clone(), intent.in_place()),
         _ if intent.discards => Command::Marker,
         _ => copy(Access::READ),
     };
-    let pointer = Address(view.memory.address() + view.rect.start);
-    let mapping = Mapping {
-        pointer,
+    Ok(Mapping {
+        pointer: Address(view.memory.address() + view.rect.start),
+        _mapped: Mapped::new(&enqueue.queue.context, &view.memory),
         fetched: enqueue.start(blocks, command_type, fetch)?,
         write_back: (intent.writes && !view.is_in_place).then(|| copy(Access::WRITE)),
-        _mapped: Mapped::new(&memory.context, &view.memory),
-    };
-    lock(&memory.mappings).push(mapping);
-    Ok(pointer.to_c())
+    })
+}
+
+pub(super) fn take_mapping(mappings: &Mutex<Vec<Mapping>>, pointer: Address) -> Option<Mapping> {
+    lock(mappings).extract_if(.., |mapping| mapping.pointer == pointer).next()
+}
+
+pub(super) fn end_mapping(mut enqueue: Enqueue, command_type: u32, mapping: Mapping) -> Result {
+    let Mapping { fetched, write_back, _mapped, .. } = mapping;
+    // If the mapping failed, its memory holds nothing to write back.
+    let write_back = write_back.filter(|_| !fetched.has_ended() || fetched.times().is_some());
+    enqueue.waits.extend(write_back.as_ref().map(|_| fetched));
+    // Earlier commands hold the mapped memory for themselves.
+    enqueue.submit(command_type, write_back.unwrap_or(Command::Marker))
 }
 
 pub fn buffer(
@@ -152,13 +176,6 @@ pub fn unmap(
 ) -> Result {
     let mut enqueue = Enqueue::new(queue, count, waits, event)?;
     let memory = enqueue.memory(memory)?;
-    let mut mappings = lock(&memory.mappings);
-    let position = mappings.iter().position(|mapping| mapping.pointer == pointer).ok_or(CL_INVALID_VALUE)?;
-    let Mapping { fetched, write_back, _mapped, .. } = mappings.remove(position);
-    drop(mappings);
-    // If the mapping failed, its memory holds nothing to write back.
-    let write_back = write_back.filter(|_| !fetched.has_ended() || fetched.times().is_some());
-    enqueue.waits.extend(write_back.as_ref().map(|_| fetched));
-    // Earlier commands hold the mapped memory for themselves.
-    enqueue.submit(CL_COMMAND_UNMAP_MEM_OBJECT, write_back.unwrap_or(Command::Marker))
+    let mapping = take_mapping(&memory.mappings, pointer).ok_or(CL_INVALID_VALUE)?;
+    end_mapping(enqueue, CL_COMMAND_UNMAP_MEM_OBJECT, mapping)
 }

@@ -32,7 +32,7 @@ pub(super) fn inherit_flags(flags: u64, parent: &Memory) -> Result<u64> {
         | parent.flags & HOST_POINTER)
 }
 
-/// No property is offered, so the list may only be empty.
+/// An image has no property, so its list may only be empty.
 pub(super) fn read_properties(properties: In<u64>) -> Result<Vec<u64>> {
     let properties = properties.properties();
     require(properties.len() <= 1, CL_INVALID_PROPERTY).and(Ok(properties))
@@ -58,6 +58,10 @@ pub fn info(memory: Handle<Memory>, name: u32, room: usize, value: Out<u8>, size
         }
         (CL_MEM_OFFSET, _) => Info::size(memory.parent.as_ref().map_or(0, |parent| parent.1)),
         (CL_MEM_USES_SVM_POINTER, _) => Info::bool(memory.context.shared_from(memory.host.address()).is_some()),
+        (CL_MEM_DEVICE_ADDRESS_EXT, _) => {
+            require(memory.has_device_address(), CL_INVALID_OPERATION)?;
+            Info::ulong(memory.buffer().or(Err(CL_INVALID_OPERATION))?.address())
+        }
         (CL_MEM_PROPERTIES, _) => Info::list(&memory.properties),
         _ => return Err(CL_INVALID_VALUE),
     };

@@ -24,6 +24,8 @@ pub mod program;
 pub mod queue;
 pub mod sampler;
 pub mod svm;
+pub mod usm;
+pub mod variables;
 
 /// A new object's handle, or some memory.
 type Created = crate::status::Result<*mut std::ffi::c_void>;

@@ -1,14 +1,14 @@
-//! Coarse-grained shared virtual memory, on a device whose buffers the host finds at the same addresses. So mapping
-//! only waits.
+//! Coarse-grained shared virtual memory. Where the host has a mirror of it, mapping and unmapping copy. Where the host
+//! has the buffer itself, they only wait.
 
-use vulclan_runtime::{Buffer, Place, Rect};
+use vulclan_runtime::{Place, Rect};
 
 use super::buffer_transfer::read_pattern;
-use super::map::read_flags;
+use super::map::{View, end_mapping, read_flags, start_mapping, take_mapping};
 use super::memory::require_migration_flags;
 use super::prelude::*;
 use crate::abi::callback::FreeCallback;
-use crate::core::{Context, Queue, lock};
+use crate::core::{AllocationKind, Context, Queue, lock};
 
 pub fn allocate(context: Handle<Context>, flags: u64, size: usize, alignment: u32) -> Created {
     let context = context.get()?;
@@ -16,22 +16,11 @@ pub fn allocate(context: Handle<Context>, flags: u64, size: usize, alignment: u3
     require(matches!(flags, 0 | CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY), CL_INVALID_VALUE)?;
     require((1..=context.device.max_allocation()).contains(&(size as u64)), CL_INVALID_VALUE)?;
     require(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE)?;
-    let alignment = alignment.max(1) as usize;
-    let slack = if alignment > super::device_info::BASE_ALIGNMENT { alignment } else { 0 };
-    let aligned = |whole: Buffer| whole.part((whole.address() as usize).wrapping_neg() % alignment, size);
-    let buffer = Buffer::allocate(&context.runtime, size + slack).and_then(aligned);
-    let buffer = buffer.map_err(|error| context.allocation_failure(&error))?;
-    let address = Address(buffer.address() as usize);
-    lock(&context.shared).insert(address.0, buffer);
-    Ok(address.to_c())
+    context.allocate(AllocationKind::Svm, flags, size, alignment).map(Address::to_c)
 }
 
 pub fn free(context: Handle<Context>, pointer: Address) -> Result {
-    context.get().map(|context| release(&context, pointer))
-}
-
-fn release(context: &Context, pointer: Address) {
-    lock(&context.shared).remove(&pointer.0);
+    context.get().map(|context| drop(context.free(pointer)))
 }
 
 fn start(queue: Handle<Queue>, count: u32, waits: Waits, event: EventOut) -> Result<Enqueue> {
@@ -60,7 +49,7 @@ pub fn enqueue_free(
     let queue = enqueue.queue.clone();
     let enqueue = enqueue.then(move || match callback {
         Some(callback) => callback.call(queue.address(), &pointers, data),
-        None => pointers.into_iter().for_each(|pointer| release(&queue.context, pointer)),
+        None => pointers.into_iter().for_each(|pointer| drop(queue.context.free(pointer))),
     });
     enqueue.submit(CL_COMMAND_SVM_FREE, Command::Marker)
 }
@@ -86,12 +75,16 @@ pub(super) fn submit_copy(
     size: usize,
 ) -> Result {
     require(enqueue.context().has_svm(), CL_INVALID_OPERATION)?;
-    if size == 0 {
-        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, Command::Marker);
-    }
-    let command = Command::Copy { to: range(&enqueue, target, size)?, from: range(&enqueue, source, size)? };
-    require(target.address().0.abs_diff(source.address().0) >= size, CL_MEM_COPY_OVERLAP)?;
+    let command = copying(&enqueue, target, source, size)?;
     enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MEMCPY, command)
+}
+
+pub(super) fn copying(enqueue: &Enqueue, target: HostPointer, source: HostPointer, size: usize) -> Result<Command> {
+    if size == 0 {
+        return Ok(Command::Marker);
+    }
+    let command = Command::Copy { to: range(enqueue, target, size)?, from: range(enqueue, source, size)? };
+    require(target.address().0.abs_diff(source.address().0) >= size, CL_MEM_COPY_OVERLAP).and(Ok(command))
 }
 
 pub fn fill(
@@ -115,12 +108,22 @@ pub(super) fn submit_fill(
     size: usize,
 ) -> Result {
     require(enqueue.context().has_svm(), CL_INVALID_OPERATION)?;
-    let pattern = read_pattern(pattern, pattern_size, target.address().0, size)?;
-    if size == 0 {
-        return enqueue.submit(CL_COMMAND_SVM_MEMFILL, Command::Marker);
-    }
-    let to = range(&enqueue, target, size)?;
-    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Command::Fill { pattern, to })
+    let command = filling(&enqueue, target, pattern, pattern_size, size)?;
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, command)
+}
+
+pub(super) fn filling(
+    enqueue: &Enqueue,
+    target: HostPointer,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+) -> Result<Command> {
+    filling_with(enqueue, target, read_pattern(pattern, pattern_size, target.address().0, size)?, size)
+}
+
+pub(super) fn filling_with(enqueue: &Enqueue, target: HostPointer, pattern: Vec<u8>, size: usize) -> Result<Command> {
+    Ok(if size == 0 { Command::Marker } else { Command::Fill { pattern, to: range(enqueue, target, size)? } })
 }
 
 pub fn map(
@@ -135,17 +138,28 @@ pub fn map(
 ) -> Result {
     let enqueue = start(queue, count, waits, event)?;
     let intent = require(size > 0, CL_INVALID_VALUE).and(read_flags(flags))?;
-    let command = match range(&enqueue, pointer, size)? {
-        Place::Buffer(rest, _) => Command::HostAccess(rest.part(0, size).or(Err(CL_INVALID_VALUE))?, intent.in_place()),
-        _ => Command::Marker,
+    range(&enqueue, pointer, size)?;
+    let found = enqueue.context().allocation_at(pointer.address());
+    let Some((allocation, Ok(part))) = found.map(|(allocation, rest)| (allocation, rest.part(0, size))) else {
+        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Command::Marker);
     };
-    enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, command)
+    let Some(mirror) = allocation.memory.mirror() else {
+        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Command::HostAccess(part, intent.in_place()));
+    };
+    let view = View::of_copy(mirror.part(pointer.address().0 - mirror.address(), size), Rect::linear(0, size));
+    let mapping = start_mapping(enqueue, blocks, CL_COMMAND_SVM_MAP, intent, Place::whole(&part), view)?;
+    lock(&allocation.mappings).push(mapping);
+    Ok(())
 }
 
 pub fn unmap(queue: Handle<Queue>, pointer: Address, count: u32, waits: Waits, event: EventOut) -> Result {
     let enqueue = start(queue, count, waits, event)?;
     require(pointer != Address::NULL, CL_INVALID_VALUE)?;
-    enqueue.submit(CL_COMMAND_SVM_UNMAP, Command::Marker)
+    let found = enqueue.context().allocation_at(pointer);
+    match found.and_then(|(allocation, _)| take_mapping(&allocation.mappings, pointer)) {
+        Some(mapping) => end_mapping(enqueue, CL_COMMAND_SVM_UNMAP, mapping),
+        None => enqueue.submit(CL_COMMAND_SVM_UNMAP, Command::Marker),
+    }
 }
 
 pub fn migrate(

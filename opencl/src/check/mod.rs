@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
+use vulclan_ir::link::demangle;
 use vulclan_runtime::{ErrorKind, Finding};
 
 use crate::abi::process::fail_at_exit;
@@ -24,9 +25,9 @@ pub fn report(finding: &Finding) {
         return;
     }
     if !is_wrong {
-        return warn(format_args!("kernel `{name}` was not checked: {}", finding.error));
+        return warn(format_args!("kernel {} was not checked: {}", demangle(name), finding.error));
     }
-    warn(format_args!("check failed: kernel `{name}`: {}", finding.error));
+    warn(format_args!("check failed: kernel {}: {}", demangle(name), finding.error));
     if let Some(Err(error)) = settings::verdict_file().map(|path| record_failure(&path)) {
         warn(format_args!("cannot record that the check failed ({error}), so this program will end with code 1"));
         fail_at_exit();

@@ -1,14 +1,12 @@
-//! Contexts, with their shared virtual memory, and samplers.
+//! Contexts and samplers.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Mutex;
 
 use opencl_sys::*;
-use vulclan_runtime::Buffer;
 
 use super::host_ends::MappedMemory;
-use super::{Device, lock};
+use super::{AllocationKind, Allocations, Device};
 use crate::abi::callback::ErrorCallback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::pointers::Address;
@@ -21,8 +19,7 @@ pub struct Context {
     /// As the program gave them.
     pub properties: Vec<cl_context_properties>,
     pub on_error: Option<(ErrorCallback, Address)>,
-    /// By address.
-    pub shared: Mutex<BTreeMap<usize, Buffer>>,
+    pub allocations: Mutex<Allocations>,
     pub mapped: Mutex<MappedMemory>,
 }
 
@@ -42,7 +39,7 @@ impl Kind for Sampler {
 
 impl Context {
     pub fn has_svm(&self) -> bool {
-        self.runtime.observed().shares_addresses
+        self.offers(AllocationKind::Svm)
     }
 
     pub fn notify(&self, message: impl Display) {
@@ -60,12 +57,5 @@ impl Context {
     pub fn allocation_failure(&self, error: &vulclan_runtime::Error) -> cl_int {
         self.notify(error);
         CL_MEM_OBJECT_ALLOCATION_FAILURE
-    }
-
-    /// The shared virtual memory from `pointer` to the end of its allocation.
-    pub fn shared_from(&self, pointer: Address) -> Option<Buffer> {
-        let shared = lock(&self.shared);
-        let (start, buffer) = shared.range(..=pointer.0).next_back()?;
-        buffer.part(pointer.0 - start, buffer.size().checked_sub(pointer.0 - start)?).ok()
     }
 }

@@ -42,16 +42,21 @@ impl Drop for Mapped {
 impl Context {
     /// `rect` is counted from `host`.
     pub fn host_place(&self, host: HostPointer, rect: Rect) -> Place {
-        if let Some(rest) = self.shared_from(host.address()).filter(|rest| rect.end() <= rest.size()) {
-            return Place::Buffer(rest, rect);
+        let mapped = self.mapped_place(host.address().0, rect);
+        match self.allocation_at(host.address()).filter(|(_, rest)| rect.end() <= rest.size()) {
+            // While a mirror is mapped, it has the current bytes.
+            Some((allocation, rest)) if mapped.is_none() || allocation.memory.mirror().is_none() => {
+                Place::Buffer(rest, rect)
+            }
+            _ => mapped.unwrap_or_else(|| Place::Host(host.memory(rect.end()), rect)),
         }
-        let address = host.address().0;
+    }
+
+    fn mapped_place(&self, address: usize, rect: Rect) -> Option<Place> {
         let mapped = lock(&self.mapped);
-        let nearest = mapped.range(..=(address, usize::MAX)).next_back().map(|(_, (memory, _))| memory);
-        match nearest.filter(|memory| (address - memory.address()).saturating_add(rect.end()) <= memory.size()) {
-            Some(memory) => Place::Host(memory.clone(), rect.moved(address - memory.address())),
-            None => Place::Host(host.memory(rect.end()), rect),
-        }
+        let (_, (nearest, _)) = mapped.range(..=(address, usize::MAX)).next_back()?;
+        let offset = address - nearest.address();
+        (offset.saturating_add(rect.end()) <= nearest.size()).then(|| Place::Host(nearest.clone(), rect.moved(offset)))
     }
 
     /// The command for a read or a write of a buffer, whose bytes may be the very ones that the program points to.

@@ -80,9 +80,10 @@ impl Kernel {
             args.push(match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
                 Argument::Plain(arg) => arg.clone(),
                 &Argument::Local(size) => Arg::local(size),
-                Argument::Stray(pointer) => {
-                    Arg::stray_pointer(pointer.0 as u64, lock(&self.program.context.shared).values().cloned().collect())
-                }
+                Argument::Stray(pointer) => Arg::stray_pointer(
+                    pointer.0 as u64,
+                    lock(&self.program.context.allocations).buffers().cloned().collect(),
+                ),
                 Argument::Memory(memory) => {
                     match &uses.push_mut(memory.upgrade().ok_or(CL_INVALID_KERNEL_ARGS)?).content {
                         Content::Buffer(buffer) => Arg::buffer(buffer),

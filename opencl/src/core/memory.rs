@@ -5,8 +5,8 @@ use std::sync::{Mutex, OnceLock};
 use opencl_sys::*;
 use vulclan_runtime::{Buffer, Command, HostMemory, Image, Pitches};
 
-use super::Context;
 use super::host_ends::Mapped;
+use super::{Addressed, Context};
 use crate::abi::host_memory::HostPointer;
 use crate::abi::object::{Kind, Object, Ref};
 use crate::abi::pointers::Address;
@@ -26,6 +26,7 @@ pub struct Memory {
     /// Where a buffer with `CL_MEM_USE_HOST_PTR` or `CL_MEM_ALLOC_HOST_PTR` is mapped to, with the offset in that.
     shadow: OnceLock<Option<(HostMemory, usize)>>,
     pub mappings: Mutex<Vec<Mapping>>,
+    addressed: Option<Addressed>,
 }
 
 pub enum Content {
@@ -44,6 +45,10 @@ pub struct Mapping {
     pub _mapped: Mapped,
 }
 
+pub fn asks_for_address(properties: &[cl_mem_properties]) -> bool {
+    properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()])
+}
+
 impl Kind for Memory {
     const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
 
@@ -51,6 +56,7 @@ impl Kind for Memory {
     fn before_destructors(&mut self) {
         self.content = Content::Released;
         self.shadow.take();
+        self.addressed = None;
         self.mappings = Mutex::default();
     }
 }
@@ -65,7 +71,12 @@ impl Memory {
         host: HostPointer,
     ) -> Ref<Memory> {
         let host = if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { HostPointer::NULL };
+        let addressed = match &content {
+            Content::Buffer(buffer) if asks_for_address(&properties) => Addressed::new(&context, buffer),
+            _ => None,
+        };
         Object::new(Memory {
+            addressed,
             context,
             flags,
             properties,
@@ -75,6 +86,10 @@ impl Memory {
             shadow: OnceLock::new(),
             mappings: Mutex::default(),
         })
+    }
+
+    pub fn has_device_address(&self) -> bool {
+        asks_for_address(&self.properties) || self.parent.as_ref().is_some_and(|parent| parent.0.has_device_address())
     }
 
     pub fn buffer(&self) -> Result<&Buffer> {

@@ -86,7 +86,7 @@ impl Queue {
         if let Command::Launch(job) = &mut command
             && (job.follows_stored_pointers() || self.context.device.is_checked)
         {
-            job.reach(lock(&self.context.shared).values());
+            job.reach(lock(&self.context.allocations).buffers());
         }
         let is_in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let is_sync_point = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);

@@ -1,6 +1,7 @@
 //! Running a test in processes of its own, under the layer.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -53,16 +54,20 @@ pub fn run_on(device: &str, environment: &[(&str, &str)]) -> String {
     let mut command = command(std::env::current_exe().unwrap());
     // The cache spares a test's later processes the start of clang.
     as_child(&mut command).env("VULCLAN_CACHE", "1").envs(environment.iter().copied());
-    for (name, value) in device.split_whitespace().map(|variable| variable.split_once('=').unwrap()) {
-        command.env(format!("VULCLAN_LAYER_{name}"), value);
-    }
-    vulclan_test_layer::enable(&mut command, &library(), &Path::new(env!("CARGO_TARGET_TMPDIR")).join("layer"))
-        .unwrap();
-    let output = command.output().unwrap();
+    let output = pretending(&mut command, device).output().unwrap();
     let printed = both_streams(&output);
     let has_complaints = printed.contains("layer: misuse") || printed.contains("Validation Error");
     assert!(output.status.success() && printed.contains("1 passed") && !has_complaints, "on `{device}`:\n{printed}");
     printed
+}
+
+/// Puts a command under the layer.
+pub fn pretending<'c>(command: &'c mut Command, device: &str) -> &'c mut Command {
+    for (name, value) in device.split_whitespace().map(|variable| variable.split_once('=').unwrap()) {
+        command.env(format!("VULCLAN_LAYER_{name}"), value);
+    }
+    vulclan_test_layer::enable(command, &library(), &Path::new(env!("CARGO_TARGET_TMPDIR")).join("layer")).unwrap();
+    command
 }
 
 /// The part of a test that runs in the process which [`run_on`] started.

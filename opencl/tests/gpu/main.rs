@@ -19,5 +19,7 @@ mod layer;
 mod pacing;
 mod queues;
 mod rounds;
+mod shared_memory;
+mod sycl;
 mod transfers;
 mod workload;

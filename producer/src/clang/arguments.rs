@@ -12,14 +12,14 @@ use vulclan_ir::target::Capabilities;
 
 use super::features::extension_macros;
 use super::files::Files;
-use super::{Clang, ClangOptions, extensions, language_features};
+use super::{Clang, ClangOptions, Language, extensions, language_features};
 
 /// These add to the folders that are searched for headers, each as its option does.
 pub const SEARCH_VARIABLES: [(&str, &str); 2] = [("CPATH", "-I"), ("C_INCLUDE_PATH", "-isystem")];
 /// Linux allows one argument 128 KiB, and with a small stack not much more for all.
 const MAX_COMMAND_LINE_BYTES: usize = 32 << 10;
 
-const ALWAYS: [&str; 15] = [
+const ALWAYS: [&str; 8] = [
     "-emit-llvm",
     "-disable-free",
     "-disable-llvm-verifier",
@@ -27,6 +27,11 @@ const ALWAYS: [&str; 15] = [
     "19",
     "-fgnuc-version=4.2.1",
     "-ffp-contract=on",
+    // Otherwise a program binary would hold the name of the working folder.
+    "-fdebug-compilation-dir=.",
+];
+
+const FOR_OPENCL: [&str; 9] = [
     // OpenCL only reserves `long double`, but a constant that ends in L has that type.
     "-mlong-double-64",
     "-finclude-default-header",
@@ -37,8 +42,24 @@ const ALWAYS: [&str; 15] = [
     // With these, clang's header announces extensions of its own choice.
     "-U__SPIR__",
     "-U__SPIRV__",
-    // Otherwise a program binary would hold the name of the working folder.
-    "-fdebug-compilation-dir=.",
+    // A program's variables are never destroyed, and its log says so.
+    "-Wexit-time-destructors",
+    "-Wno-error=exit-time-destructors",
+];
+
+const FOR_HIP: [&str; 11] = [
+    "-fcuda-is-device",
+    "-fcuda-allow-variadic-functions",
+    "-std=c++17",
+    "-fdeclspec",
+    "-ffreestanding",
+    "-fno-builtin",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    "-nostdsysteminc",
+    // The types of a kernel's parameters are known only from this.
+    "-debug-info-kind=limited",
+    "-D__HIPCC__=1",
 ];
 
 /// Newer clangs make these errors, and working programs trip them.
@@ -80,7 +101,7 @@ impl Clang {
 
     /// All that compiling OpenCL C takes, but the source.
     pub(super) fn arguments(&self, options: &ClangOptions, capabilities: &Capabilities) -> Vec<OsString> {
-        let mut words: Vec<String> = ALWAYS.map(String::from).into();
+        let mut words: Vec<String> = ALWAYS.into_iter().chain(FOR_OPENCL).map(String::from).collect();
         let level = if self.translator.is_some() { &FOR_THE_TRANSLATOR[..] } else { &FOR_OUR_PRODUCER };
         words.extend(level.iter().map(|&word| word.to_owned()));
         words.extend(self.debug_information(options).map(|kind| format!("-debug-info-kind={kind}")));
@@ -92,7 +113,7 @@ impl Clang {
         ));
         // Older clangs have no switch for some of the features.
         let version = options.words().iter().rev().find_map(|word| word.strip_prefix("-cl-std="));
-        let has_version_2 = version.is_some_and(|version| !version.contains("1."));
+        let has_version_2 = version.is_some_and(|version| !version.starts_with("CL1."));
         words.extend(extension_macros(capabilities, has_version_2).iter().map(|name| format!("-D{name}=1")));
         if has_version_2 {
             words.extend(language_features(capabilities).iter().map(|feature| format!("-D{feature}=1")));
@@ -101,18 +122,7 @@ impl Clang {
             words.extend(ROTATIONS.map(String::from));
         }
         words.extend(options.words().iter().filter(|word| is_for_clang(word)).cloned());
-
-        let mut arguments: Vec<OsString> = words.into_iter().map(OsString::from).collect();
-        for (variable, option) in SEARCH_VARIABLES {
-            let folders = std::env::var_os(variable).filter(|folders| !folders.is_empty());
-            for folder in folders.iter().flat_map(std::env::split_paths) {
-                let folder = if folder.as_os_str().is_empty() { OsStr::new(".") } else { folder.as_os_str() };
-                arguments.push([OsStr::new(option), folder].into_iter().collect());
-            }
-        }
-        // Other drivers find a header in the working folder however it is included, and programs rely on that.
-        arguments.push("-I.".into());
-        arguments
+        with_search_folders(words)
     }
 
     /// Lines are always kept: a program binary that is saved now may be checked later.
@@ -124,6 +134,28 @@ impl Clang {
             (Some(_), false) => None,
         }
     }
+}
+
+/// All that compiling HIP takes, but the source and our headers.
+pub(super) fn for_hip(language: Language, options: &ClangOptions) -> Vec<OsString> {
+    let fixed = ALWAYS.into_iter().chain(FOR_OUR_PRODUCER).chain(FOR_HIP);
+    let own = options.words().iter().map(String::as_str).filter(|word| !word.starts_with("-cl-") && is_for_clang(word));
+    let dialect = (language == Language::Cuda).then_some("-D__CUDACC__=1");
+    with_search_folders(fixed.chain(dialect).chain(own).map(String::from).collect())
+}
+
+fn with_search_folders(words: Vec<String>) -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = words.into_iter().map(OsString::from).collect();
+    for (variable, option) in SEARCH_VARIABLES {
+        let folders = std::env::var_os(variable).filter(|folders| !folders.is_empty());
+        for folder in folders.iter().flat_map(std::env::split_paths) {
+            let folder = if folder.as_os_str().is_empty() { OsStr::new(".") } else { folder.as_os_str() };
+            arguments.push([OsStr::new(option), folder].into_iter().collect());
+        }
+    }
+    // Other drivers find a header in the working folder however it is included, and programs rely on that.
+    arguments.push("-I.".into());
+    arguments
 }
 
 fn is_for_clang(word: &str) -> bool {

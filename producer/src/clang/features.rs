@@ -75,6 +75,7 @@ pub fn extensions(capabilities: &Capabilities) -> Vec<&'static str> {
         "cl_khr_subgroups",
     ];
     names.extend(EVERYWHERE);
+    names.push("cl_ext_cxx_for_opencl");
     names.extend(FROM_VERSION_2);
     names.extend(FOR_IMAGES.iter().filter(|_| capabilities.images));
     names.extend(capabilities.fp64.then_some("cl_khr_fp64"));

@@ -8,8 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::json;
 
 use super::files::Files;
+use crate::hip;
 
 const ROOT: &str = "/<embedded>";
+const HIP_ROOT: &str = "/<vulclan>";
 const SOURCE_NAME: &str = "<source>";
 
 #[derive(Clone, Debug)]
@@ -34,14 +36,27 @@ pub(super) fn embed(source: &[u8], headers: &[Header], files: &mut Files) -> io:
         // The first of a name is the one that counts.
         texts.entry(without_dots(&folder.join(&header.name))).or_insert(&header.text);
     }
+    let overlay = overlay(texts, files)?;
+    Ok(vec!["-ivfsoverlay".into(), overlay, "-I".into(), folder.into(), source_path.into()])
+}
+
+/// The arguments that make clang find HIP's headers, and start with the main one.
+pub(super) fn embed_hip(files: &mut Files) -> io::Result<Vec<OsString>> {
+    let headers = hip::HEADERS.into_iter().chain(hip::EMPTY_HEADERS.map(|name| (name, "")));
+    let overlay = overlay(headers.map(|(name, text)| (Path::new(HIP_ROOT).join(name), text.as_bytes())), files)?;
+    let words = ["-isystem", HIP_ROOT, "-include", hip::MAIN_HEADER, "-ivfsoverlay"];
+    Ok(words.into_iter().map(OsString::from).chain([overlay]).collect())
+}
+
+/// The file that tells clang of these others.
+fn overlay<'t>(texts: impl IntoIterator<Item = (PathBuf, &'t [u8])>, files: &mut Files) -> io::Result<OsString> {
     let mut roots = Vec::new();
     for (path, text) in texts {
         let real = files.add(text)?.to_string_lossy();
         roots.push(json!({"type": "file", "name": path.to_string_lossy(), "external-contents": real}));
     }
     let overlay = json!({"version": 0, "use-external-names": false, "roots": roots});
-    let overlay = files.add(overlay.to_string().as_bytes())?;
-    Ok(vec!["-ivfsoverlay".into(), overlay.into(), "-I".into(), folder.into(), source_path.into()])
+    Ok(files.add(overlay.to_string().as_bytes())?.into())
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -13,6 +13,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use vulclan_ir::target::Capabilities;
 
@@ -21,12 +22,15 @@ pub use features::{extensions, language_features};
 pub use headers::Header;
 pub use options::ClangOptions;
 
-use crate::{Error, Result, Translation, translate};
+use crate::{Error, Result, Translation, translate, translate_hip};
 use files::{Files, MemoryFile};
 use find::chosen_translator;
 use tool::Printed;
 
 const TRIPLE: &str = "spir64";
+const HIP_TRIPLE: &str = "spirv64";
+const HOST_CODE_NOTE: &str =
+    "note: vulclan compiles only device code. Host code, the HIP and CUDA runtimes and the C++ library are not offered";
 /// What clang includes of its own accord.
 const BASE_HEADER: &str = "opencl-c-base.h";
 /// The ways in which bitcode may name its target.
@@ -40,7 +44,14 @@ pub struct Clang {
     pub translator: Option<PathBuf>,
 }
 
-/// OpenCL C.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    /// OpenCL C, or C++ for OpenCL if an option says so.
+    OpenCl,
+    Hip,
+    Cuda,
+}
+
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     File(&'a Path),
@@ -70,7 +81,16 @@ impl Compiled {
 }
 
 impl Clang {
-    pub fn compile(&self, source: Source, options: &ClangOptions, capabilities: &Capabilities) -> Result<Compiled> {
+    pub fn compile(
+        &self,
+        source: Source,
+        language: Language,
+        options: &ClangOptions,
+        capabilities: &Capabilities,
+    ) -> Result<Compiled> {
+        if language != Language::OpenCl {
+            return self.compile_hip(source, language, options);
+        }
         let arguments = self.arguments(options, capabilities);
         let quick = self.compile_with(source, &[&arguments[..], &["-fdeclare-opencl-builtins".into()]].concat());
         let may_hide_built_ins = match &quick {
@@ -80,6 +100,20 @@ impl Clang {
         // clang declares built-ins on demand, and a program's own overload then hides those of the same name. Its full
         // header has no such fault, and takes several times as long.
         if may_hide_built_ins { self.compile_with(source, &arguments).or(quick) } else { quick }
+    }
+
+    /// It is always our own producer that reads the result, since the header counts on that.
+    fn compile_hip(&self, source: Source, language: Language, options: &ClangOptions) -> Result<Compiled> {
+        let mut files = Files::default();
+        let arguments = [headers::embed_hip(&mut files).map_err(unwritable)?, arguments::for_hip(language, options)];
+        let printed =
+            self.parse(self.command(HIP_TRIPLE, "hip"), source, &arguments.concat()).map_err(|error| match error {
+                Error::Compiler(messages) if seems_like_host_code(&messages) => {
+                    Error::Compiler(format!("{messages}\n{HOST_CODE_NOTE}"))
+                }
+                other => other,
+            })?;
+        Ok(Compiled { translation: translate_hip(&printed.output)?, log: printed.messages, includes: None })
     }
 
     pub fn compile_bitcode(&self, bitcode: &[u8]) -> Result<Compiled> {
@@ -102,7 +136,7 @@ impl Clang {
         if let Some(list) = &include_list {
             arguments.extend(["-sys-header-deps".into(), "-header-include-file".into(), list.path.clone().into()]);
         }
-        let printed = self.parse(source, &arguments)?;
+        let printed = self.parse(self.command(TRIPLE, "cl"), source, &arguments)?;
         let produced = self.produce(&printed.output)?;
         let logs = [printed.messages, produced.log].into_iter().filter(|log| !log.is_empty());
         Ok(Compiled {
@@ -112,8 +146,7 @@ impl Clang {
         })
     }
 
-    fn parse(&self, source: Source, arguments: &[OsString]) -> Result<Printed> {
-        let unwritable = |error: io::Error| Error::Compiler(format!("cannot hand clang its input: {error}"));
+    fn parse(&self, mut command: Command, source: Source, arguments: &[OsString]) -> Result<Printed> {
         let mut files = Files::default();
         let (source_arguments, input) = match source {
             // Such a path would be taken for options.
@@ -124,7 +157,6 @@ impl Clang {
             Source::Text(text, []) => (vec!["-".into()], text),
             Source::Text(text, headers) => (headers::embed(text, headers, &mut files).map_err(unwritable)?, &[][..]),
         };
-        let mut command = self.command(TRIPLE, "cl");
         arguments::add_arguments(&mut command, &[&source_arguments, arguments].concat(), &mut files)
             .map_err(unwritable)?;
         tool::run(command, input)
@@ -136,6 +168,14 @@ impl Clang {
             None => Compiled::by_our_producer(assembly),
         }
     }
+}
+
+fn unwritable(error: io::Error) -> Error {
+    Error::Compiler(format!("cannot hand clang its input: {error}"))
+}
+
+fn seems_like_host_code(messages: &str) -> bool {
+    ["' file not found", " 'hip", " 'cuda", " hip", " '__hip"].iter().any(|sign| messages.contains(sign))
 }
 
 /// An overload that is only declared hides built-ins too, and the assembly does not tell it from one of them.

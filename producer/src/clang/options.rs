@@ -17,7 +17,7 @@ const SWITCHES: [&str; 12] = [
     "uniform-work-group-size",
     "unsafe-math-optimizations",
 ];
-const VERSIONS: [&str; 5] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
+const VERSIONS: [&str; 8] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
 /// Options that OpenCL defines. Nothing else reaches clang.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,13 @@ impl ClangOptions {
             });
         }
         Ok(ClangOptions { words: parsed })
+    }
+
+    /// For a file of C++ for OpenCL. Only a version of that language counts.
+    pub fn for_cxx(mut self) -> ClangOptions {
+        self.words.retain(|word| !word.starts_with("-cl-std=") || word.starts_with("-cl-std=CLC++"));
+        self.words.insert(0, "-cl-std=CLC++2021".to_owned());
+        self
     }
 
     pub fn words(&self) -> &[String] {

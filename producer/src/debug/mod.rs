@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::path::{Component, Path};
 
 use rustc_hash::FxHashMap;
+use vulclan_ir::{ElementType, Type};
 
 use crate::llvm::{Function, LocalId, Metadata, Module, NodeId, Operation, Value};
 
@@ -91,4 +92,44 @@ pub fn variable_names<'m>(module: &'m Module, function: &Function) -> FxHashMap<
     let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     let named = instructions.filter_map(|instruction| described(&instruction.operation));
     named.filter(|(_, name)| !name.is_empty()).collect()
+}
+
+/// The type of a parameter, or what it points to.
+pub struct DeclaredType {
+    /// That of a struct, or OpenCL C's for a number.
+    pub name: String,
+    pub is_pointer: bool,
+    pub is_const: bool,
+}
+
+/// Those of a `DISubprogram`.
+pub fn parameter_types(module: &Module, function: NodeId) -> Option<Vec<DeclaredType>> {
+    let list = node_field(module, node_field(module, function, "type")?, "types")?;
+    // The first is the result.
+    module[list].operands().skip(1).map(|ty| Some(declared_type(module, ty.as_node()?))).collect()
+}
+
+fn declared_type(module: &Module, node: NodeId) -> DeclaredType {
+    let mut declared = DeclaredType { name: "void".to_owned(), is_pointer: false, is_const: false };
+    for link in chain(module, node, "baseType") {
+        let bits = number_field(module, link, "size");
+        match (&*text_field(module, link, "tag"), &*text_field(module, link, "encoding")) {
+            ("DW_TAG_pointer_type", _) if declared.is_pointer => {
+                return DeclaredType { name: "void*".to_owned(), ..declared };
+            }
+            ("DW_TAG_pointer_type", _) => declared.is_pointer = true,
+            ("DW_TAG_const_type", _) => declared.is_const = declared.is_pointer,
+            ("DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type", _) => {
+                declared.name = source_name(module, link).into_owned();
+            }
+            (_, encoding) if !encoding.is_empty() && matches!(bits, 8 | 16 | 32 | 64) => {
+                let is_float = encoding == "DW_ATE_float" && bits > 8;
+                let ty = if is_float { Type::float(bits) } else { Type::int(bits) };
+                declared.name =
+                    ElementType { ty, signed: is_float || encoding.starts_with("DW_ATE_signed") }.to_string();
+            }
+            _ => {}
+        }
+    }
+    declared
 }

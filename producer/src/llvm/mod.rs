@@ -172,6 +172,11 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The members or the elements of a constant that lists them.
+    pub fn parts(&self, constant: ConstantId) -> &[ConstantId] {
+        if let ConstantKind::Parts(parts) = &self[constant].kind { parts } else { &[] }
+    }
+
     /// The global that a constant names, behind any casts of the pointer.
     pub fn named_global(&self, constant: ConstantId) -> Option<GlobalId> {
         match &self[constant].kind {

@@ -4,7 +4,7 @@
 //! phi can use a value before its definition, and it is given its operands at the end of each predecessor.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use rspirv::spirv::LoopControl;
 use rspirv::spirv::Op;
@@ -52,7 +52,8 @@ pub struct Body<'w, 'm> {
     pub w: &'w Writer<'m>,
     pub types: &'m Types,
     pub function: &'m Function<'m>,
-    global: GlobalId,
+    pub global: GlobalId,
+    definitions: OnceCell<FxHashMap<LocalId, &'m Operation<'m>>>,
     pub locals: Vec<Option<Defined>>,
     /// The code of the block that is being translated, and the last label in it.
     pub code: Section,
@@ -77,6 +78,7 @@ impl<'w, 'm> Body<'w, 'm> {
             types: w.types,
             function,
             global,
+            definitions: OnceCell::new(),
             locals: vec![None; function.locals.len()],
             code: Section::default(),
             label: Cell::new(0),
@@ -90,6 +92,12 @@ impl<'w, 'm> Body<'w, 'm> {
             position: Position::default(),
             variable_names: variable_names(w.module, function),
         }
+    }
+
+    /// The operation that gives each local.
+    pub fn definitions(&self) -> &FxHashMap<LocalId, &'m Operation<'m>> {
+        let instructions = self.function.blocks.iter().flat_map(|block| &block.instructions);
+        self.definitions.get_or_init(|| instructions.filter_map(|each| Some((each.result?, &each.operation))).collect())
     }
 
     /// Gives the function's blocks.

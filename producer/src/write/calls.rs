@@ -11,17 +11,23 @@ use crate::{Result, malformed, unsupported};
 impl Body<'_, '_> {
     pub fn call(&self, call: &Call, ty: TypeId) -> Result<Val> {
         let module = self.w.module;
-        let global = match &call.callee {
+        let callee = match &call.callee {
             Callee::Assembly { template, constraints } => return self.assembly(template, constraints, call, ty),
-            &Callee::Value(Value::Constant(callee)) => module.named_global(callee),
-            Callee::Value(Value::Local(_)) => None,
+            &Callee::Value(callee) => callee,
         };
+        let global = if let Value::Constant(constant) = callee { module.named_global(constant) } else { None };
         let Some((global, function)) = global.and_then(|global| Some((global, module.function(global)?))) else {
-            return unsupported("a call through a pointer");
+            return self.call_through_pointer(callee, call, ty);
         };
         let name = &module[global].name;
         if let Some(intrinsic) = name.strip_prefix("llvm.") {
             return self.intrinsic(intrinsic, &call.arguments, ty);
+        }
+        match name.as_str() {
+            // A program's variables are never destroyed. clang has warned of each one that asks to be.
+            "__cxa_atexit" if ty == TypeId::I32 => return Ok(self.int(ty, 0)),
+            "__cxa_guard_acquire" => return unsupported("a function's static variable with no constant initializer"),
+            _ => {}
         }
         if !function.has_body()
             && let Some(result) = self.builtin(global, &call.arguments, ty)?
@@ -43,6 +49,7 @@ impl Body<'_, '_> {
             });
         }
         self.w.used.borrow_mut().insert(global);
+        self.w.function_pointers.note_direct_call(self.global, global);
         Ok(self.raw(Op::FunctionCall, ty, &operands))
     }
 
@@ -50,7 +57,8 @@ impl Body<'_, '_> {
     /// is, has that input's value, and any other is undefined.
     fn assembly(&self, template: &[u8], constraints: &str, call: &Call, ty: TypeId) -> Result<Val> {
         if !template.trim_ascii().is_empty() {
-            return unsupported("inline assembly");
+            let text = String::from_utf8_lossy(template);
+            return unsupported(format!("`{}` as inline assembly", text.trim().lines().next().unwrap_or_default()));
         } else if ty == TypeId::VOID {
             return Ok(Val::NOTHING);
         }

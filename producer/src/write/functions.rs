@@ -30,11 +30,13 @@ impl<'m> Writer<'m> {
                 && let Some(target) = self.module.named_global(target)
             {
                 self.used.borrow_mut().insert(target);
+                self.function_pointers.note_direct_call(id, target);
                 self.forward(self.ids[id.0], function, self.ids[target.0]);
                 self.link(id, true);
             }
         }
-        self.place_bodies(bodies);
+        self.define_dispatchers()?;
+        self.place_bodies(bodies)?;
         let mut used: Vec<GlobalId> = self.used.take().into_iter().collect();
         used.sort_by_key(|id| id.0);
         for id in used {
@@ -90,7 +92,7 @@ impl<'m> Writer<'m> {
         parameter.attributes.by_value.map(|ty| Ok(self.type_id(self.variable_type(ty)?))).transpose()
     }
 
-    fn parameter_type(&self, function: &Function, parameter: &Parameter) -> Id {
+    pub fn parameter_type(&self, function: &Function, parameter: &Parameter) -> Id {
         let ty = function[parameter.local].ty;
         match (self.class_of(ty), self.copied_type(parameter)) {
             (Ok(class), Ok(Some(copied))) => self.pointer_type(class, copied),
@@ -98,7 +100,7 @@ impl<'m> Writer<'m> {
         }
     }
 
-    fn header(&self, section: &Section, id: Id, result: Id, types: &[Id], parameters: &[Id]) {
+    pub fn header(&self, section: &Section, id: Id, result: Id, types: &[Id], parameters: &[Id]) {
         let ty = self.binary.declare(Op::TypeFunction, None, &[&[result], types].concat());
         section.add(Op::Function, &[&[result, id, FunctionControl::NONE.bits(), ty]]);
         for (&ty, &parameter) in types.iter().zip(parameters) {
@@ -134,17 +136,23 @@ impl<'m> Writer<'m> {
     pub fn forward(&self, id: Id, function: &Function, target: Id) -> Vec<Id> {
         let section = &self.binary.functions;
         let parameters = self.parameter_ids(function);
-        let result = self.binary.new_id();
         self.function_header(section, id, function, &parameters);
         section.add(Op::Label, &[&[self.binary.new_id()]]);
-        section.add(Op::FunctionCall, &[&[self.type_in_header(function.result), result, target], &parameters]);
-        if function.result == TypeId::VOID {
+        self.tail_call(function.result, target, &parameters);
+        section.add(Op::FunctionEnd, &[]);
+        parameters
+    }
+
+    /// Ends a block by returning what a call gives.
+    pub fn tail_call(&self, ty: TypeId, target: Id, arguments: &[Id]) {
+        let section = &self.binary.functions;
+        let result = self.binary.new_id();
+        section.add(Op::FunctionCall, &[&[self.type_in_header(ty), result, target], arguments]);
+        if ty == TypeId::VOID {
             section.add(Op::Return, &[]);
         } else {
             section.add(Op::ReturnValue, &[&[result]]);
         }
-        section.add(Op::FunctionEnd, &[]);
-        parameters
     }
 
     /// Imports a function that the front end knows by its name.

@@ -171,7 +171,7 @@ impl Writer<'_> {
             &ConstantKind::Address(global) => match self.module[global].definition {
                 Definition::Variable(_) => Address { base: Some(global), offset: 0 },
                 Definition::Alias(target) => self.evaluate_alias(global, target, depth)?,
-                _ => return unsupported("the address of a function"),
+                _ => Address { base: None, offset: self.function_address(global) },
             },
             ConstantKind::Expression(operation) => self.evaluate_operation(operation, bits, depth + 1)?,
             _ => Address { base: None, offset: self.module.number(Value::Constant(id)).unwrap_or(0) },

@@ -5,20 +5,26 @@ use rustc_hash::FxHashSet;
 
 use super::binary::{Section, string};
 use super::{Id, Writer};
-use crate::llvm::{Function, GlobalId};
+use crate::llvm::{ConstantId, Definition, Function, GlobalId, TypeId, Value, Variable};
+use crate::{Result, unsupported};
 
 /// Newer clangs put a kernel's code in a function with this in front of its name, and call that in place of the kernel.
 pub const CODE_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 impl Writer<'_> {
     /// SPIR-V lets nothing call or link to an entry point. So a kernel that may be called gets a second function.
-    pub fn place_bodies(&self, bodies: Vec<(GlobalId, &Function, Section)>) {
+    pub fn place_bodies(&self, bodies: Vec<(GlobalId, &Function, Section)>) -> Result<()> {
+        let constructors = self.constructors()?;
         let names = bodies.iter().map(|&(id, ..)| &self.module[id].name);
         let with_code_apart: FxHashSet<&str> = names.filter_map(|name| name.strip_prefix(CODE_PREFIX)).collect();
         for (global, function, body) in bodies {
             let id = self.ids[global.0];
             let name = &self.module[global].name;
             self.binary.functions.append(&body);
+            if constructors.contains(&global) {
+                self.link(global, true);
+                continue;
+            }
             if function.is_kernel && with_code_apart.contains(name.as_str()) && !self.used.borrow().contains(&global) {
                 self.binary.names.name(id, name.as_bytes());
                 self.entry_point(global, id);
@@ -31,6 +37,40 @@ impl Writer<'_> {
                 self.entry_point(global, entry);
             }
         }
+        for constructor in constructors {
+            let function = self.module.function(constructor).expect("a constructor is a function");
+            let entry = self.binary.new_id();
+            self.forward(entry, function, self.ids[constructor.0]);
+            self.entry_point(constructor, entry);
+            self.binary.modes.add(Op::ExecutionMode, &[&[entry, ExecutionMode::Initializer as u32]]);
+        }
+        Ok(())
+    }
+
+    /// The functions that construct the module's variables, in the order in which they run.
+    fn constructors(&self) -> Result<Vec<GlobalId>> {
+        let module = self.module;
+        let entries =
+            |name: &str| match module.globals.iter().find(|global| global.name == name).map(|it| &it.definition) {
+                Some(&Definition::Variable(Variable { initializer: Some(list), .. })) => module.parts(list),
+                _ => &[],
+            };
+        if !entries("llvm.global_dtors").is_empty() {
+            return unsupported("a function that runs when its program ends");
+        }
+        let read = |&entry: &ConstantId| {
+            let &[priority, function, ..] = module.parts(entry) else { return None };
+            let is_plain = |function: &Function| {
+                function.has_body() && function.parameters.is_empty() && function.result == TypeId::VOID
+            };
+            let function = module.named_global(function).filter(|&id| module.function(id).is_some_and(is_plain))?;
+            Some((module.number(Value::Constant(priority))?, function))
+        };
+        let Some(mut found) = entries("llvm.global_ctors").iter().map(read).collect::<Option<Vec<_>>>() else {
+            return unsupported("a constructor of variables that is no plain function of this module");
+        };
+        found.sort_by_key(|&(priority, _)| priority);
+        Ok(found.into_iter().map(|(_, function)| function).collect())
     }
 
     fn entry_point(&self, kernel: GlobalId, id: Id) {

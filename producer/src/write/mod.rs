@@ -15,6 +15,7 @@ mod calls;
 mod casts;
 mod composites;
 mod emit;
+mod function_pointers;
 mod functions;
 mod initializers;
 mod intrinsics;
@@ -48,6 +49,7 @@ pub fn write(module: &Module, notes: &[String]) -> Result<Vec<u32>> {
         binary,
         known_types: Default::default(),
         locations: Default::default(),
+        function_pointers: Default::default(),
         refused_variables: FxHashMap::default(),
         aliases: RefCell::default(),
         fills: RefCell::default(),
@@ -71,6 +73,7 @@ struct Writer<'m> {
     ids: Vec<Id>,
     known_types: types::KnownTypes,
     locations: locations::Locations,
+    function_pointers: function_pointers::FunctionPointers,
     /// Why a variable is left out. A function that uses it is refused for the same reason.
     refused_variables: FxHashMap<GlobalId, Error>,
     aliases: RefCell<FxHashMap<GlobalId, initializers::Address>>,

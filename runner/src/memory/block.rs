@@ -36,6 +36,16 @@ pub(crate) struct Block {
     pub views: Mutex<Vec<(ViewKey, vk::BufferView)>>,
 }
 
+impl Block {
+    /// Moves the user's first byte.
+    pub fn shift(&mut self, bytes: i64) {
+        self.start = self.start.wrapping_add_signed(bytes);
+        self.address = self.address.wrapping_add_signed(bytes);
+        self.key = self.key.wrapping_add_signed(bytes);
+        self.host_address = self.host_address.map(|address| address.wrapping_add_signed(bytes as isize));
+    }
+}
+
 #[derive(Default)]
 pub(crate) enum Backing {
     #[default]

@@ -6,22 +6,26 @@ use ash::vk;
 
 use super::block::Backing;
 use super::{Block, Memory, Purpose};
-use crate::{Buffer, HostMemory};
+use crate::{Buffer, HostMemory, page_size};
 
 const HOST: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 /// Copying less than this is quicker than pinning it.
 const LEAST_BYTES: usize = 64 << 10;
 /// Each is an allocation of its own, and a device may allow only 4,096 in all.
-const MAX_IMPORTS: usize = 1024;
+const MAX_OPTIONAL_IMPORTS: usize = 1024;
 
 impl Memory {
     /// Gives nothing if the device will not have it, as with read-only pages or a mapped file. The caller then copies.
     pub fn import(&self, host: &HostMemory) -> Option<Block> {
+        let is_worthwhile = host.size() >= LEAST_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
+        is_worthwhile.then(|| self.import_any(host))?
+    }
+
+    /// For memory that cannot be copied instead. It may take up to half of the allocations that the device allows.
+    pub fn import_any(&self, host: &HostMemory) -> Option<Block> {
         let page = self.logical.adapter.extensions.import_alignment? as usize;
-        // SAFETY: the call only reads a setting.
-        let own_page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         // Only whole pages are imported, and a larger unit could reach memory that is not mapped.
-        if page > own_page || host.size() < LEAST_BYTES || self.imports.load(Ordering::Relaxed) >= MAX_IMPORTS {
+        if page > page_size() || self.imports.load(Ordering::Relaxed) >= self.max_allocations / 2 {
             return None;
         }
         let first = host.address() / page * page;

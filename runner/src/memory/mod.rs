@@ -36,6 +36,7 @@ pub(crate) struct Memory {
     pool: Mutex<Pool>,
     pub names: Mutex<Names>,
     imports: AtomicUsize,
+    max_allocations: usize,
     window_bytes: AtomicU64,
 }
 
@@ -54,6 +55,8 @@ impl Memory {
             allocator.map_err(|error| Error::Unavailable(format!("{} cannot be used: {error}", adapter.name)))?;
         // SAFETY: the handle came from this instance.
         let properties = unsafe { adapter.instance.raw.get_physical_device_memory_properties(adapter.raw) };
+        // SAFETY: as above.
+        let limits = unsafe { adapter.instance.raw.get_physical_device_properties(adapter.raw) }.limits;
         Ok(Arc::new(Memory {
             logical: logical.clone(),
             is_staged,
@@ -62,6 +65,7 @@ impl Memory {
             pool: Mutex::default(),
             names: Mutex::default(),
             imports: AtomicUsize::new(0),
+            max_allocations: limits.max_memory_allocation_count as usize,
             window_bytes: AtomicU64::new(0),
         }))
     }

@@ -77,8 +77,8 @@ impl Engine for Checker {
         self.device.vulkan()
     }
 
-    fn allocate(&self, size: usize) -> Result<Storage> {
-        self.device.allocate(size)
+    fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
+        self.device.allocate(size, alignment)
     }
 
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>> {

@@ -50,8 +50,8 @@ impl Engine for DryRun {
         None
     }
 
-    fn allocate(&self, size: usize) -> Result<Storage> {
-        Interp.allocate(size)
+    fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
+        Interp.allocate(size, alignment)
     }
 
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>> {
@@ -66,6 +66,10 @@ impl Engine for DryRun {
         assumptions: Assumptions,
     ) -> Result<Arc<dyn Compiled>> {
         self.device.compile(program, kernel, target, assumptions)
+    }
+
+    fn runs_kernels(&self) -> bool {
+        false
     }
 
     fn prepare(&self, _: &Job) {}

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
 use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
-use vulclan_ir::interface::KernelInterface;
+use vulclan_ir::interface::{Input, KernelInterface};
+use vulclan_ir::launch::Binding;
+use vulclan_ir::printf;
 use vulclan_ir::target::ByWidth;
 use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Identity, Rect, lock};
 
@@ -60,8 +62,18 @@ impl Reference {
 
     /// Runs a job on copies of its objects, and leaves its results there.
     pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
-        self.interpreter.run(job.range, &job.bindings, copies, options).map_err(Error::interp)
+        let outcome = self.interpreter.run(job.range, &job.bindings, copies, options);
+        // A work-item that fails an assertion stops, which is a fault to the interpreter.
+        let explained =
+            |error| failed_assertion(job, copies).map_or_else(|| Error::interp(error), Error::failed_assertion);
+        outcome.map_err(explained)
     }
+}
+
+fn failed_assertion(job: &Job, copies: &[interp::Buffer]) -> Option<String> {
+    let is_printf_buffer =
+        |copy: &&interp::Buffer| job.bindings.contains(&Binding::Hidden(Input::Printf, copy.address));
+    printf::render(&copies.iter().find(is_printf_buffer)?.bytes).failure
 }
 
 /// The memory of a place that is not the host's, and where in it the place is.
@@ -147,7 +159,7 @@ impl Engine for Interp {
         None
     }
 
-    fn allocate(&self, size: usize) -> Result<Storage> {
+    fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
         static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(1 << 32);
         if size as u64 > LIMITS.allocation_bytes {
             let problem = format!(
@@ -156,7 +168,9 @@ impl Engine for Interp {
             );
             return Err(Error::new(ErrorKind::Limit, problem));
         }
-        let address = NEXT_ADDRESS.fetch_add((size as u64).next_multiple_of(SPACING) + SPACING, Ordering::Relaxed);
+        let unit = SPACING.max(alignment as u64);
+        let room = (size as u64).next_multiple_of(unit) + unit;
+        let address = NEXT_ADDRESS.fetch_add(room, Ordering::Relaxed).next_multiple_of(unit);
         Ok(Storage::Interpreter(InterpreterMemory { address, size, bytes: Mutex::new(host::zeroed(size)?) }))
     }
 

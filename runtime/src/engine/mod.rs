@@ -37,7 +37,7 @@ pub(crate) trait Engine: Send + Sync {
     fn target(&self) -> &Target;
     /// The device that the memory is on, unless it is the interpreter's.
     fn vulkan(&self) -> Option<&Arc<runner::Device>>;
-    fn allocate(&self, size: usize) -> Result<Storage>;
+    fn allocate(&self, size: usize, alignment: usize) -> Result<Storage>;
     /// It holds zeros. Gives nothing if the engine keeps pixels in buffers.
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>>;
     fn compile(
@@ -47,6 +47,9 @@ pub(crate) trait Engine: Send + Sync {
         target: &Target,
         assumptions: Assumptions,
     ) -> Result<Arc<dyn Compiled>>;
+    fn runs_kernels(&self) -> bool {
+        true
+    }
     /// Starts on what a launch will need, so that it is ready when the launch's turn comes.
     fn prepare(&self, job: &Job);
     /// The kernels that it is given are this engine's.

@@ -114,8 +114,8 @@ impl Engine for Vulkan {
         Some(&self.device)
     }
 
-    fn allocate(&self, size: usize) -> Result<Storage> {
-        runner::Buffer::new(&self.device, size).map(Storage::Buffer).map_err(Error::runner)
+    fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
+        runner::Buffer::aligned(&self.device, size, alignment).map(Storage::Buffer).map_err(Error::runner)
     }
 
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>> {

@@ -158,7 +158,7 @@ impl Event {
         self.0.scheduler.as_ref()?.upgrade()
     }
 
-    pub(super) fn progress(&self) -> Progress {
+    pub(crate) fn progress(&self) -> Progress {
         lock(&self.0.state).progress
     }
 
@@ -204,7 +204,7 @@ impl Event {
         self.status().map(drop)
     }
 
-    pub(super) fn wait_unseeing(&self) {
+    pub(crate) fn wait_unseeing(&self) {
         let is_calling_back = is_calling_back();
         let is_over = |state: &State| state.is_settled || is_calling_back && state.progress == Progress::Ended;
         let mut state = lock(&self.0.state);

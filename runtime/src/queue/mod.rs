@@ -86,7 +86,10 @@ impl Queue {
         if let Command::Launch(job) = &task.command {
             self.device.engine.prepare(job);
         }
-        Waiting { uses: task.command.uses(), task, after: Vec::new(), event: Event::queued(&self.scheduler) }
+        let uses = task.command.uses();
+        let event = Event::queued(&self.scheduler);
+        uses.iter().for_each(|used| used.allocation.note_command(&event));
+        Waiting { uses, task, after: Vec::new(), event }
     }
 
     /// Waits while very many commands are pending, so that a program which never waits cannot fill its memory.

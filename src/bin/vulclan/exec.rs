@@ -14,6 +14,7 @@ use vulclan_testkit::files::write_files;
 use crate::options::DeviceChoice;
 
 const DRIVER: &str = "libvulclan_opencl.so";
+const SYCL_ALLOWLIST: &str = "SYCL_DEVICE_ALLOWLIST";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,6 +60,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // ocl-icd takes the driver itself in place of a folder.
     let vendors = vendors_folder(&driver).unwrap_or(driver);
     command.args(&args.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+    // DPC++ hides the platforms that it does not know, unless they are allowed by name.
+    if std::env::var_os(SYCL_ALLOWLIST).is_none() {
+        command.env(SYCL_ALLOWLIST, "BackendName:opencl");
+    }
     args.device.mask.apply(Target::default())?;
     command.envs(args.device.as_environment());
     let cannot_run = || format!("cannot run {}", args.command[0].display());

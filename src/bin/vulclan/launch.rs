@@ -21,10 +21,10 @@ pub struct LaunchArgs {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, required_unless_present = "groups")]
     global: Option<Sizes>,
     /// The number of work-groups, in place of --global
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "global")]
+    #[arg(long, visible_alias = "grid", value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "global")]
     groups: Option<Sizes>,
     /// The size of a work-group [default: chosen to fit]
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    #[arg(long, visible_alias = "block", value_name = "X[,Y[,Z]]", value_parser = sizes)]
     local: Option<Sizes>,
     /// The first global ID
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]

@@ -16,7 +16,7 @@ pub fn is_case_file(path: &Path) -> bool {
     match ending(path).as_str() {
         _ if path.is_dir() => false,
         "program_test" => true,
-        "cl" | "wgsl" | "comp" | "glsl" => read_text(path).map_or(true, has_section),
+        "cl" | "clcpp" | "hip" | "cu" | "wgsl" | "comp" | "glsl" => read_text(path).map_or(true, has_section),
         _ => false,
     }
 }

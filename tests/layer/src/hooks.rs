@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use crate::{adapter, commands, give_up, loader, memory, objects, pipelines, queues};
+use crate::{adapter, addresses, commands, give_up, loader, memory, objects, pipelines, queues};
 
 type Function = unsafe extern "system" fn();
 
@@ -86,6 +86,7 @@ pub fn of_device(name: &CStr) -> Option<Function> {
         PFN_vkGetMemoryHostPointerPropertiesEXT => memory::host_pointer_properties,
         PFN_vkBindBufferMemory => memory::bind_buffer,
         PFN_vkBindBufferMemory2 => memory::bind_buffers,
+        PFN_vkGetBufferDeviceAddress => addresses::of_buffer,
         PFN_vkBindImageMemory => memory::bind_image,
         PFN_vkBindImageMemory2 => memory::bind_images,
 
@@ -118,7 +119,7 @@ pub fn of_device(name: &CStr) -> Option<Function> {
         PFN_vkDestroyCommandPool => objects::command_pool::destroy,
         PFN_vkAllocateCommandBuffers => objects::allocate_command_buffers,
         PFN_vkFreeCommandBuffers => objects::free_command_buffers,
-        PFN_vkCreateShaderModule => objects::shader_module::create,
+        PFN_vkCreateShaderModule => addresses::create_shader_module,
         PFN_vkDestroyShaderModule => objects::shader_module::destroy,
 
         PFN_vkCreateComputePipelines => pipelines::create,

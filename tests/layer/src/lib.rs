@@ -7,9 +7,10 @@
 //!
 //! | Variable | Meaning |
 //! | --- | --- |
-//! | `GPU=discrete` | Device memory that cannot be mapped, and uncached and cached host memory |
-//! | `GPU=integrated` | Device memory that is mapped but uncached, and cached host memory |
+//! | `GPU=discrete` | Device memory that cannot be mapped, and uncached and cached host memory. Its addresses are not the host's |
+//! | `GPU=integrated` | Device memory that is mapped but uncached, and cached host memory. Nor are its addresses |
 //! | `GPU=unified` | An integrated GPU with one type of memory, which is cached |
+//! | `HIGH_ADDRESSES=1` | Its addresses are in the upper half, where no process has memory, as AMD's and Intel's are |
 //! | `BAR=1` | A discrete GPU also has 256 MiB of device memory that is mapped but uncached |
 //! | `NON_COHERENT=1` | Cached host memory is not coherent. It maps as a copy, so a missing flush gives wrong data |
 //! | `QUEUES=4` | The number of queues in the family |
@@ -49,6 +50,7 @@ macro_rules! may_fail {
 }
 
 mod adapter;
+mod addresses;
 mod client;
 mod commands;
 mod control;

@@ -24,6 +24,7 @@ pub enum Vendor {
 
 pub struct Settings {
     pub gpu: Option<Gpu>,
+    pub has_high_addresses: bool,
     pub has_bar: bool,
     pub is_non_coherent: bool,
     pub queues: u32,
@@ -43,6 +44,7 @@ pub struct Settings {
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     gpu: variable("GPU", gpu),
+    has_high_addresses: flag("HIGH_ADDRESSES"),
     has_bar: flag("BAR"),
     is_non_coherent: flag("NON_COHERENT"),
     queues: variable("QUEUES", |text| text.parse().ok().filter(|count| (1..=64).contains(count))).unwrap_or(1),

@@ -13,14 +13,13 @@ fn a_refusal_names_the_source_line_and_spares_other_kernels() {
     let program = device.build(source, &BuildOptions::new()).unwrap();
     assert_eq!(run(&program, "good", &device, 1, &[0]).unwrap(), [7]);
     let message = program.kernel("bad", &device).map(drop).unwrap_err().to_string();
-    assert!(message.contains("line 2") && message.contains("inline assembly is not supported"), "{message}");
+    assert!(message.contains("line 2") && message.contains("`nop` as inline assembly is not supported"), "{message}");
 }
 
 #[test]
 fn each_kind_of_refusal_is_named() {
     let rows = [
         ("", "%x = fadd fp128 0xL00000000000000003FFE000000000000, poison", "the type `fp128`"),
-        ("", "%f = load ptr, ptr addrspace(1) %out\ncall void %f()", "a call through a pointer"),
         ("", "%n = load i32, ptr addrspace(1) %out\n%p = alloca i8, i32 %n", "private memory at run time"),
         ("", "%x = va_arg ptr null, i32", "the instruction `va_arg`"),
         ("", "%x = call i64 @llvm.readcyclecounter()", "the intrinsic `llvm.readcyclecounter`"),
@@ -30,9 +29,9 @@ fn each_kind_of_refusal_is_named() {
         ("", "call void @good(i32 1)", "other types than it has"),
         ("@v = global i32 0", "store i32 1, ptr @v", "not in global, constant or local memory"),
         (
-            "@v = addrspace(1) global ptr @good\n@w = addrspace(1) global ptr addrspace(1) @v",
+            "@l = addrspace(3) global i8 undef\n@v = addrspace(1) global ptr addrspace(3) @l\n@w = addrspace(1) global ptr addrspace(1) @v",
             "store i8 1, ptr addrspace(1) @w",
-            "the address of a function",
+            "a pointer to private or local memory",
         ),
         ("%t = type { %t }", "%p = alloca %t", "nest more than 128 deep"),
     ];

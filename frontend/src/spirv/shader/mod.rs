@@ -26,7 +26,7 @@ use super::body::Body;
 use super::{Id, unsupported};
 use crate::Result;
 
-/// What the functions of one entry point share. It is empty for an OpenCL kernel.
+/// What the functions of one entry point share. A kernel has only its local arrays of no stated size here.
 #[derive(Default)]
 pub struct Context {
     /// The variables that every function is handed after its own parameters.

@@ -22,7 +22,9 @@ fn pointer_operands<'m>(inst: &Inst<'m>) -> &'m [Id] {
         Op::FunctionCall | Op::Select | Op::Phi | Op::PtrEqual | Op::PtrNotEqual | Op::ReturnValue => inst.operands,
         Op::Store | Op::CopyMemory => first(2),
         Op::ExtInst => inst.words_from(2),
-        Op::Load | Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain | Op::ArrayLength => first(1),
+        Op::Load | Op::CopyObject | Op::Bitcast | Op::AccessChain | Op::InBoundsAccessChain | Op::ArrayLength => {
+            first(1)
+        }
         Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT | Op::ImageTexelPointer => first(1),
         op if (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&(op as u32)) => first(1),
         _ => &[],
@@ -30,7 +32,7 @@ fn pointer_operands<'m>(inst: &Inst<'m>) -> &'m [Id] {
 }
 
 impl SpirvModule {
-    pub(super) fn reach(&self, entry: Id) -> Result<Reach<'_>> {
+    pub fn reach(&self, entry: Id) -> Result<Reach<'_>> {
         let mut reach = Reach { variables: BTreeSet::new(), instructions: Vec::new() };
         let (mut pending, mut seen) = (vec![entry], FxHashSet::from_iter([entry]));
         while let Some(function) = pending.pop() {

@@ -151,12 +151,6 @@ impl<'a> Parser<'a> {
             "global" | "constant" => {
                 let is_constant = self.advance() == b"constant";
                 let ty = self.ty()?;
-                // The whole module is refused, since what these do may bear on the kernels of any that links to it.
-                if matches!(&*self.module[id].name, "llvm.global_ctors" | "llvm.global_dtors")
-                    && self.module.types.part_count(ty) != Some(0)
-                {
-                    return unsupported("a constructor or a destructor, which runs outside any kernel,");
-                }
                 Definition::Variable(Variable {
                     ty,
                     address_space: prefix.address_space,

@@ -33,7 +33,9 @@ impl Found {
         if let Some(builtin) = table::find_plain(symbol) {
             return Some(Found { builtin, is_signed: true, is_second_signed: true, element: None });
         }
-        let builtin = table::find(vulclan_ir::ops::split_mangled(symbol).0)?;
+        let name = vulclan_ir::ops::split_mangled(symbol).0;
+        // HIP's header declares them so.
+        let builtin = table::find(name.strip_prefix("__cl_").unwrap_or(name))?;
         let signature = Signature::of(symbol).filter(Signature::has_opencl_types)?;
         Some(Found {
             builtin,
