@@ -1,4 +1,4 @@
-// As much of OpenCL C as the benchmark's kernels use, in CUDA. src/engines/cuda/source.rs rewrites the keywords.
+// As much of OpenCL C as the benchmark's kernels use, in CUDA or HIP. src/engines/cuda/source.rs rewrites the keywords.
 
 #define BUILT_IN static __device__ __forceinline__
 
@@ -35,7 +35,11 @@ BUILT_IN int dot_4x8packed_ss_int(uint x, uint y) { return __dp4a((int)x, (int)y
 #define atomic_fetch_add_explicit(place, value, order, scope) atomicAdd(place, value)
 
 // A sub-group is a warp. The kernels that use them have work-groups of one row of whole warps.
+#ifdef __VULCLAN_HIP__
+#define WARP uint(warpSize)
+#else
 #define WARP 32u
+#endif
 #define ALL_LANES 0xffffffffu
 
 BUILT_IN uint get_sub_group_size() { return WARP; }
@@ -91,9 +95,13 @@ struct half {
 
 BUILT_IN float widened(unsigned short bits)
 {
+#ifdef __VULCLAN_HIP__
+    return __builtin_bit_cast(_Float16, bits);
+#else
     float x;
     asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
     return x;
+#endif
 }
 
 // The kernel's rows start at multiples of eight bytes, which a CUDA program would make use of.

@@ -35,6 +35,8 @@ enum Measure {
     Interpreter,
     /// Kernel time in the portable profile against the default
     Portable,
+    /// Kernel time from HIP against OpenCL C
+    Hip,
     /// Launches, transfers, maps, fills and allocation, against each other OpenCL driver
     Host,
     /// The cycles that AMD's compiler expects, against GLSL. It needs RADV and no GPU
@@ -105,6 +107,7 @@ fn measure(bench: &mut Bench, measure: Measure) -> Result<()> {
             bench.report.leave_out(format!("{measure:?}, which needs clang"));
             Ok(())
         }
+        Measure::Hip => kernels::as_hip(bench),
         Measure::Start => latency::first_result(bench),
         Measure::Stages => compiler::against_clang(bench),
         Measure::Growth => compiler::growth(bench),

@@ -172,19 +172,22 @@ impl Interpreter {
         let launch = Launch { interface: &self.interface, range, bindings };
         let deadline = options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
         let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options)?;
-        for (first, counts) in range.regions() {
+        let ran = range.regions().try_for_each(|(first, counts)| {
             machine.start_region(first);
             let along = |dim: usize| first[dim]..first[dim] + counts[dim];
-            for (y, z) in along(2).flat_map(|z| along(1).map(move |y| (y, z))) {
-                along(0).try_for_each(|x| machine.run_group([x, y, z], deadline))?;
-            }
-        }
+            let mut rows = along(2).flat_map(|z| along(1).map(move |y| (y, z)));
+            rows.try_for_each(|(y, z)| along(0).try_for_each(|x| machine.run_group([x, y, z], deadline)))
+        });
         let mut notes = Vec::new();
         for (buffer, object) in buffers.iter_mut().zip(machine.memory.objects) {
-            let size = buffer.bytes.len();
-            buffer.bytes.copy_from_slice(&object.bytes[..size]);
+            // What was printed may say why the launch has failed.
+            if ran.is_ok() || bindings.contains(&Binding::Hidden(Input::Printf, buffer.address)) {
+                let size = buffer.bytes.len();
+                buffer.bytes.copy_from_slice(&object.bytes[..size]);
+            }
             notes.push(object.notes);
         }
+        ran?;
         let only_order_is_open = machine.tracker.is_some_and(|tracker| tracker.met_atomic && !tracker.met_other_doubt);
         Ok(Outcome { notes, diverged: machine.diverged, only_order_is_open, steps: machine.most_steps })
     }

@@ -39,6 +39,7 @@ arg_out: 0 buffer float[8] 0.00240283719 0.000325188651 0.00653158866 0.00032518
     0.000883954401 0.00240283719 tolerance 16 ulp
 !*/
 #include <cmath>
+#include <hip/hip_fp16.h>
 
 // OpenCL C has built-in functions of these names, and HIP leaves them to the program.
 __device__ float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), high); }

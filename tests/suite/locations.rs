@@ -22,7 +22,7 @@ fn a_fault_names_its_file_unless_that_is_the_main_source() {
         for file in ["k.cl", "./k.cl", &absolute, "k.ll"] {
             let in_header = folder.vulclan(&format!("run {file} {RUN} --arg 9,0"));
             assert!(in_header.stderr.contains("at line 3 of "), "{in_header:?}");
-            in_header.fails_with(1, "put.h writes");
+            in_header.fails_with(1, if file == "k.ll" { "put.h (called at line 3) writes" } else { "put.h writes" });
             folder.vulclan(&format!("run {file} {RUN} --arg 0,9")).fails_with(1, "at line 4 writes");
         }
     }
@@ -103,6 +103,8 @@ fn ir_files_of_each_version_give_their_lines() {
         "vulclan-ir 1\nfunc @k {\nb0(%0: ptr.global):\n  store %0, 1:i64 align=8 line=7\n  return\n}\nkernel @k",
     );
     folder.vulclan(&format!("run 1.ir {RUN} --arg int:0")).fails_with(1, "at line 7 writes");
-    folder.vulclan(&format!("run 2.ir {RUN} --arg int:9,0")).fails_with(1, "at line 3 of put.h writes");
+    folder
+        .vulclan(&format!("run 2.ir {RUN} --arg int:9,0"))
+        .fails_with(1, "at line 3 of put.h (called at line 3) writes");
     folder.vulclan(&format!("run 2.ir {RUN} --arg int:0")).fails_with(1, "at line 4 writes");
 }

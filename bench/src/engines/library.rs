@@ -1,16 +1,21 @@
 //! vulclan's library.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use vulclan_runner::Executable;
 use vulclan_runtime::{Arg, Buffer, BuildOptions, Device, DeviceKind, Kernel, Program, WorkSize};
 
-use super::{Engine, Loaded, TIMEOUT};
+use super::{Engine, Loaded, TIMEOUT, cuda};
 use crate::kit::Kit;
 use crate::workloads::{Task, Workload};
 
-pub struct Library(Device);
+pub struct Library {
+    device: Device,
+    /// Whether it runs the kernels' CUDA versions, which it compiles as HIP.
+    takes_hip: bool,
+}
 
 pub struct Launch<'d> {
     device: &'d Device,
@@ -22,29 +27,42 @@ pub struct Launch<'d> {
 
 impl Library {
     pub fn open(device: Device) -> Library {
-        Library(device.with_timeout(TIMEOUT))
+        Library { device: device.with_timeout(TIMEOUT), takes_hip: false }
+    }
+
+    pub fn for_hip(device: Device) -> Library {
+        Library { takes_hip: true, ..Library::open(device) }
     }
 }
 
 impl Engine for Library {
     fn driver(&self) -> String {
-        self.0.properties().driver.clone()
+        self.device.properties().driver.clone()
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        Ok(Box::new(Launch::new(&self.0, task, kit)?))
+        if !self.takes_hip {
+            return Ok(Box::new(Launch::new(&self.device, task, kit)?));
+        }
+        let source = tempfile::Builder::new().suffix(".cu").tempfile()?;
+        std::fs::write(&source, cuda::source::from_opencl(task.workload.source))?;
+        Ok(Box::new(Launch::of_file(&self.device, task, source.path())?))
     }
 
     fn lacking(&self, workload: &Workload) -> Option<String> {
-        workload.lacking(&self.0.target().extensions())
+        let for_hip = || self.takes_hip.then(|| workload.lacking(&cuda::source::EXTENSIONS))?;
+        workload.lacking(&self.device.target().extensions()).or_else(for_hip)
     }
 }
 
 impl<'d> Launch<'d> {
     pub fn new(device: &'d Device, task: &Task, kit: &Kit) -> Result<Launch<'d>> {
-        let name = task.workload.name;
-        let kernel =
-            Program::from_file(kit.program(name), &BuildOptions::new(), device.target())?.kernel(name, device)?;
+        Launch::of_file(device, task, &kit.program(task.workload.name))
+    }
+
+    fn of_file(device: &'d Device, task: &Task, path: &Path) -> Result<Launch<'d>> {
+        let program = Program::from_file(path, &BuildOptions::new(), device.target())?;
+        let kernel = program.kernel(task.workload.name, device)?;
         let [a, b] = task.data.inputs.each_ref().map(|words| device.buffer_from(words));
         let output = device.buffer_from(&task.blank())?;
         let args = [Arg::buffer(&output), Arg::buffer(&a?), Arg::buffer(&b?), Arg::value(task.n)];

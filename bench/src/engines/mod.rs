@@ -24,6 +24,8 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub enum Kind {
     /// vulclan's library, on the device that the environment selects.
     Library,
+    /// The same, on the kernels' HIP versions.
+    Hip,
     Glsl,
     OpenCl(opencl::Setup),
     /// With the device's ordinal.
@@ -36,6 +38,7 @@ impl Kind {
     pub fn open(self) -> Result<Box<dyn Engine>> {
         Ok(match self {
             Kind::Library => Box::new(Library::open(vulclan_runtime::Device::open()?)),
+            Kind::Hip => Box::new(Library::for_hip(vulclan_runtime::Device::open()?)),
             Kind::Glsl => Box::new(Glsl::open()?),
             Kind::OpenCl(setup) => Box::new(opencl::OpenCl::open(setup)?),
             Kind::Cuda(ordinal) => Box::new(cuda::Cuda::open(ordinal)?),
@@ -46,7 +49,7 @@ impl Kind {
     /// The devices that it could open.
     pub fn devices(self) -> Result<Vec<Identity>> {
         match self {
-            Kind::Library | Kind::Glsl | Kind::BareVulkan => Ok(vec![bare::chosen_identity()?]),
+            Kind::Library | Kind::Hip | Kind::Glsl | Kind::BareVulkan => Ok(vec![bare::chosen_identity()?]),
             Kind::OpenCl(_) => opencl::devices(),
             Kind::Cuda(_) => cuda::devices(),
         }
@@ -55,7 +58,7 @@ impl Kind {
     /// `device` is an index into [`Kind::devices`].
     pub fn on_device(self, device: usize) -> Kind {
         match self {
-            Kind::Library | Kind::Glsl | Kind::BareVulkan => self,
+            Kind::Library | Kind::Hip | Kind::Glsl | Kind::BareVulkan => self,
             Kind::OpenCl(setup) => Kind::OpenCl(opencl::Setup { device, ..setup }),
             Kind::Cuda(_) => Kind::Cuda(device),
         }

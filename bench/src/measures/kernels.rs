@@ -71,6 +71,18 @@ pub fn in_portable_profile(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
+pub fn as_hip(bench: &mut Bench) -> Result<()> {
+    for (driver, vulkan) in peers::vulkan(bench)?.iter().enumerate() {
+        let contestants =
+            [bench.on_vulkan("HIP", Kind::Hip, driver), bench.on_vulkan("OpenCL C", Kind::Library, driver)];
+        let times = race_kernels(bench, &contestants, scale(vulkan.device.is_gpu), bench.rounds)?;
+        let title = format!("HIP against OpenCL C on {}", vulkan.version);
+        let goals = [(Summary::GeometricMean, Some(1.1)), (Summary::Worst, Some(1.1))];
+        times.compare(&mut bench.report, title, MILLISECONDS, [0, 1], &goals);
+    }
+    Ok(())
+}
+
 pub fn on_interpreters(bench: &mut Bench) -> Result<()> {
     let ours = bench.on_vulkan("vulclan", Kind::Library, 0).with("VULCLAN_DEVICE", "interp");
     let oclgrind = bench.opencl("Oclgrind", OCLGRIND.as_ref(), Setup::default(), 0)?.into_peer();

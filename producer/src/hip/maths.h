@@ -168,15 +168,6 @@ __VULCLAN_BIT_CAST(__uint_as_float, uint, float)
 __VULCLAN_BIT_CAST(__double_as_longlong, double, long long)
 __VULCLAN_BIT_CAST(__longlong_as_double, long long, double)
 
-typedef _Float16 __half;
-typedef __half half;
-__VULCLAN_FUNCTION __half __float2half(float x) { return x; }
-__VULCLAN_FUNCTION __half __float2half_rn(float x) { return x; }
-__VULCLAN_FUNCTION float __half2float(__half x) { return x; }
-__VULCLAN_FUNCTION __half __hadd(__half x, __half y) { return x + y; }
-__VULCLAN_FUNCTION __half __hsub(__half x, __half y) { return x - y; }
-__VULCLAN_FUNCTION __half __hmul(__half x, __half y) { return x * y; }
-
 // Integers
 
 #define __VULCLAN_BITS(T, ll)                                                                       \
@@ -198,6 +189,11 @@ __VULCLAN_HIGH_PRODUCT(__mulhi, int)
 __VULCLAN_HIGH_PRODUCT(__umulhi, uint)
 __VULCLAN_HIGH_PRODUCT(__mul64hi, long)
 __VULCLAN_HIGH_PRODUCT(__umul64hi, ulong)
+
+__device__ int __cl_dot_4x8packed_ss_int(uint, uint);
+__device__ uint __cl_dot_4x8packed_uu_uint(uint, uint);
+__VULCLAN_FUNCTION int __dp4a(int x, int y, int sum) { return uint(sum) + __cl_dot_4x8packed_ss_int(x, y); }
+__VULCLAN_FUNCTION uint __dp4a(uint x, uint y, uint sum) { return sum + __cl_dot_4x8packed_uu_uint(x, y); }
 
 __VULCLAN_FUNCTION uint __umul24(uint x, uint y) { return (x & 0xffffff) * (y & 0xffffff); }
 __VULCLAN_FUNCTION int __mul24(int x, int y) { return uint(int(uint(x) << 8) >> 8) * uint(int(uint(y) << 8) >> 8); }

@@ -9,15 +9,17 @@ use crate::llvm::{Definition, GlobalId, Module};
 
 /// Every source starts with it.
 pub const MAIN_HEADER: &str = "hip/hip_runtime.h";
-pub const HEADERS: [(&str, &str); 5] = [
+pub const HEADERS: [(&str, &str); 7] = [
     (MAIN_HEADER, include_str!("runtime.h")),
+    ("cuda_fp16.h", include_str!("half.h")),
+    ("hip/hip_fp16.h", include_str!("half.h")),
     ("vulclan/atomics.h", include_str!("atomics.h")),
     ("vulclan/maths.h", include_str!("maths.h")),
     ("vulclan/vectors.h", include_str!("vectors.h")),
     ("vulclan/warps.h", include_str!("warps.h")),
 ];
 /// A source may include these, and the main header has what device code gets from them.
-pub const EMPTY_HEADERS: [&str; 21] = [
+pub const EMPTY_HEADERS: [&str; 19] = [
     "algorithm",
     "assert.h",
     "cassert",
@@ -30,10 +32,8 @@ pub const EMPTY_HEADERS: [&str; 21] = [
     "cstdlib",
     "cstring",
     "cuda.h",
-    "cuda_fp16.h",
     "cuda_runtime.h",
     "device_launch_parameters.h",
-    "hip/hip_fp16.h",
     "math.h",
     "new",
     "stdio.h",

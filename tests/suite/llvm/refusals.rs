@@ -75,10 +75,10 @@ fn the_address_of_a_private_table_may_not_outlive_its_function() {
 }
 
 #[test]
-fn a_library_with_a_constructor_is_refused() {
-    let source = "global int start; __attribute__((constructor)) void set(void) { start = 1; }";
+fn a_library_with_a_destructor_is_refused() {
+    let source = "global int start; __attribute__((destructor)) void clear(void) { start = 0; }";
     let error = Device::interpreter().build(source, &BuildOptions::new().option("-cl-std=CL2.0")).unwrap_err();
-    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("a constructor"), "{error}");
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("when its program ends"), "{error}");
     build("@llvm.global_ctors = appending global [0 x { i32, ptr, ptr }] zeroinitializer").unwrap();
 }
 

@@ -4,7 +4,7 @@
 
 mod compiler;
 mod nvrtc;
-mod source;
+pub mod source;
 
 use std::path::Path;
 use std::sync::Arc;

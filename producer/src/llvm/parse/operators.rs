@@ -155,6 +155,9 @@ impl<'a> Parser<'a> {
         self.expect_word("to")?;
         let to = self.ty()?;
         let types = &self.module.types;
+        // clang 14 writes HIP's pointers to virtual tables so, though LLVM does not allow it.
+        let changes_space = cast == Cast::Bits && from != to && types.is_pointer(from) && types.is_pointer(to);
+        let cast = if changes_space { Cast::AddressSpace } else { cast };
         if !is_cast(types, cast, from, to) {
             return self.reject(format!(
                 "this cast does not lead from {} to {}",
