@@ -88,8 +88,8 @@ impl Program {
             stage @ ("vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" | "rgen") => Err(in_file(
                 Error::new(ErrorKind::Unsupported, format!("a shader of the {stage} stage is not supported")),
             )),
-            "hip" => Program::from_clang(input, Language::Hip, options.for_clang()?, options, target),
-            "cu" => Program::from_clang(input, Language::Cuda, options.for_clang()?, options, target),
+            "hip" => Program::from_clang(input, Language::Hip, options.for_clang()?.for_hip(), options, target),
+            "cu" => Program::from_clang(input, Language::Cuda, options.for_clang()?.for_hip(), options, target),
             "clcpp" => Program::from_clang(input, Language::OpenCl, options.for_clang()?.for_cxx(), options, target),
             _ => Program::from_clang(input, Language::OpenCl, options.for_clang()?, options, target),
         }

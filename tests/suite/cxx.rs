@@ -118,3 +118,15 @@ fn constructors_run_in_each_linked_source_and_are_never_left_out() {
     assert!(finished.succeeds().contains("= 642"));
     folder.vulclan("compile k.clcpp --link other.clcpp -o k.spv").fails_with(2, "variables with constructors");
 }
+
+#[test]
+fn the_readmes_examples_run() {
+    let readme = include_str!("../../README.md");
+    for (file, printed) in [("sum.hip", "total: float[1] = 32640.0"), ("scale.clcpp", "x: float[4] = 0.0 3.0 6.0 9.0")] {
+        let line = readme.lines().find(|line| line.contains(&format!("examples/{file}"))).unwrap();
+        let arguments = line.trim_start_matches("$ vulclan ").split('#').next().unwrap();
+        let source = std::fs::read(cases_folder().join("../../examples").join(file)).unwrap();
+        let output = Folder::new().with(&format!("examples/{file}"), source).vulclan(arguments).succeeds();
+        assert!(output.contains(printed), "{output}");
+    }
+}

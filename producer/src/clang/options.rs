@@ -72,6 +72,13 @@ impl ClangOptions {
         self
     }
 
+    /// HIP and CUDA round division and square roots correctly, unless maths is relaxed.
+    pub fn for_hip(mut self) -> ClangOptions {
+        let exact = (!self.is_relaxed()).then(|| "-cl-fp32-correctly-rounded-divide-sqrt".to_owned());
+        self.words.extend(exact);
+        self
+    }
+
     pub fn words(&self) -> &[String] {
         &self.words
     }
