@@ -3,33 +3,31 @@
 use vulclan_ir::Type;
 use vulclan_ir::ops::AtomicOp;
 
-use crate::Error;
 use crate::code::{Place, Slot, Step};
 use crate::machine::Machine;
-use crate::memory::{Sharing, Span};
+use crate::memory::{Refusal, Sharing, Span};
 use crate::notes::{Note, Stored};
 
 impl Machine<'_> {
-    pub fn access(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+    pub fn access(&mut self, step: &Step, lanes: &[usize]) {
         let done = self.access_plainly(step, lanes).unwrap_or(0);
-        let mut lanes = lanes[done..].iter().copied();
-        match *step {
-            Step::Load { place, ty, ref to } => lanes.try_for_each(|lane| self.load(place, ty, to, lane)),
-            Step::Store { place, ty, ref from, write_mask } => {
-                lanes.try_for_each(|lane| self.store(place, ty, from, write_mask, lane))
+        for &lane in &lanes[done..] {
+            let accessed = match *step {
+                Step::Load { place, ty, ref to } => self.load(place, ty, to, lane),
+                Step::Store { place, ty, ref from, write_mask } => self.store(place, ty, from, write_mask, lane),
+                Step::Copy { to, from, bytes } => self.copy(to, from, bytes, lane),
+                Step::Atomic { place, op, ty, value, expected, old, .. } => {
+                    self.atomic(place, op, ty, [value, expected, old], lane)
+                }
+                Step::ImageRead { ref access, sampler } => self.image_read(access, sampler, lane),
+                Step::ImageWrite(ref access) => self.image_write(access, lane),
+                Step::ImageQuery { image, property, to } => self.image_query(image, property, to, lane),
+                _ => unreachable!("the step stays in registers"),
+            };
+            // It has been reported.
+            if accessed.is_none() {
+                step.loaded().iter().for_each(|&slot| self.set(slot, lane, 0, f64::INFINITY));
             }
-            Step::Copy { to, from, bytes } => lanes.try_for_each(|lane| self.copy(to, from, bytes, lane)),
-            Step::Atomic { place, op, ty, value, expected, old, .. } => {
-                lanes.try_for_each(|lane| self.atomic(place, op, ty, [value, expected, old], lane))
-            }
-            Step::ImageRead { ref access, sampler } => {
-                lanes.try_for_each(|lane| self.image_read(access, sampler, lane))
-            }
-            Step::ImageWrite(ref access) => lanes.try_for_each(|lane| self.image_write(access, lane)),
-            Step::ImageQuery { image, property, to } => {
-                lanes.try_for_each(|lane| self.image_query(image, property, to, lane))
-            }
-            _ => unreachable!("the step stays in registers"),
         }
     }
 
@@ -61,28 +59,34 @@ impl Machine<'_> {
         Some(lanes.iter().take_while(serve).count())
     }
 
-    /// The address of an access, and its bytes if they pass the bounds check.
     #[inline]
-    pub fn locate(&self, place: Place, size: u64, lane: usize, writes: bool) -> Result<(u64, Span), Error> {
-        let address = place.base.wrapping_add(self.get(place.slot, lane).wrapping_mul(place.scale));
+    pub fn address(&self, place: Place, lane: usize) -> u64 {
+        place.base.wrapping_add(self.get(place.slot, lane).wrapping_mul(place.scale))
+    }
+
+    /// The bytes of an access, if they pass the bounds check.
+    #[inline]
+    pub fn try_locate(&self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Refusal> {
         let provenance = place.object.map(|slot| self.get(slot, lane));
-        let span = self.memory.check(address, provenance, size, lane, writes);
-        Ok((address, span.map_err(|problem| self.fault(lane, problem))?))
+        self.memory.check(self.address(place, lane), provenance, size, lane, writes)
     }
 
     #[inline]
-    fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Result<Span, Error> {
-        let (_, span) = self.locate(place, size, lane, writes)?;
+    fn span(&mut self, place: Place, size: u64, lane: usize, writes: bool) -> Option<Span> {
+        let report = |refusal: Refusal| {
+            self.report(self.memory.kind_of(&refusal), lane, || self.memory.describe(&refusal));
+        };
+        let span = self.try_locate(place, size, lane, writes).map_err(report).ok()?;
         if writes && self.tracker.is_some() {
             self.note_if_uncertain(place.slot, lane);
             if self.memory.objects[span.object].sharing == Sharing::Launch {
                 self.tracker.iter_mut().for_each(|tracker| tracker.record_store(span, lane));
             }
         }
-        Ok(span)
+        Some(span)
     }
 
-    fn load(&mut self, place: Place, ty: Type, to: &[Slot], lane: usize) -> Result<(), Error> {
+    fn load(&mut self, place: Place, ty: Type, to: &[Slot], lane: usize) -> Option<()> {
         let span = self.span(place, ty.bytes(), lane, false)?;
         let size = ty.lane_bytes() as usize;
         for (&slot, start) in to[..ty.lanes()].iter().zip((span.start..).step_by(size)) {
@@ -98,10 +102,10 @@ impl Machine<'_> {
         if ty.space().is_some() {
             self.set(to[1], lane, self.memory.provenance_of_loaded(self.get(to[0], lane)), 0.0);
         }
-        Ok(())
+        Some(())
     }
 
-    fn store(&mut self, place: Place, ty: Type, from: &[Slot], write_mask: u32, lane: usize) -> Result<(), Error> {
+    fn store(&mut self, place: Place, ty: Type, from: &[Slot], write_mask: u32, lane: usize) -> Option<()> {
         let span = self.span(place, ty.bytes(), lane, true)?;
         let size = ty.lane_bytes() as usize;
         let stored = if ty.is_float() { Stored::Float(ty.bits()) } else { Stored::Bits };
@@ -112,7 +116,7 @@ impl Machine<'_> {
         if ty.space().is_some() {
             self.memory.note_stored_pointer(self.get(from[0], lane), self.get(from[1], lane));
         }
-        Ok(())
+        Some(())
     }
 
     #[inline]
@@ -124,10 +128,10 @@ impl Machine<'_> {
         }
     }
 
-    fn copy(&mut self, to: Place, from: Place, bytes: Slot, lane: usize) -> Result<(), Error> {
+    fn copy(&mut self, to: Place, from: Place, bytes: Slot, lane: usize) -> Option<()> {
         let size = self.get(bytes, lane);
         if size == 0 {
-            return Ok(());
+            return Some(());
         }
         self.note_if_uncertain(bytes, lane);
         self.note_if_uncertain(from.slot, lane);
@@ -135,15 +139,15 @@ impl Machine<'_> {
         let objects = &mut self.memory.objects;
         let bytes = objects[from.object].bytes[from.start..][..from.size].to_vec();
         objects[to.object].bytes[to.start..][..to.size].copy_from_slice(&bytes);
-        for offset in (0..from.size).filter(|_| self.tracker.is_some()) {
-            let note = objects[from.object].notes.at(from.start + offset);
-            let stored = if note.stored == Stored::Nothing { Stored::Bits } else { note.stored };
-            objects[to.object].notes.set(to.start + offset, 1, Note { stored, ..note });
+        if self.tracker.is_some() {
+            let notes: Vec<Note> =
+                (from.start..from.start + from.size).map(|at| objects[from.object].notes.at(at)).collect();
+            objects[to.object].notes.paste(to.start, &notes);
         }
-        Ok(())
+        Some(())
     }
 
-    fn atomic(&mut self, place: Place, op: AtomicOp, ty: Type, slots: [Slot; 3], lane: usize) -> Result<(), Error> {
+    fn atomic(&mut self, place: Place, op: AtomicOp, ty: Type, slots: [Slot; 3], lane: usize) -> Option<()> {
         let [value_slot, expected_slot, old_slot] = slots;
         let span = self.span(place, ty.bytes(), lane, op != AtomicOp::Load)?;
         let object = &self.memory.objects[span.object];
@@ -155,7 +159,7 @@ impl Machine<'_> {
         self.set(old_slot, lane, old, if self.is_printf_buffer(span.object) { 0.0 } else { f64::INFINITY });
         let new = match op.combiner() {
             Some(combine) => combine.evaluate_one(combine.widths(&[ty], ty), &[old, value]),
-            None if op == AtomicOp::Load => return Ok(()),
+            None if op == AtomicOp::Load => return Some(()),
             None if op == AtomicOp::CompareExchange && old != self.get(expected_slot, lane) => old,
             None => value,
         };
@@ -168,6 +172,6 @@ impl Machine<'_> {
         };
         let stored = if op.is_float() { Stored::AtomicFloat(ty.bits()) } else { Stored::Atomic };
         self.write(span, new, Note { stored, error });
-        Ok(())
+        Some(())
     }
 }

@@ -3,12 +3,9 @@
 //! Each scalar has a slot: a row of registers. A pointer has two, for its address and for the object that it was
 //! derived from. OpenCL has no recursion, so every function's slots and variables are allocated once.
 
-use std::path::Path;
-
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths};
-use vulclan_ir::{Global, Location, Locations, Op, SourcePlace, Terminator, Type, VariableData};
+use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 use crate::SourceLine;
 
@@ -30,45 +27,25 @@ pub struct Code {
     pub globals: Vec<(Slots, Global)>,
     /// The slots of variables that need no memory, because they are only loaded and stored whole.
     pub register_variables: Vec<(Slots, String)>,
-    lines: Vec<SourceLine>,
-    line_ids: FxHashMap<SourceLine, LineId>,
+    /// Each with the call that it was inlined at.
+    lines: Vec<(SourceLine, LineId)>,
 }
 
 /// A source line of any of the functions. The default is one that is not known.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct LineId(u32);
 
-impl LineId {
-    /// Code with no line of its own, such as a library's, counts as part of the last line that ran.
-    pub fn or(self, last: LineId) -> LineId {
-        if self == LineId::default() { last } else { self }
-    }
-}
-
 impl Code {
-    pub fn add_line(&mut self, locations: &Locations, location: Location) -> LineId {
-        let Some(place) = locations.get(location) else { return LineId::default() };
-        let line_of = |place: &SourcePlace| SourceLine { file: place.file.clone(), number: place.line, caller: None };
-        let outside = locations.chain(location).find(|(_, place)| !is_in_header(place));
-        let caller = outside.filter(|&(found, _)| found != location).map(|(_, call)| Box::new(line_of(call)));
-        let line = SourceLine { caller, ..line_of(place) };
-        *self.line_ids.entry(line).or_insert_with_key(|line| {
-            self.lines.push(line.clone());
-            LineId(self.lines.len() as u32)
-        })
+    pub fn add_line(&mut self, line: SourceLine, inlined_at: LineId) -> LineId {
+        self.lines.push((line, inlined_at));
+        LineId(self.lines.len() as u32)
     }
 
-    pub fn line(&self, id: LineId) -> Option<SourceLine> {
-        self.lines.get(id.0.checked_sub(1)? as usize).cloned()
+    /// A line, and then each call that it was inlined at.
+    pub fn inlined_chain(&self, id: LineId) -> impl Iterator<Item = SourceLine> {
+        let entry = |id: LineId| self.lines.get(id.0.checked_sub(1)? as usize);
+        std::iter::successors(entry(id), move |(_, call)| entry(*call)).map(|(line, _)| line.clone())
     }
-}
-
-/// Those of the C++ library have no ending.
-fn is_in_header(place: &SourcePlace) -> bool {
-    let is_header = |file: &str| {
-        Path::new(file).extension().is_none_or(|ending| ending.as_encoded_bytes().contains(&b'h') && ending != "hip")
-    };
-    place.file.as_deref().is_some_and(is_header)
 }
 
 /// Steps that run without a break.
@@ -76,6 +53,7 @@ pub struct Segment {
     /// Each with its source line.
     pub steps: Vec<(Step, LineId)>,
     pub exit: Exit,
+    pub exit_line: LineId,
 }
 
 pub enum Step {
@@ -134,6 +112,7 @@ pub enum Step {
         modes: u32,
         waits_for: Option<Group>,
     },
+    Annotation(Annotation),
     Collective(Box<Collective>),
     ImageRead {
         access: Box<ImageAccess>,
@@ -151,6 +130,28 @@ pub enum Step {
         index: u32,
         to: Slot,
     },
+}
+
+impl Step {
+    /// The slots that an access fills.
+    pub fn loaded(&self) -> &[Slot] {
+        match self {
+            Step::Load { to, .. } => to,
+            Step::Atomic { old: to, .. } | Step::ImageQuery { to, .. } => std::slice::from_ref(to),
+            Step::ImageRead { access, .. } => &access.color,
+            _ => &[],
+        }
+    }
+}
+
+/// What only the sanitizer acts on. Each stands for the op of the same name.
+#[derive(Clone, Copy)]
+pub enum Annotation {
+    AsyncCopyStart { given: Slot, event: Slot },
+    AsyncCopyEnd,
+    AsyncWait(Slot),
+    RequireUniform(Slot),
+    RequireIndex { index: Slot, length: Slot },
 }
 
 /// An op of a sub-group or a work-group.
@@ -208,11 +209,10 @@ pub enum Exit {
         terminator: Terminator,
         jumps: Vec<Jump>,
     },
-    /// The callee returns to the next segment, whose number goes in `link`.
+    /// The callee returns to the next segment, whose number goes in `link`, below the caller's own calls.
     Call {
         jump: Jump,
         link: Slot,
-        line: LineId,
     },
     Return {
         from: Vec<Slot>,

@@ -5,13 +5,16 @@ use smallvec::smallvec;
 use vulclan_ir::analysis::{Cfg, LoopForest, Node};
 use vulclan_ir::link::LinkError;
 use vulclan_ir::ops::{Group, IndexValue, Operands, Widths, builtin_name, resolve_builtin};
-use vulclan_ir::{Block, Def, Edge, Flow, FuncId, Function, Instruction, Module, Op, SecondaryMap, Space, Type, Value};
+use vulclan_ir::{
+    Block, Def, Edge, Flow, FuncId, Function, Instruction, Location, Module, Op, SecondaryMap, Space, Type, Value,
+};
 
-use crate::Error;
 use crate::code::{
-    Code, Collective, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots, Step,
+    Annotation, Code, Collective, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots,
+    Step,
 };
 use crate::variables::{register_variables, short_lived_values};
+use crate::{Error, SourceLine};
 
 /// `functions` has callees first and the kernel last.
 pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
@@ -32,6 +35,7 @@ pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
             is_short_lived: short_lived_values(func),
             steps: Vec::new(),
             line: LineId::default(),
+            lines: FxHashMap::default(),
         };
         let frame = decoder.function(position + 1 == functions.len())?;
         (code.entry, code.params) = (frame.entry, frame.params.clone());
@@ -57,7 +61,9 @@ struct Decoder<'a> {
     in_registers: FxHashMap<Value, Slots>,
     is_short_lived: SecondaryMap<Value, bool>,
     steps: Vec<(Step, LineId)>,
+    /// An instruction with no line of its own counts as part of the one before it.
     line: LineId,
+    lines: FxHashMap<Location, LineId>,
 }
 
 impl Decoder<'_> {
@@ -151,11 +157,22 @@ impl Decoder<'_> {
     }
 
     fn end_segment(&mut self, exit: Exit) {
-        self.code.segments.push(Segment { steps: std::mem::take(&mut self.steps), exit });
+        self.code.segments.push(Segment { steps: std::mem::take(&mut self.steps), exit, exit_line: self.line });
+    }
+
+    fn line_of(&mut self, location: Location) -> Option<LineId> {
+        let chain = self.func.locations.chain(location);
+        let missing: Vec<_> = chain.take_while(|(link, _)| !self.lines.contains_key(link)).collect();
+        for (link, place) in missing.into_iter().rev() {
+            let line = SourceLine { file: place.file.clone(), number: place.line, column: place.column };
+            let inlined_at = self.lines.get(&place.inlined_at).copied().unwrap_or_default();
+            self.lines.insert(link, self.code.add_line(line, inlined_at));
+        }
+        self.lines.get(&location).copied()
     }
 
     fn instruction(&mut self, inst: &Instruction) -> Result<(), Error> {
-        self.line = self.code.add_line(&self.func.locations, inst.location);
+        self.line = self.line_of(inst.location).unwrap_or(self.line);
         let Some(callee) = inst.callee() else {
             self.operation(inst);
             return Ok(());
@@ -169,7 +186,7 @@ impl Decoder<'_> {
         let frame = &self.frames[&callee];
         let to = frame.params.iter().flatten().copied().collect();
         let jump = Jump { target: frame.entry, from: self.all_slots(&inst.args), to };
-        self.end_segment(Exit::Call { jump, link: frame.link, line: self.line });
+        self.end_segment(Exit::Call { jump, link: frame.link });
         let results = self.all_slots(&inst.results);
         self.moves(&frame.results, &results);
         Ok(())
@@ -296,6 +313,9 @@ impl Decoder<'_> {
                 let access = image_access(inst, sources, types, (&to, ty));
                 self.step(Step::ImageRead { access, sampler: (op == Op::ImageRead).then(|| sources[1][0]) });
             }
+            Operands::AsyncCopyStart { .. } => {
+                self.step(Step::Annotation(Annotation::AsyncCopyStart { given: sources[0][0], event: to[0] }));
+            }
             Operands::ImageQuery { image_property: property, .. } => {
                 self.step(Step::ImageQuery { image: sources[0][0], property, to: to[0] });
             }
@@ -315,6 +335,12 @@ impl Decoder<'_> {
                 self.step(Step::Fence { modes, waits_for: Some(Group::Subgroup) })
             }
             Operands::MemoryBarrier { modes, .. } => self.step(Step::Fence { modes, waits_for: None }),
+            Operands::AsyncCopyEnd { .. } => self.step(Step::Annotation(Annotation::AsyncCopyEnd)),
+            Operands::AsyncWait { .. } => self.step(Step::Annotation(Annotation::AsyncWait(sources[0][0]))),
+            Operands::RequireUniform { .. } => self.step(Step::Annotation(Annotation::RequireUniform(sources[0][0]))),
+            Operands::RequireIndex { .. } => {
+                self.step(Step::Annotation(Annotation::RequireIndex { index: sources[0][0], length: sources[1][0] }));
+            }
             Operands::ImageWrite { .. } | Operands::TexelStore { .. } => {
                 let color = sources.len() - 1;
                 let access = image_access(inst, &sources[..color], &types[..color], (&sources[color], types[color]));

@@ -6,7 +6,7 @@ use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Region, Sa
 use vulclan_ir::launch::Binding;
 use vulclan_ir::ops::ImageProperty;
 
-use crate::Error;
+use crate::FaultKind;
 use crate::code::{ImageAccess, ImageSource, Slot};
 use crate::machine::Machine;
 use crate::memory::Span;
@@ -28,7 +28,7 @@ struct Image {
 type Taps = Vec<(Option<u32>, f32)>;
 
 impl Machine<'_> {
-    pub fn image_query(&mut self, image: Slot, property: ImageProperty, to: Slot, lane: usize) -> Result<(), Error> {
+    pub fn image_query(&mut self, image: Slot, property: ImageProperty, to: Slot, lane: usize) -> Option<()> {
         let layout = self.image(ImageSource::Handle(image), lane)?.layout;
         let value = match property {
             ImageProperty::Order => layout.format.order as u32,
@@ -36,10 +36,10 @@ impl Machine<'_> {
             axis => layout.size[axis as usize],
         };
         self.set(to, lane, value.into(), 0.0);
-        Ok(())
+        Some(())
     }
 
-    pub fn image_read(&mut self, access: &ImageAccess, sampler: Option<Slot>, lane: usize) -> Result<(), Error> {
+    pub fn image_read(&mut self, access: &ImageAccess, sampler: Option<Slot>, lane: usize) -> Option<()> {
         let image = self.accessed_image(access, lane)?;
         let mut sampler = sampler.map_or(Sampler::default(), |slot| Sampler::from_bits(self.get(slot, lane) as u32));
         // OpenCL defines repeating for normalized coordinates only.
@@ -61,7 +61,7 @@ impl Machine<'_> {
                 false => Some(vec![(address((bits as i32).into(), size, sampler.addressing)?, 1.0)]),
             };
             let (coordinate, error) = (f32::from_bits(bits), self.error(slot, lane));
-            taps[axis] = axis_taps(coordinate).ok_or_else(|| self.outside(image, access, "reads", lane))?;
+            taps[axis] = axis_taps(coordinate).or_else(|| self.outside(image, access, "reads", lane))?;
             let moves = |step: f64| axis_taps((f64::from(coordinate) + step) as f32).as_ref() != Some(&taps[axis]);
             doubt += match access.float_coordinates {
                 true if !coordinate.is_finite() => f64::INFINITY,
@@ -73,10 +73,10 @@ impl Machine<'_> {
         }
         let color = if is_linear { self.blend(image, &taps, doubt) } else { self.nearest(image, &taps, doubt) };
         access.color.iter().zip(color).for_each(|(&slot, (bits, error))| self.set(slot, lane, bits.into(), error));
-        Ok(())
+        Some(())
     }
 
-    pub fn image_write(&mut self, access: &ImageAccess, lane: usize) -> Result<(), Error> {
+    pub fn image_write(&mut self, access: &ImageAccess, lane: usize) -> Option<()> {
         let image = self.accessed_image(access, lane)?;
         let mut place = [0; 3];
         for (index, &slot) in place.iter_mut().zip(&access.coordinates) {
@@ -84,7 +84,7 @@ impl Machine<'_> {
             *index = self.get(slot, lane) as u32;
         }
         if (0..3).any(|axis| place[axis] >= image.layout.size[axis]) {
-            return Err(self.outside(image, access, "writes", lane));
+            return self.outside(image, access, "writes", lane);
         }
         let format = image.layout.format;
         let channel_type = format.channel_type;
@@ -96,12 +96,12 @@ impl Machine<'_> {
             self.tracker.iter_mut().for_each(|tracker| tracker.record_store(span, lane));
             self.write(span, channel_type.encode(value), note_of_store(channel_type, value, error));
         }
-        Ok(())
+        Some(())
     }
 
     /// The pixel that is accessed, if it is one of a `read_write` image, and the bytes that a write would give it.
     pub fn shared_pixel(&self, access: &ImageAccess, lane: usize) -> Option<(Span, Vec<u8>)> {
-        let image = self.image(access.source, lane).ok().filter(|_| !access.float_coordinates)?;
+        let image = self.find_image(access.source, lane).filter(|_| !access.float_coordinates)?;
         self.launch.interface.arguments[image.argument].image.filter(|parameter| parameter.is_read_write)?;
         let place = [0, 1, 2].map(|axis| access.coordinates.get(axis).map_or(0, |&slot| self.get(slot, lane) as u32));
         let format = image.layout.format;
@@ -111,47 +111,58 @@ impl Machine<'_> {
         Some((Span { size: format.pixel_bytes(), ..first }, format.encode(color)))
     }
 
-    fn image(&self, source: ImageSource, lane: usize) -> Result<Image, Error> {
+    fn image(&self, source: ImageSource, lane: usize) -> Option<Image> {
+        let image = self.find_image(source, lane);
+        if image.is_none() {
+            self.report(FaultKind::WrongAccess, lane, || "uses an image that is no argument".into());
+        }
+        image
+    }
+
+    fn find_image(&self, source: ImageSource, lane: usize) -> Option<Image> {
         let argument = match source {
             ImageSource::Handle(slot) => Some(self.get(slot, lane) as usize),
             ImageSource::Descriptor(binding) => {
                 self.launch.interface.descriptors.get(binding).map(|descriptor| descriptor.argument as usize)
             }
         };
-        let Some((argument, &Binding::Image(address, mut layout))) =
-            argument.and_then(|argument| Some((argument, self.launch.bindings.get(argument)?)))
-        else {
-            return Err(self.fault(lane, "uses an image that is no argument".into()));
-        };
+        let argument = argument?;
+        let &Binding::Image(address, mut layout) = self.launch.bindings.get(argument)? else { return None };
         if let ImageSource::Descriptor(_) = source {
             layout = layout.on_device();
         }
         let object = self.memory.locate(address) as usize - 1;
-        Ok(Image { argument, object, start: (address - self.memory.objects[object].address) as usize, layout })
+        Some(Image { argument, object, start: (address - self.memory.objects[object].address) as usize, layout })
     }
 
-    fn accessed_image(&self, access: &ImageAccess, lane: usize) -> Result<Image, Error> {
+    fn accessed_image(&self, access: &ImageAccess, lane: usize) -> Option<Image> {
         let image = self.image(access.source, lane)?;
         let ImageLayout { kind, format, .. } = image.layout;
         if format.channel_type.is_float() == access.float_color && kind.coordinates() == access.coordinates.len() {
-            return Ok(image);
+            return Some(image);
         }
         let wanted = if access.float_color { "floats" } else { "integers" };
-        Err(self.fault(lane, format!("uses {}, a {} image of {format}, for {wanted}", self.name(image), kind.name())))
+        let problem = || format!("uses {}, a {} image of {format}, for {wanted}", self.name(image), kind.name());
+        self.report(FaultKind::WrongAccess, lane, problem);
+        None
     }
 
     fn name(&self, image: Image) -> String {
         format!("image `{}` (argument {})", self.launch.interface.arguments[image.argument].name, image.argument)
     }
 
-    fn outside(&self, image: Image, access: &ImageAccess, verb: &str, lane: usize) -> Error {
+    /// Reports the access, and gives nothing.
+    fn outside<T>(&self, image: Image, access: &ImageAccess, verb: &str, lane: usize) -> Option<T> {
         let show = |&slot: &Slot| match self.get(slot, lane) as u32 {
             bits if access.float_coordinates => f32::from_bits(bits).to_string(),
             bits => (bits as i32).to_string(),
         };
-        let place = access.coordinates.iter().map(show).collect::<Vec<_>>().join(", ");
-        let size = image.layout.size.map(|size| size.to_string())[..access.coordinates.len()].join("x");
-        self.fault(lane, format!("{verb} out of bounds, at ({place}) of {}, which is {size}", self.name(image)))
+        self.report(FaultKind::OutOfBounds, lane, || {
+            let place = access.coordinates.iter().map(show).collect::<Vec<_>>().join(", ");
+            let size = image.layout.size.map(|size| size.to_string())[..access.coordinates.len()].join("x");
+            format!("{verb} out of bounds, at ({place}) of {}, which is {size}", self.name(image))
+        });
+        None
     }
 
     /// A channel that the image lacks is 0, or 1 for alpha. The border has zeros in the others.

@@ -8,19 +8,24 @@
 mod access;
 mod code;
 mod decode;
+mod fault;
+mod faults;
 mod images;
 mod machine;
 mod memory;
 mod notes;
+mod profile;
 mod sanitizer;
 mod setup;
+mod sites;
 mod subgroups;
 mod uncertainty;
 mod variables;
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::time::Duration;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 use vulclan_ir::Module;
 use vulclan_ir::Space;
@@ -28,8 +33,14 @@ use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::link::{Library, LinkError, Linker};
 
-pub use notes::{Note, Notes, Stored};
+use machine::Machine;
 
+pub use fault::{Fault, FaultKind, SourceLine, Trace, WorkItem};
+pub use notes::{Note, Notes, Stored};
+pub use profile::{BANK_BYTES, BANKS, Counts, LineCounts, SECTOR_BYTES, Traffic};
+
+/// A check takes at most this many times the bytes of its buffers.
+pub const CHECK_MEMORY_FACTOR: u64 = 8;
 /// It is for one work-group, so that an endless kernel ends as soon in a large launch as in a small one.
 pub const DEFAULT_MAX_STEPS: u64 = 10_000_000_000;
 
@@ -43,44 +54,12 @@ pub enum Error {
     TooLarge,
     #[error("the system has no memory left for the interpreter's {0} bytes")]
     OutOfMemory(u64),
-    #[error("{item} {problem}")]
-    Fault { item: WorkItem, problem: String },
+    #[error("{0}")]
+    Fault(Box<Fault>),
     #[error("the kernel was still running after {0:?}")]
     Timeout(Duration),
     #[error("a work-group was still running at the interpreter's limit of {0} steps")]
     TooManySteps(u64),
-}
-
-/// A work-item at a place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct WorkItem {
-    pub global_id: [u64; 3],
-    pub line: Option<SourceLine>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SourceLine {
-    /// Absent for the main source.
-    pub file: Option<Arc<str>>,
-    pub number: u32,
-    /// For a line of a header: the nearest call outside headers that it was inlined at.
-    pub caller: Option<Box<SourceLine>>,
-}
-
-impl std::fmt::Display for SourceLine {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "line {}", self.number)?;
-        self.file.iter().try_for_each(|file| write!(f, " of {file}"))?;
-        self.caller.iter().try_for_each(|caller| write!(f, " (called at {caller})"))
-    }
-}
-
-impl std::fmt::Display for WorkItem {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let [x, y, z] = self.global_id;
-        write!(f, "work-item ({x}, {y}, {z})")?;
-        self.line.iter().try_for_each(|line| write!(f, " at {line}"))
-    }
 }
 
 /// Global memory that a binding may point to.
@@ -94,7 +73,7 @@ pub struct Buffer {
 pub struct Options {
     /// Also work out how far a correct device may stray from each stored value.
     pub take_notes: bool,
-    /// Also stop at a misaligned access, an uninitialised value, a data race or a divergent barrier.
+    /// Also look for the faults that leave an access in bounds, such as data races.
     pub sanitize: bool,
     pub timeout: Option<Duration>,
     /// A limit on [`Outcome::steps`], which unlike the time is the same on every run.
@@ -117,8 +96,54 @@ impl Default for Options {
     }
 }
 
+/// What a launch must not do to some addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Restriction {
+    ReadOnly,
+    WriteOnly,
+    MappedForReading,
+    MappedForWriting,
+}
+
+impl Restriction {
+    pub const ALL: [Restriction; 4] =
+        [Restriction::ReadOnly, Restriction::WriteOnly, Restriction::MappedForReading, Restriction::MappedForWriting];
+
+    /// As case files have it.
+    pub fn name(self) -> &'static str {
+        ["read_only", "write_only", "mapped_for_reading", "mapped_for_writing"][self as usize]
+    }
+}
+
+/// What [`Interpreter::examine`] knows and does beyond a plain run.
+#[derive(Default)]
+pub struct Examination<'a> {
+    pub restrictions: &'a [(Range<u64>, Restriction)],
+    /// For each buffer, the bytes that nothing has written. A buffer that is left out has none.
+    pub unwritten: Vec<Option<FixedBitSet>>,
+    pub counts_lines: bool,
+    /// It is told now and then which part of the work-groups is done.
+    pub on_progress: Option<&'a dyn Fn(f64)>,
+}
+
+/// What the sanitizer knows of a buffer's bytes after a launch. A set that is absent is empty.
+#[derive(Debug, Default)]
+pub struct BufferUse {
+    /// Atomics and images count for neither of these two.
+    pub read: Option<FixedBitSet>,
+    pub written: Option<FixedBitSet>,
+    pub unwritten: Option<FixedBitSet>,
+}
+
 #[derive(Debug, Default)]
 pub struct Outcome {
+    /// In the order in which they were first met.
+    pub faults: Vec<Fault>,
+    /// A fault or a limit ended the launch early.
+    pub is_cut_short: bool,
+    /// One for each buffer, if the sanitizer was on.
+    pub uses: Vec<BufferUse>,
+    pub lines: LineCounts,
     /// One for each buffer. They are blank unless notes were asked for.
     pub notes: Vec<Notes>,
     /// The first work-item that a correct device might send down another path.
@@ -161,7 +186,7 @@ impl Interpreter {
         self.module.uses_input(Input::Printf)
     }
 
-    /// Runs the work-groups one after another. The bindings must fit the kernel's interface.
+    /// Runs the work-groups one after another, up to the first fault. The bindings must fit the kernel's interface.
     pub fn run(
         &self,
         range: NdRange,
@@ -170,25 +195,53 @@ impl Interpreter {
         options: Options,
     ) -> Result<Outcome, Error> {
         let launch = Launch { interface: &self.interface, range, bindings };
-        let deadline = options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
-        let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options)?;
-        let ran = range.regions().try_for_each(|(first, counts)| {
-            machine.start_region(first);
-            let along = |dim: usize| first[dim]..first[dim] + counts[dim];
-            let mut rows = along(2).flat_map(|z| along(1).map(move |y| (y, z)));
-            rows.try_for_each(|(y, z)| along(0).try_for_each(|x| machine.run_group([x, y, z], deadline)))
-        });
-        let mut notes = Vec::new();
-        for (buffer, object) in buffers.iter_mut().zip(machine.memory.objects) {
-            // What was printed may say why the launch has failed.
-            if ran.is_ok() || bindings.contains(&Binding::Hidden(Input::Printf, buffer.address)) {
-                let size = buffer.bytes.len();
-                buffer.bytes.copy_from_slice(&object.bytes[..size]);
-            }
-            notes.push(object.notes);
+        let mut outcome = self.run_launch(launch, buffers, options, None)?;
+        match outcome.faults.is_empty() {
+            true => Ok(outcome),
+            false => Err(Error::Fault(Box::new(outcome.faults.swap_remove(0)))),
         }
-        ran?;
-        let only_order_is_open = machine.tracker.is_some_and(|tracker| tracker.met_atomic && !tracker.met_other_doubt);
-        Ok(Outcome { notes, diverged: machine.diverged, only_order_is_open, steps: machine.most_steps })
+    }
+
+    /// Like [`Interpreter::run`], but goes on after a fault. An access that fails does nothing, or gives 0.
+    pub fn examine(
+        &self,
+        range: NdRange,
+        bindings: &[Binding],
+        buffers: &mut [Buffer],
+        options: Options,
+        examination: Examination,
+    ) -> Result<Outcome, Error> {
+        self.run_launch(Launch { interface: &self.interface, range, bindings }, buffers, options, Some(examination))
+    }
+
+    fn run_launch(
+        &self,
+        launch: Launch,
+        buffers: &mut [Buffer],
+        options: Options,
+        examination: Option<Examination>,
+    ) -> Result<Outcome, Error> {
+        let range = launch.range;
+        let mut machine = setup::machine(&self.module, &self.code, launch, buffers, options, examination)?;
+        let run_all = |machine: &mut Machine| {
+            for (first, counts) in range.regions() {
+                machine.start_region(first);
+                let along = |dim: usize| first[dim]..first[dim] + counts[dim];
+                let rows = along(2).flat_map(|z| along(1).map(move |y| (y, z)));
+                for group in rows.flat_map(|(y, z)| along(0).map(move |x| [x, y, z])) {
+                    if machine.run_group(group)?.is_break() {
+                        return Ok(false);
+                    }
+                }
+            }
+            Ok(true)
+        };
+        let is_whole: Result<bool, Error> = run_all(&mut machine);
+        let outcome = machine.finish(buffers);
+        match is_whole {
+            // A fault may well be why the launch did not end.
+            Err(error) if outcome.faults.is_empty() => Err(error),
+            _ => Ok(Outcome { is_cut_short: !matches!(is_whole, Ok(true)), ..outcome }),
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Runs one work-group: chooses which work-items go next, and does the steps that stay in registers.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use vulclan_ir::interface::{BufferSource, Input};
@@ -8,11 +10,14 @@ use vulclan_ir::launch::{Dispatch, Launch};
 use vulclan_ir::ops::{IndexValue, Widths};
 use vulclan_ir::{Flow, Op, little_endian};
 
-use crate::code::{Code, Exit, Jump, LineId, SegmentId, Slot, Step};
+use crate::code::{Annotation, Code, Exit, Jump, LineId, SegmentId, Slot, Step};
+use crate::faults::Faults;
 use crate::memory::Memory;
+use crate::profile::Profile;
 use crate::sanitizer::Sanitizer;
+use crate::sites::{Calls, Sites};
 use crate::uncertainty::{Tracker, propagate};
-use crate::{Error, Options, WorkItem};
+use crate::{Buffer, Error, Examination, FaultKind, Options, Outcome, WorkItem};
 
 /// The columns of the work-items that run together, in order.
 type Lanes = Vec<usize>;
@@ -42,6 +47,15 @@ pub struct Machine<'a> {
     shape: [u32; 3],
     local_ids: [Vec<u64>; 3],
     pub line: LineId,
+    /// For each work-item, the calls that it is inside.
+    pub calls: Vec<Calls>,
+    pub sites: RefCell<Sites>,
+    pub faults: RefCell<Faults>,
+    profile: Option<Profile>,
+    /// With the time that was allowed.
+    deadline: Option<(Instant, Duration)>,
+    on_progress: Option<&'a dyn Fn(f64)>,
+    groups_run: u64,
     segments_run: u64,
     /// Those of this group so far.
     pub steps: u64,
@@ -60,14 +74,26 @@ impl<'a> Machine<'a> {
         memory: Memory,
         presets: &[(Slot, u64)],
         options: Options,
+        examination: Option<Examination<'a>>,
     ) -> Self {
+        let faults = Faults::new(examination.is_some());
+        let Examination { restrictions, unwritten, counts_lines, on_progress } = examination.unwrap_or_default();
         let width = launch.range.group_size() as usize;
         let subgroup_size = options.subgroup_size.max(1) as usize;
         let mut registers = vec![0; code.slot_count * width];
         presets.iter().for_each(|&(slot, bits)| registers[slot * width..][..width].fill(bits));
         Machine {
             subgroup_size,
-            sanitizer: options.sanitize.then(|| Box::new(Sanitizer::new(code, &memory, width, subgroup_size))),
+            sanitizer: options
+                .sanitize
+                .then(|| Box::new(Sanitizer::new(code, &memory, launch.range, subgroup_size, restrictions, unwritten))),
+            calls: vec![Calls::default(); width],
+            sites: RefCell::new(Sites::new()),
+            faults: RefCell::new(faults),
+            profile: counts_lines.then(Profile::default),
+            deadline: options.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout))),
+            on_progress,
+            groups_run: 0,
             max_steps: options.max_steps,
             tracker: options.take_notes.then(|| Tracker::new(registers.len(), width, options.may_flush_doubles)),
             gathered: std::array::from_fn(|_| vec![0; width]),
@@ -105,45 +131,98 @@ impl<'a> Machine<'a> {
         self.memory.objects[object].address == self.launch.input(Input::Printf, &self.dispatch)
     }
 
-    pub fn run_group(&mut self, group: [u64; 3], deadline: Option<(Instant, Duration)>) -> Result<(), Error> {
-        (self.group, self.steps) = (group, 0);
+    /// Tells whether the launch goes on.
+    pub fn run_group(&mut self, group: [u64; 3]) -> Result<ControlFlow<()>, Error> {
+        self.group = group;
+        self.steps = 0;
+        self.calls.fill(Calls::default());
         self.memory.start_group(self.tracker.is_some());
         self.code.register_variables.iter().flat_map(|variable| &variable.0).for_each(|&slot| self.fill(slot, 0));
-        let first_item = self.work_item(0).global_id;
-        self.sanitizer.iter_mut().for_each(|sanitizer| sanitizer.start_group(self.code, first_item, self.shape));
+        self.sanitizer.iter_mut().for_each(|sanitizer| sanitizer.start_group(self.code, group));
         let mut ready = BTreeMap::from([(self.code.entry, (0..self.items()).collect::<Lanes>())]);
         let mut at_barrier = BTreeMap::new();
         while let Some((segment, lanes)) = ready.pop_first() {
-            self.segments_run += 1;
-            self.steps += ((self.code.segments[segment].steps.len() + 1) * lanes.len().max(LEAST_STEPS)) as u64;
-            if self.steps > self.max_steps {
-                return Err(Error::TooManySteps(self.max_steps));
+            self.check_limits(segment, &lanes)?;
+            self.run_steps(segment, &lanes);
+            // What the other work-items do without those that stop at a trap would only raise more alarms.
+            let is_trap = matches!(self.code.segments[segment].exit, Exit::Unreachable);
+            self.leave(segment, lanes, &mut ready, &mut at_barrier);
+            if is_trap || self.faults.get_mut().end_the_launch() {
+                return Ok(ControlFlow::Break(()));
             }
-            if let Some((deadline, timeout)) = deadline
-                && self.segments_run.is_multiple_of(SEGMENTS_BETWEEN_CLOCK_CHECKS)
-                && Instant::now() > deadline
-            {
-                return Err(Error::Timeout(timeout));
-            }
-            for (step, line) in &self.code.segments[segment].steps {
-                self.line = line.or(self.line);
-                if self.sanitizer.is_some() { self.step_sanitized(step, &lanes) } else { self.step(step, &lanes) }?;
-            }
-            self.sanitizing(|machine, sanitizer| {
-                lanes.iter().try_for_each(|&lane| machine.check_exit(sanitizer, segment, lane))
-            })?;
-            self.leave(segment, lanes, &mut ready, &mut at_barrier)?;
             if ready.is_empty() {
-                self.sanitizing(|machine, sanitizer| machine.check_barrier(sanitizer, &at_barrier))?;
+                self.sanitizing(|machine, sanitizer| machine.check_barrier(sanitizer, &at_barrier));
                 ready = std::mem::take(&mut at_barrier);
                 self.tracker.iter_mut().for_each(Tracker::pass_barrier);
             }
         }
+        self.groups_run += 1;
         self.most_steps = self.most_steps.max(self.steps);
         if let Some(tracker) = &mut self.tracker {
             tracker.finish_group(&mut self.memory);
         }
-        Ok(())
+        self.sanitizing(|machine, sanitizer| machine.check_end_of_group(sanitizer));
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn check_limits(&mut self, segment: SegmentId, lanes: &[usize]) -> Result<(), Error> {
+        self.segments_run += 1;
+        self.steps += ((self.code.segments[segment].steps.len() + 1) * lanes.len().max(LEAST_STEPS)) as u64;
+        if self.steps > self.max_steps {
+            return Err(Error::TooManySteps(self.max_steps));
+        }
+        if !self.segments_run.is_multiple_of(SEGMENTS_BETWEEN_CLOCK_CHECKS) {
+            return Ok(());
+        }
+        if let Some(on_progress) = self.on_progress {
+            on_progress(
+                self.groups_run as f64 / self.launch.range.groups().map(|count| count as f64).iter().product::<f64>(),
+            );
+        }
+        if let Some(bytes) = self.sanitizer.as_ref().and_then(|sanitizer| sanitizer.lacked_bytes()) {
+            return Err(Error::OutOfMemory(bytes));
+        }
+        match self.deadline {
+            Some((deadline, timeout)) if Instant::now() > deadline => Err(Error::Timeout(timeout)),
+            _ => Ok(()),
+        }
+    }
+
+    fn run_steps(&mut self, segment: SegmentId, lanes: &[usize]) {
+        let mut profile = self.profile.take();
+        for (step, line) in &self.code.segments[segment].steps {
+            self.line = *line;
+            profile.iter_mut().for_each(|profile| self.count_step(profile, step, lanes));
+            if self.sanitizer.is_some() { self.step_sanitized(step, lanes) } else { self.step(step, lanes) }
+        }
+        self.line = self.code.segments[segment].exit_line;
+        profile.iter_mut().for_each(|profile| self.count_exit(profile, segment, lanes));
+        self.profile = profile;
+        self.sanitizing(|machine, sanitizer| {
+            lanes.iter().for_each(|&lane| machine.check_exit(sanitizer, segment, lane))
+        });
+    }
+
+    /// Gives the buffers their bytes back.
+    pub fn finish(mut self, buffers: &mut [Buffer]) -> Outcome {
+        let lines = self.profile.as_ref().map(|profile| self.line_counts(profile)).unwrap_or_default();
+        let uses = self.sanitizer.take().map(|sanitizer| sanitizer.into_uses(buffers.len())).unwrap_or_default();
+        let mut notes = Vec::new();
+        for (buffer, object) in buffers.iter_mut().zip(self.memory.objects) {
+            buffer.bytes = object.bytes;
+            buffer.bytes.truncate(object.size as usize);
+            notes.push(object.notes);
+        }
+        Outcome {
+            faults: self.faults.into_inner().found,
+            is_cut_short: false,
+            uses,
+            lines,
+            notes,
+            diverged: self.diverged,
+            only_order_is_open: self.tracker.is_some_and(|tracker| tracker.met_atomic && !tracker.met_other_doubt),
+            steps: self.most_steps,
+        }
     }
 
     fn leave(
@@ -152,7 +231,7 @@ impl<'a> Machine<'a> {
         lanes: Lanes,
         ready: &mut BTreeMap<SegmentId, Lanes>,
         at_barrier: &mut BTreeMap<SegmentId, Lanes>,
-    ) -> Result<(), Error> {
+    ) {
         match &self.code.segments[segment].exit {
             Exit::Jump(jump) => self.jump(jump, lanes, ready),
             Exit::Choose { selector, terminator, jumps } => {
@@ -166,24 +245,30 @@ impl<'a> Machine<'a> {
                 };
                 parts.into_iter().for_each(|(edge, lanes)| self.jump(&jumps[edge], lanes, ready));
             }
-            Exit::Call { jump, link, line } => {
-                self.line = line.or(self.line);
-                lanes.iter().for_each(|&lane| self.set(*link, lane, segment as u64 + 1, 0.0));
+            Exit::Call { jump, link } => {
+                let mut latest = None;
+                for &lane in &lanes {
+                    let outer = self.calls[lane];
+                    latest.take_if(|&mut (known, _)| known != outer);
+                    let enter = || (outer, self.sites.get_mut().call(outer, segment, self.line));
+                    self.calls[lane] = latest.get_or_insert_with(enter).1;
+                    self.set(*link, lane, u64::from(outer.0) << 32 | (segment as u64 + 1), 0.0);
+                }
                 self.jump(jump, lanes, ready);
             }
             Exit::Return { from, to, link } => {
                 self.move_all(from, to, &lanes);
-                for (target, lanes) in partition(lanes, |lane| self.get(*link, lane) as SegmentId) {
+                lanes.iter().for_each(|&lane| self.calls[lane] = Calls((self.get(*link, lane) >> 32) as u32));
+                for (target, lanes) in partition(lanes, |lane| self.get(*link, lane) as u32 as SegmentId) {
                     join(ready, target, lanes);
                 }
             }
             Exit::Barrier => join(at_barrier, segment + 1, lanes),
             Exit::Finish => {}
             Exit::Unreachable => {
-                return Err(self.fault(lanes[0], "reaches a trap, or code marked as unreachable".into()));
+                self.report(FaultKind::Trap, lanes[0], || "reaches a trap, or code marked as unreachable".into());
             }
         }
-        Ok(())
     }
 
     fn jump(&mut self, jump: &Jump, lanes: Lanes, ready: &mut BTreeMap<SegmentId, Lanes>) {
@@ -244,13 +329,9 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn note_if_uncertain(&mut self, slot: Slot, lane: usize) {
         if self.error(slot, lane) > 0.0 {
-            self.diverged = self.diverged.take().or_else(|| Some(self.work_item(lane)));
+            self.diverged = self.diverged.take().or_else(|| Some(self.describe(self.party(lane))));
             self.tracker.iter_mut().for_each(|tracker| tracker.diverged[lane] = true);
         }
-    }
-
-    pub fn fault(&self, lane: usize, problem: String) -> Error {
-        Error::Fault { item: self.work_item(lane), problem }
     }
 
     /// The work-items of this group.
@@ -258,34 +339,37 @@ impl<'a> Machine<'a> {
         self.shape.iter().product::<u32>() as usize
     }
 
-    pub fn work_item(&self, lane: usize) -> WorkItem {
-        WorkItem {
-            global_id: [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane)),
-            line: self.code.line(self.line),
-        }
+    pub fn global_id(&self, lane: usize) -> [u64; 3] {
+        [0, 1, 2].map(|dim| self.query(Op::GlobalId, dim, lane))
     }
 
     /// A write is checked against what the work-items before it have written, so each takes its turn whole.
-    fn step_sanitized(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
-        if let Step::Collective(collective) = step {
-            self.sanitizing(|machine, sanitizer| machine.check_collective(sanitizer, collective, lanes))?;
-            return self.step(step, lanes);
+    fn step_sanitized(&mut self, step: &Step, lanes: &[usize]) {
+        match *step {
+            Step::Collective(ref collective) => {
+                self.sanitizing(|machine, sanitizer| machine.check_collective(sanitizer, collective, lanes));
+                self.step(step, lanes);
+            }
+            Step::Annotation(annotation) => self.check_annotation(annotation, lanes),
+            _ => {
+                let writes = matches!(step, Step::Store { .. } | Step::Copy { .. } | Step::Atomic { .. });
+                for lanes in lanes.chunks(if writes { 1 } else { lanes.len() }) {
+                    self.sanitizing(|machine, sanitizer| {
+                        lanes.iter().for_each(|&lane| machine.check_step(sanitizer, step, lane))
+                    });
+                    self.step(step, lanes);
+                }
+            }
         }
-        let writes = matches!(step, Step::Store { .. } | Step::Copy { .. } | Step::Atomic { .. });
-        lanes.chunks(if writes { 1 } else { lanes.len() }).try_for_each(|lanes| {
-            self.sanitizing(|machine, sanitizer| {
-                lanes.iter().try_for_each(|&lane| machine.check_step(sanitizer, step, lane))
-            })?;
-            self.step(step, lanes)
-        })
     }
 
-    fn step(&mut self, step: &Step, lanes: &[usize]) -> Result<(), Error> {
+    fn step(&mut self, step: &Step, lanes: &[usize]) {
         match *step {
             Step::Alu { op, widths, sources, result, fills_row } => {
                 self.alu(op, widths, sources, (result, fills_row), lanes)
             }
-            Step::Fence { .. } => {}
+            Step::Annotation(Annotation::AsyncCopyStart { given, event }) => self.move_one(given, event, lanes),
+            Step::Fence { .. } | Step::Annotation(_) => {}
             Step::Move { from, to } => self.move_one(from, to, lanes),
             Step::Reshape { ref from, from_bits, ref to, to_bits } => {
                 lanes.iter().for_each(|&lane| self.reshape((from, from_bits), (to, to_bits), lane));
@@ -303,9 +387,8 @@ impl<'a> Machine<'a> {
                 lanes.iter().for_each(|&lane| self.set(to, lane, self.query(op, index as usize, lane), 0.0));
             }
             Step::Collective(ref step) => self.collective(step, lanes),
-            _ => return self.access(step, lanes),
+            _ => self.access(step, lanes),
         }
-        Ok(())
     }
 
     fn alu(&mut self, op: Op, widths: Widths, sources: [Slot; 3], (result, fills_row): (Slot, bool), lanes: &[usize]) {

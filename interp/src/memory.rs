@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use vulclan_ir::little_endian;
 
+use crate::FaultKind;
 use crate::notes::{Note, Notes};
 
 /// How long an object lives, and who shares it.
@@ -33,6 +34,15 @@ pub struct Span {
     pub size: usize,
 }
 
+/// An access that failed the bounds check.
+pub struct Refusal {
+    address: u64,
+    /// There may be no such object.
+    object: usize,
+    size: u64,
+    writes: bool,
+}
+
 /// Which object a pointer was derived from: its index plus one, or 0 if that is not known.
 pub type Provenance = u64;
 
@@ -49,9 +59,10 @@ impl Memory {
     /// Adds a zeroed object.
     pub fn add(&mut self, name: String, address: u64, size: u64, sharing: Sharing, copies: usize) -> Provenance {
         let bytes = vec![0; size.next_multiple_of(4) as usize * copies];
+        let notes = Notes::new(bytes.len());
         let place = self.by_address.partition_point(|&(other, _)| other <= address);
         self.by_address.insert(place, (address, self.objects.len()));
-        self.objects.push(Object { name, address, size, sharing, bytes, notes: Notes::default() });
+        self.objects.push(Object { name, address, size, sharing, bytes, notes });
         self.objects.len() as Provenance
     }
 
@@ -83,7 +94,7 @@ impl Memory {
         size: u64,
         lane: usize,
         writes: bool,
-    ) -> Result<Span, String> {
+    ) -> Result<Span, Refusal> {
         let known = provenance.filter(|&known| known != 0).unwrap_or_else(|| self.locate(address));
         let index = (known as usize).wrapping_sub(1);
         if let Some(object) = self.objects.get(index) {
@@ -94,11 +105,15 @@ impl Memory {
                 return Ok(Span { object: index, start: (copy + offset) as usize, size: size as usize });
             }
         }
-        Err(self.describe_fault(address, index, size, writes))
+        Err(Refusal { address, object: index, size, writes })
     }
 
-    #[cold]
-    fn describe_fault(&self, address: u64, index: usize, size: u64, writes: bool) -> String {
+    pub fn kind_of(&self, refusal: &Refusal) -> FaultKind {
+        let is_constant = self.objects.get(refusal.object).is_some_and(|object| object.sharing == Sharing::ReadOnly);
+        if refusal.writes && is_constant { FaultKind::WrongAccess } else { FaultKind::OutOfBounds }
+    }
+
+    pub fn describe(&self, &Refusal { address, object: index, size, writes }: &Refusal) -> String {
         let access =
             format!("{} {size} byte{}", if writes { "writes" } else { "reads" }, if size == 1 { "" } else { "s" });
         match self.objects.get(index) {

@@ -49,56 +49,104 @@ const KINDS: [Stored; 10] = [
     Stored::AtomicFloat(32),
     Stored::AtomicFloat(64),
 ];
-const KIND_MASK: u32 = 15;
-/// The bits of a double that packing keeps are its top 28.
-const DROPPED: u64 = (1 << 36) - 1;
+const KIND_MASK: u8 = 15;
+/// The byte's error is among the bounds.
+const IS_BOUNDED: u8 = 16;
+const IS_UNKNOWN: u8 = 32;
 
 impl Note {
     pub(crate) const UNINITIALIZED: Note = Note { stored: Stored::Nothing, error: f64::INFINITY };
-
-    fn pack(self) -> u32 {
-        let rounded_up = (self.error.to_bits() + DROPPED) & !DROPPED;
-        (rounded_up >> 32) as u32 | KINDS.iter().position(|&kind| kind == self.stored).unwrap_or(0) as u32
-    }
-
-    fn unpack(packed: u32) -> Note {
-        Note {
-            stored: KINDS[(packed & KIND_MASK) as usize],
-            error: f64::from_bits(u64::from(packed & !KIND_MASK) << 32),
-        }
-    }
 }
 
-/// Takes no room until something is noted.
-#[derive(Clone, Debug, Default)]
-pub struct Notes(Vec<u32>);
+fn kind_of(stored: Stored) -> u8 {
+    KINDS.iter().position(|&kind| kind == stored).unwrap_or(0) as u8
+}
+
+/// The top half of a double, rounded up.
+fn pack(error: f64) -> u32 {
+    error.to_bits().div_ceil(1 << 32) as u32
+}
+
+/// Takes no room until something is noted, and then two bytes for each byte, unless inexact values are smaller than words.
+#[derive(Clone, Debug)]
+pub struct Notes {
+    size: usize,
+    /// For each byte, a kind and the flags.
+    tags: Vec<u8>,
+    /// One for each `1 << granule_bits` bytes.
+    bounds: Vec<u32>,
+    granule_bits: u32,
+}
 
 impl Notes {
+    pub(crate) fn new(size: usize) -> Notes {
+        Notes { size, tags: Vec::new(), bounds: Vec::new(), granule_bits: 2 }
+    }
+
     pub fn at(&self, offset: usize) -> Note {
-        Note::unpack(self.0.get(offset).copied().unwrap_or(0))
+        let tag = self.tags.get(offset).copied().unwrap_or(0);
+        Note { stored: KINDS[usize::from(tag & KIND_MASK)], error: self.error_of(offset, tag) }
+    }
+
+    #[inline]
+    fn error_of(&self, offset: usize, tag: u8) -> f64 {
+        match tag & !KIND_MASK {
+            0 => 0.0,
+            IS_BOUNDED => f64::from_bits(u64::from(self.bounds[offset >> self.granule_bits]) << 32),
+            _ => f64::INFINITY,
+        }
     }
 
     /// The largest error in a range.
     pub(crate) fn error(&self, offset: usize, size: usize) -> f64 {
-        Note::unpack(self.0.iter().skip(offset).take(size).copied().max().unwrap_or(0)).error
+        let tags = self.tags.get(offset..offset + size).unwrap_or_default();
+        (offset..).zip(tags).fold(0.0, |largest, (at, &tag)| self.error_of(at, tag).max(largest))
     }
 
     /// Notes one value of `size` bytes.
     pub(crate) fn set(&mut self, offset: usize, size: usize, note: Note) {
-        if self.0.len() < offset + size {
-            self.0.resize(offset + size, 0);
+        if size == 0 {
+            return;
         }
-        let rest = if note.stored.float_bits().is_some() { Note { stored: Stored::FloatRest, ..note } } else { note };
-        self.0[offset..offset + size].fill(rest.pack());
-        if size > 0 {
-            self.0[offset] = note.pack();
+        let flags = self.set_error(offset, size, note.error);
+        let rest = if note.stored.float_bits().is_some() { Stored::FloatRest } else { note.stored };
+        self.tags[offset..offset + size].fill(kind_of(rest) | flags);
+        self.tags[offset] = kind_of(note.stored) | flags;
+    }
+
+    /// Notes bytes that were copied, from a note for each.
+    pub(crate) fn paste(&mut self, mut offset: usize, notes: &[Note]) {
+        for run in notes.chunk_by(|a, b| a.error == b.error) {
+            let flags = self.set_error(offset, run.len(), run[0].error);
+            for (tag, note) in self.tags[offset..].iter_mut().zip(run) {
+                *tag = kind_of(if note.stored == Stored::Nothing { Stored::Bits } else { note.stored }) | flags;
+            }
+            offset += run.len();
         }
+    }
+
+    /// Gives the flags for the range's tags.
+    fn set_error(&mut self, offset: usize, size: usize, error: f64) -> u8 {
+        if self.tags.is_empty() {
+            self.tags = vec![0; self.size];
+        }
+        if error == 0.0 || !error.is_finite() {
+            return if error == 0.0 { 0 } else { IS_UNKNOWN };
+        }
+        let granule_bits = (offset | size).trailing_zeros().min(self.granule_bits);
+        if self.bounds.is_empty() {
+            self.bounds = vec![0; self.size >> granule_bits];
+        } else if granule_bits < self.granule_bits {
+            let parts = 1 << (self.granule_bits - granule_bits);
+            self.bounds = self.bounds.iter().flat_map(|&bound| std::iter::repeat_n(bound, parts)).collect();
+        }
+        self.granule_bits = granule_bits;
+        self.bounds[offset >> granule_bits..(offset + size) >> granule_bits].fill(pack(error));
+        IS_BOUNDED
     }
 
     /// Marks a range as not known at all, keeping what was stored.
     pub(crate) fn forget(&mut self, offset: usize, size: usize) {
-        for packed in self.0.iter_mut().skip(offset).take(size) {
-            *packed = *packed & KIND_MASK | Note::UNINITIALIZED.pack();
-        }
+        self.tags.iter_mut().skip(offset).take(size).for_each(|tag| *tag = *tag & KIND_MASK | IS_UNKNOWN);
     }
 }

@@ -8,7 +8,8 @@ use vulclan_ir::{Global, Module, Space, little_endian};
 use crate::code::{Code, Slot};
 use crate::machine::Machine;
 use crate::memory::{Memory, Provenance, Sharing};
-use crate::{Buffer, Error, Options};
+use crate::notes::Notes;
+use crate::{Buffer, CHECK_MEMORY_FACTOR, Error, Examination, Options};
 
 /// The most that registers and variables may take. The caller's buffers do not count.
 pub const MAX_BYTES: u64 = 4 << 30;
@@ -148,13 +149,14 @@ impl Layout {
     }
 }
 
-/// The buffers become the first objects, in order.
+/// The buffers become the first objects, in order. Unless this fails, the machine has taken their bytes.
 pub fn machine<'a>(
     module: &Module,
     code: &'a Code,
     launch: Launch<'a>,
-    buffers: &[Buffer],
+    buffers: &mut [Buffer],
     options: Options,
+    examination: Option<Examination<'a>>,
 ) -> Result<Machine<'a>, Error> {
     let subgroup_size = launch.interface.required_subgroup_size.unwrap_or(options.subgroup_size);
     if !subgroup_size.is_power_of_two() || subgroup_size > u128::BITS {
@@ -162,10 +164,14 @@ pub fn machine<'a>(
     }
     let options = Options { subgroup_size, ..options };
     let width = launch.range.group_size() as usize;
-    let bookkeeping = 4 * u64::from(options.take_notes) + 2 * u64::from(options.sanitize);
+    let bookkeeping = 2 * u64::from(options.take_notes) + 2 * u64::from(options.sanitize);
     let mut layout = Layout { memory: Memory::default(), width, bytes_used: 0, bookkeeping, next_offset: 1 << 32 };
     layout.reserve((code.slot_count * width * 8) as u64)?;
-    for buffer in buffers {
+    if options.take_notes || options.sanitize {
+        // The buffers themselves and the caller's copy of them are the rest.
+        check_room(buffers.iter().map(|buffer| buffer.bytes.len() as u64).sum::<u64>() * (CHECK_MEMORY_FACTOR - 2))?;
+    }
+    for buffer in &*buffers {
         let user = launch.bindings.iter().position(|binding| match *binding {
             Binding::Address(address) | Binding::Image(address, _) => {
                 address.wrapping_sub(buffer.address) < buffer.bytes.len().max(1) as u64
@@ -177,9 +183,7 @@ pub fn machine<'a>(
         let name = user.map_or(unnamed.into(), |index| {
             format!("buffer `{}` (argument {index})", launch.interface.arguments[index].name)
         });
-        check_room(buffer.bytes.len() as u64)?;
-        let object = layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 1);
-        layout.fill(object, 0, &buffer.bytes);
+        layout.memory.add(name, buffer.address, buffer.bytes.len() as u64, Sharing::Launch, 0);
     }
 
     let mut presets: Vec<(Slot, u64)> = code.constants.clone();
@@ -201,5 +205,12 @@ pub fn machine<'a>(
         presets.extend(slots.iter().copied().zip(layout.argument(&launch, index, lane_bytes)?));
     }
     let dispatch = layout.add_lowered(&launch, module)?;
-    Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, options))
+    for (buffer, object) in buffers.iter_mut().zip(&mut layout.memory.objects) {
+        let padded = buffer.bytes.len().next_multiple_of(4);
+        object.bytes = std::mem::take(&mut buffer.bytes);
+        object.bytes.reserve_exact(padded - object.bytes.len());
+        object.bytes.resize(padded, 0);
+        object.notes = Notes::new(padded);
+    }
+    Ok(Machine::new(code, launch, dispatch, layout.memory, &presets, options, examination))
 }

@@ -37,7 +37,7 @@ pub use function::{
 };
 pub use input_error::InputError;
 pub use invariant::Invariant;
-pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace};
+pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace, linked_source_name};
 pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;
 pub use rewrite::Replacement;

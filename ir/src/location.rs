@@ -31,6 +31,11 @@ pub struct SourcePlace {
     pub inlined_at: Location,
 }
 
+/// What stands for the file of a source that was given as text, where another source's kernel uses it.
+pub fn linked_source_name(place: usize) -> String {
+    format!("<source {}>", place + 1)
+}
+
 impl SourcePlace {
     /// A line of the main source.
     pub fn line(line: u32) -> SourcePlace {

@@ -4,6 +4,7 @@
 //!
 //! This crate is internal to vulclan and has no stable API.
 
+pub mod annotations;
 pub mod arguments;
 pub mod barrier_loops;
 pub mod builtin_calls;

@@ -12,3 +12,4 @@ mod check;
 mod core;
 mod settings;
 mod status;
+mod times;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use opencl_sys::*;
+use vulclan_diagnostics::text::printable;
 use vulclan_runtime::ErrorKind;
 
 /// The error is a negative `CL_*` code.
@@ -15,7 +16,7 @@ pub fn require(holds: bool, code: cl_int) -> Result {
 
 /// Says on standard error what a code alone cannot.
 pub fn warn(message: impl Display) {
-    _ = writeln!(std::io::stderr(), "vulclan: {message}");
+    _ = writeln!(std::io::stderr(), "vulclan: {}", printable(&message.to_string()));
 }
 
 /// The code for a failure that the program's arguments do not explain.

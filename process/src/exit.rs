@@ -80,6 +80,12 @@ pub fn install() {
     }
 }
 
+/// Tells whether there was room for the handler. It runs before those that were added earlier.
+pub fn at_exit(handler: extern "C" fn()) -> bool {
+    // SAFETY: the C library runs the handler early if this code is unloaded.
+    unsafe { libc::atexit(handler) == 0 }
+}
+
 extern "C" fn forget_the_parents_threads() {
     BUSY.store(0, Ordering::SeqCst);
     WIND_DOWN.set(None);

@@ -9,6 +9,8 @@ use crate::error::failed;
 use crate::{Adapter, Error, Result};
 
 const CURE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
+const DRIVER_VARIABLES: [&str; 4] =
+    ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 type Complaints = Mutex<Vec<String>>;
@@ -48,15 +50,29 @@ fn list_adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
         Ok(devices) if !devices.is_empty() => {
             Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect())
         }
-        _ => Err(Error::Unavailable(format!("no Vulkan device was found; {CURE}"))),
+        Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => {
+            Err(Error::Unavailable(format!("no Vulkan driver has a device that it can use; {}", advice())))
+        }
+        Err(result) => Err(Error::Unavailable(format!("Vulkan cannot list its devices: {result} ({result:?})"))),
     }
+}
+
+/// For a loader that has found nothing. It keeps the cause to itself, unless it is asked.
+fn advice() -> String {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let first_step = match DRIVER_VARIABLES.into_iter().find(is_set) {
+        Some(name) => format!("{name} chooses the drivers, so check that"),
+        None => CURE.to_owned(),
+    };
+    format!("{first_step}. With VK_LOADER_DEBUG=error,warn the loader says why a driver does not start")
 }
 
 impl Instance {
     fn new(InstanceOptions { validate, portable }: InstanceOptions) -> Result<Instance> {
         // SAFETY: this loads the system's Vulkan loader, which stays loaded for as long as anything made from it.
         let entry = unsafe { ash::Entry::load() };
-        let entry = entry.map_err(|_| Error::Unavailable(format!("the Vulkan loader was not found; {CURE}")))?;
+        let entry = entry
+            .map_err(|error| Error::Unavailable(format!("the Vulkan loader cannot be loaded ({error}); {CURE}")))?;
         // SAFETY: the loader is loaded. Only one for Vulkan 1.0 lacks the call.
         let offered = unsafe { entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
         let version = offered.min(if portable { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 });
@@ -79,10 +95,11 @@ impl Instance {
         // SAFETY: all that `info` points to outlives the call.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|result| {
             Error::Unavailable(match result {
-                vk::Result::ERROR_LAYER_NOT_PRESENT => {
+                vk::Result::ERROR_LAYER_NOT_PRESENT if validate => {
                     "the Vulkan validation layer was not found; install it (Debian: apt install vulkan-validationlayers)".into()
                 }
-                _ => format!("no Vulkan driver was found ({result:?}); {CURE}"),
+                vk::Result::ERROR_INCOMPATIBLE_DRIVER => format!("no Vulkan driver could be loaded; {}", advice()),
+                _ => format!("Vulkan cannot start: {result} ({result:?})"),
             })
         })?;
         let utils = validate.then(|| ext::debug_utils::Instance::new(&entry, &raw));

@@ -147,3 +147,14 @@ unsafe fn listings(device: &extension::Device, info: &vk::PipelineExecutableInfo
     });
     Ok(listings.collect())
 }
+
+impl std::fmt::Display for StatisticValue {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            StatisticValue::Bool(value) => write!(f, "{value}"),
+            StatisticValue::Signed(value) => write!(f, "{value}"),
+            StatisticValue::Unsigned(value) => write!(f, "{value}"),
+            StatisticValue::Float(value) => write!(f, "{value}"),
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! The memory behind a buffer or an image, with what is known of its content.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -20,6 +21,8 @@ pub(crate) struct Allocation {
     /// Spares the lock where nothing has ever failed.
     was_spoiled: AtomicBool,
     spoiled: Mutex<Option<Spoiled>>,
+    /// The bytes that nothing has written. Only a checked device follows them.
+    unwritten: Mutex<RangeSet<usize>>,
 }
 
 pub(crate) enum Storage {
@@ -35,7 +38,7 @@ struct Spoiled {
     cause: Error,
 }
 
-fn ranges_of(rect: Rect) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub(crate) fn ranges_of(rect: Rect) -> impl Iterator<Item = Range<usize>> {
     let rect = if rect.is_contiguous() { Rect::linear(rect.start, rect.bytes()) } else { rect };
     rect.rows().map(move |start| start..start + rect.size[0]).filter(|range| !range.is_empty())
 }
@@ -49,6 +52,7 @@ impl Allocation {
             awaited: OnceLock::new(),
             was_spoiled: AtomicBool::new(false),
             spoiled: Mutex::default(),
+            unwritten: Mutex::default(),
         })
     }
 
@@ -66,6 +70,32 @@ impl Allocation {
     pub fn wait_for_commands(&self) {
         let events = self.awaited.get().map(|awaited| lock(awaited).clone());
         events.iter().flatten().for_each(Event::wait_unseeing);
+    }
+
+    pub fn unwritten(&self) -> Vec<Range<usize>> {
+        lock(&self.unwritten).iter().cloned().collect()
+    }
+
+    pub fn unwritten_within(&self, within: Range<usize>) -> Vec<Range<usize>> {
+        let clipped = |range: &Range<usize>| range.start.max(within.start)..range.end.min(within.end);
+        lock(&self.unwritten).overlapping(&within).map(clipped).collect()
+    }
+
+    pub fn set_unwritten(&self, ranges: impl Iterator<Item = Range<usize>>) {
+        *lock(&self.unwritten) = ranges.collect();
+    }
+
+    pub fn add_unwritten(&self, range: Range<usize>) {
+        if !range.is_empty() {
+            lock(&self.unwritten).insert(range);
+        }
+    }
+
+    pub fn note_written(&self, rect: Rect) {
+        let mut unwritten = lock(&self.unwritten);
+        if !unwritten.is_empty() {
+            ranges_of(rect).for_each(|range| unwritten.remove(range));
+        }
     }
 
     pub fn spoil(&self, rect: Rect, cause: &Error) {

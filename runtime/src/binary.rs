@@ -35,6 +35,11 @@ impl Program {
         BINARY.seal(&Header { stage, units }, &blobs)
     }
 
+    /// With its libraries in it.
+    pub fn to_whole_binary(&self) -> Vec<u8> {
+        Program::of(self.all_units().cloned().collect(), &BuildOptions::new()).to_binary(Stage::Executable)
+    }
+
     /// Of `options`, only the libraries and the cache count.
     pub fn from_binary(bytes: &[u8], options: &BuildOptions) -> Result<(Program, Stage)> {
         let invalid = |problem| Error::new(ErrorKind::InvalidInput, format!("not a program binary: {problem}"));

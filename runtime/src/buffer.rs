@@ -53,6 +53,15 @@ impl Buffer {
         self.size
     }
 
+    /// Has a checked device report a kernel that uses these bytes before something has written them.
+    pub fn mark_unwritten(&self) {
+        self.allocation.add_unwritten(self.start..self.start + self.size);
+    }
+
+    pub fn addresses(&self) -> std::ops::Range<u64> {
+        self.address()..self.address() + self.size as u64
+    }
+
     pub fn write<T: bytemuck::NoUninit>(&self, offset: usize, data: &[T]) -> Result<()> {
         let to = Place::whole(&self.part(offset, size_of_val(data))?);
         HostMemory::lend(bytemuck::cast_slice(data), |data| self.run(Command::Copy { from: Place::all_of(data), to }))

@@ -1,8 +1,12 @@
 //! Writes a launch in the format of case files.
 
+use std::ops::Range;
+
+use vulclan_interp::Restriction;
 use vulclan_ir::image::ImageLayout;
-use vulclan_ir::interface::{Argument, ArgumentKind};
+use vulclan_ir::interface::{ArgumentKind, Input};
 use vulclan_ir::launch::{Binding, Launch};
+use vulclan_ir::usage::Access;
 use vulclan_ir::{ElementType, Type, little_endian};
 
 use crate::engine::Snapshot;
@@ -10,68 +14,204 @@ use crate::{Filter, Sampler};
 
 const BYTE: ElementType = ElementType { ty: Type::I8, signed: false };
 const VALUES_A_LINE: usize = 16;
+/// Data is unlikely to look like an address above this.
+const LEAST_UNMISTAKABLE_ADDRESS: u64 = 1 << 40;
 
-/// With `tolerated_ulp`, it expects the results that `memory` has.
-pub fn test_section(launch: Launch, memory: &[Snapshot], tolerated_ulp: Option<u64>) -> String {
-    let (interface, range) = (launch.interface, launch.range);
-    let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string()).join(" ");
-    let mut lines = vec![
-        "[test]".to_owned(),
-        format!("kernel_name: {}", interface.name),
-        format!("dimensions: {}", range.dimensions),
-        format!("global_size: {}", sizes(range.global)),
-    ];
-    // Partial groups that vulclan chose for a kernel which cannot tell would be refused if the case asked for them.
-    let is_uniform = (0..3).all(|dim| range.global[dim].is_multiple_of(range.local[dim].into()));
-    if is_uniform || interface.allows_partial_groups {
-        lines.push(format!("local_size: {}", sizes(range.local.map(u64::from))));
-    }
-    lines.push(format!("global_offset: {}", sizes(range.offset)));
-    for (index, (argument, binding)) in interface.arguments.iter().zip(launch.bindings).enumerate() {
-        let (input, output) = describe(memory, tolerated_ulp, argument, binding);
-        lines.push(format!("arg_in: {index} {input}"));
-        lines.extend(output.map(|output| format!("arg_out: {index} {output}")));
-    }
-    lines.join("\n") + "\n"
+/// One launch, which displays as a `[test]` section.
+pub struct TestSection<'a> {
+    pub launch: Launch<'a>,
+    pub memory: &'a [Snapshot],
+    pub restrictions: &'a [(Range<u64>, Restriction)],
+    /// With this, it expects the results that `memory` has.
+    pub tolerated_ulp: Option<u64>,
 }
 
-/// The argument as an input, and as an output if it is memory that has a result.
-fn describe(
-    memory: &[Snapshot],
-    tolerated_ulp: Option<u64>,
-    argument: &Argument,
-    binding: &Binding,
-) -> (String, Option<String>) {
-    let declared = argument.element_type.as_deref().and_then(ElementType::named);
-    let (address, layout) = match binding {
-        Binding::Bytes(bytes) if argument.kind == ArgumentKind::Sampler => {
-            return (sampler(little_endian(bytes) as u32), None);
+/// Memory that the case has, under the index of an argument or a name that starts with `@`.
+struct Stated<'a> {
+    slot: String,
+    snapshot: &'a Snapshot,
+    /// The first that points into it.
+    argument: Option<usize>,
+}
+
+impl std::fmt::Display for TestSection<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let stated = self.stated_memory();
+        let mut lines = self.sizes();
+        for index in 0..self.launch.interface.arguments.len() {
+            lines.extend(self.argument(index, &stated));
         }
-        Binding::Bytes(bytes) => return (value(declared, bytes), None),
-        Binding::Local(size) => return (format!("buffer uchar[{size}] NULL"), None),
-        &Binding::Image(address, layout) => (address, Some(layout)),
-        &Binding::Address(address) | &Binding::Hidden(_, address) => (address, None),
-    };
-    let holds = |snapshot: &&Snapshot| address.wrapping_sub(snapshot.address) < snapshot.before.len() as u64;
-    let Some(snapshot) = memory.iter().find(holds) else { return ("buffer uchar[1] NULL".into(), None) };
-    let start = (address - snapshot.address) as usize;
-    let size = layout.map_or(snapshot.before.len() - start, |layout| layout.extent());
-    let text = |bytes: &[u8], is_output: bool| {
-        let bytes = &bytes[start..][..size];
-        let bytes = layout.map_or(bytes.to_vec(), |layout| without_gaps(layout, bytes));
-        let whole = declared.map(ElementType::lane).filter(|lane| size % lane.lane_bytes() == 0);
-        let element = layout.map_or(whole.unwrap_or(BYTE), |layout| layout.format.element());
-        let mut values = values(element.lane(), &bytes);
-        if is_output && element.ty.is_float() {
-            values += &format!(" tolerance {} ulp", tolerated_ulp.unwrap_or(0));
+        for memory in &stated {
+            lines.extend(self.content(memory));
+            lines.extend(self.restrictions_on(memory));
         }
-        match layout {
-            Some(layout) => format!("image {element} {values} \\\n    {}", image_properties(layout)),
-            None => format!("buffer {element}[{}] {values}", size / element.lane_bytes()),
+        let pointed_to = stated.iter().filter(|memory| self.is_pointed_to(memory.snapshot, &stated));
+        lines.extend(pointed_to.map(|memory| format!("address: {} {:#x}", memory.slot, memory.snapshot.address)));
+        writeln!(f, "{}", lines.join("\n"))
+    }
+}
+
+impl TestSection<'_> {
+    fn sizes(&self) -> Vec<String> {
+        let Launch { interface, range, .. } = self.launch;
+        let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string()).join(" ");
+        let mut lines = vec![
+            "[test]".to_owned(),
+            format!("kernel_name: {}", interface.name),
+            format!("dimensions: {}", range.dimensions),
+            format!("global_size: {}", sizes(range.global)),
+        ];
+        // Partial groups that vulclan chose for a kernel which cannot tell would be refused if the case asked for them.
+        let is_uniform = (0..3).all(|dim| range.global[dim].is_multiple_of(range.local[dim].into()));
+        if is_uniform || interface.allows_partial_groups {
+            lines.push(format!("local_size: {}", sizes(range.local.map(u64::from))));
         }
-    };
-    let has_result = tolerated_ulp.is_some() && argument.kind != ArgumentKind::Constant;
-    (text(&snapshot.before, false), has_result.then(|| text(&snapshot.expected, true)))
+        lines.push(format!("global_offset: {}", sizes(range.offset)));
+        lines
+    }
+
+    /// The memory that a pointer is in, or else the nearest.
+    fn holder_of(&self, address: u64) -> Option<&Snapshot> {
+        let distance = |snapshot: &&Snapshot| {
+            let last = snapshot.address + snapshot.before.len().saturating_sub(1) as u64;
+            address.abs_diff(address.clamp(snapshot.address, last))
+        };
+        self.memory.iter().filter(|_| address != 0).min_by_key(distance)
+    }
+
+    fn follows_stored_pointers(&self) -> bool {
+        self.launch.interface.access_by_stored_pointers() != Access::NONE
+    }
+
+    fn stated_memory(&self) -> Vec<Stated<'_>> {
+        let bindings = self.launch.bindings;
+        let mut stated = Vec::new();
+        for snapshot in self.memory.iter().filter(|snapshot| !snapshot.before.is_empty()) {
+            let start = snapshot.address;
+            let is_held = |address| self.holder_of(address).is_some_and(|holder| holder.address == start);
+            let argument =
+                bindings.iter().position(|binding| matches!(*binding, Binding::Address(address) if is_held(address)));
+            let is_image_or_output = |binding: &Binding| match *binding {
+                Binding::Image(address, _) | Binding::Hidden(Input::Printf, address) => is_held(address),
+                _ => false,
+            };
+            let slot = match bindings.iter().position(|binding| *binding == Binding::Address(start)) {
+                Some(owner) => owner.to_string(),
+                None if bindings.contains(&Binding::Hidden(Input::Variables, start)) => "@variables".to_owned(),
+                None if argument.is_some()
+                    || self.follows_stored_pointers() && !bindings.iter().any(is_image_or_output) =>
+                {
+                    format!("@{}", stated.len())
+                }
+                None => continue,
+            };
+            stated.push(Stated { slot, snapshot, argument });
+        }
+        stated
+    }
+
+    fn declared_type(&self, argument: usize) -> Option<ElementType> {
+        self.launch.interface.arguments[argument].element_type.as_deref().and_then(ElementType::named)
+    }
+
+    /// The lines of an argument that has no buffer of its own.
+    fn argument(&self, index: usize, stated: &[Stated]) -> Vec<String> {
+        let input = match &self.launch.bindings[index] {
+            Binding::Bytes(bytes) if self.launch.interface.arguments[index].kind == ArgumentKind::Sampler => {
+                sampler(little_endian(bytes) as u32)
+            }
+            Binding::Bytes(bytes) => value(self.declared_type(index), bytes),
+            Binding::Local(size) => format!("buffer uchar[{size}] NULL"),
+            &Binding::Image(address, layout) => return self.image(index, address, layout),
+            &Binding::Address(address) | &Binding::Hidden(_, address) => {
+                let start = self.holder_of(address).map(|holder| holder.address);
+                match stated.iter().find(|memory| Some(memory.snapshot.address) == start) {
+                    Some(memory) if memory.slot == index.to_string() => return Vec::new(),
+                    Some(memory) => {
+                        format!("within {} {}", memory.slot, address.wrapping_sub(memory.snapshot.address) as i64)
+                    }
+                    None => "buffer uchar[1] NULL".into(),
+                }
+            }
+        };
+        vec![format!("arg_in: {index} {input}")]
+    }
+
+    /// The line of an input, and that of its result if one is expected. `show` is given the bytes and any tolerance.
+    fn in_and_out(
+        &self,
+        slot: &str,
+        snapshot: &Snapshot,
+        element: ElementType,
+        show: impl Fn(&[u8], &str) -> String,
+    ) -> Vec<String> {
+        let output = self.tolerated_ulp.map(|ulp| {
+            let tolerance = if element.ty.is_float() { format!(" tolerance {ulp} ulp") } else { String::new() };
+            format!("arg_out: {slot} {}", show(&snapshot.expected, &tolerance))
+        });
+        [format!("arg_in: {slot} {}", show(&snapshot.before, ""))].into_iter().chain(output).collect()
+    }
+
+    fn image(&self, index: usize, address: u64, layout: ImageLayout) -> Vec<String> {
+        let Some(snapshot) = self.holder_of(address) else { return Vec::new() };
+        let element = layout.format.element();
+        self.in_and_out(&index.to_string(), snapshot, element, |bytes, tolerance| {
+            let pixels = without_gaps(layout, &bytes[(address - snapshot.address) as usize..][..layout.extent()]);
+            format!(
+                "image {element} {}{tolerance} \\\n    {}",
+                values(element.lane(), &pixels),
+                image_properties(layout)
+            )
+        })
+    }
+
+    fn content(&self, Stated { slot, snapshot, argument }: &Stated) -> Vec<String> {
+        let size = snapshot.before.len();
+        let declared = argument.and_then(|argument| self.declared_type(argument)).map(ElementType::lane);
+        let declared = declared.filter(|lane| size.is_multiple_of(lane.lane_bytes()));
+        let element = declared.unwrap_or(BYTE);
+        let mut lines = self.in_and_out(slot, snapshot, element, |bytes, tolerance| {
+            format!("buffer {element}[{}] {}{tolerance}", size / element.lane_bytes(), values(element, bytes))
+        });
+        // Bytes cannot have the tolerance that floats among them would need.
+        let is_inexact = declared.is_none() && self.tolerated_ulp > Some(0);
+        let is_constant =
+            argument.is_some_and(|index| self.launch.interface.arguments[index].kind == ArgumentKind::Constant);
+        lines.truncate(if is_inexact || is_constant { 1 } else { 2 });
+        lines
+    }
+
+    fn restrictions_on(&self, Stated { slot, snapshot, .. }: &Stated) -> Vec<String> {
+        let own = snapshot.address..snapshot.address + snapshot.before.len() as u64;
+        let restriction = |(range, restriction): &(Range<u64>, Restriction)| {
+            format!("restrict: {slot} {} {} {}", restriction.name(), range.start - own.start, range.end - range.start)
+        };
+        let unwritten = snapshot
+            .unwritten
+            .iter()
+            .map(|range| format!("restrict: {slot} unwritten {} {}", range.start, range.len()));
+        self.restrictions
+            .iter()
+            .filter(|(range, _)| own.contains(&range.start))
+            .map(restriction)
+            .chain(unwritten)
+            .collect()
+    }
+
+    /// Whether memory or a struct holds an address in `target`, which will lie elsewhere when the case runs.
+    fn is_pointed_to(&self, target: &Snapshot, stated: &[Stated]) -> bool {
+        let addresses = target.address..=target.address + target.before.len() as u64;
+        let holds_one =
+            |bytes: &Vec<u8>| bytes.as_chunks().0.iter().any(|&word| addresses.contains(&u64::from_le_bytes(word)));
+        let is_known_to_follow = self.launch.interface.usage.is_some() && self.follows_stored_pointers();
+        (is_known_to_follow || target.address >= LEAST_UNMISTAKABLE_ADDRESS)
+            && (stated.iter().any(|memory| holds_one(&memory.snapshot.before) || holds_one(&memory.snapshot.expected))
+                || self
+                    .launch
+                    .bindings
+                    .iter()
+                    .any(|binding| matches!(binding, Binding::Bytes(bytes) if holds_one(bytes))))
+    }
 }
 
 fn without_gaps(layout: ImageLayout, bytes: &[u8]) -> Vec<u8> {

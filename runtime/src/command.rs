@@ -80,12 +80,28 @@ impl Place {
         }
     }
 
+    pub(crate) fn note_written(&self) {
+        self.locate().into_iter().for_each(|(allocation, rect)| allocation.note_written(rect));
+    }
+
     fn used(&self, access: Access, overwrites: bool) -> Option<Use> {
         self.locate().map(|(allocation, rect)| Use { allocation: allocation.clone(), rect, access, overwrites })
     }
 }
 
 impl Command {
+    /// Counts all that it may write as written. A plain copy passes on which bytes were not.
+    pub(crate) fn note_written_bytes(&self) {
+        let ends = if let Command::Copy { from, to } = self { from.locate().zip(to.locate()) } else { None };
+        let ends = ends.filter(|(from, to)| from.1.is_contiguous() && to.1.is_contiguous());
+        let passed_on = ends.map(|((source, from), _)| source.unwritten_within(from.extent())).unwrap_or_default();
+        self.uses().iter().filter(|used| used.access.writes).for_each(|used| used.allocation.note_written(used.rect));
+        if let (Some(((_, from), (target, to))), Command::Copy { to: Place::Buffer(..), .. }) = (ends, self) {
+            let moved = |offset: usize| offset - from.start + to.start;
+            passed_on.into_iter().for_each(|range| target.add_unwritten(moved(range.start)..moved(range.end)));
+        }
+    }
+
     pub(crate) fn uses(&self) -> Uses {
         let overwritten = |place: &Place| place.used(Access::WRITE, true);
         match self {

@@ -135,6 +135,11 @@ impl Comparison {
     }
 }
 
+/// Whether some value is not one that OpenCL allows.
+pub fn is_mismatch(comparison: &Comparison) -> bool {
+    comparison.is_mismatch()
+}
+
 /// What a launch left in one buffer, beside what the interpreter did.
 pub struct ComparedBuffer<'a> {
     pub label: String,

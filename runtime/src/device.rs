@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use vulclan_runner::{self as runner, HostMemory};
 
-use crate::engine::{Checker, Engine, Interp, Observed, OnFinding};
+use crate::engine::{Checker, Engine, Interp, Observed, Watcher};
 use crate::queue::run_in_turn;
 use crate::{Buffer, BuildOptions, Candidate, Command, DeviceInfo, LaunchReport, Program, Properties, Result};
 use crate::{Target, Tolerance, candidate, log, settings};
@@ -50,11 +50,11 @@ impl Device {
     }
 
     pub fn checked(self, tolerance: Tolerance) -> Device {
-        self.checked_with(tolerance, OnFinding::Fail)
+        self.watched(tolerance, None)
     }
 
-    pub fn checked_with(self, tolerance: Tolerance, on_finding: OnFinding) -> Device {
-        Device { engine: Arc::new(Checker { device: self.engine, tolerance, on_finding }), ..self }
+    pub fn watched(self, tolerance: Tolerance, watcher: Option<Arc<dyn Watcher>>) -> Device {
+        Device { engine: Arc::new(Checker { device: self.engine, tolerance, watcher }), ..self }
     }
 
     pub fn without_sanitizer(self) -> Device {

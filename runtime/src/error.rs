@@ -71,7 +71,11 @@ impl Error {
     }
 
     /// The launch may have been half done, as after a failure of the device.
-    pub(crate) fn failed_assertion(message: String) -> Error {
+    pub(crate) fn failed_assertion(failure: &str, printed: &str) -> Error {
+        let message = match printed.trim_end() {
+            "" => failure.to_owned(),
+            printed => format!("{failure}\nthe launch printed:\n{printed}"),
+        };
         Error { is_from_device: true, ..Error::new(ErrorKind::KernelFault, message) }
     }
 
@@ -121,7 +125,7 @@ impl Error {
             Link(error) => link_kind(error),
             Invalid(_) => ErrorKind::InvalidInput,
             TooLarge | OutOfMemory(_) => ErrorKind::Limit,
-            Fault { .. } => ErrorKind::KernelFault,
+            Fault(_) => ErrorKind::KernelFault,
             Timeout(_) => ErrorKind::Timeout,
             TooManySteps(_) => {
                 return Error::new(ErrorKind::Timeout, format!("{error}; if it does end, raise {MAX_STEPS_VARIABLE}"));

@@ -149,7 +149,7 @@ impl Entry {
             let report = reports.swap_remove(reports.len() / 2);
             let rendered = self.printed.map(|printed| printf::render(&printed.take())).unwrap_or_default();
             match rendered.failure {
-                Some(failure) => Err(Error::failed_assertion(failure)),
+                Some(failure) => Err(Error::failed_assertion(&failure, &rendered.text)),
                 None => Ok(LaunchReport { printed: rendered.text, printed_too_much: rendered.is_cut, ..report }),
             }
         });

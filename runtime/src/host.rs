@@ -16,6 +16,15 @@ pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
     })
 }
 
+/// The bytes that this process can still have, within the limit of its container too.
+pub fn available_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    // A container's use counts cached files, which can go.
+    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(in_container)
+}
+
 /// A file of at most `max_bytes`. It may be a pipe or a device, whose length is not known ahead.
 pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());

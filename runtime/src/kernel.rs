@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use vulclan_ir::Assumptions;
+use vulclan_interp::LineCounts;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
+use vulclan_ir::{Assumptions, printf};
 
-use crate::engine::Job;
+use crate::engine::{Job, count_lines};
 use crate::variants::Variants;
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
 
@@ -61,6 +62,21 @@ impl Kernel {
         self.device.run(Command::Launch(self.prepare(size, args, &[])?))
     }
 
+    /// What each line of the source costs in a launch, with sub-groups of this size unless the kernel requires another. The
+    /// kernel is the interpreter's.
+    pub fn count_lines(&self, size: &WorkSize, args: &[Arg], subgroup_size: u32) -> Result<LineCounts> {
+        let mut job = self.prepare(size, args, &[])?;
+        if self.prints() {
+            job.add_hidden(Input::Printf, &self.device.buffer(printf::BUFFER_BYTES as usize)?);
+        }
+        count_lines(&job, subgroup_size).map_err(|error| error.in_kernel(self.name()))
+    }
+
+    /// The block of its program's variables, if it uses any.
+    pub fn variables(&self) -> Option<&Buffer> {
+        self.variables.as_ref()
+    }
+
     pub fn interface(&self) -> &KernelInterface {
         self.variants.usual.interface()
     }
@@ -94,9 +110,16 @@ impl Kernel {
             let problem = format!("it takes {} argument(s), not {}", self.parameters.len(), args.len());
             return Err(Error::new(ErrorKind::InvalidArgument, problem));
         }
-        let (bindings, objects) = Default::default();
-        let (timeout, interpreter) = (self.device.timeout, self.interpreter);
-        let mut job = Job { kernel: self.variants.usual.clone(), range, bindings, objects, timeout, interpreter };
+        let mut job = Job {
+            kernel: self.variants.usual.clone(),
+            range,
+            bindings: Vec::new(),
+            objects: Vec::new(),
+            timeout: self.device.timeout,
+            interpreter: self.interpreter,
+            number: 0,
+            restrictions: Vec::new(),
+        };
         for (index, (parameter, arg)) in self.parameters.iter().zip(args).enumerate() {
             let first_of_same_image = args[..index].iter().position(|other| other.is_same_image(arg)).unwrap_or(index);
             let (binding, object) = arg.bind(parameter, first_of_same_image, &self.device).map_err(|problem| {

@@ -78,6 +78,10 @@ impl Program {
         &self.0.units
     }
 
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.0.cache.as_deref()
+    }
+
     /// The unit that has a kernel, and its place.
     pub(crate) fn unit_of(&self, kernel: &str) -> Result<(usize, &Unit)> {
         let mut units = self.0.units.iter().map(|unit| &**unit).enumerate();
@@ -116,7 +120,10 @@ impl Program {
 
     /// Two units that were given as text name their constructors alike, so each is made a program of its own.
     fn construct_variables(&self, device: &Device, block: &Buffer) -> Result<()> {
-        for (place, unit) in self.all_units().enumerate() {
+        let mut units: Vec<_> = self.all_units().enumerate().collect();
+        // A program's constructors may use its libraries' objects.
+        units.rotate_left(self.units().len());
+        for (place, unit) in units {
             for name in unit.spirv.initializer_names() {
                 let module = self.translate_in(place, unit, name)?;
                 let options = BuildOptions::new().link(self);

@@ -1,9 +1,10 @@
 //! What a command found.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::Comparison;
+use crate::{Comparison, Footprint};
 
 /// Only a launch has more than its time.
 #[derive(Clone, Debug)]
@@ -11,6 +12,8 @@ pub struct LaunchReport {
     pub started: Instant,
     pub elapsed: Duration,
     pub comparison: Option<Comparison>,
+    /// Only the sanitizer knows it.
+    pub footprint: Option<Arc<Footprint>>,
     pub printed: String,
     pub printed_too_much: bool,
 }
@@ -21,6 +24,7 @@ impl LaunchReport {
             started: time.start,
             elapsed: time.end - time.start,
             comparison: None,
+            footprint: None,
             printed: String::new(),
             printed_too_much: false,
         }

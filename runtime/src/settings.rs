@@ -45,6 +45,16 @@ pub fn max_steps() -> Result<u64> {
     })
 }
 
+/// The most bytes that checking one launch may take.
+pub fn check_memory() -> Result<Option<u64>> {
+    let text = variable("VULCLAN_CHECK_MEMORY");
+    let refusal =
+        |_| Error::new(ErrorKind::InvalidInput, format!("VULCLAN_CHECK_MEMORY is a number of MiB, not `{text}`"));
+    (!text.is_empty())
+        .then(|| text.parse().map(|mebibytes: u64| mebibytes.saturating_mul(1 << 20)).map_err(refusal))
+        .transpose()
+}
+
 fn is_on(name: &str) -> bool {
     !matches!(&*variable(name), "" | "0")
 }

@@ -18,6 +18,13 @@ pub fn keep_inputs(inputs: &[impl AsRef<Path>], outputs: &[impl AsRef<Path>]) ->
     Ok(())
 }
 
+/// For a file that is written only at the end of a long run.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir() && !path.is_dir(), "cannot write {}", path.display());
+    Ok(())
+}
+
 /// Writes every file beside its place before it moves any there, so that a failure leaves none half-written.
 pub fn write_files(files: &[(&Path, Vec<u8>)]) -> Result<()> {
     let cannot = |path: &Path| format!("cannot write {}", path.display());

@@ -14,4 +14,5 @@ pub mod piglit;
 pub mod readers;
 pub mod reduce;
 pub mod replay;
+pub mod surroundings;
 pub mod trial;

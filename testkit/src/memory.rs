@@ -15,6 +15,17 @@ impl Memory {
         }
     }
 
+    pub fn as_buffer(&self) -> Option<&Buffer> {
+        if let Memory::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        match self {
+            Memory::Buffer(buffer) => buffer.write(0, bytes),
+            Memory::Image(image) => image.write(bytes),
+        }
+    }
+
     pub fn to_vec(&self) -> Result<Vec<u8>> {
         match self {
             Memory::Buffer(buffer) => buffer.to_vec(),

@@ -3,20 +3,21 @@
 use std::path::Path;
 
 use anyhow::Result;
+use vulclan_diagnostics::check::CaseFile;
 use vulclan_interp::Buffer;
 use vulclan_ir::interface::{ImageParameter, Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch};
-use vulclan_ir::{
-    Assumptions, Builder, Function, Module, Op, SecondaryMap, Signature, Space, Terminator, Type, Value, printf,
-};
+use vulclan_ir::{Assumptions, Builder, Function, Module, Op, Signature, Space, Terminator, Type, Value, printf};
 use vulclan_runtime::{
-    Arg, BuildOptions, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, WorkSize, ir_text, test_section,
+    Arg, BuildOptions, Command, Device, Kernel, LaunchReport, Program, Sampler, Snapshot, TestSection, WorkSize,
+    ir_text,
 };
 
 use crate::files::write_files;
 use crate::memory::Memory;
 use crate::notation::Shape;
 use crate::replay::Replay;
+use crate::surroundings::{Moves, Surroundings};
 
 /// The alignment of a replay's buffers, and the least room between them.
 pub const SPACING: u64 = 256;
@@ -27,7 +28,7 @@ const LATE_OPTIONS: [&str; 2] = ["-cl-opt-disable", "-cl-fp32-correctly-rounded-
 pub enum Given {
     Value(Vec<u8>),
     Buffer(Vec<u8>),
-    /// A pointer this many bytes into an earlier argument's buffer.
+    /// A pointer this many bytes into another argument's buffer, or one of the [`Surroundings`]. It may wrap around.
     Within {
         argument: usize,
         offset: usize,
@@ -47,23 +48,29 @@ impl Given {
         Given::Value(value.to_le_bytes().into())
     }
 
-    /// `earlier` is the memory of the arguments before it.
-    fn create(&self, device: &Device, earlier: &[Option<Memory>]) -> vulclan_runtime::Result<(Arg, Option<Memory>)> {
-        let memory = match self {
+    fn create_memory(&self, device: &Device) -> vulclan_runtime::Result<Option<Memory>> {
+        Ok(match self {
+            Given::Buffer(bytes) => Some(Memory::Buffer(device.buffer_from(bytes)?)),
+            Given::Image(shape, pixels) => Some(Memory::Image(shape.create(device, Some(pixels))?)),
+            _ => None,
+        })
+    }
+
+    fn arg(&self, own: usize, memory: &[Option<Memory>], moves: &Moves) -> Arg {
+        match self {
             &Given::Within { argument, offset } => {
-                let Some(Memory::Buffer(buffer)) = &earlier[argument] else {
-                    unreachable!("only a buffer is pointed into")
-                };
-                return Ok((Arg::pointer(&buffer.part(offset, buffer.size() - offset)?), None));
+                let buffer = buffer_of(memory, argument);
+                match buffer.part(offset, buffer.size().saturating_sub(offset)) {
+                    Ok(rest) => Arg::pointer(&rest),
+                    Err(_) => Arg::stray_pointer(buffer.address().wrapping_add(offset as u64), vec![buffer.clone()]),
+                }
             }
-            Given::Value(bytes) => return Ok((Arg::bytes(bytes), None)),
-            Given::Null => return Ok((Arg::null(), None)),
-            &Given::Local(size) => return Ok((Arg::local(size), None)),
-            &Given::Sampler(sampler) => return Ok((Arg::sampler(sampler), None)),
-            Given::Buffer(bytes) => Memory::Buffer(device.buffer_from(bytes)?),
-            Given::Image(shape, pixels) => Memory::Image(shape.create(device, Some(pixels))?),
-        };
-        Ok((memory.arg(), Some(memory)))
+            Given::Value(bytes) => Arg::bytes(&moves.apply(bytes.clone())),
+            Given::Null => Arg::null(),
+            &Given::Local(size) => Arg::local(size),
+            &Given::Sampler(sampler) => Arg::sampler(sampler),
+            Given::Buffer(_) | Given::Image(..) => memory[own].as_ref().expect("its memory has been made").arg(),
+        }
     }
 
     fn ty(&self) -> Type {
@@ -77,12 +84,17 @@ impl Given {
     }
 }
 
+fn buffer_of(memory: &[Option<Memory>], index: usize) -> &vulclan_runtime::Buffer {
+    memory[index].as_ref().and_then(Memory::as_buffer).expect("only a buffer is pointed into")
+}
+
 #[derive(Clone)]
 pub struct Trial {
     pub program: Program,
     pub kernel: String,
     pub size: WorkSize,
     pub arguments: Vec<Given>,
+    pub surroundings: Surroundings,
     /// What the kernel is first compiled for. The launch may break it.
     pub assumptions: Assumptions,
 }
@@ -118,6 +130,7 @@ impl Trial {
             kernel: "k".into(),
             size: WorkSize::new(&[groups * local]).local(&[local]),
             arguments,
+            surroundings: Surroundings::default(),
             assumptions: Assumptions::USUAL,
         }
     }
@@ -132,25 +145,63 @@ impl Trial {
         Ok(Trial { program: Program::from_ir(module, &options)?, ..self.clone() })
     }
 
-    pub fn create_arguments(&self, device: &Device) -> vulclan_runtime::Result<(Vec<Arg>, Vec<Option<Memory>>)> {
-        let mut args = Vec::new();
-        let mut memory = Vec::new();
-        for given in &self.arguments {
-            let (arg, own) = given.create(device, &memory)?;
-            args.push(arg);
-            memory.push(own);
+    /// The first content of the memory with this number, if that is a buffer.
+    pub fn buffer_bytes(&self, memory: usize) -> Option<&Vec<u8>> {
+        match self.arguments.get(memory) {
+            Some(Given::Buffer(bytes)) => Some(bytes),
+            Some(_) => None,
+            None => self.surroundings.buffers.get(memory - self.arguments.len()),
         }
+    }
+
+    /// How pointers follow the memory that a launch has made.
+    pub fn moves(&self, memory: &[Option<Memory>]) -> Moves {
+        self.surroundings.moves(|index| buffer_of(memory, index).address())
+    }
+
+    /// Also gives the memory of each argument, and then that of the surroundings.
+    pub fn create_arguments(
+        &self,
+        kernel: &Kernel,
+        device: &Device,
+    ) -> vulclan_runtime::Result<(Vec<Arg>, Vec<Option<Memory>>)> {
+        let mut memory =
+            self.arguments.iter().map(|given| given.create_memory(device)).collect::<Result<Vec<_>, _>>()?;
+        for bytes in &self.surroundings.buffers {
+            let block = kernel.variables().filter(|_| self.surroundings.variables == Some(memory.len()));
+            memory.push(Some(Memory::Buffer(
+                block.map_or_else(|| device.buffer(bytes.len()), |block| Ok(block.clone()))?,
+            )));
+        }
+        let moves = self.moves(&memory);
+        let first_to_write = if self.surroundings.addresses.is_empty() { self.arguments.len() } else { 0 };
+        for (index, bytes) in
+            (first_to_write..memory.len()).filter_map(|index| Some((index, self.buffer_bytes(index)?)))
+        {
+            buffer_of(&memory, index).write(0, &moves.apply(bytes.clone()))?;
+        }
+        let args = self.arguments.iter().enumerate().map(|(index, given)| given.arg(index, &memory, &moves)).collect();
         Ok((args, memory))
     }
 
-    /// Also gives each argument's memory.
+    /// Also gives the memory.
     pub fn launch(
         &self,
         kernel: &Kernel,
         device: &Device,
     ) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
-        let (args, memory) = self.create_arguments(device)?;
-        Ok((kernel.launch(&self.size, &args)?, memory))
+        let (args, memory) = self.create_arguments(kernel, device)?;
+        let others = (self.arguments.len()..memory.len()).filter(|&index| self.surroundings.variables != Some(index));
+        let others: Vec<_> = others.map(|index| buffer_of(&memory, index).clone()).collect();
+        let mut job = kernel.prepare(&self.size, &args, &others)?;
+        for (index, range, restriction) in &self.surroundings.restrictions {
+            let part = buffer_of(&memory, *index).part(range.start, range.len())?;
+            match restriction {
+                Some(restriction) => job.restrictions.push((part.addresses(), *restriction)),
+                None => part.mark_unwritten(),
+            }
+        }
+        Ok((device.run(Command::Launch(job))?, memory))
     }
 
     pub fn run(&self, device: &Device) -> vulclan_runtime::Result<(LaunchReport, Vec<Option<Memory>>)> {
@@ -161,8 +212,8 @@ impl Trial {
     pub fn replay(&self, device: &Device) -> Result<Replay> {
         // This refuses arguments that do not fit their parameters, which the interpreter takes on trust.
         let interpreter = Device::interpreter();
-        let (args, _) = self.create_arguments(&interpreter)?;
         let kernel = self.program.kernel(&self.kernel, &interpreter)?;
+        let (args, memory) = self.create_arguments(&kernel, &interpreter)?;
         kernel.prepare(&self.size, &args, &[])?;
 
         let mut buffers = Vec::<Buffer>::new();
@@ -171,22 +222,30 @@ impl Trial {
             let address = (end + SPACING).next_multiple_of(align.max(SPACING));
             buffers.push_mut(Buffer { address, bytes: bytes(address) }).address
         };
+        let variables = kernel.interface().variables.as_ref();
+        let place_memory = |index: usize| match (self.arguments.get(index), self.buffer_bytes(index)) {
+            (Some(Given::Image(_, pixels)), _) => place(1, &|_| pixels.clone()),
+            (_, Some(bytes)) => {
+                let block = variables.filter(|_| self.surroundings.variables == Some(index));
+                place(block.map_or(1, |block| block.align), &|_| bytes.clone())
+            }
+            _ => 0,
+        };
+        let addresses: Vec<u64> = (0..memory.len()).map(place_memory).collect();
+        let moves = self.surroundings.moves(|index| addresses[index]);
         let mut bindings = Vec::new();
-        for given in &self.arguments {
+        for (given, &address) in self.arguments.iter().zip(&addresses) {
             bindings.push(match given {
-                Given::Value(bytes) => Binding::Bytes(bytes.clone()),
-                Given::Null => Binding::Address(0),
-                &Given::Within { argument, offset } => match bindings[argument] {
-                    Binding::Address(start) => Binding::Address(start + offset as u64),
-                    _ => unreachable!("only a buffer is pointed into"),
-                },
+                Given::Value(bytes) => Binding::Bytes(moves.apply(bytes.clone())),
+                Given::Null | Given::Buffer(_) => Binding::Address(address),
+                &Given::Within { argument, offset } => {
+                    Binding::Address(addresses[argument].wrapping_add(offset as u64))
+                }
                 &Given::Local(size) => Binding::Local(size as u64),
                 Given::Sampler(sampler) => Binding::Bytes(u64::from(sampler.bits()).to_le_bytes().into()),
-                Given::Buffer(bytes) => Binding::Address(place(1, &|_| bytes.clone())),
-                Given::Image(shape, pixels) => Binding::Image(
-                    place(1, &|_| pixels.clone()),
-                    device.image_layout(shape.kind, &shape.size, shape.format)?,
-                ),
+                Given::Image(shape, _) => {
+                    Binding::Image(address, device.image_layout(shape.kind, &shape.size, shape.format)?)
+                }
             });
         }
         for (index, (parameter, given)) in kernel.parameters().iter().zip(&self.arguments).enumerate() {
@@ -194,12 +253,16 @@ impl Trial {
                 bindings.extend(parameter.size_input(index, bytes.len()));
             }
         }
-        if let Some(initial) = &kernel.interface().variables {
-            bindings
-                .push(Binding::Hidden(Input::Variables, place(initial.align, &|address| initial.bytes_at(address))));
+        if let Some(initial) = variables {
+            let given = self.surroundings.variables.map(|index| addresses[index]);
+            let address = given.unwrap_or_else(|| place(initial.align, &|address| initial.bytes_at(address)));
+            bindings.push(Binding::Hidden(Input::Variables, address));
         }
         if kernel.prints() {
             bindings.push(Binding::Hidden(Input::Printf, place(1, &|_| vec![0; printf::BUFFER_BYTES as usize])));
+        }
+        for buffer in buffers.iter_mut().filter(|buffer| addresses.contains(&buffer.address)) {
+            buffer.bytes = moves.apply(std::mem::take(&mut buffer.bytes));
         }
         let range = vulclan_runtime::resolve_work_size(&self.size, kernel.interface(), device)?;
         Ok(Replay {
@@ -213,30 +276,9 @@ impl Trial {
         })
     }
 
-    /// A case file cannot say that two arguments share a buffer, so this kernel makes one pointer from the other itself.
-    fn sharing_in_code(&self) -> Result<Trial> {
-        let mut module = self.program.module(&self.kernel)?;
-        let kernel = module.kernel.as_ref().expect("a kernel's module has its kernel").function;
-        let func = &mut module.functions[kernel];
-        let params = func.params().to_vec();
-        let mut arguments = self.arguments.clone();
-        let mut replaced = SecondaryMap::new();
-        for (given, &param) in arguments.iter_mut().zip(&params) {
-            if let Given::Within { argument, offset } = *given {
-                let derive = |b: &Builder| b.offset(params[argument], offset as u64);
-                replaced[param] = Some(Builder::at_start(func, Function::ENTRY, derive));
-                *given = Given::Null;
-            }
-        }
-        func.replace_values(&replaced);
-        Ok(Trial { arguments, ..self.with_module(module)? })
-    }
-
     /// Writes a case file, with the kernel's IR beside it. It states the interpreter's results if those are exact.
     pub fn save(&self, path: &Path, device: &Device) -> Result<()> {
-        if self.arguments.iter().any(|given| matches!(given, Given::Within { .. })) {
-            return self.sharing_in_code()?.save(path, device);
-        }
+        anyhow::ensure!(self.surroundings.is_empty(), "a launch with memory besides its arguments cannot be reduced");
         let (module, replay) = (self.program.module(&self.kernel)?, self.replay(device)?);
         let is_exact = |(after, outcome): &(Vec<Buffer>, vulclan_interp::Outcome)| {
             let mut buffers = after.iter().zip(&outcome.notes);
@@ -248,18 +290,19 @@ impl Trial {
             address: before.address,
             before: before.bytes.clone(),
             expected: after.bytes.clone(),
+            unwritten: Vec::new(),
         };
-        let memory: Vec<_> =
-            replay.buffers.iter().zip(after.as_ref().unwrap_or(&replay.buffers)).map(snapshot).collect();
+        let is_argument = |snapshot: &Snapshot| {
+            !replay.bindings.iter().any(|binding| matches!(*binding, Binding::Hidden(Input::Variables | Input::Printf, at) if at == snapshot.address))
+        };
+        let pairs = replay.buffers.iter().zip(after.as_ref().unwrap_or(&replay.buffers));
+        let memory: Vec<_> = pairs.map(snapshot).filter(is_argument).collect();
         let interface = module.kernel.as_ref().map(|kernel| kernel.interface.clone()).unwrap_or_default();
         let launch = Launch { interface: &interface, range: replay.range, bindings: &replay.bindings };
-        let source = path.with_extension("ir");
-        let case = format!(
-            "[config]\nprogram_source_file: {}\nbuild_options: {}\n\n{}",
-            source.file_name().unwrap_or_default().display(),
-            self.options().join(" "),
-            test_section(launch, &memory, after.map(|_| 0))
-        );
-        write_files(&[(&source, ir_text(&module).into_bytes()), (path, case.into_bytes())])
+        let test = TestSection { launch, memory: &memory, restrictions: &[], tolerated_ulp: after.map(|_| 0) };
+        let source = CaseFile::companion(path, "ir");
+        let case =
+            format!("[config]\nprogram_source_file: {source}\nbuild_options: {}\n\n{test}", self.options().join(" "));
+        write_files(&[(&path.with_file_name(source), ir_text(&module).into_bytes()), (path, case.into_bytes())])
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Finished, Folder, PRODUCERS, cases_folder, quoted};
+use crate::support::{Finished, Folder, cases_folder, quoted};
 
 fn cxx_folder() -> PathBuf {
     cases_folder().with_file_name("cxx")
@@ -21,8 +21,12 @@ fn cases_pass_a_check_on_the_device() {
 }
 
 #[test]
-fn cases_pass_on_the_interpreter_with_both_producers() {
-    PRODUCERS.into_iter().for_each(|clang| all_pass(Folder::new().env("VULCLAN_CLANG", clang), "--device interp"));
+fn cases_pass_on_the_interpreter_and_an_old_clang_lacks_only_virtual_functions() {
+    all_pass(Folder::new(), "--device interp");
+    let old = Folder::new().env("VULCLAN_CLANG", "clang-14");
+    let output = old.vulclan(&format!("test {} --device interp", quoted(&cxx_folder()))).stdout;
+    let refusals = output.matches("virtual functions from a clang older than 19 is not supported").count();
+    assert!(refusals == 2 && output.ends_with(" passed, 1 failed, 0 skipped\n"), "{output}");
 }
 
 /// Runs a HIP source of one kernel, whose first argument is four zeros.
@@ -67,7 +71,9 @@ fn a_failed_assertion_fails_the_launch() {
         let finished = run(source, &format!("-D LIMIT=3 {device}"));
         assert_ne!(finished.code, Some(0));
         assert!(
-            finished.stderr.contains("(3, 0, 0) at line 2 of k.hip fails the assertion `i < LIMIT`"),
+            ["(3, 0, 0) at line 2 ", "fails the assertion `i < LIMIT`"]
+                .iter()
+                .all(|part| finished.stderr.contains(part)),
             "{finished:#?}"
         );
     }
@@ -77,8 +83,41 @@ fn a_failed_assertion_fails_the_launch() {
 
 #[test]
 fn code_that_counts_on_a_wider_warp_is_stopped() {
-    let source = "__global__ void k(int *x) {\n    x[threadIdx.x] = __shfl_down(threadIdx.x, 16);\n}";
-    run(source, "--device interp").fails_with(1, "at line 2 ");
+    let shuffled = |call: &str| {
+        let source = format!("__global__ void k(int *x) {{\n    int i = threadIdx.x;\n    x[i % 4] = {call};\n}}");
+        Folder::new().with("k.hip", source).vulclan("run k.hip --grid 1 --block 16 --arg zeros:4 --device interp")
+    };
+    for call in ["__shfl_down(i, 16)", "__shfl(i, 31)", "__shfl_xor(i, 32)", "__shfl_down(i, 4, 64)"] {
+        shuffled(call).fails_with(1, "at line 3 ");
+    }
+    assert!(shuffled("__shfl(i, i + 1)").succeeds().contains("= 13 14 15 8"));
+    assert!(shuffled("__shfl(i, i & -warpSize)").succeeds().contains("= 8 8 8 8"));
+}
+
+#[test]
+fn an_assertion_that_fails_before_a_barrier_ends_the_launch_and_keeps_its_output() {
+    let source = r#"__global__ void k(int *x) {
+        __shared__ int shared[64];
+        if (threadIdx.x == 60) printf("about to fail\n");
+        assert(threadIdx.x < 60);
+        shared[threadIdx.x] = x[0];
+        __syncthreads();
+        x[1] = shared[0];
+    }"#;
+    let finished = Folder::new().with("k.hip", source).vulclan("run k.hip --grid 1 --block 64 --arg zeros:2");
+    assert!(finished.stderr.contains("`threadIdx.x < 60`\nthe launch printed:\nabout to fail"), "{finished:#?}");
+}
+
+#[test]
+fn cuda_takes_the_branches_for_a_device_and_its_minimum_drops_nan() {
+    let source = "__global__ void k(float *x) {
+        #if __CUDA_ARCH__ >= 600
+            x[0] = min(x[0], 2.0);
+            x[1] = max(3.0, x[1]);
+        #endif
+        }";
+    let output = Folder::new().with("k.cu", source).vulclan("run k.cu --grid 1 --block 1 --arg nan,nan").succeeds();
+    assert!(output.contains("= 2.0 3.0"), "{output}");
 }
 
 #[test]
@@ -96,6 +135,7 @@ fn what_is_lacking_is_named_with_its_line() {
         ("*x = __builtin_readcyclecounter();", "line 3 of k.hip: the intrinsic `llvm.readcyclecounter`"),
         ("*x = elsewhere(1);", "line 3: `elsewhere(int)` is used but not defined"),
         ("*x = __builtin_amdgcn_workitem_id_x();", "k.hip:3:6: error: use of undeclared identifier '__builtin_amdgcn"),
+        ("printf(\"%d\", warpSize);", "k.hip:3:14: error: cannot pass object"),
         ("hipDeviceSynchronize();", "vulclan compiles only device code"),
     ];
     for (statement, message) in rows {
@@ -120,9 +160,23 @@ fn constructors_run_in_each_linked_source_and_are_never_left_out() {
 }
 
 #[test]
+fn inline_variables_are_constructed_and_constant_ones_are_refused() {
+    let run = |variable: &str| {
+        let source = format!(
+            "int five() {{ volatile int x = 5; return x; }}\n{variable} value = five();
+            kernel void k(global int *x) {{ *x = value; }}"
+        );
+        Folder::new().with("k.clcpp", source).vulclan("run k.clcpp --global 1 --arg zeros:1")
+    };
+    assert!(run("inline global int").succeeds().contains("= 5"));
+    run("constant int").fails_with(2, "the `constant` variable `value` with an initializer");
+}
+
+#[test]
 fn the_readmes_examples_run() {
     let readme = include_str!("../../README.md");
-    for (file, printed) in [("sum.hip", "total: float[1] = 32640.0"), ("scale.clcpp", "x: float[4] = 0.0 3.0 6.0 9.0")] {
+    for (file, printed) in [("sum.hip", "total: float[1] = 32640.0"), ("scale.clcpp", "x: float[4] = 0.0 3.0 6.0 9.0")]
+    {
         let line = readme.lines().find(|line| line.contains(&format!("examples/{file}"))).unwrap();
         let arguments = line.trim_start_matches("$ vulclan ").split('#').next().unwrap();
         let source = std::fs::read(cases_folder().join("../../examples").join(file)).unwrap();

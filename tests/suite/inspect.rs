@@ -161,8 +161,8 @@ fn compile_cases(chip: &str) {
         for (name, trial) in case::trials(&path, &device).unwrap() {
             if kernels.insert(trial.kernel.clone()) {
                 println!("{}: {name}", path.display());
-                let (arguments, _) = trial.create_arguments(&device).unwrap();
                 let kernel = trial.program.kernel(&trial.kernel, &device).unwrap();
+                let (arguments, _) = trial.create_arguments(&kernel, &device).unwrap();
                 let executables = kernel.inspect(&trial.size, &arguments).unwrap().executables;
                 assert!(executables[0].machine_code()[0].text.contains("s_endpgm"));
             }

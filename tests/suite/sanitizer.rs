@@ -133,6 +133,13 @@ fn divergent_barriers() {
 }
 
 #[test]
+fn a_race_between_groups_names_the_work_item_of_each_byte() {
+    let bytes =
+        |read: &str| format!("global char *c = (global char *)data; c[i] = 50; if (i == 7) data[9] = c[{read}];");
+    finds(&bytes("2"), "which work-item (2, 0, 0) at line 2 wrote", &bytes("7"));
+}
+
+#[test]
 fn a_race_names_both_work_items_and_their_lines() {
     let source = "kernel void k(global int *data) {\n  int i = get_global_id(0);\n  if (i == 0) data[0] = 1;\n  if (i == 3) data[1] = data[0];\n}";
     let folder = Folder::new().with("k.cl", source);

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
-use vulclan_ir::{Location, MAX_INLINED_CALLS, SourcePlace};
+use vulclan_ir::{Location, MAX_INLINED_CALLS, SourcePlace, linked_source_name};
 
 use super::binary::Inst;
 use super::body::Body;
@@ -23,6 +23,11 @@ struct DebugInst<'m> {
 }
 
 impl SpirvModule {
+    /// The source that the module says it was compiled from.
+    pub fn main_file_name(&self) -> Option<String> {
+        self.string(self.main_file?)
+    }
+
     fn debug_inst<'m>(&self, inst: &Inst<'m>) -> Option<DebugInst<'m>> {
         let [set, number, operands @ ..] = inst.operands else { return None };
         if inst.op != Op::ExtInst {
@@ -79,9 +84,12 @@ impl Translator<'_> {
                 return Some(name.into());
             }
             let main = self.spirv.string(self.spirv.main_file?)?;
-            // A source that was given as text has a name like `<stdin>`.
-            let is_told_apart = name != main || self.is_library && !name.ends_with('>');
-            is_told_apart.then(|| name.into())
+            match (name == main, self.is_library) {
+                (true, false) => None,
+                // A source that was given as text has a name like `<stdin>`.
+                (true, true) if name.ends_with('>') => Some(linked_source_name(self.place).into()),
+                _ => Some(name.into()),
+            }
         };
         self.file_names.entry(file).or_insert_with(name).clone()
     }

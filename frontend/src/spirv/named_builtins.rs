@@ -110,7 +110,8 @@ impl Body<'_, '_, '_> {
                 let Some(element) = first_pointee(parameters) else { return Ok(None) };
                 let stride =
                     if name.contains("strided") { self.scalar_int(call, 3)? } else { self.b.constant(Type::I64, 1) };
-                return one(self.group_copy(call, &MemType::Value(element), stride)?);
+                let event = call.word(if name.contains("strided") { 4 } else { 3 })?;
+                return one(self.group_copy(call, &MemType::Value(element), stride, event)?);
             }
             "get_work_dim" => return one(self.b.load_work_dim()),
             "get_global_id" => Op::GlobalId,

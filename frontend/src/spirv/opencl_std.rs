@@ -2,6 +2,7 @@
 
 use rspirv::spirv::OpenclStd100Op as Cl;
 use smallvec::smallvec;
+use vulclan_ir::ops::{ANNOTATION_SET, REQUIRE_INDEX_NUMBER};
 use vulclan_ir::{Op, Type, Value, Values};
 
 use super::binary::Inst;
@@ -62,6 +63,9 @@ fn same_op(instruction: Cl) -> Option<Op> {
 impl Body<'_, '_, '_> {
     pub fn extended(&mut self, inst: &Inst) -> Result<Values> {
         let set = self.t.spirv.definition(inst.word(0)?)?.string(0)?.0;
+        if set == ANNOTATION_SET && inst.word(1)? == REQUIRE_INDEX_NUMBER {
+            self.b.require_index(self.typed(inst, 2, Type::I64)?, self.typed(inst, 3, Type::I64)?);
+        }
         if set.starts_with("NonSemantic.") || set.contains("DebugInfo") || set == "SPIRV.debug" {
             return self.zeros(inst.result_type);
         }

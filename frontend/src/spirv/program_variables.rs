@@ -30,6 +30,7 @@ pub struct ProgramVariables {
 /// A module as part of a program.
 pub struct PlacedModule {
     spirv: Arc<SpirvModule>,
+    place: usize,
     /// Absent if no variable of the program can be written to.
     variables: Option<ProgramVariables>,
     /// Its weak definitions and its imports for which another module's definition counts.
@@ -64,6 +65,7 @@ impl PlacedModule {
     pub fn place_all(modules: Vec<Arc<SpirvModule>>) -> Result<Vec<PlacedModule>> {
         let with_replaced = |(place, spirv): (usize, &Arc<SpirvModule>)| PlacedModule {
             spirv: spirv.clone(),
+            place,
             variables: None,
             replaced: replaced_definitions(&modules, place).chain(defined_imports(&modules, spirv)).collect(),
         };
@@ -137,6 +139,7 @@ impl PlacedModule {
         let mut translator = Translator::new(&self.spirv);
         translator.variables = self.variables.as_ref();
         translator.replaced = Some(&self.replaced);
+        translator.place = self.place;
         translator
     }
 }

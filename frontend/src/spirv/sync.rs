@@ -4,6 +4,7 @@ use rspirv::spirv::{self, MemorySemantics, Op as Spv};
 use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
 use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
+use super::Id;
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
 use super::types::Shape;
@@ -65,7 +66,7 @@ impl Body<'_, '_, '_> {
                 if element != self.copied_element(inst, 2)? {
                     return inst.malformed("copies between different types, so the size of an element is not known");
                 }
-                return one(self.group_copy(&inst.skip(1), &element, stride)?);
+                return one(self.group_copy(&inst.skip(1), &element, stride, inst.word(5)?)?);
             }
             Spv::UntypedGroupAsyncCopyKHR => {
                 let size = self.t.constant_integer(inst.word(3)?)?;
@@ -73,10 +74,15 @@ impl Body<'_, '_, '_> {
                 let element = MemType::array(MemType::Value(unit), size.min(MemType::MAX_SIZE) / unit.bytes());
                 let operands = [inst.word(1)?, inst.word(2)?, inst.word(4)?];
                 let stride = self.scalar_int(inst, 5)?;
-                return one(self.group_copy(&Inst { operands: &operands, ..*inst }, &element, stride)?);
+                return one(self.group_copy(
+                    &Inst { operands: &operands, ..*inst },
+                    &element,
+                    stride,
+                    inst.word(6)?,
+                )?);
             }
             Spv::GroupWaitEvents => {
-                b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
+                self.wait_for_copies(&inst.skip(1))?;
                 return nothing();
             }
             Spv::AtomicIIncrement => Update::Step(1),
@@ -207,12 +213,18 @@ impl Body<'_, '_, '_> {
 
     /// The operands are the two pointers and the count. The work-items share the elements out among themselves, and
     /// the stride applies to the global side.
-    pub fn group_copy(&mut self, inst: &Inst, element: &MemType, stride: Value) -> Result<Value> {
+    pub fn group_copy(&mut self, inst: &Inst, element: &MemType, stride: Value, event: Id) -> Result<Value> {
         let b = self.b;
         let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
         let (count, stride) = (b.u2u(64, self.scalar_int(inst, 2)?), b.u2u(64, stride));
         let (size, align) = (element.size(), element.align() as u32);
         let [x, y, z] = dimensions(b, Op::GroupSize);
+        for argument in [b.ptr_to_int(to), b.ptr_to_int(from), count, stride] {
+            b.require_uniform(argument);
+        }
+        // Some producers have events as pointers, and so leave them unknown.
+        let given = self.leaves(event)?.first().copied().filter(|&given| b.ty(given) == Type::I64);
+        let event = b.async_copy_start(given.unwrap_or_else(|| b.constant(Type::I64, 0)));
         let copy_element = |index| {
             let [to, from] = [to, from].map(|pointer| {
                 let index = if b.ty(pointer).space() == Some(Space::Local) { index } else { b.imul(index, stride) };
@@ -222,6 +234,21 @@ impl Body<'_, '_, '_> {
             b.iadd(index, b.imul(b.imul(x, y), z))
         };
         b.while_loop(b.u2u(64, b.load_local_invocation_index()), |index| b.ult(index, count), copy_element);
-        Ok(b.constant(Type::I64, 0))
+        b.async_copy_end();
+        Ok(event)
+    }
+
+    /// The operands are the count of events, and their address. Each work-item has done its part of the copies already.
+    fn wait_for_copies(&mut self, inst: &Inst) -> Result<()> {
+        const MAX_TOLD_APART: u32 = 16;
+        let b = self.b;
+        b.control_barrier(modes::LOCAL | modes::GLOBAL, Scope::Workgroup);
+        let events = self.pointer(inst, 1)?;
+        match self.known(inst, 0)?.filter(|count| (1..=MAX_TOLD_APART).contains(count)) {
+            Some(count) => (0..u64::from(count))
+                .for_each(|index| _ = b.async_wait(b.load(Type::I64, b.offset(events, index * 8), 1, 0))),
+            None => _ = b.async_wait(b.constant(Type::I64, 0)),
+        }
+        Ok(())
     }
 }

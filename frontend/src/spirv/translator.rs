@@ -27,6 +27,8 @@ pub struct Translator<'m> {
     pub replaced: Option<&'m FxHashSet<Id>>,
     /// Whether this is for a kernel of another module.
     pub is_library: bool,
+    /// The module's place among those of its program.
+    pub place: usize,
     /// What locations call the file that each `OpString` names.
     pub file_names: FxHashMap<Id, Option<Arc<str>>>,
     pub context: Context,
@@ -53,6 +55,7 @@ impl<'m> Translator<'m> {
             variables: None,
             replaced: None,
             is_library: false,
+            place: 0,
             file_names: FxHashMap::default(),
             context: Context::default(),
             constant_depth: 0,

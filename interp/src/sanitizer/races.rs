@@ -1,23 +1,27 @@
 //! Finds two work-items' accesses to the same bytes, one of them a write, with nothing to order them.
 //!
-//! Each word remembers two writes and two reads, and as many atomic ones. Doubt goes in the kernel's favour, so that an
-//! alarm is never false: a write that changes nothing races only with a later change, and once a kernel has used a
-//! fence, any atomic in one group followed by any in another orders the two.
+//! For the group that is running, each word remembers two writes and two reads, and as many atomic ones. Doubt goes in the
+//! kernel's favour, so that an alarm is never false: a write that changes nothing races only with a later change, and once
+//! a kernel has used a fence, any atomic in one group followed by any in another orders the two.
 
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use vulclan_ir::launch::NdRange;
 use vulclan_ir::ops::{Group, modes};
 
-use crate::code::LineId;
-use crate::memory::{Memory, Sharing, Span};
+use super::earlier_groups::{EarlierAccess, EarlierGroups};
+use crate::faults::Party;
+use crate::memory::{Memory, Object, Sharing, Span};
+use crate::sites::Site;
 
-const PAGE_WORDS: usize = 64;
-/// About 1.6 GB. Past it, what is remembered is dropped, and races with that go unseen.
-const MAX_PAGES: usize = 400_000;
+const PAGE_WORDS: usize = 8;
+/// The pages of one group may take this much, or as much as the buffers do. Past that its accesses so far count as an
+/// earlier group's, and its own races with them go unseen.
+const LEAST_PAGE_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Access {
     pub lane: usize,
-    pub line: LineId,
+    pub site: Site,
     pub writes: bool,
     pub is_atomic: bool,
     pub changes_nothing: bool,
@@ -26,17 +30,15 @@ pub struct Access {
 
 /// The earlier access of a race.
 pub struct Rival {
-    pub global_id: [u64; 3],
-    pub line: LineId,
+    pub party: Party,
     pub wrote: bool,
 }
 
-/// An earlier access to some bytes of a word.
+/// An access of this group to some bytes of a word.
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    group: u32,
     time: u32,
-    line: LineId,
+    site: Site,
     lane: u16,
     /// A bit for each. With none, there was no access.
     bytes: u8,
@@ -50,26 +52,39 @@ struct Word {
     uses: [Mark; 2],
 }
 
-/// The plain accesses to some words, and then the atomic ones.
-type Page = [Option<Box<[Word; PAGE_WORDS]>>; 2];
+struct Page {
+    /// The place of its history, and its own place in that.
+    owner: (usize, usize),
+    words: [Word; PAGE_WORDS],
+}
 
-struct GroupRecord {
-    first_item: [u64; 3],
-    shape: [u32; 3],
-    last_atomic: u32,
+/// The plain or the atomic accesses to one object.
+struct History {
+    /// The kind of barrier that orders the object, if work-items share it.
+    mode: Option<u32>,
+    page_count: usize,
+    /// For each page, its place plus one among those of this group. It is empty until it is needed.
+    pages: Vec<u32>,
+    earlier: EarlierGroups,
 }
 
 pub struct Races {
-    /// For each object that work-items share, the kind of barrier that orders it.
-    modes: Vec<Option<u32>>,
-    pages: FxHashMap<(usize, usize), Page>,
+    range: NdRange,
+    /// Its place among all groups.
+    group: u32,
+    /// Two for each object.
+    histories: Vec<History>,
+    pages: Vec<Page>,
+    max_pages: usize,
     order: Order,
+    lacked_bytes: Option<u64>,
 }
 
-/// What is known to come before what. Time moves on at each barrier and atomic.
+/// What is known to come before what in this group. Time moves on at each barrier and atomic.
 struct Order {
     now: u32,
-    groups: Vec<GroupRecord>,
+    last_atomic: u32,
+    /// In any group.
     has_fenced: bool,
     subgroup_size: usize,
     /// What the barrier that the group is arriving at orders.
@@ -79,30 +94,78 @@ struct Order {
     subgroup_barriers: Vec<[u32; 3]>,
 }
 
-impl Races {
-    pub fn new(memory: &Memory, width: usize, subgroup_size: usize) -> Races {
-        let mode = |object: &crate::memory::Object| match object.sharing {
+impl History {
+    fn new(object: &Object) -> History {
+        let mode = match object.sharing {
             Sharing::Group => Some(modes::LOCAL),
             Sharing::Launch => Some(modes::GLOBAL),
             Sharing::Item | Sharing::ReadOnly => None,
         };
-        let (subgroup_barriers, groups) = (vec![[0; 3]; width.div_ceil(subgroup_size)], Vec::new());
+        let words = object.bytes.len().div_ceil(4);
+        History { mode, page_count: words.div_ceil(PAGE_WORDS), pages: Vec::new(), earlier: EarlierGroups::new(words) }
+    }
+
+    fn page_of(&self, word: usize) -> Option<usize> {
+        (*self.pages.get(word / PAGE_WORDS)? as usize).checked_sub(1)
+    }
+}
+
+impl Races {
+    pub fn new(memory: &Memory, range: NdRange, subgroup_size: usize) -> Races {
         let order = Order {
             now: 0,
-            groups,
+            last_atomic: 0,
             has_fenced: false,
             subgroup_size,
             arriving: 0,
             barriers: [0; 3],
-            subgroup_barriers,
+            subgroup_barriers: vec![[0; 3]; (range.group_size() as usize).div_ceil(subgroup_size)],
         };
-        Races { modes: memory.objects.iter().map(mode).collect(), pages: FxHashMap::default(), order }
+        let buffers = memory.objects.iter().filter(|object| object.sharing == Sharing::Launch);
+        let buffer_bytes: usize = buffers.map(|object| object.bytes.len()).sum();
+        Races {
+            range,
+            group: 0,
+            histories: memory.objects.iter().flat_map(|object| [History::new(object), History::new(object)]).collect(),
+            pages: Vec::new(),
+            max_pages: (buffer_bytes / 2).max(LEAST_PAGE_BYTES) / size_of::<Page>(),
+            order,
+            lacked_bytes: None,
+        }
     }
 
-    pub fn start_group(&mut self, first_item: [u64; 3], shape: [u32; 3]) {
-        self.order.groups.push(GroupRecord { first_item, shape, last_atomic: 0 });
-        if self.pages.len() > MAX_PAGES {
-            self.pages.clear();
+    pub fn lacked_bytes(&self) -> Option<u64> {
+        self.lacked_bytes
+    }
+
+    pub fn start_group(&mut self, [x, y, z]: [u64; 3]) {
+        self.retire_pages();
+        let [width, height, _] = self.range.groups();
+        self.group = z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x) as u32;
+        let order = &mut self.order;
+        order.now = 0;
+        order.last_atomic = 0;
+        order.barriers = [0; 3];
+        order.subgroup_barriers.fill([0; 3]);
+    }
+
+    /// Makes this group's accesses so far those of an earlier one.
+    fn retire_pages(&mut self) {
+        for Page { owner: (history, place), words } in self.pages.drain(..) {
+            let history = &mut self.histories[history];
+            history.pages[place] = 0;
+            for (index, word) in words.iter().enumerate().filter(|_| history.mode == Some(modes::GLOBAL)) {
+                let marks =
+                    word.changes.iter().map(|mark| (mark, true)).chain(word.uses.iter().map(|mark| (mark, false)));
+                let earlier = |(&Mark { time, site, lane, bytes, wrote }, changed): (&Mark, bool)| {
+                    let is_signalled = self.order.last_atomic > time;
+                    EarlierAccess { group: self.group, lane, site, bytes, wrote, changed, is_signalled }
+                };
+                let accesses: SmallVec<[_; 4]> = marks.filter(|(mark, _)| mark.bytes != 0).map(earlier).collect();
+                if !accesses.is_empty() && self.lacked_bytes.is_none() {
+                    self.lacked_bytes = history.earlier.add(place * PAGE_WORDS + index, &accesses).err();
+                }
+            }
         }
     }
 
@@ -120,59 +183,98 @@ impl Races {
     }
 
     pub fn pass_barrier(&mut self) {
-        let (now, ordered) = (self.order.tick(), std::mem::take(&mut self.order.arriving));
-        mark(&mut self.order.barriers, ordered, now);
+        let now = self.order.tick();
+        mark(&mut self.order.barriers, std::mem::take(&mut self.order.arriving), now);
     }
 
     pub fn pass_atomic(&mut self, is_ordered: bool) {
-        let now = self.order.tick();
+        self.order.last_atomic = self.order.tick();
         self.order.has_fenced |= is_ordered;
-        self.order.groups.last_mut().into_iter().for_each(|group| group.last_atomic = now);
     }
 
-    /// Fails with the other access of a race.
-    pub fn record(&mut self, span: Span, access: Access) -> Result<(), Rival> {
-        let Some(mode) = self.modes[span.object] else { return Ok(()) };
+    /// Gives the other access of a race.
+    pub fn record(&mut self, span: Span, access: Access) -> Option<Rival> {
+        let plain = span.object * 2;
+        let mode = self.histories[plain].mode?;
         let mode = if access.is_of_image { modes::IMAGE } else { mode };
-        let (order, end) = (&self.order, span.start + span.size);
-        for index in span.start / 4..end.div_ceil(4) {
+        let end = span.start + span.size;
+        let mut rival = None;
+        for word in span.start / 4..end.div_ceil(4) {
             let bytes =
-                (0..4).filter(|byte| (span.start..end).contains(&(index * 4 + byte))).map(|byte| 1 << byte).sum();
-            let (group, lane) = (order.groups.len() as u32 - 1, access.lane as u16);
-            let new = Mark { group, lane, bytes, time: order.now, line: access.line, wrote: access.writes };
-            let (page, at) = (self.pages.entry((span.object, index / PAGE_WORDS)).or_default(), index % PAGE_WORDS);
-            let changes = access.writes && !access.changes_nothing;
-            for word in page[..if access.is_atomic { 1 } else { 2 }].iter_mut().flatten().map(|words| &mut words[at]) {
-                if access.changes_nothing {
-                    // Whichever of the two came last, a reader sees the same.
-                    word.changes.iter_mut().filter(|old| !old.is_by(&new)).for_each(|old| old.bytes &= !bytes);
-                }
-                let mut earlier = word.uses.iter().filter(|_| changes).chain(&word.changes);
-                if let Some(old) = earlier.find(|old| order.races(old, &new, mode)) {
-                    return Err(order.rival(old));
-                }
+                (0..4).filter(|byte| (span.start..end).contains(&(word * 4 + byte))).map(|byte| 1 << byte).sum();
+            let new =
+                Mark { lane: access.lane as u16, bytes, time: self.order.now, site: access.site, wrote: access.writes };
+            // Atomics do not race with each other.
+            for history in plain..plain + if access.is_atomic { 1 } else { 2 } {
+                rival = rival.or(self.find_rival(history, word, new, access, mode));
             }
-            let words = page[usize::from(access.is_atomic)].get_or_insert_with(|| Box::new([Word::default(); _]));
-            remember(if changes { &mut words[at].changes } else { &mut words[at].uses }, new, mode);
+            let word = self.word_mut(plain + usize::from(access.is_atomic), word);
+            remember(if access.writes && !access.changes_nothing { &mut word.changes } else { &mut word.uses }, new);
         }
-        Ok(())
+        rival
+    }
+
+    fn find_rival(&mut self, history: usize, index: usize, new: Mark, access: Access, mode: u32) -> Option<Rival> {
+        let history = &mut self.histories[history];
+        let changes = access.writes && !access.changes_nothing;
+        let order = &self.order;
+        // Whichever of two such writes came last, a reader sees the same.
+        if access.changes_nothing {
+            history.earlier.forget_changes(index, new.bytes);
+        }
+        if let Some(page) = history.page_of(index) {
+            let word = &mut self.pages[page].words[index % PAGE_WORDS];
+            if access.changes_nothing {
+                word.changes.iter_mut().filter(|old| old.lane != new.lane).for_each(|old| old.bytes &= !new.bytes);
+            }
+            let mut marks = word.uses.iter().filter(|_| changes).chain(&word.changes);
+            if let Some(&old) = marks.find(|old| old.bytes & new.bytes != 0 && !order.orders(old, &new, mode)) {
+                return Some(Rival { party: self.party(self.group, old.lane, old.site), wrote: old.wrote });
+            }
+        }
+        let races = |old: &EarlierAccess| {
+            let is_ordered = old.group == self.group || order.has_fenced && old.is_signalled && order.last_atomic > 0;
+            old.bytes & new.bytes != 0 && (changes || old.changed) && !is_ordered
+        };
+        let old = history.earlier.at(index).find(races)?;
+        Some(Rival { party: self.party(old.group, old.lane, old.site), wrote: old.wrote })
+    }
+
+    fn word_mut(&mut self, history: usize, index: usize) -> &mut Word {
+        let page = self.histories[history].page_of(index).unwrap_or_else(|| {
+            if self.pages.len() == self.max_pages {
+                self.retire_pages();
+            }
+            let own = &mut self.histories[history];
+            if own.pages.is_empty() {
+                own.pages = vec![0; own.page_count];
+            }
+            self.pages.push(Page { owner: (history, index / PAGE_WORDS), words: Default::default() });
+            own.pages[index / PAGE_WORDS] = self.pages.len() as u32;
+            self.pages.len() - 1
+        });
+        &mut self.pages[page].words[index % PAGE_WORDS]
+    }
+
+    fn party(&self, group: u32, lane: u16, site: Site) -> Party {
+        let range = &self.range;
+        let [width, height, _] = range.groups();
+        let group = [u64::from(group) % width, u64::from(group) / width % height, u64::from(group) / width / height];
+        let shape = range.shape_of(group);
+        let global_id = std::array::from_fn(|dim| {
+            let local_id = u32::from(lane) / shape[..dim].iter().product::<u32>() % shape[dim];
+            range.offset[dim] + group[dim] * u64::from(range.local[dim]) + u64::from(local_id)
+        });
+        Party { global_id, site }
     }
 }
 
-impl Mark {
-    fn is_by(&self, other: &Mark) -> bool {
-        (self.group, self.lane) == (other.group, other.lane)
-    }
-}
-
-/// Keeps the last access, and the one before it that is least likely to be ordered: another group's, or else another
-/// work-item's.
-fn remember([last, other]: &mut [Mark; 2], new: Mark, mode: u32) {
-    let is_foreign = |mark: &Mark| mode != modes::LOCAL && mark.bytes != 0 && mark.group != new.group;
-    if !last.is_by(&new) && (is_foreign(last) || !is_foreign(other)) {
+/// Keeps the last access, and the last by another work-item.
+fn remember([last, other]: &mut [Mark; 2], new: Mark) {
+    if last.lane != new.lane {
         *other = *last;
     }
-    let is_continued = last.is_by(&new) && (last.time, last.line, last.wrote) == (new.time, new.line, new.wrote);
+    let is_continued = (last.lane, last.time, last.site, last.wrote) == (new.lane, new.time, new.site, new.wrote);
     *last = Mark { bytes: new.bytes | if is_continued { last.bytes } else { 0 }, ..new };
 }
 
@@ -187,26 +289,12 @@ impl Order {
         self.now
     }
 
-    fn races(&self, old: &Mark, new: &Mark, mode: u32) -> bool {
-        if old.bytes & new.bytes == 0 {
-            return false;
-        }
-        let (kind, subgroup) = (mode.ilog2() as usize, |mark: &Mark| usize::from(mark.lane) / self.subgroup_size);
-        let is_ordered_in_group = old.lane == new.lane
+    fn orders(&self, old: &Mark, new: &Mark, mode: u32) -> bool {
+        let kind = mode.ilog2() as usize;
+        let subgroup = |mark: &Mark| usize::from(mark.lane) / self.subgroup_size;
+        old.lane == new.lane
             || self.barriers[kind] > old.time
-            || subgroup(old) == subgroup(new) && self.subgroup_barriers[subgroup(new)][kind] > old.time;
-        let has_signalled = |mark: &Mark| self.groups[mark.group as usize].last_atomic > old.time;
-        let is_ordered = if old.group == new.group { is_ordered_in_group } else { mode == modes::LOCAL };
-        !(is_ordered || self.has_fenced && has_signalled(old) && has_signalled(new))
-    }
-
-    fn rival(&self, mark: &Mark) -> Rival {
-        let GroupRecord { first_item, shape, .. } = self.groups[mark.group as usize];
-        let local_id = |dim: usize| u32::from(mark.lane) / shape[..dim].iter().product::<u32>() % shape[dim];
-        Rival {
-            global_id: [0, 1, 2].map(|dim| first_item[dim] + u64::from(local_id(dim))),
-            line: mark.line,
-            wrote: mark.wrote,
-        }
+            || subgroup(old) == subgroup(new) && self.subgroup_barriers[subgroup(new)][kind] > old.time
+            || self.has_fenced && self.last_atomic > old.time
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! Copying one is no fault, since padding is copied. A value counts as set if any of its bytes is.
 
+use fixedbitset::FixedBitSet;
 use vulclan_ir::Op;
 use vulclan_ir::ops::AtomicOp;
 
-use crate::Error;
+use crate::FaultKind;
 use crate::code::{Code, Collective, Slot, Step};
 use crate::machine::Machine;
 use crate::memory::{Memory, Sharing, Span};
@@ -23,6 +24,8 @@ pub struct Undefined {
     registers: Vec<Origin>,
     /// For each byte of local and private objects.
     memory: Vec<Vec<Origin>>,
+    /// For each buffer that has any, the bytes that nothing has written.
+    unwritten: Vec<Option<FixedBitSet>>,
 }
 
 fn origin(name: usize) -> Origin {
@@ -30,7 +33,8 @@ fn origin(name: usize) -> Origin {
 }
 
 impl Undefined {
-    pub fn new(code: &Code, memory: &Memory, width: usize) -> Undefined {
+    pub fn new(code: &Code, memory: &Memory, width: usize, mut unwritten: Vec<Option<FixedBitSet>>) -> Undefined {
+        unwritten.resize(memory.objects.len(), None);
         let in_registers = code.register_variables.iter().map(|(_, name)| format!("private variable `{name}`"));
         let shadow = |object: &crate::memory::Object| match object.sharing {
             Sharing::Group | Sharing::Item => vec![0; object.bytes.len()],
@@ -47,7 +51,12 @@ impl Undefined {
                 .collect(),
             registers: vec![0; code.slot_count * width],
             memory: memory.objects.iter().map(shadow).collect(),
+            unwritten,
         }
+    }
+
+    pub fn into_unwritten(self) -> Vec<Option<FixedBitSet>> {
+        self.unwritten
     }
 
     pub fn start_group(&mut self, code: &Code) {
@@ -71,23 +80,49 @@ impl Undefined {
         to.iter().zip(origins).for_each(|(&slot, origin)| self.set(slot, lane, origin));
     }
 
-    pub fn is_set(&self, span: Span) -> bool {
-        self.memory[span.object].iter().skip(span.start).take(span.size).all(|&origin| origin == 0)
+    fn of_byte(&self, object: usize, offset: usize) -> Origin {
+        match &self.unwritten[object] {
+            Some(unwritten) if unwritten.contains(offset) => origin(object),
+            _ => self.memory[object].get(offset).copied().unwrap_or(0),
+        }
     }
 
-    /// Empty for a buffer, all of which counts as set.
-    fn bytes(&mut self, span: Span) -> &mut [Origin] {
-        self.memory[span.object].get_mut(span.start..span.start + span.size).unwrap_or_default()
+    fn of_bytes(&self, span: Span) -> impl Iterator<Item = Origin> {
+        let is_followed = self.unwritten[span.object].is_some() || !self.memory[span.object].is_empty();
+        (span.start..span.start + if is_followed { span.size } else { 0 }).map(move |at| self.of_byte(span.object, at))
+    }
+
+    pub fn is_set(&self, span: Span) -> bool {
+        self.of_bytes(span).all(|origin| origin == 0)
+    }
+
+    fn set_bytes(&mut self, span: Span, origin: Origin) {
+        let range = span.start..span.start + span.size;
+        match &mut self.unwritten[span.object] {
+            Some(unwritten) => {
+                unwritten.set_range(range.start.min(unwritten.len())..range.end.min(unwritten.len()), origin != 0)
+            }
+            None => self.memory[span.object].get_mut(range).unwrap_or_default().fill(origin),
+        }
     }
 }
 
+/// The bytes of one lane of a vector.
+fn lane_of(span: Span, index: usize, lane_bytes: u64) -> Span {
+    Span { start: span.start + index * lane_bytes as usize, size: lane_bytes as usize, ..span }
+}
+
 impl Machine<'_> {
-    pub(super) fn require_set(&self, undefined: &Undefined, slot: Slot, lane: usize, verb: &str) -> Result<(), Error> {
-        match usize::from(undefined.of(slot, lane)).checked_sub(1) {
-            None => Ok(()),
-            Some(name) => {
-                Err(self.fault(lane, format!("{verb} an uninitialised value, from {}", undefined.names[name])))
-            }
+    #[inline]
+    pub(super) fn require_set(&self, undefined: &Undefined, slot: Slot, lane: usize, verb: &str) {
+        let Some(name) = usize::from(undefined.of(slot, lane)).checked_sub(1) else { return };
+        let source = &undefined.names[name];
+        if self.memory.objects.get(name).is_some_and(|object| object.sharing == Sharing::Launch) {
+            self.report(FaultKind::Unwritten, lane, || {
+                format!("{verb} a value from bytes of {source} that nothing has written")
+            });
+        } else {
+            self.report(FaultKind::Uninitialised, lane, || format!("{verb} an uninitialised value, from {source}"));
         }
     }
 
@@ -115,9 +150,10 @@ impl Machine<'_> {
         step: &Step,
         spans: [Option<Span>; 2],
         lane: usize,
-    ) -> Result<(), Error> {
+    ) {
         let require = |undefined: &Undefined, slots: &[Slot], verb| {
-            slots.iter().try_for_each(|&slot| self.require_set(undefined, slot, lane, verb))
+            let unset = slots.iter().find(|&&slot| undefined.of(slot, lane) != 0);
+            unset.into_iter().for_each(|&slot| self.require_set(undefined, slot, lane, verb));
         };
         let is_seen = |span: Span| self.memory.objects[span.object].sharing == Sharing::Launch;
         match (step, spans) {
@@ -148,48 +184,46 @@ impl Machine<'_> {
                     );
                 }
             }
-            (Step::Load { ty, to, .. }, [Some(span), _]) => {
+            (Step::Load { ty, to, .. }, [span, _]) => {
                 for (index, &slot) in to[..ty.lanes()].iter().enumerate() {
-                    let bytes = undefined.bytes(span).chunks(ty.lane_bytes() as usize).nth(index);
-                    let origin = bytes.and_then(|bytes| bytes.iter().copied().min()).unwrap_or(0);
-                    undefined.set(slot, lane, origin);
+                    let origin = span.and_then(|span| undefined.of_bytes(lane_of(span, index, ty.lane_bytes())).min());
+                    undefined.set(slot, lane, origin.unwrap_or(0));
                 }
             }
             (Step::Store { ty, from, .. }, [Some(span), _]) if is_seen(span) => {
-                require(undefined, &from[..ty.lanes()], "stores")?
+                require(undefined, &from[..ty.lanes()], "stores");
+                undefined.set_bytes(span, 0);
             }
             (Step::Store { ty, from, .. }, [Some(span), _]) => {
                 for (index, &slot) in from[..ty.lanes()].iter().enumerate() {
-                    let origin = undefined.of(slot, lane);
-                    undefined
-                        .bytes(span)
-                        .chunks_mut(ty.lane_bytes() as usize)
-                        .nth(index)
-                        .unwrap_or_default()
-                        .fill(origin);
+                    undefined.set_bytes(lane_of(span, index, ty.lane_bytes()), undefined.of(slot, lane));
                 }
             }
-            (Step::Copy { .. }, [Some(to), Some(from)]) => {
-                let origins = undefined.bytes(from).to_vec();
-                undefined
-                    .bytes(to)
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(at, byte)| *byte = origins.get(at).copied().unwrap_or(0));
+            (Step::Copy { .. }, [Some(to), from]) => {
+                let origins: Vec<Origin> = from.into_iter().flat_map(|from| undefined.of_bytes(from)).collect();
+                undefined.set_bytes(to, 0);
+                for (offset, origin) in origins.into_iter().enumerate().filter(|&(_, origin)| origin != 0) {
+                    undefined.set_bytes(lane_of(to, offset, 1), origin);
+                }
             }
-            (&Step::Atomic { op, value, old, .. }, [Some(span), _]) => {
-                require(undefined, &[value], "gives an atomic")?;
-                let origin = undefined.bytes(span).iter().copied().min().unwrap_or(0);
-                undefined.set(old, lane, origin);
-                if matches!(op, AtomicOp::Exchange | AtomicOp::Store) {
-                    undefined.bytes(span).fill(0);
+            (&Step::Atomic { op, value, old, .. }, [span, _]) => {
+                require(undefined, &[value], "gives an atomic");
+                undefined.set(old, lane, span.and_then(|span| undefined.of_bytes(span).min()).unwrap_or(0));
+                let Some(span) = span else { return };
+                // The host reads a buffer's sum, where no check could follow it.
+                let combines_in_buffer = op.combiner().is_some() && is_seen(span);
+                if combines_in_buffer {
+                    require(undefined, &[old], "updates");
+                    undefined.set(old, lane, 0);
+                }
+                if combines_in_buffer || matches!(op, AtomicOp::Exchange | AtomicOp::Store) {
+                    undefined.set_bytes(span, 0);
                 }
             }
             (Step::ImageRead { access, .. } | Step::ImageWrite(access), _) => {
-                require(undefined, &access.coordinates, "finds a pixel by")?
+                require(undefined, &access.coordinates, "finds a pixel by");
             }
             _ => {}
         }
-        Ok(())
     }
 }

@@ -16,6 +16,11 @@ pub use typing::check_types;
 
 use crate::Type;
 
+/// A set of SPIR-V instructions that say more to the sanitizer. Any other reader may ignore them.
+pub const ANNOTATION_SET: &str = "NonSemantic.Vulclan.1";
+/// Its instruction for [`Op::RequireIndex`].
+pub const REQUIRE_INDEX_NUMBER: u32 = 1;
+
 /// What running an op does besides giving its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {

@@ -313,6 +313,16 @@ define_ops! {
         TexelFetch texel_fetch<ty>(place: Words; binding) -> Given [reads];
         TexelStore texel_store(place: Words, texel: Words; binding) -> Void [writes];
 
+        /// Annotations for the sanitizer, which compiling drops. Between these two, a work-item does its part of an
+        /// asynchronous copy. The first gives `event`, or for 0 a new one.
+        AsyncCopyStart async_copy_start(event: Uint64) -> Uint64 [writes];
+        AsyncCopyEnd async_copy_end() -> Void [writes];
+        /// The copies of an event, or for 0 all, are complete.
+        AsyncWait async_wait(event: Uint64) -> Void [writes];
+        /// All work-items of the group must give the same value.
+        RequireUniform require_uniform(value: Uint64) -> Void [writes];
+        RequireIndex require_index(index: Uint64, length: Uint64) -> Void [writes];
+
         /// The number itself, of which neither our optimiser nor the driver may know anything.
         Opaque opaque(value: Any) -> Any;
 

@@ -23,11 +23,13 @@ pub fn lower_accesses(
     interface: &KernelInterface,
     target: &Target,
     buffered_scratch: Option<u32>,
+    has_small_buffers: bool,
 ) -> Result<()> {
     let mut bound =
         if target.capabilities.device_addresses { Vec::new() } else { find_candidates(func, interface)? }.into_iter();
     let synchronized = synchronized_modes(func);
-    let (mut uses, far) = (FxHashMap::default(), target.tuning.short_offsets.then(|| possible_addresses(func)));
+    let mut uses = FxHashMap::default();
+    let far = (target.tuning.short_offsets && has_small_buffers).then(|| possible_addresses(func));
     func.rewrite(|b, inst| {
         let candidates = bound.next().flatten();
         let (memory, address, mode) = locate(b, inst, target, buffered_scratch)?;

@@ -3,6 +3,7 @@
 use vulclan_ir::Invariant::*;
 
 use super::{Phase, optimizer, pass};
+use crate::annotations::drop_annotations;
 use crate::arguments::lower_arguments;
 use crate::barrier_loops::nest_barrier_free_cycles;
 use crate::builtin_calls::lower_builtin_calls;
@@ -66,6 +67,7 @@ const LINK: Phase = Phase {
     passes: &[
         pass("builtin-calls", |c| lower_builtin_calls(c.module)),
         pass("link", |c| c.link_libraries()),
+        pass("annotations", |c| c.each(drop_annotations)),
         // Callees are made small before they are copied.
         pass("promote", |c| c.each(promote_variables)),
         pass("inline", |c| c.inline()),

@@ -259,7 +259,7 @@ impl Context<'_, '_> {
             *size
         });
         let func = &mut self.module.functions[self.kernel];
-        lower_accesses(func, &self.interface, self.target, buffered)?;
+        lower_accesses(func, &self.interface, self.target, buffered, self.options.assumptions.small_buffers)?;
         // Only now is it known which memory a generic pointer may be in.
         let is_wide_atomic = |inst: &Instruction| inst.op == Op::SharedAtomic && func.ty(inst.result()) == Type::I64;
         if !self.target.capabilities.local_int64_atomics && func.instructions().any(is_wide_atomic) {

@@ -89,11 +89,11 @@ pub fn retain_params(func: &mut Function, blocks: &[Block], keep: impl Fn(Value)
     true
 }
 
-/// Builds what every work-item runs last, in a kernel that returns nothing.
+/// Builds what every work-item runs last, in a kernel that returns nothing. One that stops at a trap runs it too.
 pub fn append_epilogue(func: &mut Function, build: impl FnOnce(&Builder)) {
     let exit = func.add_block(&[]);
     for block in func.reachable_blocks() {
-        if func[block].terminator.flow == Flow::Return {
+        if matches!(func[block].terminator.flow, Flow::Return | Flow::Unreachable) {
             func[block].terminator = Terminator::jump(exit);
         }
     }

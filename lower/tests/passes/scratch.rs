@@ -109,7 +109,7 @@ fn a_write_mask_leaves_other_lanes_alone() {
     let mut module = kernel("", "", 8, body);
     module.kernel.as_mut().unwrap().interface.scratch_size = 8;
     assert_eq!(run(&module, 1, &[0, 0]), [1, 9]);
-    lower_accesses(function(&mut module), &Default::default(), &Default::default(), None).unwrap();
+    lower_accesses(function(&mut module), &Default::default(), &Default::default(), None, false).unwrap();
     assert_eq!(count(&module, Op::StoreScratchWord), 3);
 }
 

@@ -37,8 +37,7 @@ pub fn fail_at_exit() {
             libc::_exit(1);
         }
     }
-    // SAFETY: the C library runs the handler early if this code is unloaded.
-    if unsafe { libc::atexit(fail) } != 0 {
+    if !vulclan_process::exit::at_exit(fail) {
         fail();
     }
 }

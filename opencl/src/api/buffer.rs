@@ -5,7 +5,8 @@ use vulclan_runtime::{Buffer, Place};
 use super::device_info::BASE_ALIGNMENT;
 use super::memory::{inherit_flags, require_host_pointer, require_valid_flags};
 use super::prelude::*;
-use crate::core::{AllocationKind, Content, Context, Memory, asks_for_address};
+use crate::core::{AllocationKind, CommandName, Content, Context, Memory, asks_for_address};
+use crate::times::record_command;
 
 pub fn create(context: Handle<Context>, flags: u64, size: usize, host: HostPointer) -> Created {
     create_with_properties(context, In::NULL, flags, size, host)
@@ -39,7 +40,11 @@ pub fn create_with_properties(
     let copied = || {
         let buffer = Buffer::allocate(device, size)?;
         if !host.is_null() {
-            device.run(Command::Copy { from: Place::all_of(host.memory(size)), to: Place::whole(&buffer) })?;
+            let report =
+                device.run(Command::Copy { from: Place::all_of(host.memory(size)), to: Place::whole(&buffer) })?;
+            record_command(&CommandName::Transfer("write"), 0, size as u64, &report);
+        } else if context.device.is_checked {
+            buffer.mark_unwritten();
         }
         Ok(buffer)
     };

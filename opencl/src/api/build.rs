@@ -70,7 +70,7 @@ fn parse_options(text: &str) -> vulclan_runtime::Result<BuildOptions> {
     let options = BuildOptions::parse(text)?;
     options.for_clang()?;
     // A check reports a fault with the variable's name.
-    let options = if crate::settings::checks() { options.option("-g") } else { options };
+    let options = if crate::check::session().is_some() { options.option("-g") } else { options };
     // OpenCL C 2.0 has sub-groups in no other way.
     let is_2_0 = options.words().iter().any(|word| word == "-cl-std=CL2.0");
     Ok(if is_2_0 { options } else { options.option(format!("-U{WITHHELD_EXTENSION}")) })

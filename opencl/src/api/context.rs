@@ -36,6 +36,7 @@ fn new(
         on_error,
         allocations: Mutex::default(),
         mapped: Mutex::default(),
+        followed: Default::default(),
     };
     Ok(Object::new(context).retain())
 }

@@ -10,6 +10,7 @@ use super::buffer_transfer::part_of;
 use super::image_transfer::{Triple, host_box, region_of};
 use super::prelude::*;
 use crate::abi::host_memory;
+use crate::check::MappedRange;
 use crate::core::{Content, Context, Mapped, Mapping, Memory, Queue, copy_for, lock};
 
 #[derive(Clone, Copy)]
@@ -21,9 +22,9 @@ pub(super) struct Intent {
 }
 
 impl Intent {
-    /// What mapping does to memory that the host uses where it lies.
-    pub(super) fn in_place(self) -> Access {
-        if self.discards { Access::WRITE } else { Access::READ }
+    /// What mapping does to memory that the host uses where it lies. A check must know that the host may write to it.
+    pub(super) fn in_place(self, context: &Context) -> Access {
+        Access { reads: !self.discards, writes: self.discards || self.writes && context.device.is_checked }
     }
 }
 
@@ -45,6 +46,10 @@ pub(super) struct View {
 impl View {
     pub(super) fn of_copy(memory: HostMemory, rect: Rect) -> View {
         View { memory, rect, is_in_place: false }
+    }
+
+    pub(super) fn in_place((memory, rect): (HostMemory, Rect)) -> View {
+        View { memory, rect, is_in_place: true }
     }
 
     fn lent(context: &Context, rect: Rect) -> Result<View> {
@@ -78,13 +83,23 @@ pub(super) fn start_mapping(
 ) -> Result<Mapping> {
     let copy = |access| copy_for(access, place.clone(), Place::Host(view.memory.clone(), view.rect));
     let fetch = match &place {
-        Place::Buffer(part, _) if view.is_in_place => Command::HostAccess(part.clone(), intent.in_place()),
+        Place::Buffer(part, _) if view.is_in_place => {
+            Command::HostAccess(part.clone(), intent.in_place(enqueue.context()))
+        }
         _ if intent.discards => Command::Marker,
         _ => copy(Access::READ),
     };
+    let context = &enqueue.queue.context;
+    let restricted = match &place {
+        Place::Buffer(part, _) if context.device.is_checked => {
+            Some(MappedRange::new(context, part.addresses(), intent.writes))
+        }
+        _ => None,
+    };
     Ok(Mapping {
+        _restricted: restricted,
         pointer: Address(view.memory.address() + view.rect.start),
-        _mapped: Mapped::new(&enqueue.queue.context, &view.memory),
+        _mapped: Mapped::new(context, &view.memory),
         fetched: enqueue.start(blocks, command_type, fetch)?,
         write_back: (intent.writes && !view.is_in_place).then(|| copy(Access::WRITE)),
     })
@@ -121,8 +136,8 @@ pub fn buffer(
     let given = memory.host.add(offset);
     let is_as_given =
         |(own, rect): &(HostMemory, Rect)| given.is_null() || own.address() + rect.start == given.address().0;
-    let view = if let Some((own, rect)) = part.in_host().filter(is_as_given) {
-        View { memory: own, rect, is_in_place: true }
+    let view = if let Some(own) = part.in_host().filter(is_as_given) {
+        View::in_place(own)
     } else if let Some((shadow, start)) = part.in_host().is_none().then(|| memory.shadow()).flatten() {
         View::of_copy(shadow, Rect::linear(start + offset, size))
     } else if given.is_null() {

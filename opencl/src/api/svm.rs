@@ -143,10 +143,19 @@ pub fn map(
     let Some((allocation, Ok(part))) = found.map(|(allocation, rest)| (allocation, rest.part(0, size))) else {
         return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Command::Marker);
     };
-    let Some(mirror) = allocation.memory.mirror() else {
-        return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, Command::HostAccess(part, intent.in_place()));
+    let view = match (allocation.memory.mirror(), part.in_host()) {
+        (Some(mirror), _) => {
+            View::of_copy(mirror.part(pointer.address().0 - mirror.address(), size), Rect::linear(0, size))
+        }
+        // Only a check needs to know what is mapped in place.
+        (None, Some(own)) if enqueue.context().device.is_checked && allocation.kind == AllocationKind::Svm => {
+            View::in_place(own)
+        }
+        (None, _) => {
+            let access = Command::HostAccess(part, intent.in_place(enqueue.context()));
+            return enqueue.submit_and_wait_if(blocks, CL_COMMAND_SVM_MAP, access);
+        }
     };
-    let view = View::of_copy(mirror.part(pointer.address().0 - mirror.address(), size), Rect::linear(0, size));
     let mapping = start_mapping(enqueue, blocks, CL_COMMAND_SVM_MAP, intent, Place::whole(&part), view)?;
     lock(&allocation.mappings).push(mapping);
     Ok(())

@@ -1,46 +1,33 @@
-//! Tells the user of a launch that the interpreter does not agree with.
+//! Checking a program as it runs. The runtime checks each launch; this adds what only the driver knows.
 
-mod case;
+mod order;
+mod restrictions;
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io;
-use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, LazyLock, Mutex};
 
-use vulclan_ir::link::demangle;
-use vulclan_runtime::{ErrorKind, Finding};
+use vulclan_diagnostics::check::Session;
 
-use crate::abi::process::fail_at_exit;
-use crate::core::lock;
+pub use self::order::Turn;
+pub use self::restrictions::{MappedRange, restrictions_on};
 use crate::settings;
-use crate::status::warn;
 
-/// Only the first finding for each kernel is shown, since a program may launch it a million times.
-pub fn report(finding: &Finding) {
-    static REPORTED: Mutex<BTreeSet<(String, bool)>> = Mutex::new(BTreeSet::new());
-    let name = &finding.launch.interface.name;
-    let is_wrong = matches!(finding.error.kind(), ErrorKind::Mismatch | ErrorKind::KernelFault);
-    if !lock(&REPORTED).insert((name.clone(), is_wrong)) {
-        return;
-    }
-    if !is_wrong {
-        return warn(format_args!("kernel {} was not checked: {}", demangle(name), finding.error));
-    }
-    warn(format_args!("check failed: kernel {}: {}", demangle(name), finding.error));
-    if let Some(Err(error)) = settings::verdict_file().map(|path| record_failure(&path)) {
-        warn(format_args!("cannot record that the check failed ({error}), so this program will end with code 1"));
-        fail_at_exit();
-    }
-    if let Some(folder) = settings::case_folder() {
-        match case::save(finding, &folder) {
-            Ok(path) => warn(format_args!("the launch is saved as {}", path.display())),
-            Err(error) => warn(format_args!("cannot save the launch in {}: {error}", folder.display())),
-        }
-    }
+/// What is followed for each context.
+#[derive(Default)]
+pub struct Followed {
+    pub order: Mutex<order::Order>,
+    mapped: Mutex<restrictions::Mapped>,
 }
 
-/// A file that is not empty stands for a failure. A length alone takes no room, which a full folder would lack.
-fn record_failure(verdict: &Path) -> io::Result<()> {
-    File::options().write(true).open(verdict)?.set_len(1)
+/// Absent unless the program is checked. The first call comes before any device is opened, so that the closing count
+/// follows the last launch.
+pub fn session() -> Option<&'static Arc<Session>> {
+    static SESSION: LazyLock<Option<Arc<Session>>> = LazyLock::new(|| {
+        extern "C" fn close() {
+            session().into_iter().for_each(|session| session.close());
+        }
+        let session = Session::new(settings::check()?);
+        vulclan_process::exit::at_exit(close);
+        Some(Arc::new(session))
+    });
+    SESSION.as_ref()
 }

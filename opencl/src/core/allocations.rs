@@ -2,6 +2,7 @@
 //! address they may ask for.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use vulclan_runtime::{Arg, Buffer, SharedMemory, Sharing};
@@ -87,6 +88,11 @@ impl Allocations {
         self.shared.values().map(|allocation| &allocation.memory.buffer).chain(self.addressed.values())
     }
 
+    pub fn svm_flags(&self) -> Vec<(Range<u64>, u64)> {
+        let svm = self.shared.values().filter(|allocation| allocation.kind == AllocationKind::Svm);
+        svm.map(|allocation| (allocation.memory.buffer.addresses(), allocation.flags)).collect()
+    }
+
     /// The argument for a pointer that is inside an allocation.
     pub fn argument_for(&self, address: u64) -> Option<Arg> {
         let addressed = || rest_of(self.addressed.range(..=address).next_back()?.1, address);
@@ -98,6 +104,10 @@ impl Context {
     pub fn allocate(&self, kind: AllocationKind, flags: u64, size: usize, alignment: u32) -> Result<Address> {
         let memory = SharedMemory::allocate(&self.runtime, kind.sharing(), size, alignment.max(1) as usize);
         let memory = memory.map_err(|error| self.allocation_failure(&error))?;
+        // The host writes to coherent memory with no command to show for it.
+        if self.device.is_checked && !matches!(kind.sharing(), Sharing::Coherent) {
+            memory.buffer.mark_unwritten();
+        }
         let address = memory.buffer.address();
         let allocation = Allocation { memory, kind, flags, mappings: Mutex::default() };
         lock(&self.allocations).shared.insert(address, Arc::new(allocation));

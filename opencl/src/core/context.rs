@@ -10,6 +10,7 @@ use super::{AllocationKind, Allocations, Device};
 use crate::abi::callback::ErrorCallback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::pointers::Address;
+use crate::check::Followed;
 use crate::status::{code_of, warn};
 
 pub struct Context {
@@ -21,6 +22,7 @@ pub struct Context {
     pub on_error: Option<(ErrorCallback, Address)>,
     pub allocations: Mutex<Allocations>,
     pub mapped: Mutex<MappedMemory>,
+    pub followed: Followed,
 }
 
 pub struct Sampler {

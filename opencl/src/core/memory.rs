@@ -10,6 +10,7 @@ use super::{Addressed, Context};
 use crate::abi::host_memory::HostPointer;
 use crate::abi::object::{Kind, Object, Ref};
 use crate::abi::pointers::Address;
+use crate::check::MappedRange;
 use crate::status::{Result, require};
 
 pub struct Memory {
@@ -43,6 +44,7 @@ pub struct Mapping {
     /// What unmapping does.
     pub write_back: Option<Command>,
     pub _mapped: Mapped,
+    pub _restricted: Option<MappedRange>,
 }
 
 pub fn asks_for_address(properties: &[cl_mem_properties]) -> bool {

@@ -3,6 +3,7 @@
 mod allocations;
 mod built;
 mod command_buffer;
+mod command_name;
 mod context;
 mod event;
 mod host_ends;
@@ -15,6 +16,7 @@ mod queue;
 pub use allocations::{Addressed, AllocationKind, Allocations};
 pub use built::Built;
 pub use command_buffer::{CommandBuffer, Recorded};
+pub use command_name::CommandName;
 pub use context::{Context, Sampler};
 pub use event::{Event, nanoseconds, wait_for};
 pub use host_ends::{Mapped, copy_for};

@@ -4,13 +4,13 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
 use opencl_sys::*;
-use vulclan_runtime::{Candidate, DeviceKind, OnFinding, Properties, Target, Tolerance, Tools};
+use vulclan_runtime::{Candidate, DeviceKind, Properties, Target, Tolerance, Tools};
 
 use super::{lock, nanoseconds};
 use crate::abi::object::{Handle, Kind, Object, Ref};
 use crate::abi::process::own_path;
 use crate::status::{Result, warn};
-use crate::{check, settings};
+use crate::{check, settings, times};
 
 pub struct Platform {
     pub device: Ref<Device>,
@@ -39,6 +39,9 @@ impl Platform {
     pub fn all() -> &'static [Ref<Platform>] {
         static ALL: LazyLock<Vec<Ref<Platform>>> = LazyLock::new(|| {
             nanoseconds(Instant::now());
+            // Their handlers must run at exit after those of the devices.
+            check::session();
+            times::recorder();
             own_path().into_iter().for_each(Tools::look_beside);
             let devices = Candidate::all().inspect_err(|error| warn(error)).unwrap_or_default();
             devices
@@ -86,7 +89,7 @@ impl Device {
             candidate,
             opened: Mutex::default(),
             device_type: settings::device_type().unwrap_or(own_type),
-            is_checked: settings::checks(),
+            is_checked: check::session().is_some(),
         }
     }
 
@@ -103,11 +106,11 @@ impl Device {
             return Ok(device);
         }
         let mut device = self.candidate.open().inspect_err(|error| warn(error)).or(Err(CL_OUT_OF_RESOURCES))?;
-        if !settings::sanitizes() {
+        if check::session().is_some_and(|session| !session.sanitizes()) {
             device = device.without_sanitizer();
         }
-        if self.is_checked {
-            device = device.checked_with(Tolerance::OpenCl, OnFinding::Report(check::report));
+        if let Some(session) = check::session() {
+            device = device.watched(Tolerance::OpenCl, Some(session.clone()));
         }
         let mut opened = lock(&self.opened);
         if let Some(of_another_thread) = usable(&opened) {

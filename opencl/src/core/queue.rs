@@ -1,18 +1,23 @@
 //! Command queues.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use opencl_sys::*;
 use vulclan_runtime::{Command, Error, LaunchReport, Task};
 
-use super::{Context, Memory, Recorded, lock, wait_for};
+use super::{CommandName, Context, Memory, Recorded, lock, wait_for};
 use crate::abi::callback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::process::print;
+use crate::check::{self, Turn};
 use crate::status::{Result, warn};
+use crate::times;
 
 pub struct Queue {
     pub context: Ref<Context>,
+    /// Among those of the process, from 1.
+    number: u32,
     flags: AtomicU64,
     /// As the program gave them.
     pub properties: Vec<cl_queue_properties>,
@@ -40,7 +45,9 @@ impl Queue {
         properties: Vec<cl_queue_properties>,
     ) -> Result<Queue> {
         let inner = vulclan_runtime::Queue::new(&context.runtime).or(Err(CL_OUT_OF_HOST_MEMORY))?;
-        Ok(Queue { context, flags: AtomicU64::new(flags), properties, inner })
+        static CREATED: AtomicU32 = AtomicU32::new(0);
+        let number = CREATED.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
+        Ok(Queue { context, number, flags: AtomicU64::new(flags), properties, inner })
     }
 
     pub fn flags(&self) -> cl_command_queue_properties {
@@ -56,9 +63,46 @@ impl Queue {
     }
 
     pub fn enqueue(&self, command_type: cl_command_type, work: Work) -> vulclan_runtime::Event {
-        let event = self.inner.enqueue(self.task(command_type, work));
+        let event = self.start(command_type, self.task(command_type, work));
         self.throttle();
         event
+    }
+
+    fn start(&self, command_type: cl_command_type, mut task: Task) -> vulclan_runtime::Event {
+        let turn = self.observe(command_type, &mut task, None);
+        let event = self.inner.enqueue(task);
+        turn.into_iter().for_each(|turn| _ = turn.event.set(event.clone()));
+        event
+    }
+
+    /// Has a command timed, or its order checked, if the program is.
+    fn observe(
+        &self,
+        command_type: cl_command_type,
+        task: &mut Task,
+        previous: Option<&Arc<Turn>>,
+    ) -> Option<Arc<Turn>> {
+        let queue = self.number;
+        if times::recorder().is_some() && !matches!(task.command, Command::Marker) {
+            let name = CommandName::of(&task.command, command_type);
+            let bytes = times::bytes_moved_by(&task.command);
+            task.is_profiled = true;
+            on_success(task, move |report| times::record_command(&name, queue, bytes, report));
+        }
+        let session = check::session().filter(|session| session.sanitizes())?;
+        let turn = lock(&self.context.followed.order).admit(
+            CommandName::of(&task.command, command_type),
+            queue,
+            task,
+            previous,
+        );
+        let footprint = task.command.footprint().map(Arc::new);
+        let context = self.context.clone();
+        let own = turn.clone();
+        on_success(task, move |report| {
+            lock(&context.followed.order).end(&own, footprint.or(report.footprint.clone()), session)
+        });
+        Some(turn)
     }
 
     /// Runs a command buffer's commands between two markers, and gives the events of those.
@@ -70,7 +114,12 @@ impl Queue {
         let mut tasks = vec![task(Command::Marker, waits, Vec::new())];
         tasks.extend(commands.into_iter().map(inner));
         tasks.push(task(Command::Marker, Vec::new(), Vec::new()));
+        let mut turns = Vec::new();
+        for task in &mut tasks {
+            turns.extend(self.observe(CL_COMMAND_COMMAND_BUFFER_KHR, task, turns.last()));
+        }
         let events = self.inner.enqueue_series(tasks);
+        turns.iter().zip(&events).for_each(|(turn, event)| _ = turn.event.set(event.clone()));
         self.throttle();
         [0, events.len() - 1].map(|position| events[position].clone())
     }
@@ -82,11 +131,15 @@ impl Queue {
 
     fn task(&self, command_type: cl_command_type, work: Work) -> Task {
         let Work { mut command, waits, uses, sequel } = work;
-        // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
-        if let Command::Launch(job) = &mut command
-            && (job.follows_stored_pointers() || self.context.device.is_checked)
-        {
-            job.reach(lock(&self.context.allocations).buffers());
+        if let Command::Launch(job) = &mut command {
+            check::session().into_iter().for_each(|session| session.admit(job));
+            // Programs often leave pointers undeclared, so a kernel that follows any may reach all shared memory.
+            if job.follows_stored_pointers() || job.is_checked() {
+                job.reach(lock(&self.context.allocations).buffers());
+            }
+            if job.is_checked() {
+                job.restrictions = check::restrictions_on(&self.context, &uses);
+            }
         }
         let is_in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let is_sync_point = matches!(command_type, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
@@ -112,7 +165,7 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result {
-        wait_for(&self.inner.enqueue(Task { holds_back_later: false, ..Task::in_order(Command::Marker) }))
+        wait_for(&self.start(CL_COMMAND_MARKER, Task { holds_back_later: false, ..Task::in_order(Command::Marker) }))
     }
 }
 
@@ -121,6 +174,16 @@ impl Drop for Queue {
     fn drop(&mut self) {
         self.flush();
     }
+}
+
+fn on_success(task: &mut Task, first: impl FnOnce(&LaunchReport) + Send + 'static) {
+    let rest = task.on_end.take();
+    task.on_end = Some(Box::new(move |outcome| {
+        if let Ok(report) = outcome {
+            first(report);
+        }
+        rest.into_iter().for_each(|rest| rest(outcome));
+    }));
 }
 
 fn show_output(report: &LaunchReport) {

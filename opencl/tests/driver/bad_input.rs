@@ -130,5 +130,5 @@ fn with_no_vulkan_driver_there_is_no_platform() {
     let output =
         command("clinfo").env("VK_ICD_FILENAMES", "/nowhere.json").env_remove("VULCLAN_VALIDATE").output().unwrap();
     let printed = both_streams(&output);
-    assert!(output.status.success() && printed.contains("vulclan: no Vulkan driver was found"), "{printed}");
+    assert!(output.status.success() && printed.contains("vulclan: no Vulkan driver could be loaded; VK_"), "{printed}");
 }

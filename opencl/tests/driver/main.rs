@@ -15,6 +15,7 @@ mod command_buffers;
 mod commands;
 mod extensions;
 mod failures;
+mod faults;
 mod host_state;
 mod hosts;
 mod memory;

@@ -120,6 +120,17 @@ pub fn as_child(command: &mut Command) -> &mut Command {
     command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env("VULCLAN_TEST_CHILD", "1")
 }
 
+/// Runs the current test again under `vulclan exec` with these flags.
+pub fn exec_this_test(flags: &[&str]) -> Output {
+    as_child(&mut exec_command(flags)).output().unwrap()
+}
+
+pub fn exec_command(flags: &[&str]) -> Command {
+    let mut exec = command(installed("vulclan"));
+    exec.env_remove("OCL_ICD_VENDORS").arg("exec").args(flags).arg("--").arg(std::env::current_exe().unwrap());
+    exec
+}
+
 /// Runs the current test again with more in its environment, and gives what it printed.
 #[track_caller]
 pub fn run_child(environment: &[(&str, &str)]) -> String {

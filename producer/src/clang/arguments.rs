@@ -47,6 +47,9 @@ const FOR_OPENCL: [&str; 9] = [
     "-Wno-error=exit-time-destructors",
 ];
 
+/// Compute capability 6.1 has atomics on doubles and `__dp4a`, and promises no independent progress to a warp's lanes.
+const FOR_CUDA: [&str; 2] = ["-D__CUDACC__=1", "-D__CUDA_ARCH__=610"];
+
 const FOR_HIP: [&str; 11] = [
     "-fcuda-is-device",
     "-fcuda-allow-variadic-functions",
@@ -140,7 +143,7 @@ impl Clang {
 pub(super) fn for_hip(language: Language, options: &ClangOptions) -> Vec<OsString> {
     let fixed = ALWAYS.into_iter().chain(FOR_OUR_PRODUCER).chain(FOR_HIP);
     let own = options.words().iter().map(String::as_str).filter(|word| !word.starts_with("-cl-") && is_for_clang(word));
-    let dialect = (language == Language::Cuda).then_some("-D__CUDACC__=1");
+    let dialect = FOR_CUDA.into_iter().filter(|_| language == Language::Cuda);
     with_search_folders(fixed.chain(dialect).chain(own).map(String::from).collect())
 }
 

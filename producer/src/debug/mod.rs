@@ -94,6 +94,13 @@ pub fn variable_names<'m>(module: &'m Module, function: &Function) -> FxHashMap<
     named.filter(|(_, name)| !name.is_empty()).collect()
 }
 
+/// An optimiser keeps variables in values, where clang itself gives each an address.
+pub fn is_optimized(function: &Function) -> bool {
+    let mut instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    instructions
+        .any(|each| matches!(&each.operation, Operation::Debug { kind, .. } if kind == "value" || kind == "assign"))
+}
+
 /// The type of a parameter, or what it points to.
 pub struct DeclaredType {
     /// That of a struct, or OpenCL C's for a number.

@@ -92,6 +92,17 @@ __VULCLAN_MATHS(ilogb, ilogb, __VULCLAN_INT, __VULCLAN_X, x)
 __VULCLAN_DERIVED(float, f)
 __VULCLAN_DERIVED(double, )
 
+__VULCLAN_FUNCTION void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
+__VULCLAN_FUNCTION float norm3df(float x, float y, float z) { return hypot(hypot(x, y), z); }
+__VULCLAN_FUNCTION double norm3d(double x, double y, double z) { return hypot(hypot(x, y), z); }
+template <class T, class U, class V> __VULCLAN_FUNCTION __vulclan_promoted<T, U, V> fma(T x, U y, V z) {
+    return fma(double(x), double(y), double(z));
+}
+__VULCLAN_FUNCTION double min(float x, double y) { return fmin(double(x), y); }
+__VULCLAN_FUNCTION double min(double x, float y) { return fmin(x, double(y)); }
+__VULCLAN_FUNCTION double max(float x, double y) { return fmax(double(x), y); }
+__VULCLAN_FUNCTION double max(double x, float y) { return fmax(x, double(y)); }
+
 // These take any two numbers, with C's usual conversions.
 template <class T, class U> __VULCLAN_ANYWHERE constexpr auto min(T x, U y) -> decltype(+x + +y) { return y < x ? y : x; }
 template <class T, class U> __VULCLAN_ANYWHERE constexpr auto max(T x, U y) -> decltype(+x + +y) { return x < y ? y : x; }

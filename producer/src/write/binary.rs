@@ -12,6 +12,7 @@ use rspirv::grammar::INSTRUCTION_TABLE;
 use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use vulclan_ir::ops::ANNOTATION_SET;
 
 use crate::{Error, Result};
 
@@ -96,6 +97,7 @@ pub struct Binary {
     pub functions: Section,
     last_id: Cell<Id>,
     debug_set: OnceCell<Id>,
+    annotation_set: OnceCell<Id>,
     pub needs_version_1_4: Cell<bool>,
     capabilities: RefCell<BTreeSet<Capability>>,
     extensions: RefCell<BTreeSet<&'static str>>,
@@ -112,6 +114,12 @@ impl Binary {
     /// The ID of the imported set `OpenCL.DebugInfo.100`.
     pub fn debug_set(&self) -> Id {
         *self.debug_set.get_or_init(|| self.new_id())
+    }
+
+    /// The ID of the imported set [`ANNOTATION_SET`].
+    pub fn annotation_set(&self) -> Id {
+        self.require_extension("SPV_KHR_non_semantic_info");
+        *self.annotation_set.get_or_init(|| self.new_id())
     }
 
     pub fn require(&self, capability: Capability) {
@@ -201,6 +209,9 @@ impl Binary {
         start.add(Op::ExtInstImport, &[&[OPENCL_STD], &string("OpenCL.std")]);
         if let Some(&set) = self.debug_set.get() {
             start.add(Op::ExtInstImport, &[&[set], &string("OpenCL.DebugInfo.100")]);
+        }
+        if let Some(&set) = self.annotation_set.get() {
+            start.add(Op::ExtInstImport, &[&[set], &string(ANNOTATION_SET)]);
         }
         start.add(Op::MemoryModel, &[&[AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]]);
 

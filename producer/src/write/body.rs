@@ -12,11 +12,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::Section;
 use super::emit::Val;
+use super::kernels::calls_its_code;
 use super::locations::Position;
 use super::loops::loop_controls;
 use super::types::is_standard_width;
 use super::{Id, Writer};
-use crate::debug::{source_place, variable_names};
+use crate::debug::{is_optimized, source_place, variable_names};
 use crate::llvm::{
     BlockId, ConstantId, ConstantKind, Function, GlobalId, Instruction, LocalId, Operation, TypeId, Types, Value,
 };
@@ -69,6 +70,10 @@ pub struct Body<'w, 'm> {
     loop_controls: FxHashMap<BlockId, Vec<u32>>,
     pub position: Position,
     pub variable_names: FxHashMap<LocalId, Cow<'m, str>>,
+    /// An optimiser may index one row of an array past its end, where the source may not.
+    pub is_optimized: bool,
+    /// A kernel that clang has made only to call its code. The source has no such call.
+    pub is_wrapper: bool,
 }
 
 impl<'w, 'm> Body<'w, 'm> {
@@ -91,6 +96,8 @@ impl<'w, 'm> Body<'w, 'm> {
             loop_controls: FxHashMap::default(),
             position: Position::default(),
             variable_names: variable_names(w.module, function),
+            is_optimized: is_optimized(function),
+            is_wrapper: function.is_kernel && calls_its_code(w.module, global, function),
         }
     }
 
@@ -118,7 +125,11 @@ impl<'w, 'm> Body<'w, 'm> {
             self.blocks[block].code.append(&self.code);
         }
         if let Some(instruction) = self.leak_of_table() {
-            let feature = "passing on the address of a constant that is in the private address space";
+            let is_virtual_table = |table: &GlobalId| self.w.module[*table].name.starts_with("_ZTV");
+            let feature = match self.table_copies.borrow().keys().any(is_virtual_table) {
+                true => "a class with virtual functions from a clang older than 19",
+                false => "passing on the address of a constant that is in the private address space",
+            };
             return Err(self.located(Error::Unsupported(feature.to_owned()), Some(instruction)));
         }
 
@@ -244,8 +255,12 @@ impl<'w, 'm> Body<'w, 'm> {
             Operation::ElementAddress { element, base, ref indices } => {
                 self.element_address(element, base, indices, ty)
             }
-            Operation::Load { address, access } => self.load(address, ty, access),
+            Operation::Load { address, access } => {
+                self.note_indices(address)?;
+                self.load(address, ty, access)
+            }
             Operation::Store { address, value, access } => {
+                self.note_indices(address)?;
                 self.store(address, self.value(value)?, access).map(|()| Val::NOTHING)
             }
             Operation::CompareExchange { address, expected, desired, atomicity } => {

@@ -5,7 +5,7 @@ use vulclan_ir::link::demangle;
 
 use super::body::Body;
 use super::emit::Val;
-use crate::llvm::{Call, Callee, Type, TypeId, Value};
+use crate::llvm::{Access, Call, Callee, Type, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 
 impl Body<'_, '_> {
@@ -23,9 +23,15 @@ impl Body<'_, '_> {
         if let Some(intrinsic) = name.strip_prefix("llvm.") {
             return self.intrinsic(intrinsic, &call.arguments, ty);
         }
+        let is_constructor = module[self.global].name.starts_with("__cxx_global_var_init");
         match name.as_str() {
             // A program's variables are never destroyed. clang has warned of each one that asks to be.
             "__cxa_atexit" if ty == TypeId::I32 => return Ok(self.int(ty, 0)),
+            // Constructors run in one work-item, so the guard of an inline variable needs no lock.
+            "__cxa_guard_acquire" if is_constructor && ty == TypeId::I32 => return Ok(self.int(ty, 1)),
+            "__cxa_guard_release" if is_constructor && let [guard] = &call.arguments[..] => {
+                return self.store(guard.value, self.int(TypeId::I8, 1), Access::default()).map(|()| Val::NOTHING);
+            }
             "__cxa_guard_acquire" => return unsupported("a function's static variable with no constant initializer"),
             _ => {}
         }

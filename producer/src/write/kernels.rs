@@ -2,14 +2,28 @@
 
 use rspirv::spirv::{Capability, ExecutionMode, ExecutionModel, Op};
 use rustc_hash::FxHashSet;
+use vulclan_ir::link::demangle;
 
 use super::binary::{Section, string};
 use super::{Id, Writer};
-use crate::llvm::{ConstantId, Definition, Function, GlobalId, TypeId, Value, Variable};
+use crate::llvm::{
+    Call, Callee, ConstantId, Definition, Function, GlobalId, Module, Operation, TypeId, Value, Variable,
+};
 use crate::{Result, unsupported};
 
 /// Newer clangs put a kernel's code in a function with this in front of its name, and call that in place of the kernel.
 pub const CODE_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+pub fn calls_its_code(module: &Module, kernel: GlobalId, function: &Function) -> bool {
+    let is_its_code = |callee: GlobalId| module[callee].name.strip_prefix(CODE_PREFIX) == Some(&module[kernel].name);
+    function.blocks.iter().flat_map(|block| &block.instructions).any(|instruction| {
+        matches!(instruction.operation, Operation::Call(Call { callee: Callee::Value(Value::Constant(callee)), .. })
+            if module.named_global(callee).is_some_and(is_its_code))
+    })
+}
+
+/// SPIR's number for the address space `constant`.
+const CONSTANT_SPACE: u32 = 2;
 
 impl Writer<'_> {
     /// SPIR-V lets nothing call or link to an entry point. So a kernel that may be called gets a second function.
@@ -69,6 +83,22 @@ impl Writer<'_> {
         let Some(mut found) = entries("llvm.global_ctors").iter().map(read).collect::<Option<Vec<_>>>() else {
             return unsupported("a constructor of variables that is no plain function of this module");
         };
+        let is_constructed_constant = |definition: &Definition| {
+            matches!(
+                definition,
+                Definition::Variable(Variable {
+                    address_space: CONSTANT_SPACE,
+                    is_constant: false,
+                    initializer: Some(_),
+                    ..
+                })
+            )
+        };
+        let constant = module.globals.iter().find(|global| is_constructed_constant(&global.definition));
+        if let Some(constant) = constant.filter(|_| !found.is_empty()) {
+            let name = demangle(&constant.name);
+            return unsupported(format!("the `constant` variable {name} with an initializer that is not `constexpr`"));
+        }
         found.sort_by_key(|&(priority, _)| priority);
         Ok(found.into_iter().map(|(_, function)| function).collect())
     }

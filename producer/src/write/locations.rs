@@ -84,7 +84,7 @@ impl Writer<'_> {
 impl Body<'_, '_> {
     /// Puts what follows at an instruction's `!dbg`. An instruction without one stays with the one before it.
     pub fn locate(&mut self, location: Option<NodeId>) {
-        let Some(location) = location else { return };
+        let Some(location) = location.filter(|_| !self.is_wrapper) else { return };
         let scope = self.w.inlined_at(location).and_then(|call| Some([self.w.debug_function(location)?, call]));
         let block = self.label.get();
         // A scope ends with its block.

@@ -17,6 +17,7 @@ mod composites;
 mod emit;
 mod function_pointers;
 mod functions;
+mod indices;
 mod initializers;
 mod intrinsics;
 mod kernels;

@@ -33,6 +33,10 @@ pub(crate) fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -
     hasher.finalize().into()
 }
 
+fn text_key(unit: &Unit) -> Digest {
+    digest([b"text", bytemuck::cast_slice::<u32, u8>(unit.spirv.words())])
+}
+
 /// What tells one build of a program or a library from another, without reading it.
 fn identity(path: &Path) -> String {
     let metadata = std::fs::metadata(path).ok();
@@ -117,11 +121,17 @@ impl Cache {
         }
         let started = SystemTime::now();
         let (unit, included) = compile()?;
+        self.store.write(&text_key(&unit), &(), &[source.to_vec()]);
         if let Some(includes) = included.and_then(|included| Includes::record(source, options, &included, started)) {
             let (stored, bytes) = unit.store();
             self.store.write(&key, &SourceEntry { includes, unit: stored }, &[bytes]);
         }
         Ok(unit)
+    }
+
+    /// The text that a unit was compiled from here, for one that has come back as a program binary.
+    pub(crate) fn source_of(&self, unit: &Unit) -> Option<Vec<u8>> {
+        self.store.read(&text_key(unit), |(): (), blobs| Some(blobs.first()?.to_vec()))
     }
 
     /// The module is one that this process may load, and not one to describe to others: it lacks its requirements.

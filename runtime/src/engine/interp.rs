@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use vulclan_interp::{self as interp, Interpreter, Options, Outcome};
+use vulclan_interp::{self as interp, Examination, Interpreter, LineCounts, Options, Outcome};
 use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -61,19 +61,49 @@ impl Reference {
     }
 
     /// Runs a job on copies of its objects, and leaves its results there.
-    pub fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
-        let outcome = self.interpreter.run(job.range, &job.bindings, copies, options);
-        // A work-item that fails an assertion stops, which is a fault to the interpreter.
-        let explained =
-            |error| failed_assertion(job, copies).map_or_else(|| Error::interp(error), Error::failed_assertion);
-        outcome.map_err(explained)
+    fn run(&self, job: &Job, copies: &mut [interp::Buffer], options: Options) -> Result<Outcome> {
+        self.interpreter.run(job.range, &job.bindings, copies, options).map_err(|error| {
+            // A work-item that fails an assertion stops, which is a fault to the interpreter.
+            let printed = printed_by(job, copies);
+            printed
+                .failure
+                .map_or_else(|| Error::interp(error), |failure| Error::failed_assertion(&failure, &printed.text))
+        })
+    }
+
+    pub fn examine(
+        &self,
+        job: &Job,
+        copies: &mut [interp::Buffer],
+        options: Options,
+        examination: Examination,
+    ) -> std::result::Result<Outcome, interp::Error> {
+        self.interpreter.examine(job.range, &job.bindings, copies, options, examination)
     }
 }
 
-fn failed_assertion(job: &Job, copies: &[interp::Buffer]) -> Option<String> {
+pub fn printed_by(job: &Job, copies: &[interp::Buffer]) -> printf::Rendered {
     let is_printf_buffer =
         |copy: &&interp::Buffer| job.bindings.contains(&Binding::Hidden(Input::Printf, copy.address));
-    printf::render(&copies.iter().find(is_printf_buffer)?.bytes).failure
+    copies.iter().find(is_printf_buffer).map(|copy| printf::render(&copy.bytes)).unwrap_or_default()
+}
+
+/// Runs a job of the interpreter's on copies of its objects, which are then dropped.
+pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
+    let copy = |(_, object): &(_, super::Object)| {
+        let place = object.whole();
+        let (memory, rect) = locate(&place);
+        interp::Buffer { address: object.address(), bytes: lock(&memory.bytes)[rect.extent()].to_vec() }
+    };
+    let mut copies: Vec<_> = job.distinct_objects().map(copy).collect();
+    let options = Options { sanitize: false, subgroup_size, ..job.interpreter };
+    let examination = Examination { counts_lines: true, ..Examination::default() };
+    let outcome =
+        own::<Reference>(&*job.kernel).examine(job, &mut copies, options, examination).map_err(Error::interp)?;
+    match outcome.faults.first() {
+        Some(fault) => Err(Error::new(ErrorKind::KernelFault, fault)),
+        None => Ok(outcome.lines),
+    }
 }
 
 /// The memory of a place that is not the host's, and where in it the place is.
@@ -160,7 +190,8 @@ impl Engine for Interp {
     }
 
     fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
-        static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(1 << 32);
+        // It is far from any likely number, since a saved case tells pointers by their values.
+        static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(0x5a3c << 32);
         if size as u64 > LIMITS.allocation_bytes {
             let problem = format!(
                 "cannot allocate {size} bytes: the interpreter's largest buffer has {}",

@@ -1,8 +1,10 @@
 //! A launch that has been checked against its kernel and its device, and can run later.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use vulclan_interp::Restriction;
 use vulclan_ir::Assumptions;
 use vulclan_ir::assumptions::Extent;
 use vulclan_ir::interface::{Input, KernelInterface};
@@ -10,6 +12,7 @@ use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::usage::Access;
 
 use super::Compiled;
+use crate::allocation::Allocation;
 use crate::{Buffer, Image, Place};
 
 #[derive(Clone)]
@@ -22,6 +25,10 @@ pub struct Job {
     pub(crate) timeout: Option<Duration>,
     /// How the interpreter stands in for the device.
     pub(crate) interpreter: vulclan_interp::Options,
+    /// Its place among the launches of a program that is checked, from 1, or 0 if nothing counts them.
+    pub number: u64,
+    /// What a check holds it to.
+    pub restrictions: Vec<(Range<u64>, Restriction)>,
 }
 
 /// Memory that a launch may touch.
@@ -54,6 +61,13 @@ impl Object {
         }
     }
 
+    pub fn allocation(&self) -> &Arc<Allocation> {
+        match self {
+            Object::Buffer { whole, .. } => &whole.allocation,
+            Object::Texture(_, image) => &image.allocation,
+        }
+    }
+
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer { whole, .. } => Place::whole(whole),
@@ -69,6 +83,19 @@ impl Object {
 impl Job {
     pub(crate) fn described(&self) -> Launch<'_> {
         Launch { interface: self.kernel.interface(), range: self.range, bindings: &self.bindings }
+    }
+
+    pub fn kernel_name(&self) -> &str {
+        &self.kernel.interface().name
+    }
+
+    pub fn is_checked(&self) -> bool {
+        self.kernel.unchecked().is_some()
+    }
+
+    /// Has a checked device run it as any other would.
+    pub fn skip_check(&mut self) {
+        self.kernel = self.kernel.unchecked().unwrap_or(&self.kernel).clone();
     }
 
     pub fn follows_stored_pointers(&self) -> bool {
@@ -89,7 +116,7 @@ impl Job {
                 matches!(self.bindings[(*binding)?], Binding::Address(address) if !allocation.contains(&address));
             Some(Extent {
                 argument: (*binding)?,
-                reach: reach.address()..reach.address() + reach.size() as u64,
+                reach: reach.addresses(),
                 allocation_bytes: if is_stray { u64::MAX } else { whole.size() as u64 },
             })
         });

@@ -18,9 +18,9 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{self as runner, CommandOptions};
 
 pub(crate) use checker::Checker;
-pub use checker::{Finding, OnFinding, Snapshot};
+pub use checker::{Check, Snapshot, Verdict, Watcher};
 pub(crate) use dry_run::DryRun;
-pub(crate) use interp::{Interp, InterpreterMemory};
+pub(crate) use interp::{Interp, InterpreterMemory, count_lines};
 pub use job::Job;
 pub(crate) use job::Object;
 pub use probe::Observed;
@@ -69,6 +69,11 @@ pub(crate) trait Stream: Send {
 pub(crate) trait Compiled: Any + Send + Sync {
     fn interface(&self) -> &KernelInterface;
     fn prints(&self) -> bool;
+
+    /// The device's own kernel, if this is a checked one.
+    fn unchecked(&self) -> Option<&Arc<dyn Compiled>> {
+        None
+    }
 
     fn on_vulkan(&self) -> Option<&runner::Kernel> {
         None

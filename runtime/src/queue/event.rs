@@ -61,6 +61,8 @@ struct Inner {
     scheduler: Option<Weak<Scheduler>>,
     state: Mutex<State>,
     changed: Condvar,
+    /// The program has learnt that it has ended.
+    is_seen: AtomicBool,
 }
 
 struct State {
@@ -127,7 +129,12 @@ impl Event {
             dependents: Vec::new(),
             waiters: 0,
         };
-        Event(Arc::new(Inner { scheduler, state: Mutex::new(state), changed: Condvar::new() }))
+        Event(Arc::new(Inner {
+            scheduler,
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            is_seen: AtomicBool::new(false),
+        }))
     }
 
     pub(super) fn queued(scheduler: &Arc<Scheduler>) -> Event {
@@ -187,7 +194,28 @@ impl Event {
         if exit::is_exiting() {
             self.help();
         }
-        self.progress() == Progress::Ended
+        self.see(self.progress() == Progress::Ended)
+    }
+
+    fn see(&self, has_ended: bool) -> bool {
+        if has_ended {
+            self.0.is_seen.store(true, Ordering::Release);
+        }
+        has_ended
+    }
+
+    /// Whether the program has waited for it, or has learnt of its end in another way. What it enqueues from then on comes later.
+    pub fn is_known_to_have_ended(&self) -> bool {
+        self.0.is_seen.load(Ordering::Acquire)
+    }
+
+    /// Whether it is one that the program has yet to end.
+    pub fn waits_for_the_program(&self) -> bool {
+        self.0.scheduler.is_none() && self.progress() < Progress::Ended
+    }
+
+    pub fn is(&self, other: &Event) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// For the program. Once it has learnt of a failure, the queue goes on.
@@ -216,12 +244,13 @@ impl Event {
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
         state.waiters -= 1;
+        self.see(true);
     }
 
     /// Absent unless it has ended well.
     pub fn times(&self) -> Option<Times> {
         let state = lock(&self.0.state);
-        (state.progress == Progress::Ended && state.failure.is_none()).then_some(state.times)
+        (self.see(state.progress == Progress::Ended) && state.failure.is_none()).then_some(state.times)
     }
 
     /// Only a command that has ended well, and that had no [`super::OnEnd`] to take it, has one.
@@ -235,7 +264,8 @@ impl Event {
         if state.progress < progress {
             return state.callbacks.push((progress, Box::new(callback)));
         }
-        let failure = state.failure.clone().filter(|_| state.progress == Progress::Ended);
+        let has_ended = self.see(state.progress == Progress::Ended);
+        let failure = state.failure.clone().filter(|_| has_ended);
         drop(state);
         call_back(|| callback(failure.as_deref()));
     }
@@ -307,6 +337,7 @@ impl News {
     }
 
     pub fn tell(mut self) {
+        self.event.see(self.has_ended && self.has_callbacks());
         self.callbacks.sort_by_key(|(awaited, _)| *awaited);
         self.callbacks.into_iter().for_each(|(_, callback)| call_back(|| callback(self.failure.as_deref())));
         if self.has_ended {

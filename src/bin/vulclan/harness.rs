@@ -1,14 +1,14 @@
 //! The flags and the output that `test`, `conform` and `fuzz` share.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use vulclan_testkit::files::write_files;
+use vulclan_testkit::files::{require_writable, write_files};
 use vulclan_testkit::harness::report::{Entry, Report, Requirement, Verdict, tally};
 use vulclan_testkit::harness::worker::{IS_INTERRUPTED, WorkerCommand};
 use vulclan_testkit::harness::{Progress, Run, html, junit};
@@ -65,10 +65,7 @@ impl Args {
 
     pub fn run<Job: Serialize>(&self, jobs: Jobs, run: Run<Job>) -> Result<ExitCode> {
         let baseline = self.baseline.as_deref().map(Report::read).transpose()?;
-        for path in self.report_files() {
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            ensure!(folder.is_dir() && !path.is_dir(), "cannot write {}", path.display());
-        }
+        self.report_files().into_iter().try_for_each(|path| require_writable(path))?;
         catch_interrupts()?;
         let cores = std::thread::available_parallelism().ok().filter(|_| jobs == Jobs::Generated);
         let threads = self.jobs.map(NonZero::<usize>::from).or(cores).map_or(1, usize::from);

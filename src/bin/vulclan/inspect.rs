@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan_runner::{Executable, StatisticValue, null_device_environment};
-use vulclan_runtime::Inspection;
-use vulclan_testkit::files::{keep_inputs, write_files};
+use vulclan_diagnostics::lines::{Profile, page};
+use vulclan_runner::{Executable, null_device_environment};
+use vulclan_runtime::{Device, Inspection, Program, resolve_work_size};
+use vulclan_testkit::files::{keep_inputs, require_writable, write_files};
 
-use crate::launch::LaunchArgs;
+use crate::launch::{Launch, LaunchArgs};
 use crate::options::DeviceArgs;
 use crate::output::say;
 
@@ -22,6 +23,7 @@ const UNKNOWN_CHIP: &str = "Unknown family";
 const NOT_CONFORMANT: &str = "is not a conformant Vulkan implementation";
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("counting").multiple(true)))]
 pub struct Args {
     #[command(flatten)]
     launch: LaunchArgs,
@@ -34,6 +36,15 @@ pub struct Args {
     /// Write it all to this file, with each listing that the driver gives
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Run it on the interpreter, and count each line's operations, divergent branches, sectors and passes through banks
+    #[arg(long, group = "counting")]
+    lines: bool,
+    /// Write those counts and the statistics as a web page of the annotated source
+    #[arg(long, value_name = "FILE", group = "counting")]
+    html: Option<PathBuf>,
+    /// The size of a sub-group for those counts, unless the kernel requires one
+    #[arg(long, value_name = "N", default_value_t = 32, requires = "counting")]
+    sub_group: u32,
     #[command(flatten)]
     device: DeviceArgs,
 }
@@ -42,17 +53,47 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if let Some(chip) = args.gpu.as_deref().filter(|_| std::env::var_os(IS_CHILD).is_none()) {
         return run_on_null_device(chip);
     }
-    keep_inputs(&args.launch.source.files().collect::<Vec<_>>(), args.json.as_slice())?;
+    let outputs: Vec<&PathBuf> = args.json.iter().chain(&args.html).collect();
+    keep_inputs(&args.launch.source.files().collect::<Vec<_>>(), &outputs)?;
+    outputs.iter().try_for_each(|path| require_writable(path))?;
+    let counts_lines = args.lines || args.html.is_some();
     let device = args.device.open_for_inspection(args.gpu.as_deref())?;
-    let launch = args.launch.prepare(&device, "")?;
-    let inspection = launch.kernel.inspect(&launch.size, &launch.arguments)?;
-    if let Some(path) = &args.json {
-        write_files(&[(path, inspection.to_json().into_bytes())])?;
-    }
+    let program = args.launch.source.build(device.target(), "")?;
+    let launch = args.launch.bind(&program, &device)?;
+    let needs_no_code = counts_lines && args.json.is_none() && device.name() == Device::interpreter().name();
+    let inspection = (!needs_no_code).then(|| launch.kernel.inspect(&launch.size, &launch.arguments)).transpose()?;
+    let profile = counts_lines.then(|| count_lines(args, &program, &launch, &device)).transpose()?;
+
+    let json = args.json.as_deref().zip(inspection.as_ref()).map(|(path, inspection)| (path, inspection.to_json()));
+    let html =
+        args.html.as_deref().zip(profile.as_ref()).map(|(path, profile)| (path, page(profile, inspection.as_ref())));
+    write_files(&json.into_iter().chain(html).map(|(path, text)| (path, text.into_bytes())).collect::<Vec<_>>())?;
     let mut text = String::new();
-    describe(&mut text, &inspection, args.asm)?;
-    say(text.trim_end())?;
+    inspection.iter().try_for_each(|inspection| describe(&mut text, inspection, args.asm))?;
+    profile.iter().try_for_each(|profile| write!(text, "\n{profile}"))?;
+    say(text.trim())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// `launch` is the one for `device`.
+fn count_lines(args: &Args, program: &Program, launch: &Launch, device: &Device) -> Result<Profile> {
+    // The interpreter would choose another work-group than the device does. It takes no partial groups that were not asked for.
+    let range = resolve_work_size(&launch.size, launch.kernel.interface(), device)?;
+    let local = &range.local.map(u64::from)[..range.dimensions as usize];
+    let is_uniform = local.iter().zip(range.global).all(|(&local, global)| global.is_multiple_of(local));
+    let size = if is_uniform && args.launch.global().is_some() {
+        args.launch.size_with(Some(local))
+    } else {
+        launch.size.clone()
+    };
+    let Launch { kernel, arguments, .. } = args.launch.bind(program, &args.device.limited(Device::interpreter()))?;
+    let counts = kernel.count_lines(&size, &arguments, args.sub_group)?;
+    Ok(Profile::new(
+        program,
+        kernel.name(),
+        kernel.interface().required_subgroup_size.unwrap_or(args.sub_group),
+        counts,
+    ))
 }
 
 /// Runs the same command again, in a process whose only device is the chip's null device.
@@ -114,13 +155,7 @@ fn describe_statistics(text: &mut String, executable: &Executable) -> std::fmt::
     }
     let width = executable.statistics.iter().map(|statistic| statistic.name.chars().count()).max().unwrap_or(0);
     for statistic in &executable.statistics {
-        let value = match statistic.value {
-            StatisticValue::Bool(value) => value.to_string(),
-            StatisticValue::Signed(value) => value.to_string(),
-            StatisticValue::Unsigned(value) => value.to_string(),
-            StatisticValue::Float(value) => value.to_string(),
-        };
-        writeln!(text, "  {:<width$}  {value}", statistic.name)?;
+        writeln!(text, "  {:<width$}  {}", statistic.name, statistic.value)?;
     }
     Ok(())
 }

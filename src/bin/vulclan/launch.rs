@@ -1,7 +1,7 @@
 //! The flags that describe one launch, which `run` and `inspect` share.
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan_runtime::{Arg, Device, Kernel, ParameterKind, WorkSize};
+use vulclan_runtime::{Arg, Device, Kernel, ParameterKind, Program, WorkSize};
 use vulclan_testkit::memory::Memory;
 use vulclan_testkit::notation::Slot;
 pub use vulclan_testkit::notation::argument::ARGUMENT_HELP;
@@ -56,7 +56,10 @@ pub struct Launch {
 impl LaunchArgs {
     /// `implied` are build options that other flags call for.
     pub fn prepare(&self, device: &Device, implied: &str) -> Result<Launch> {
-        let program = self.source.build(device.target(), implied)?;
+        self.bind(&self.source.build(device.target(), implied)?, device)
+    }
+
+    pub fn bind(&self, program: &Program, device: &Device) -> Result<Launch> {
         let kernel = match (&self.kernel, &program.kernel_names()[..]) {
             (Some(name), _) => program.kernel(name, device)?,
             (None, [only]) => program.kernel(only, device)?,
@@ -80,12 +83,37 @@ impl LaunchArgs {
             buffers.push((index, memory, array));
         }
 
+        Ok(Launch { kernel, size: self.size_with(self.local()), arguments, buffers })
+    }
+
+    pub fn local(&self) -> Option<&[u64]> {
+        self.local.as_ref().map(|local| &local.0[..])
+    }
+
+    /// Absent if the launch is counted in work-groups.
+    pub fn global(&self) -> Option<&[u64]> {
+        self.global.as_ref().map(|global| &global.0[..])
+    }
+
+    pub fn size_with(&self, local: Option<&[u64]>) -> WorkSize {
         let groups = self.groups.as_ref().map(|groups| WorkSize::groups(&groups.0));
-        let mut size =
-            groups.or(self.global.as_ref().map(|global| WorkSize::new(&global.0))).expect("clap requires one");
-        size = self.local.iter().fold(size, |size, local| size.local(&local.0));
-        size = self.offset.iter().fold(size, |size, offset| size.offset(&offset.0));
-        Ok(Launch { kernel, size, arguments, buffers })
+        let size = groups.or(self.global().map(WorkSize::new)).expect("clap requires one");
+        let size = local.into_iter().fold(size, WorkSize::local);
+        self.offset.iter().fold(size, |size, offset| size.offset(&offset.0))
+    }
+}
+
+impl Launch {
+    /// The buffers and images that the kernel may write, each with its parameter's name.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, &Memory, &Array)> {
+        let parameters = self.kernel.parameters();
+        let written = self.buffers.iter().filter(|(index, ..)| !parameters[*index].is_read_only);
+        written.map(|(index, memory, array)| (&*parameters[*index].name, memory, array))
+    }
+
+    /// Gives those their first content again.
+    pub fn restore(&self) -> Result<()> {
+        Ok(self.outputs().try_for_each(|(_, memory, array)| memory.write(&array.bytes))?)
     }
 }
 

@@ -5,6 +5,7 @@ mod compile;
 mod conform;
 mod devices;
 mod exec;
+mod findings;
 mod fuzz;
 mod harness;
 mod inspect;
@@ -14,7 +15,9 @@ mod options;
 mod output;
 mod reduce;
 mod run;
+mod sweep;
 mod test;
+mod timing;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -51,7 +54,7 @@ enum Command {
     /// Run one kernel
     #[command(after_help = launch::ARGUMENT_HELP)]
     Run(run::Args),
-    /// Compile a kernel as a launch would, and show the driver's statistics and machine code
+    /// Show what a launch is compiled to, and what each of its lines costs
     #[command(after_help = launch::ARGUMENT_HELP)]
     Inspect(inspect::Args),
     /// Run case files in piglit's format against their expected values

@@ -1,19 +1,21 @@
 //! The flags that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
+use vulclan_diagnostics::check::CaseFile;
 use vulclan_runtime::host::read_text;
-use vulclan_runtime::{BuildOptions, Device, Program, Target, Tolerance};
+use vulclan_runtime::{BuildOptions, Device, Program, Target, Tolerance, Watcher};
 use vulclan_testkit::notation::numbers;
 
 use crate::output::note;
 
 #[derive(clap::Args)]
 pub struct SourceArgs {
-    /// OpenCL C, a compute shader (.wgsl, .comp, .glsl), the SPIR-V of either, or LLVM for spir64 (.ll, .bc)
+    /// OpenCL C, C++ (.clcpp, .hip, .cu), a compute shader (.wgsl, .comp, .glsl), SPIR-V, or LLVM for spir64 (.ll, .bc)
     pub file: PathBuf,
     /// Define a macro, or set an override of WGSL
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
@@ -37,11 +39,34 @@ impl SourceArgs {
         self.link.iter().chain([&self.file])
     }
 
-    /// `implied` are options that other flags call for.
-    pub fn build(&self, target: &Target, implied: &str) -> Result<Program> {
+    fn build_options(&self, implied: &str) -> Result<BuildOptions> {
         let options = BuildOptions::parse(&format!("{implied} {}", self.options.join(" ")))?;
         let options = self.defines.iter().fold(options, |options, definition| options.define(definition));
-        let options = self.includes.iter().fold(options, |options, folder| options.include(folder));
+        Ok(self.includes.iter().fold(options, |options, folder| options.include(folder)))
+    }
+
+    /// A case at `path` names the source if that and its options are all that the program needs.
+    pub fn case_file(&self, path: &Path) -> Result<CaseFile> {
+        let options = self.build_options("")?.words().to_vec();
+        let is_alone =
+            self.link.is_empty() && self.spec.is_empty() && !options.iter().any(|word| word.starts_with("-I"));
+        let name = || {
+            let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+            let source = self.file.canonicalize().ok().filter(|source| source.is_file())?;
+            pathdiff::diff_paths(source, folder)?.to_str().map(String::from)
+        };
+        Ok(CaseFile { path: path.to_owned(), source: name().filter(|_| is_alone).map(|name| (name, options)) })
+    }
+
+    /// `implied` are options that other flags call for.
+    pub fn build(&self, target: &Target, implied: &str) -> Result<Program> {
+        self.build_with(target, implied, &[])
+    }
+
+    /// `defines` come after those that were given.
+    pub fn build_with(&self, target: &Target, implied: &str, defines: &[String]) -> Result<Program> {
+        let options =
+            defines.iter().fold(self.build_options(implied)?, |options, definition| options.define(definition));
         let build = |path: &Path, options: &BuildOptions| {
             let program = Program::from_file(path, options, target)?;
             if !program.build_log().is_empty() {
@@ -139,7 +164,12 @@ impl DeviceArgs {
         if self.has_quirks() {
             warn_of_missing_workarounds(device.target(), own.target());
         }
-        Ok(self.timeout.into_iter().fold(device, Device::with_timeout))
+        Ok(self.limited(device))
+    }
+
+    /// With the timeout, if one was given.
+    pub fn limited(&self, device: Device) -> Device {
+        self.timeout.into_iter().fold(device, Device::with_timeout)
     }
 
     pub fn open_for_inspection(&self, chip: Option<&str>) -> Result<Device> {
@@ -178,7 +208,7 @@ pub struct CheckArgs {
     /// Fail if the check is inconclusive, or depends on the order of atomics
     #[arg(long, requires = "check")]
     pub strict: bool,
-    /// Put up with races, divergent barriers, misaligned accesses and uninitialised values
+    /// Look only for accesses out of bounds, traps and wrong results
     #[arg(long, requires = "check")]
     no_sanitizer: bool,
 }
@@ -189,9 +219,10 @@ impl CheckArgs {
         if self.check { "-g" } else { "" }
     }
 
-    pub fn apply(&self, device: Device) -> Device {
+    pub fn apply(&self, device: Device, watcher: Option<Arc<dyn Watcher>>) -> Device {
         let device = if self.no_sanitizer { device.without_sanitizer() } else { device };
-        if self.check { device.checked(self.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp)) } else { device }
+        let tolerance = self.ulp.map_or(Tolerance::OpenCl, Tolerance::Ulp);
+        if self.check || watcher.is_some() { device.watched(tolerance, watcher) } else { device }
     }
 }
 

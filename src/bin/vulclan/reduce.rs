@@ -1,5 +1,6 @@
 //! `vulclan reduce`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -33,8 +34,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.worker {
         return serve(&device);
     }
-    let stem = args.case.file_stem().unwrap_or_default().display();
-    let script_path = args.output.clone().unwrap_or_else(|| format!("{stem}-reduced.amber").into());
+    let default_name: OsString =
+        [args.case.file_stem().unwrap_or_default(), "-reduced.amber".as_ref()].into_iter().collect();
+    let script_path = args.output.clone().unwrap_or(default_name.into());
     let case_path = script_path.with_extension("program_test");
     let replaces_input =
         case_path.canonicalize().is_ok_and(|path| args.case.canonicalize().is_ok_and(|case| case == path));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use vulclan_diagnostics::text::name_of_bytes;
 use vulclan_testkit::case::{self, RunOptions};
 use vulclan_testkit::files::keep_inputs;
 use vulclan_testkit::harness::report::{Entry, Report, Verdict};
@@ -28,9 +29,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.harness.worker {
-        let device = args.check.apply(args.device.open_for_jobs()?);
+        let device = args.check.apply(args.device.open_for_jobs()?, None);
         let options = RunOptions {
             build_options: args.check.build_options(),
+            is_checked: args.check.check,
             is_strict: args.check.strict,
             on_test: &worker::report_progress,
         };
@@ -40,7 +42,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // `--json *.cl` takes the first case for the report's name.
     let cases = args.harness.report_files().into_iter().filter(|file| case::is_case_file(file)).chain(&files);
     keep_inputs(&cases.collect::<Vec<_>>(), &args.harness.report_files())?;
-    let job = |file: PathBuf| (Entry { name: file.display().to_string(), ..Entry::default() }, file.into_os_string());
+    let job = |file: PathBuf| {
+        (Entry { name: name_of_bytes(file.as_os_str().as_encoded_bytes()), ..Entry::default() }, file.into_os_string())
+    };
     let run = Run {
         report: Report::new("test", &args.device.open()?, args.device.has_quirks()),
         jobs: &mut files.into_iter().map(job),

@@ -1,5 +1,6 @@
 //! Finds case files, and runs them.
 
+mod launch;
 mod run;
 
 use std::path::{Path, PathBuf};

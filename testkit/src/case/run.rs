@@ -1,17 +1,17 @@
 //! Builds a case's program, and runs its tests.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use vulclan_ir::Assumptions;
-use vulclan_runtime::host::{ending, read_text, zeroed};
-use vulclan_runtime::{BuildOptions, Device, ErrorKind, Kernel, Parameter, ParameterKind, Program, WorkSize};
+use vulclan_runtime::host::{ending, read_text};
+use vulclan_runtime::{BuildOptions, Device, ErrorKind, Kernel, Program, Tolerance};
 
+use super::launch::{Layout, trial};
 use crate::harness::report::{Outcome, Verdict};
-use crate::notation::case::{Case, Content, Data, Source, Test, parse};
-use crate::trial::{Given, Trial};
+use crate::notation::case::{Case, Content, Source, Test, parse};
+use crate::trial::Trial;
 
 const SHOWN_DIFFERENCES: usize = 4;
 
@@ -19,6 +19,8 @@ const SHOWN_DIFFERENCES: usize = 4;
 pub struct RunOptions<'a> {
     /// They come before the case's own.
     pub build_options: &'a str,
+    /// Whether the device checks its launches.
+    pub is_checked: bool,
     /// Whether an inconclusive check fails.
     pub is_strict: bool,
     /// Is called as each test starts.
@@ -66,8 +68,10 @@ fn kernel_name<'a>(test: &'a Test, program: &'a Program) -> Result<&'a str> {
 
 fn try_run(path: &Path, device: &Device, options: RunOptions) -> Result<Outcome> {
     let case = read(path)?;
+    let adds_check = case.needs_check && !options.is_checked;
+    let device = &if adds_check { device.clone().checked(Tolerance::OpenCl) } else { device.clone() };
     let language = match case.requirements.language_on(device) {
-        Ok(language) => format!("{language} {}", options.build_options),
+        Ok(language) => format!("{language} {}", if adds_check { "-g" } else { options.build_options }),
         Err(reason) => return Ok(Outcome::new(Verdict::Skip, reason)),
     };
     let program = match (build(&case, &language, path, device), case.expect_build_fail) {
@@ -128,49 +132,22 @@ fn build(case: &Case, implied: &str, path: &Path, device: &Device) -> vulclan_ru
     Ok(program)
 }
 
-fn content<'a>(list: &'a [Data], parameters: &[Parameter], index: usize) -> Option<&'a Content> {
-    list.iter().find(|data| data.slot.find(parameters) == Some(index)).map(|data| &data.content)
-}
-
-fn trial(test: &Test, program: &Program, kernel: &Kernel) -> Result<Trial> {
-    let parameters = kernel.parameters();
-    for (list, is_input) in [(&test.inputs, true), (&test.outputs, false)] {
-        let mut seen = HashSet::new();
-        for Data { slot, .. } in list {
-            match slot.find(parameters) {
-                Some(index) => ensure!(seen.insert(index), "argument {slot} is given twice"),
-                None if is_input && slot.may_be_unused() => {}
-                None => bail!("kernel `{}` has no argument {slot}", kernel.name()),
-            }
-        }
-    }
-    let argument = |(index, parameter): (usize, &Parameter)| {
-        given(parameter, content(&test.inputs, parameters, index), content(&test.outputs, parameters, index))
-            .with_context(|| format!("argument {index} (`{}`)", parameter.name))
-    };
-    let arguments = parameters.iter().enumerate().map(argument).collect::<Result<_>>()?;
-    Ok(Trial {
-        program: program.clone(),
-        kernel: kernel.name().into(),
-        size: work_size(test)?,
-        arguments,
-        assumptions: Assumptions::USUAL,
-    })
-}
-
 /// Gives the verdict of a check that is no plain match.
 fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_strict: bool) -> Result<Option<String>> {
-    let (parameters, (report, memory)) = (kernel.parameters(), trial.launch(kernel, device)?);
-    let (mut shown, mut wrong) = (Vec::new(), 0);
+    let (report, memory) = trial.launch(kernel, device)?;
+    let to_stated_addresses = trial.moves(&memory).reversed();
+    let layout = Layout::new(test, kernel.parameters());
+    let mut shown = Vec::new();
+    let mut wrong = 0;
     for (index, buffer) in memory.into_iter().enumerate() {
         let (Some(Content::Buffer(expected) | Content::Image(_, expected)), Some(buffer)) =
-            (content(&test.outputs, parameters, index), buffer)
+            (layout.content(&test.outputs, index), buffer)
         else {
             continue;
         };
-        let name = &parameters[index].name;
-        for difference in expected.differences(&buffer.to_vec()?) {
-            shown.extend((wrong < SHOWN_DIFFERENCES).then(|| format!("argument {index}, {name}{difference}")));
+        let name = layout.name(index);
+        for difference in expected.differences(&to_stated_addresses.apply(buffer.to_vec()?)) {
+            shown.extend((wrong < SHOWN_DIFFERENCES).then(|| format!("{name}{difference}")));
             wrong += 1;
         }
     }
@@ -180,44 +157,4 @@ fn run_test(test: &Test, trial: &Trial, kernel: &Kernel, device: &Device, is_str
         Some(comparison) if is_strict => bail!("{comparison}"),
         open => Ok(open.and_then(|comparison| comparison.to_string().lines().next().map(String::from))),
     }
-}
-
-fn given(parameter: &Parameter, input: Option<&Content>, output: Option<&Content>) -> Result<Given> {
-    Ok(match (input, output) {
-        (Some(&Content::Sampler(sampler)), None) => Given::Sampler(sampler),
-        (Some(Content::Image(shape, pixels)), None) => Given::Image(shape.clone(), pixels.bytes()?),
-        (None, Some(Content::Image(shape, pixels))) => Given::Image(shape.clone(), zeroed(pixels.size())?),
-        (Some(Content::Image(shape, pixels)), Some(Content::Image(output, _))) if shape == output => {
-            Given::Image(shape.clone(), pixels.bytes()?)
-        }
-        (Some(Content::Value(bytes)), None) if parameter.binding.is_some() => Given::Buffer(bytes.clone()),
-        (Some(Content::Value(bytes)), None) => Given::Value(bytes.clone()),
-        (Some(&Content::Null(size)), None) if parameter.kind == ParameterKind::Local => Given::Local(size),
-        (Some(Content::Null(_)), None) => Given::Null,
-        (Some(Content::Buffer(input)), Some(Content::Buffer(output))) if input.size() != output.size() => {
-            bail!("its arg_in has {} bytes, and its arg_out {}", input.size(), output.size())
-        }
-        (Some(Content::Buffer(input)), None | Some(Content::Buffer(_))) => Given::Buffer(input.bytes()?),
-        (None | Some(Content::Null(_)), Some(Content::Buffer(output))) => Given::Buffer(zeroed(output.size())?),
-        (None, None) => bail!("the test gives it no value"),
-        _ => bail!("its arg_in and its arg_out are not of one kind"),
-    })
-}
-
-fn work_size(test: &Test) -> Result<WorkSize> {
-    let dimensions = test.dimensions.or(test.groups.as_ref().map(Vec::len)).unwrap_or(1);
-    let used = |sizes: &'_ [u64]| {
-        sizes.get(..dimensions).map(<[u64]>::to_vec).context("a size has fewer numbers than the test has dimensions")
-    };
-    let mut size = match &test.groups {
-        Some(groups) => WorkSize::groups(&used(groups)?),
-        None => WorkSize::new(&used(test.global.as_deref().unwrap_or(&[1; 3]))?),
-    };
-    if let Some(local) = &test.local {
-        size = size.local(&used(local)?);
-    }
-    if let Some(offset) = &test.offset {
-        size = size.offset(&used(offset)?);
-    }
-    Ok(size)
 }

@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde::Serialize;
+use vulclan_diagnostics::text::escaped;
 
 use report::{Entry, Report};
 use worker::{IS_INTERRUPTED, Worker, WorkerCommand};
@@ -78,10 +79,4 @@ impl<Job: Serialize> Run<'_, Job> {
         report.interrupted = IS_INTERRUPTED.load(Ordering::Relaxed) || ran.is_err();
         (report, ran)
     }
-}
-
-/// Text for XML or HTML, which cannot hold most control characters.
-fn escaped(text: &str) -> String {
-    let is_barred = |c: char| c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
-    quick_xml::escape::escape(text.replace(is_barred, "\u{fffd}")).into_owned()
 }

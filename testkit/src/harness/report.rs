@@ -148,9 +148,22 @@ pub fn tally<'e>(entries: impl Iterator<Item = &'e Entry>) -> String {
 
 impl Report {
     pub fn new(command: &str, device: &vulclan_runtime::Device, quirks: bool) -> Report {
-        let (device, driver) = (device.name().to_owned(), device.properties().driver.clone());
-        let (format, command) = (FORMAT.to_owned(), command.to_owned());
-        Report { format, version: VERSION, command, device, driver, quirks, interrupted: false, results: Vec::new() }
+        let driver = device.properties().driver.clone();
+        Report { device: device.name().to_owned(), driver, quirks, ..Report::of(command, Vec::new()) }
+    }
+
+    /// One that names no device.
+    pub fn of(command: &str, results: Vec<Entry>) -> Report {
+        Report {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            command: command.to_owned(),
+            device: String::new(),
+            driver: String::new(),
+            quirks: true,
+            interrupted: false,
+            results,
+        }
     }
 
     pub fn read(path: &Path) -> Result<Report> {

@@ -145,6 +145,7 @@ impl<'a> Parser<'a> {
         let id = self.define_symbol()?;
         self.expect(Token::Equals)?;
         let prefix = self.prefix()?;
+        self.is_in_constructor_list = self.module[id].name == "llvm.global_ctors";
         let mut definition = match self.word {
             "alias" => Definition::Alias(self.aliasee()?),
             "ifunc" => return unsupported(format!("line {} of the LLVM assembly: `ifunc`", self.line())),
@@ -163,6 +164,7 @@ impl<'a> Parser<'a> {
             }
             _ => return self.expected("`global`, `constant` or `alias`"),
         };
+        self.is_in_constructor_list = false;
         let mut attachments = Attachments::default();
         while self.eat(Token::Comma) {
             match &mut definition {

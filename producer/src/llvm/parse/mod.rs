@@ -104,6 +104,8 @@ struct Parser<'a> {
     line: u32,
     counted: usize,
     depth: usize,
+    /// In `llvm.global_ctors`, clang mistypes the address of the variable that an entry constructs.
+    is_in_constructor_list: bool,
     module: Module<'a>,
     data_layout: Option<String>,
     named_types: FxHashMap<Name<'a>, Entry<TypeId>>,
@@ -124,6 +126,7 @@ impl<'a> Parser<'a> {
             line: 1,
             counted: 0,
             depth: 0,
+            is_in_constructor_list: false,
             module: Module::default(),
             data_layout: None,
             named_types: FxHashMap::default(),
@@ -285,7 +288,8 @@ impl<'a> Parser<'a> {
 
     /// Fails unless the two types are the same.
     fn same_type(&mut self, found: TypeId, wanted: TypeId) -> Result<()> {
-        if found == wanted {
+        let are_pointers = || self.module.types.is_pointer(found) && self.module.types.is_pointer(wanted);
+        if found == wanted || self.is_in_constructor_list && are_pointers() {
             return Ok(());
         }
         let found = self.module.types.describe(found);

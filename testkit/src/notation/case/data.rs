@@ -21,6 +21,8 @@ pub enum Content {
     Buffer(Expected),
     /// Local memory of this size, or a null pointer.
     Null(usize),
+    /// A pointer this many bytes from the start of other memory.
+    Within(Slot, i64),
     Image(Shape, Expected),
     Sampler(Sampler),
 }
@@ -62,6 +64,10 @@ impl Data {
             ["image", ty, ref rest @ ..] => image(ty, rest, index, is_output)?,
             ["buffer", ty, ref rest @ ..] => buffer(ty, rest, index, is_output)?,
             [_, ..] if is_output => bail!("only a buffer or an image can be an output"),
+            ["within", memory, offset] => Content::Within(
+                Slot::parse(memory),
+                offset.parse().ok().with_context(|| format!("`{offset}` is not an offset"))?,
+            ),
             ["sampler", ref rest @ ..] => Content::Sampler(images::sampler(rest)?),
             ["struct", ref members @ ..] if members.concat().contains(':') => {
                 Content::Value(struct_bytes(&members.join(" "), super::MAX_VALUE_BYTES)?)
@@ -82,7 +88,7 @@ impl Content {
         match self {
             Content::Value(bytes) => bytes.len(),
             Content::Buffer(values) | Content::Image(_, values) => values.size(),
-            Content::Null(_) | Content::Sampler(_) => 0,
+            Content::Null(_) | Content::Within(..) | Content::Sampler(_) => 0,
         }
     }
 }

@@ -5,8 +5,12 @@ mod images;
 mod parse;
 mod requirements;
 
+use std::ops::Range;
 use std::rc::Rc;
 
+use vulclan_runtime::Restriction;
+
+use super::Slot;
 pub use data::{Content, Data, Expected};
 pub use parse::parse;
 
@@ -23,6 +27,8 @@ pub struct Case {
     pub build_options: String,
     pub constants: Vec<super::numbers::Specialization>,
     pub expect_build_fail: bool,
+    /// It runs as under `--check`.
+    pub needs_check: bool,
     pub source: Source,
     pub tests: Vec<Test>,
 }
@@ -50,4 +56,8 @@ pub struct Test {
     pub offset: Option<Vec<u64>>,
     pub inputs: Vec<Data>,
     pub outputs: Vec<Data>,
+    /// Where memory lay when the values were taken.
+    pub addresses: Vec<(Slot, u64)>,
+    /// Bytes with no restriction are ones that nothing has written.
+    pub restrictions: Vec<(Slot, Range<usize>, Option<Restriction>)>,
 }

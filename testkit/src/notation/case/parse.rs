@@ -1,10 +1,13 @@
 //! Reads the sections and the keys of a case file.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
+use vulclan_runtime::Restriction;
 
 use super::{Case, Content, Data, MAX_ARGUMENTS, MAX_TEST_BYTES, MAX_TESTS, MAX_VALUE_BYTES, Source, Test};
-use crate::notation::numbers;
+use crate::notation::{Slot, numbers};
 
 const MAX_PATTERN_BYTES: usize = 1 << 14;
 
@@ -76,9 +79,10 @@ fn config_key(case: &mut Case, defaults: &mut Test, key: &str, value: &str) -> R
         "build_options" => case.build_options = value.to_owned(),
         "specialize" => case.constants = value.split_whitespace().map(numbers::constant).collect::<Result<_>>()?,
         "expect_build_fail" => case.expect_build_fail = boolean(value)?,
+        "check" => case.needs_check = boolean(value)?,
         "program_source_file" => case.source = Source::File(value.to_owned()),
         "program_source" => case.source = Source::Text(value.to_owned()),
-        "arg_in" | "arg_out" => bail!("`{key}` belongs in a [test] section"),
+        "arg_in" | "arg_out" | "address" | "restrict" => bail!("`{key}` belongs in a [test] section"),
         _ => test_key(defaults, key, value)?,
     }
     Ok(())
@@ -97,9 +101,29 @@ fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
         "group_count" => (test.global, test.groups) = (None, sizes(value)?),
         "local_size" => test.local = sizes(value)?,
         "global_offset" => test.offset = sizes(value)?,
+        "address" => {
+            let [slot, address] = value.split_whitespace().collect::<Vec<_>>()[..] else {
+                bail!("address takes MEMORY ADDRESS")
+            };
+            ensure!(test.addresses.len() < MAX_ARGUMENTS, "the test is past the limit of {MAX_ARGUMENTS} addresses");
+            test.addresses.push((Slot::parse(slot), numbers::integer(address)? as u64));
+        }
+        "restrict" => test.restrictions.push(restriction(value)?),
         _ => bail!("`{key}` is not a key of this section"),
     }
     Ok(())
+}
+
+fn restriction(text: &str) -> Result<(Slot, Range<usize>, Option<Restriction>)> {
+    let [slot, kind, offset, size] = text.split_whitespace().collect::<Vec<_>>()[..] else {
+        bail!("restrict takes MEMORY KIND OFFSET SIZE")
+    };
+    let restriction = Restriction::ALL.into_iter().find(|restriction| restriction.name() == kind);
+    ensure!(restriction.is_some() || kind == "unwritten", "`{kind}` is no kind of restriction");
+    let [offset, size] =
+        [offset, size].map(|word| word.parse::<usize>().ok().with_context(|| format!("`{word}` is not a size")));
+    let offset = offset?;
+    Ok((Slot::parse(slot), offset..offset.saturating_add(size?), restriction))
 }
 
 /// `value_bytes` counts those of the case so far.
