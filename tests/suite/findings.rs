@@ -83,7 +83,7 @@ fn the_reports_have_each_fault_with_its_places() {
 #[test]
 fn suppressions_silence_the_faults_that_they_name_and_no_others() {
     let with =
-        |rules: &[u8]| folder().with("known", rules).vulclan(&format!("{RUN} --suppressions known --device interp"));
+        |rules: &[u8]| folder().with("known", rules).vulclan(&format!("{RUN} --suppressions known"));
     assert!(with(&sample("suppressions-1.txt")).succeeds().contains("; 6 faults suppressed"));
     let remaining = |rule: &str| {
         with(format!("\u{feff}vulclan-suppressions 1\r\n{rule}").as_bytes()).stderr.matches("error: ").count()
@@ -126,10 +126,10 @@ fn a_case_may_have_shared_buffers_stored_pointers_variables_and_restrictions() {
         ("unwritten 8 8", "unwritten 0 8", "that nothing has written"),
         ("within 0 8", "within @2 8", "there is no buffer `@2`"),
         ("within 0 8", "within 0 -4", "out of bounds"),
-        ("@variables buffer int[1] 100", "@variables buffer int[2] 1 1", "@variables has 8 bytes"),
+        ("@variables buffer int[1]", "@variables buffer int[2] repeat", "@variables has 8 bytes"),
     ];
     for (old, new, message) in changes {
-        let finished = test(&case.replacen(old, new, 1), "test");
+        let finished = test(&case.replace(old, new), "test");
         assert!(finished.code == Some(1) && finished.stdout.contains(message), "{new}: {finished:#?}");
     }
 }

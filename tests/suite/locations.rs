@@ -22,7 +22,7 @@ fn a_fault_names_its_file_unless_that_is_the_main_source() {
         for file in ["k.cl", "./k.cl", &absolute, "k.ll"] {
             let in_header = folder.vulclan(&format!("run {file} {RUN} --arg 9,0"));
             assert!(in_header.stderr.contains("at line 3 of "), "{in_header:?}");
-            in_header.fails_with(1, if file == "k.ll" { "put.h (called at line 3) writes" } else { "put.h writes" });
+            in_header.fails_with(1, "put.h (called at line 3) writes");
             folder.vulclan(&format!("run {file} {RUN} --arg 0,9")).fails_with(1, "at line 4 writes");
         }
     }

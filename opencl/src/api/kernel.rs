@@ -106,7 +106,10 @@ pub fn set_usm_argument(kernel: Handle<Kernel>, index: u32, pointer: Address) ->
 }
 
 pub fn set_device_address_argument(kernel: Handle<Kernel>, index: u32, address: u64) -> Result {
-    set_usm_argument(kernel, index, Address(address as usize))
+    let kernel = offering(kernel, AllocationKind::Device)?;
+    // Unlike the other calls that set a pointer, this one blames the index for a parameter that is no pointer.
+    pointer_parameter(&kernel, index).map_err(|_| CL_INVALID_ARG_INDEX)?;
+    set_pointer(&kernel, index, Address(address as usize))
 }
 
 fn pointer_parameter(kernel: &Kernel, index: u32) -> Result {

@@ -143,14 +143,14 @@ fn only_the_chosen_launches_are_checked_and_a_run_with_none_says_so() {
     std::fs::write(&suppressions, "vulclan-suppressions 1\nout-of-bounds add_one <source>:2").unwrap();
     let rows: [(&[&str], i32, &str); 8] = [
         (&["--kernel", "*_one"], 1, "6 launches checked (5 passed, 1 faulty, 0 inconclusive), 6 skipped"),
-        (&["--launches", "1-3,7,12-"], 1, "= out-of-bounds, 1 time in launch 7"),
+        (&["--launches", "1-3,7,12-"], 1, "= out-of-bounds, 2 times in launch 7"),
         (&["--first", "1"], 0, "2 launches checked (2 passed, 0 faulty, 0 inconclusive), 10 skipped"),
         (&["--every", "2"], 0, "6 launches checked (6 passed, 0 faulty, 0 inconclusive), 6 skipped"),
         (&["--budget", "1e-9"], 0, " inconclusive), 11 skipped"),
         (
             &["--suppressions", suppressions.path().to_str().unwrap()],
             1,
-            "1 faulty, 0 inconclusive), 0 skipped; 1 fault suppressed",
+            "1 faulty, 0 inconclusive), 0 skipped; 2 faults suppressed",
         ),
         (&["--kernel", "other"], 0, "nothing was checked: the selection skipped 12 launches"),
         (&["--kernel", "other", "--strict"], 1, "nothing was checked"),

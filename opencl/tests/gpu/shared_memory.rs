@@ -138,6 +138,8 @@ fn buffers_may_point_to_each_other_by_device_address() {
         ok!(set_address(kernel, 0, head_address as u64));
         cl.launch(kernel, 1, &[]);
         assert_eq!([cl.read::<usize>(last), cl.read::<usize>(head)], [[head_address, 4], [0, 2]]);
+        let without_pointer = cl.kernel("kernel void k(long number) {}", "");
+        assert_eq!(cl!(set_address(without_pointer, 0, head_address as u64)), CL_INVALID_ARG_INDEX);
         let plain = cl.buffer(&[0u8]);
         assert_eq!(
             cl!(clGetMemObjectInfo(plain, CL_MEM_DEVICE_ADDRESS_EXT, 0, null_mut(), &mut 0)),
