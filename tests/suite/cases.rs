@@ -1,6 +1,6 @@
 //! The case files, on the device and on the interpreter, and the rules of `vulclan test`.
 
-use crate::support::{Folder, PRODUCERS, cases_folder, quoted, target_tuned_for_a_gpu, weak_target};
+use crate::support::{Folder, cases_folder, clangs, quoted, target_tuned_for_a_gpu, weak_target};
 
 #[track_caller]
 fn all_pass(folder: Folder, flags: &str) {
@@ -11,12 +11,12 @@ fn all_pass(folder: Folder, flags: &str) {
 
 #[test]
 fn pass_on_the_device_with_both_producers() {
-    PRODUCERS.into_iter().for_each(|clang| all_pass(Folder::new().env("VULCLAN_CLANG", clang), ""));
+    clangs().into_iter().for_each(|clang| all_pass(Folder::new().env("VULCLAN_CLANG", clang), ""));
 }
 
 #[test]
 fn pass_on_the_interpreter_with_both_producers() {
-    PRODUCERS.into_iter().for_each(|clang| all_pass(Folder::new().env("VULCLAN_CLANG", clang), "--device interp"));
+    clangs().into_iter().for_each(|clang| all_pass(Folder::new().env("VULCLAN_CLANG", clang), "--device interp"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Running clang, and what its output may be: odd names and options, LLVM as input, and a chosen translator.
 
-use crate::support::{Folder, PRODUCERS};
+use crate::support::{Folder, clang_for_llvm_spirv, clangs, llvm_spirv};
 
 const RUN: &str = "--device interp --global 1 --arg 3 --print x";
 const TRIPLE: &str = "int f(int); kernel void k(global int *x) { *x = f(*x); } int f(int x) { return 3 * x; }";
@@ -29,7 +29,7 @@ fn strings_and_names_may_hold_anything() {
     let ring = "struct N { struct N *next; }; extern struct N b; struct N ä = {&b}, b = {&ä};
                 kernel void kü(global int *x) { *x = ä.next->next == &ä; }";
     let string = r#"constant char s[] = "@_Z13convert_floati(\"\n, !dbg !1"; kernel void k(global int *x) { *x = convert_float(s[*x]); }"#;
-    for clang in PRODUCERS {
+    for clang in clangs() {
         let folder = Folder::new().env("VULCLAN_CLANG", clang).with("a\rb\n\\.cl", ring).with("a\rb.cl", string);
         gives(&folder, "'a\rb\n\\.cl' -cl-std=CL2.0", "1");
         gives(&folder, "'a\rb.cl'", &b'1'.to_string());
@@ -42,7 +42,7 @@ fn every_kind_of_inline_function_has_a_body_and_old_c_is_allowed() {
                   extern inline int b(int x) { return x + 10; }
                   static inline c(int x) { return x + 100 + __builtin_constant_p(x); }
                   kernel void k(global int *x) { const n = 1000; *x = a(b(c(*x))) + __builtin_expect(n, 1) * 1.0L; }";
-    for clang in PRODUCERS {
+    for clang in clangs() {
         gives(&Folder::new().env("VULCLAN_CLANG", clang).with("k.cl", source), "k.cl", "1114");
     }
 }
@@ -58,16 +58,16 @@ fn a_clang_that_is_too_old_or_none_is_named() {
 #[test]
 fn llvm_assembly_and_bitcode_are_input() {
     let folder = Folder::new().with("k.cl", TRIPLE).with("text.bc", TRIPLE).with("short.bc", b"BC\xc0\xde");
-    for (clang, target) in PRODUCERS.into_iter().zip(["spirv64-unknown-unknown", "spir64"]) {
+    for (clang, target) in clangs().into_iter().zip(["spirv64-unknown-unknown", "spir64"]) {
         folder.tool(clang, &format!("--target={target} -O2 -cl-kernel-arg-info -emit-llvm -c k.cl -o k.bc")).succeeds();
         gives(&folder, "k.bc", "9");
     }
-    folder.tool(PRODUCERS[0], "--target=x86_64-linux -emit-llvm -c k.cl -o host.bc").succeeds();
+    folder.tool(clangs()[0], "--target=x86_64-linux -emit-llvm -c k.cl -o host.bc").succeeds();
     folder.vulclan("compile host.bc -o k.spv").fails_with(2, "a target other than spir64");
     folder.vulclan("compile text.bc -o k.spv").fails_with(2, "text.bc: it is not LLVM bitcode");
     folder.vulclan("compile short.bc -o k.spv").fails_with(2, "short.bc: ");
 
-    folder.tool(PRODUCERS[0], "--target=spir64 -O2 -cl-kernel-arg-info -emit-llvm -S k.cl -o k.ll").succeeds();
+    folder.tool(clangs()[0], "--target=spir64 -O2 -cl-kernel-arg-info -emit-llvm -S k.cl -o k.ll").succeeds();
     let folder = folder.with("bad.ll", "define void @k( {").env("VULCLAN_CLANG", "/none");
     gives(&folder, "k.ll", "9");
     folder.vulclan("compile bad.ll -o k.spv").fails_with(2, "bad.ll: malformed LLVM assembly");
@@ -81,7 +81,7 @@ fn a_chosen_translator_is_used_unless_it_would_go_wrong() {
     let atomic = "kernel void k(global int *x) { atomic_fetch_add((global atomic_int *)x, 2); }";
     let folder = Folder::new().with("k.cl", TRIPLE).with("overload.cl", overload);
     let folder = folder.with("ring.cl", ring).with("atomic.cl", atomic);
-    let folder = folder.env("VULCLAN_CLANG", "clang-15").env("VULCLAN_LLVM_SPIRV", "llvm-spirv-15");
+    let folder = folder.env("VULCLAN_CLANG", clang_for_llvm_spirv()).env("VULCLAN_LLVM_SPIRV", llvm_spirv());
     for (file, expected, note) in [
         ("k.cl", "9", ""),
         ("k.cl --check", "9", ""),
@@ -105,7 +105,7 @@ fn sub_groups_rotate_with_the_oldest_clang_too() {
         out[get_global_id(0)] = (sub_group_rotate(own, -1) == (own + size - 1) % size)
             + 2 * (sub_group_clustered_rotate(own * 1.0f, 1, 2) == (own ^ 1));
     }";
-    for clang in ["clang-14", "clang-22"] {
+    for clang in clangs() {
         let folder = Folder::new().env("VULCLAN_CLANG", clang).with("k.cl", source);
         let printed =
             folder.vulclan("run k.cl -cl-std=CL3.0 --global 128 --local 128 --arg zeros:128 --print out").succeeds();

@@ -1,6 +1,6 @@
 //! The command line, as it is meant to be used.
 
-use crate::support::{Folder, PRODUCERS};
+use crate::support::{Folder, clangs};
 
 const SAXPY: &str = "kernel void saxpy(global float *y, global const float *x, float a) { size_t i = get_global_id(0); y[i] += a * x[i]; }";
 const IDLE: &str = "kernel void k(global T *data) {}";
@@ -32,7 +32,7 @@ fn devices_lists_what_is_there_and_how_to_get_the_rest() {
 
 #[test]
 fn run_prints_the_result_and_the_check() {
-    for clang in PRODUCERS {
+    for clang in clangs() {
         let folder = Folder::new().with("k.cl", SAXPY).env("VULCLAN_CLANG", clang);
         let output =
             folder.vulclan("run k.cl --global 4 --local 2 --arg 1,1,1,1 --arg range:4 --arg -2.5 --check").succeeds();
@@ -87,7 +87,7 @@ fn npy_files_keep_their_shape_in_any_order() {
 #[test]
 fn build_options_reach_clang() {
     let source = "#include \"factor.h\"\nkernel void k(global int *o) { o[0] = FACTOR * N; o[1] = __OPENCL_C_VERSION__; o[2] = __FAST_RELAXED_MATH__; }";
-    for clang in PRODUCERS {
+    for clang in clangs() {
         let folder = Folder::new()
             .with("-k é.cl", source)
             .with("my headers/factor.h", "#define FACTOR 6")
@@ -172,7 +172,7 @@ fn printf_formats_numbers_vectors_and_strings() {
     }"#;
     let expected = "-3|    7|ff  |-56|-1099511627776|z|%\n\
                     1.00|1.234500e+03|1e-05|1.000000,2.000000,3.000000|0x1,0xab|yes   |cu\nx: int[2] = -3 0\nmatch";
-    for (clang, device) in [(PRODUCERS[0], ""), (PRODUCERS[1], ""), (PRODUCERS[0], "--device interp")] {
+    for (clang, device) in [(clangs()[0], ""), (clangs()[1], ""), (clangs()[0], "--device interp")] {
         let output = Folder::new()
             .with("k.cl", source)
             .env("VULCLAN_CLANG", clang)
@@ -217,4 +217,15 @@ fn specialization_constants_can_be_set() {
     run("--spec 4=int:1").fails_with(2, "has 8 byte(s), not 4");
     run("--spec 4=double:1").fails_with(2, "is an integer, not a float");
     run("--spec 6=int:1").fails_with(2, "no specialization constant 6");
+}
+
+/// `cargo install` copies the package's commands, and nothing else.
+#[test]
+fn exec_works_with_what_cargo_installs() {
+    let folder = Folder::new();
+    for built in [env!("CARGO_BIN_EXE_vulclan"), env!("CARGO_BIN_EXE_vulclan-opencl-driver")] {
+        folder.tool("cp", &format!("{} .", crate::support::quoted(built.as_ref()))).succeeds();
+    }
+    let listed = folder.tool("./vulclan", "exec -- clinfo").succeeds();
+    assert!(listed.contains("Preferred work group size multiple (kernel)"), "{listed}");
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Finished, Folder, cases_folder, quoted};
+use crate::support::{Finished, Folder, cases_folder, oldest_clang, quoted};
 
 fn cxx_folder() -> PathBuf {
     cases_folder().with_file_name("cxx")
@@ -23,7 +23,7 @@ fn cases_pass_a_check_on_the_device() {
 #[test]
 fn cases_pass_on_the_interpreter_and_an_old_clang_lacks_only_virtual_functions() {
     all_pass(Folder::new(), "--device interp");
-    let old = Folder::new().env("VULCLAN_CLANG", "clang-14");
+    let old = Folder::new().env("VULCLAN_CLANG", oldest_clang());
     let output = old.vulclan(&format!("test {} --device interp", quoted(&cxx_folder()))).stdout;
     let refusals = output.matches("virtual functions from a clang older than 19 is not supported").count();
     assert!(refusals == 2 && output.ends_with(" passed, 1 failed, 0 skipped\n"), "{output}");

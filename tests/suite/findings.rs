@@ -82,8 +82,7 @@ fn the_reports_have_each_fault_with_its_places() {
 
 #[test]
 fn suppressions_silence_the_faults_that_they_name_and_no_others() {
-    let with =
-        |rules: &[u8]| folder().with("known", rules).vulclan(&format!("{RUN} --suppressions known"));
+    let with = |rules: &[u8]| folder().with("known", rules).vulclan(&format!("{RUN} --suppressions known"));
     assert!(with(&sample("suppressions-1.txt")).succeeds().contains("; 6 faults suppressed"));
     let remaining = |rule: &str| {
         with(format!("\u{feff}vulclan-suppressions 1\r\n{rule}").as_bytes()).stderr.matches("error: ").count()

@@ -3,7 +3,7 @@
 use vulclan_ir::{Function, Module, Op, SourcePlace, Space, text};
 use vulclan_runtime::{BuildOptions, Program, Stage, Target, ir_text};
 
-use crate::support::{Folder, PRODUCERS, quoted};
+use crate::support::{Folder, clangs, quoted};
 
 const HEADER: &str = "// Stores.\nstatic void put(global int *x, int i) {\n    x[i] = 1;\n}\n";
 const MAIN: &str = "#include \"put.h\"\nkernel void k(global int *x) {\n    put(x, x[0]);\n    x[x[1]] = 2;\n}\n";
@@ -15,7 +15,7 @@ fn folder() -> Folder {
 
 #[test]
 fn a_fault_names_its_file_unless_that_is_the_main_source() {
-    for clang in PRODUCERS {
+    for clang in clangs() {
         let folder = folder().env("VULCLAN_CLANG", clang);
         folder.tool(clang, "--target=spir64 -O2 -g -emit-llvm -S k.cl -o k.ll").succeeds();
         let absolute = quoted(&folder.path("k.cl"));
@@ -70,7 +70,7 @@ fn a_program_binary_keeps_its_locations_and_inlining_chains_them() {
 #[test]
 fn calls_that_clang_inlined_reach_the_ir() {
     let folder = folder();
-    for clang in PRODUCERS {
+    for clang in clangs() {
         folder.tool(clang, "--target=spir64 -O2 -g -emit-llvm -S k.cl -o k.ll").succeeds();
         let program = Program::from_file(folder.path("k.ll"), &BuildOptions::new(), &Target::default()).unwrap();
         // SPIR-V has no column for a call.
@@ -87,7 +87,7 @@ fn calls_that_clang_inlined_reach_the_ir() {
 fn a_variable_has_the_name_that_its_source_gave_it() {
     let source =
         "kernel void k(global int *x) { { int t[2] = {1, 2}; x[1] = t[1]; } { int t[2] = {3, 4}; t[x[0]] = 5; } }";
-    for clang in PRODUCERS {
+    for clang in clangs() {
         let folder = Folder::new().with("k.cl", source).env("VULCLAN_CLANG", clang);
         folder.tool(clang, "--target=spir64 -O0 -g -fdiscard-value-names -emit-llvm -S k.cl -o k.ll").succeeds();
         for file in ["k.cl -g", "k.ll"] {

@@ -1,6 +1,6 @@
 //! `printf` with every flag, width, precision, vector size and length, against the C library's.
 
-use crate::support::{Folder, PRODUCERS};
+use crate::support::{Folder, clangs};
 
 /// The same calls in OpenCL C and in C, where a vector is a list of its lanes.
 #[derive(Default)]
@@ -80,7 +80,7 @@ fn every_layout_is_that_of_c() {
     for source in [&mut calls.opencl, &mut calls.c] {
         *source += r#"printf("%c%c\n", 0xc3, 0xa9);"#;
     }
-    calls.agree(&[(PRODUCERS[0], "--device interp")]);
+    calls.agree(&[(clangs()[0], "--device interp")]);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn every_length_and_vector_size_arrives() {
     }
     calls.scalar("lf", "double", &["0.1"]);
     calls.scalar("s", "char *", &["\"exactly8\"", "\"longer than a slot\" + 1"]);
-    calls.agree(&[(PRODUCERS[0], ""), (PRODUCERS[1], "--without int8,int16"), (PRODUCERS[1], "--device interp")]);
+    calls.agree(&[(clangs()[0], ""), (clangs()[1], "--without int8,int16"), (clangs()[1], "--device interp")]);
 }
 
 /// clang 22's back end stops at this, unless the call is hidden from it.

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::support::{Folder, cases_folder, is_full_run, quoted, reports};
+use crate::support::{Folder, cases_folder, clang_for_llvm_spirv, is_full_run, llvm_spirv, quoted, reports};
 
 /// What a producer does wrong with a case.
 enum Fault {
@@ -42,14 +42,14 @@ const LLVM_SPIRV: &[(&str, Fault)] = &[
     ("bit-ops-and-dot-products", Miscompiles(&["dot products"])),
 ];
 
-struct Producer {
+struct Producer<'a> {
     /// Each is a program and its arguments. The first compiles the source, and the last writes `CASE.spv`.
-    steps: &'static [(&'static str, &'static str)],
+    steps: &'a [(&'static str, &'static str)],
     faults: [&'static [(&'static str, Fault)]; 2],
     is_optimised: bool,
 }
 
-impl Producer {
+impl Producer<'_> {
     /// Gives the messages if a step fails.
     fn compile(&self, folder: &Folder, path: &Path, name: &str, source: &str) -> Result<(), String> {
         let version = if source.contains("clc_version_min: 30") { "3.0" } else { "1.2" };
@@ -156,9 +156,9 @@ fn clang_22_unoptimised_as_spirv_1_3() {
 #[test]
 fn llvm_spirv_optimised_as_spirv_1_4() {
     let steps = &[
-        ("clang-15", "--target=spir64 -O2 -emit-llvm -c -o CASE.bc"),
+        (clang_for_llvm_spirv(), "--target=spir64 -O2 -emit-llvm -c -o CASE.bc"),
         (
-            "llvm-spirv-15",
+            llvm_spirv(),
             "CASE.bc --spirv-ext=+SPV_INTEL_arbitrary_precision_integers,EXTENSIONS --spirv-allow-unknown-intrinsics",
         ),
     ];
@@ -175,8 +175,8 @@ fn llvm_spirv_optimised_as_spirv_1_4() {
 #[test]
 fn llvm_spirv_unoptimised_as_spirv_1_0() {
     let steps = &[
-        ("clang-15", "--target=spir64 -O0 -emit-llvm -c -o CASE.bc"),
-        ("llvm-spirv-15", "CASE.bc --spirv-max-version=1.0 --spirv-ext=EXTENSIONS"),
+        (clang_for_llvm_spirv(), "--target=spir64 -O0 -emit-llvm -c -o CASE.bc"),
+        (llvm_spirv(), "CASE.bc --spirv-max-version=1.0 --spirv-ext=EXTENSIONS"),
     ];
     let own = &[
         // Its ballots and shuffles need SPIR-V 1.3.

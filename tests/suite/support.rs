@@ -10,8 +10,31 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use vulclan::{Arg, BuildOptions, Device, LaunchReport, Target, Tolerance, WorkSize};
 
+/// The first of these tools that is installed. Debian 12 and 13 have different ones.
+fn installed_of(tools: [&'static str; 2]) -> &'static str {
+    tools
+        .into_iter()
+        .find(|tool| which::which(tool).is_ok())
+        .unwrap_or_else(|| panic!("none of {tools:?} is installed"))
+}
+
+pub fn oldest_clang() -> &'static str {
+    installed_of(["clang-14", "clang-17"])
+}
+
 /// The newest clang and the oldest.
-pub const PRODUCERS: [&str; 2] = ["clang-22", "clang-14"];
+pub fn clangs() -> [&'static str; 2] {
+    ["clang-22", oldest_clang()]
+}
+
+/// Khronos's translator from LLVM to SPIR-V.
+pub fn llvm_spirv() -> &'static str {
+    installed_of(["llvm-spirv-15", "llvm-spirv-17"])
+}
+
+pub fn clang_for_llvm_spirv() -> &'static str {
+    if llvm_spirv().ends_with("15") { "clang-15" } else { "clang-17" }
+}
 
 pub fn cases_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")
@@ -27,7 +50,19 @@ pub fn checked_device() -> Device {
 }
 
 pub fn quirk_is_set(quirk: &str) -> bool {
-    serde_json::from_str::<Value>(&device().target().to_json()).unwrap()["workarounds"][quirk].as_bool().unwrap()
+    let target: Value = serde_json::from_str(&device().target().to_json()).unwrap();
+    !matches!(target["workarounds"].get(quirk).unwrap(), Value::Null | Value::Bool(false))
+}
+
+/// Whether the device has the fault of this workaround. It is not known for a release of lavapipe that was not measured,
+/// which gets the workarounds of the releases around it.
+pub fn has_fault(workaround: &str) -> Option<bool> {
+    if quirk_is_set(workaround) { is_measured_lavapipe().then_some(true) } else { Some(false) }
+}
+
+pub fn is_measured_lavapipe() -> bool {
+    let driver = vulclan_runtime::Device::open().unwrap().properties().driver.clone();
+    driver.contains("llvmpipe") && ["Mesa 22.3.", "Mesa 26.2."].iter().any(|release| driver.contains(release))
 }
 
 /// `base` with some fields changed, given as `{"section": {"field": value}}`.
@@ -51,7 +86,7 @@ pub fn target_tuned_for_a_gpu() -> Target {
     edited(device().target(), json!({"capabilities": {"exact_division": false}, "tuning": tuning}))
 }
 
-/// Every cure and every emulation at once: the least that a device may offer, but for doubles.
+/// Every workaround and every emulation at once: the least that a device may offer, but for doubles.
 pub fn weak_target() -> Target {
     let capabilities = json!({"int8": false, "int16": false, "vulkan_memory_model": false, "push_constant_bytes": 32});
     edited(&Target::default(), json!({"capabilities": capabilities, "tuning": {"function_scratch_bytes": 64}}))

@@ -31,7 +31,8 @@ pub fn with_each_producer(test: impl FnOnce()) {
     if std::env::var_os(IS_CHILD).is_some() {
         return test();
     }
-    for clang in ["clang-22", "clang-14"] {
+    let oldest_clang = if which::which("clang-14").is_ok() { "clang-14" } else { "clang-17" };
+    for clang in ["clang-22", oldest_clang] {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command
             .args(["--exact", std::thread::current().name().unwrap()])

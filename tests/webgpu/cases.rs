@@ -1,4 +1,4 @@
-//! The launches of the case files in OpenCL C 1.x and of some random kernels, each with its kernel as WGSL.
+//! The launches of the case files in OpenCL C 1.x and of some random kernels, each with its kernel as WGSL and as HLSL.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -32,6 +32,11 @@ pub struct Launch {
     pub name: String,
     pub code: String,
     pub description: Value,
+    #[serde(skip)]
+    pub hlsl: Vec<u8>,
+    /// It differs from the WGSL's where only one of the languages reserves the kernel's name.
+    #[serde(skip)]
+    pub hlsl_entry_point: String,
     pub global: Vec<u64>,
     pub arguments: Vec<Given>,
     /// By the index of the argument.
@@ -105,13 +110,19 @@ fn launch(path: &Path, case: &Case, test: &Test, trial: &Trial) -> Option<Launch
         compile("k.wgsl").fails_with(2, message);
         return None;
     }
-    for output in ["k.metal", "k.hlsl", "k.wgsl"] {
+    let describe = |output: &str| -> Value {
         compile(output).succeeds();
-    }
+        serde_json::from_slice(&folder.read("k.json")).unwrap()
+    };
+    describe("k.metal");
+    let hlsl_description = describe("k.hlsl");
+    let description = describe("k.wgsl");
     Some(Launch {
         name: format!("{file}, {kernel}"),
         code: String::from_utf8(folder.read("k.wgsl")).unwrap(),
-        description: serde_json::from_slice(&folder.read("k.json")).unwrap(),
+        description,
+        hlsl: folder.read("k.hlsl"),
+        hlsl_entry_point: hlsl_description["kernels"][0]["entry_point"].as_str().unwrap().to_owned(),
         global: sizes(&test.global),
         arguments: trial.arguments.iter().map(given).collect(),
         expected: expected_values(test),

@@ -1,4 +1,5 @@
-//! The WGSL of our cases gives their values in two implementations of WebGPU: wgpu, and Chromium's.
+//! The WGSL of our cases gives their values in two implementations of WebGPU: wgpu, and Chromium's. So does their HLSL,
+//! as glslang compiles it.
 
 mod browser;
 mod cases;

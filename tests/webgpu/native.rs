@@ -7,6 +7,7 @@ use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{Buffer, BufferBindingType, BufferUsages};
 
 use crate::cases::{Given, LAUNCHES, Launch};
+use crate::support::Folder;
 
 struct Host {
     device: wgpu::Device,
@@ -68,6 +69,13 @@ fn fill(launch: &Launch, kernel: &Value, groups: [u64; 3]) -> (Vec<u8>, HashMap<
 }
 
 impl Host {
+    fn open(required_features: wgpu::Features) -> Host {
+        let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default())).unwrap();
+        let wanted = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).unwrap();
+        Host { device, queue }
+    }
+
     fn buffer(&self, bytes: &[u8], usage: BufferUsages) -> Buffer {
         let contents = &[bytes, &vec![0; 16 - bytes.len() % 16]].concat();
         self.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
@@ -88,7 +96,7 @@ impl Host {
         copy.get_mapped_range(..).unwrap().to_vec()
     }
 
-    fn run(&self, launch: &Launch) {
+    fn run(&self, launch: &Launch, module: &wgpu::ShaderModule, entry_point: &str) {
         let (device, kernel) = (&self.device, &launch.description["kernels"][0]);
         let groups = [0, 1, 2]
             .map(|dim| launch.global.get(dim).unwrap_or(&1) / number(&kernel["required_work_group_size"][dim]));
@@ -118,12 +126,11 @@ impl Host {
             &device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &types });
         let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
         let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(layout)], ..Default::default() };
-        let source = wgpu::ShaderSource::Wgsl(launch.code.as_str().into());
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&launch.name),
             layout: Some(&device.create_pipeline_layout(&layouts)),
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-            entry_point: kernel["entry_point"].as_str(),
+            module,
+            entry_point: Some(entry_point),
             compilation_options: Default::default(),
             cache: None,
         });
@@ -139,8 +146,36 @@ impl Host {
 
 #[test]
 fn wgpu_gives_the_expected_values() {
-    let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default())).unwrap();
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
-    let host = Host { device, queue };
-    LAUNCHES.iter().for_each(|launch| host.run(launch));
+    let host = Host::open(wgpu::Features::empty());
+    for launch in LAUNCHES.iter() {
+        let source = wgpu::ShaderSource::Wgsl(launch.code.as_str().into());
+        let module = host.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        host.run(launch, &module, launch.description["kernels"][0]["entry_point"].as_str().unwrap());
+    }
+}
+
+#[test]
+fn the_hlsl_gives_them_too_when_glslang_compiles_it() {
+    let host = Host::open(wgpu::Features::PASSTHROUGH_SHADERS);
+    for launch in LAUNCHES.iter() {
+        println!("{}", launch.name);
+        let entry_point = launch.hlsl_entry_point.as_str();
+        let folder = Folder::new().with("k.hlsl", &launch.hlsl);
+        folder.tool("glslangValidator", &format!("-D -V -S comp -e {entry_point} k.hlsl -o k.spv")).succeeds();
+        folder.tool("spirv-val", "--target-env vulkan1.1 k.spv").succeeds();
+        let spirv = folder.read("k.spv");
+        let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+            spirv: Some(wgpu::util::make_spirv_raw(&spirv)),
+            entry_points: vec![wgpu::PassthroughShaderEntryPoint {
+                name: entry_point.into(),
+                workgroup_size: (0, 0, 0),
+            }]
+            .into(),
+            ..Default::default()
+        };
+        #[allow(unsafe_code)]
+        // SAFETY: the module has passed the validator, and `run` binds what its description lists.
+        let module = unsafe { host.device.create_shader_module_passthrough(descriptor) };
+        host.run(launch, &module, entry_point);
+    }
 }

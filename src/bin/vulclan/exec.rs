@@ -19,7 +19,9 @@ use crate::findings::FindingArgs;
 use crate::options::{DeviceChoice, seconds};
 use crate::output::note;
 
-const DRIVER: &str = "libvulclan_opencl.so";
+/// From the command's folder: after `cargo build`, in our packages, and after `cargo install`.
+const DRIVER_PLACES: [&str; 3] =
+    ["libvulclan_opencl.so", "../lib/vulclan/libvulclan_opencl.so", "vulclan-opencl-driver"];
 const SYCL_ALLOWLIST: &str = "SYCL_DEVICE_ALLOWLIST";
 
 #[derive(clap::Args)]
@@ -94,16 +96,11 @@ impl CheckArgs {
     }
 }
 
-/// Beside the command, as cargo leaves it, or under `lib` as it is installed.
 fn find_driver() -> Result<PathBuf> {
     let command = std::env::current_exe().context("cannot find the command's own folder")?;
-    let places =
-        [DRIVER.to_owned(), format!("../lib/vulclan/{DRIVER}")].map(|name| command.with_file_name("").join(name));
+    let places = DRIVER_PLACES.map(|place| command.with_file_name("").join(place));
     let found = places.iter().find(|path| path.is_file()).cloned();
-    found.with_context(|| {
-        let cure = "`cargo build` and the packages have it, and `cargo install` leaves it out";
-        format!("the OpenCL driver is not at {}; {cure}", places[0].display())
-    })
+    found.with_context(|| format!("the OpenCL driver is not at {}; install vulclan whole again", places[0].display()))
 }
 
 /// A folder that lists only this driver, as every loader can read one. It outlives this process.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::objections;
-use crate::support::{Folder, cases_folder, quoted, reports};
+use crate::support::{Folder, cases_folder, oldest_clang, quoted, reports};
 
 /// What SPIR-V cannot say, by the case that has it and the validator's words.
 const INEXPRESSIBLE: [(&str, &str); 1] = [("program-scope-initializers", "has not been defined")];
@@ -57,7 +57,7 @@ fn unoptimised_they_are_valid() {
 
 #[test]
 fn optimised_by_the_oldest_clang_they_pass() {
-    check("clang-14", "-O2 -debug-info-kind=limited", &["--device interp"]);
+    check(oldest_clang(), "-O2 -debug-info-kind=limited", &["--device interp"]);
 }
 
 #[test]
@@ -69,7 +69,9 @@ fn optimised_by_the_newest_clang_they_pass() {
 #[test]
 fn images_are_found_among_opaque_pointers() {
     let path = cases_folder().join("images-and-samplers.cl");
-    let assembly = compile(&Folder::new(), "clang-14", &path, "-O0 -fgnu89-inline -mllvm -opaque-pointers");
+    // From clang 17 on, there are no other pointers, and no flag for them.
+    let flag = if oldest_clang() == "clang-14" { "-mllvm -opaque-pointers" } else { "" };
+    let assembly = compile(&Folder::new(), oldest_clang(), &path, &format!("-O0 -fgnu89-inline {flag}"));
     assert!(!assembly.contains("%opencl.image2d_ro_t addrspace(1)*"));
     let source = std::fs::read_to_string(&path).unwrap();
     let case = source.split_once("[config]").unwrap().1.split_once("!*/").unwrap().0;

@@ -10,7 +10,7 @@ use std::ops::Range;
 use generator::{GROUP_SIZE, WORDS};
 use vulclan::{Arg, BuildOptions, Device, ErrorKind, WorkSize};
 
-use crate::support::{Folder, PRODUCERS, checked_device, seeds, weak_target};
+use crate::support::{Folder, checked_device, clang_for_llvm_spirv, clangs, llvm_spirv, seeds, weak_target};
 
 const WORK_ITEMS: u64 = 4 * GROUP_SIZE;
 
@@ -89,7 +89,7 @@ fn agree_without_the_optimiser() {
 #[test]
 fn both_producers_agree() {
     for seed in seeds(7000..7010) {
-        let results = [(PRODUCERS[1], ""), ("clang-15", "llvm-spirv-15")].map(|(clang, translator)| {
+        let results = [(clangs()[1], ""), (clang_for_llvm_spirv(), llvm_spirv())].map(|(clang, translator)| {
             let words = WORK_ITEMS as usize * WORDS;
             let launch = format!(
                 "--global {WORK_ITEMS} --local {GROUP_SIZE} --arg random:{words} --arg zeros:{words} --print out"
