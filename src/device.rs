@@ -73,7 +73,7 @@ impl Device {
     }
 
     /// The same device, running code made for another target. Features that the device lacks stay off. Leaving out
-    /// a quirk that its driver has can give wrong results.
+    /// a workaround that its driver needs can give wrong results.
     pub fn with_target(self, target: &Target) -> Device {
         Device::from_inner(self.inner.with_target(&target.0))
     }

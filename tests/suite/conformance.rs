@@ -85,5 +85,6 @@ fn a_random_kernel_that_goes_wrong_is_blamed_on_the_driver_and_reduced() {
     folder.vulclan("test --check --strict small#.program_test").succeeds();
     let script = String::from_utf8(folder.read("small#.amber")).unwrap();
     assert!(script.starts_with("#!amber\n") && script.contains("\nEXPECT memory IDX "), "{script}");
+    folder.vulclan("reduce small#.program_test -o small#.program_test").fails_with(2, "would replace the input");
     folder.vulclan("reduce small#.program_test").fails_with(2, "nothing to reduce");
 }

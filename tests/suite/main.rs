@@ -19,6 +19,7 @@ mod library;
 mod limits;
 mod llvm;
 mod locations;
+mod manual;
 mod native_ops;
 mod odd_integers;
 mod ops;

@@ -1,4 +1,4 @@
-//! The sanitizer finds each kind of fault, says where it is, and leaves the kernel's mended twin alone.
+//! The sanitizer finds each kind of fault, says where it is, and leaves the kernel's mended version alone.
 
 use vulclan::{Device, ErrorKind, WorkSize};
 

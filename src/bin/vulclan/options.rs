@@ -151,7 +151,7 @@ pub struct DeviceArgs {
     /// Give up on a launch after this long [default: none for `run`, else 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Turn off the cures for the driver's known faults
+    /// Turn off the workarounds for the driver's known faults
     #[arg(long)]
     no_quirks: bool,
 }
@@ -228,7 +228,7 @@ impl CheckArgs {
 
 fn warn_of_missing_workarounds(chosen: &Target, own: &Target) {
     for name in chosen.missing_workarounds(own) {
-        note(format_args!("warning: this driver needs the quirk {name}, which the target lacks; results may be wrong"));
+        note(format_args!("warning: this driver needs the workaround {name}, which the target lacks; results may be wrong"));
     }
 }
 

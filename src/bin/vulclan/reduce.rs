@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use vulclan_testkit::files::write_files;
+use vulclan_testkit::files::{keep_inputs, write_files};
 use vulclan_testkit::harness::worker::{IS_INTERRUPTED, Worker};
 use vulclan_testkit::reduce::{Reducer, Script, serve};
 
@@ -38,9 +38,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         [args.case.file_stem().unwrap_or_default(), "-reduced.amber".as_ref()].into_iter().collect();
     let script_path = args.output.clone().unwrap_or(default_name.into());
     let case_path = script_path.with_extension("program_test");
-    let replaces_input =
-        case_path.canonicalize().is_ok_and(|path| args.case.canonicalize().is_ok_and(|case| case == path));
-    anyhow::ensure!(!replaces_input, "the output would replace the input {}", args.case.display());
+    let outputs = ["program_test", "ir", "spv", "json"].map(|ending| script_path.with_extension(ending));
+    keep_inputs(&[&args.case], &outputs.iter().chain([&script_path]).collect::<Vec<_>>())?;
     let folder = tempfile::tempdir()?;
     catch_interrupts()?;
     let worker = Worker::new(worker_command(&args.device)?);

@@ -53,7 +53,8 @@ impl<'a> Plan<'a> {
             let (name, values) =
                 list.split_once('=').with_context(|| format!("--sweep takes NAME=VALUE,…, not `{list}`"))?;
             let values: Vec<&str> = values.split(',').collect();
-            ensure!(plan.macros.len() * values.len() <= MAX_VARIANTS, "a sweep has at most {MAX_VARIANTS} variants");
+            let variants = plan.macros.len() * plan.groups.as_ref().map_or(1, Vec::len) * values.len();
+            ensure!(variants <= MAX_VARIANTS, "a sweep has at most {MAX_VARIANTS} variants");
             if name == LOCAL {
                 plan.groups.get_or_insert_default().extend(values);
                 continue;

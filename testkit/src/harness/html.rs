@@ -9,7 +9,7 @@ const ROWS_IN_A_TABLE: usize = 25;
 pub fn render(report: &Report) -> String {
     let title = escaped(&format!("vulclan {}: {}", report.command, report.device));
     let notes = [
-        (!report.quirks, " The cures for the driver's faults were off."),
+        (!report.quirks, " The workarounds for the driver's faults were off."),
         (report.interrupted, " The run was interrupted."),
     ];
     let mut page = format!(
