@@ -23,9 +23,9 @@ pub struct Assumptions {
     pub distinct_buffers: bool,
     /// No image is sRGB.
     pub linear_images: bool,
-    /// A bit for each 2D image among the arguments, set if it lies in a buffer. The code is for just these, and no fewer.
+    /// A bit for each 2D image among the arguments, set if it lies in a buffer. A launch must match these exactly.
     pub images_in_buffers: u64,
-    /// Only code that must name them keeps this.
+    /// Set only for code that has to name these formats.
     pub read_write_formats: Option<Formats>,
 }
 
@@ -93,7 +93,7 @@ impl Assumptions {
         }
     }
 
-    /// Each with what a person is told of it.
+    /// Each flag with its description for the user.
     fn described(self) -> [(bool, &'static str); 6] {
         [
             (self.small_ids, "IDs fit 31 bits"),
@@ -116,7 +116,7 @@ impl Assumptions {
             && pairs.all(|((is_made, _), (holds, _))| holds || !is_made)
     }
 
-    /// Only those that no code can do without.
+    /// Keeps only the assumptions about images, which even the most general code must make.
     pub fn of_images(self) -> Assumptions {
         let Assumptions { images_in_buffers, read_write_formats, .. } = self;
         Assumptions { images_in_buffers, read_write_formats, ..Assumptions::NONE }

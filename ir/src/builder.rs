@@ -282,7 +282,9 @@ impl<'f> Builder<'f> {
         then: impl FnOnce() -> Values,
         otherwise: impl FnOnce() -> Values,
     ) -> Values {
-        let [then_block, else_block, join] = [(); 3].map(|()| self.add_block(&[]));
+        let then_block = self.add_block(&[]);
+        let else_block = self.add_block(&[]);
+        let join = self.add_block(&[]);
         self.terminate(Terminator::branch(condition, then_block, else_block));
         self.switch_to(then_block);
         self.terminate(Terminator::jump(Edge::new(join, &then())));
@@ -302,7 +304,9 @@ impl<'f> Builder<'f> {
         body: impl FnOnce(Value) -> Value,
     ) -> Value {
         let header = self.add_block(&[self.ty(initial)]);
-        let (first, exit, state) = (self.add_block(&[]), self.add_block(&[]), self.params(header)[0]);
+        let first = self.add_block(&[]);
+        let exit = self.add_block(&[]);
+        let state = self.params(header)[0];
         self.terminate(Terminator::jump(Edge::new(header, &[initial])));
         self.switch_to(header);
         self.terminate(Terminator::branch(test(state), first, exit));

@@ -69,7 +69,8 @@ impl ElementType {
 
     /// The place of the lane at a byte offset in an array of this type, such as `[3]` or `[3].s1`.
     pub fn place(self, offset: usize) -> String {
-        let (index, lane) = (offset / self.stride(), offset % self.stride() / self.lane_bytes());
+        let index = offset / self.stride();
+        let lane = offset % self.stride() / self.lane_bytes();
         if self.ty.is_vector() { format!("[{index}].s{lane:x}") } else { format!("[{index}]") }
     }
 }

@@ -106,7 +106,9 @@ impl Format {
         let dropped = (binade - self.fraction_bits() as i32 - exponent).min(65);
         // The kept bits go above bit 65, and the dropped ones below it.
         let aligned = u128::from(significand) << (65 - dropped);
-        let (kept, rest, half) = ((aligned >> 65) as u64, aligned & ((1 << 65) - 1), 1 << 64);
+        let kept = (aligned >> 65) as u64;
+        let rest = aligned & ((1 << 65) - 1);
+        let half = 1 << 64;
         let outward = rounding == if negative { Rounding::Down } else { Rounding::Up };
         let nearest = rounding == Rounding::NearestEven;
         let step = if nearest { rest > half || (rest == half && kept & 1 == 1) } else { outward && rest != 0 };
@@ -117,7 +119,8 @@ impl Format {
 }
 
 fn decode_half(bits: u64) -> f64 {
-    let (field, fraction) = ((bits >> 10) as i32 & 0x1f, (bits & 0x3ff) as f64);
+    let field = (bits >> 10) as i32 & 0x1f;
+    let fraction = (bits & 0x3ff) as f64;
     let magnitude = match field {
         0 => libm::scalbn(fraction, -24),
         0x1f if fraction == 0.0 => f64::INFINITY,

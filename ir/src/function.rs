@@ -233,7 +233,7 @@ impl Function {
         Function { name: name.into(), signature, ..Function::default() }
     }
 
-    /// With those that have been replaced or removed.
+    /// The number of instructions ever added, including those that have been replaced or removed.
     pub fn instructions_built(&self) -> usize {
         self.insts.len()
     }

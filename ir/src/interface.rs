@@ -64,7 +64,7 @@ pub struct KernelInterface {
     /// The arrays that local memory is divided into, in the order of their addresses. Only the back end needs them.
     #[serde(skip)]
     pub local_arrays: Vec<LocalArray>,
-    /// In their place, local memory has overlapping views: one for each type that it is accessed as.
+    /// If set, local memory has one overlapping view for each type that it is accessed as, and no `local_arrays`.
     #[serde(skip)]
     pub has_local_views: bool,
     /// The kernel counts on sub-groups of at least four.
@@ -187,9 +187,17 @@ impl KernelInterface {
     pub fn push_argument(&mut self, name: String, kind: ArgumentKind, size: u32, align: u32) -> &mut Argument {
         let offset = self.block_size.next_multiple_of(align);
         self.block_size = offset + size;
-        let (type_name, element_type, qualifiers, image, shader_binding) = Default::default();
-        let argument =
-            Argument { name, kind, offset, size, type_name, element_type, qualifiers, image, shader_binding };
+        let argument = Argument {
+            name,
+            kind,
+            offset,
+            size,
+            type_name: None,
+            element_type: None,
+            qualifiers: Vec::new(),
+            image: None,
+            shader_binding: None,
+        };
         self.arguments.push_mut(argument)
     }
 

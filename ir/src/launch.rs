@@ -98,8 +98,8 @@ impl Launch<'_> {
     }
 
     pub fn spec_constants(&self, dispatch: &Dispatch) -> [u32; spec::COUNT as usize] {
-        let ([x, y, z], local_words) =
-            (self.range.shape_of(dispatch.first_group), self.local_layout().1.div_ceil(4).max(1));
+        let [x, y, z] = self.range.shape_of(dispatch.first_group);
+        let local_words = self.local_layout().1.div_ceil(4).max(1);
         [x * y * z, x, y, z, local_words as u32]
     }
 

@@ -3,15 +3,15 @@
 use crate::analysis::{Cfg, LoopForest};
 use crate::{FuncId, Function, Instruction, Module, SecondaryMap};
 
-/// As a kernel is read, and after inlining. It is far more than any driver compiles.
+/// The limit both on a kernel as it is read and after inlining. It is far more than any driver compiles.
 pub const MAX_INSTRUCTIONS: usize = 2_000_000;
-/// For all that lowering builds, kept or not, which bounds its time and its memory. Just under 2^22, past which its tables
-/// would double.
+/// The limit on all instructions that lowering builds, kept or not, which bounds its time and its memory. It is just
+/// under 2^22, at which the tables would double in size.
 const MAX_BUILT: usize = 4_000_000;
 /// A block takes the memory of this many instructions.
 const BLOCK_WEIGHT: usize = 4;
 const MAX_CALL_DEPTH: usize = 1024;
-/// For the constant, the global and the local variables, each.
+/// The constant, the global and the local variables may each take this much.
 pub const MAX_VARIABLE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +41,7 @@ impl Function {
     }
 }
 
-/// Finding dominators takes quadratic time in a deep nest.
+/// Refuses loops that nest too deeply, since finding dominators takes quadratic time in a deep nest.
 pub fn check_loops(func: &Function) -> Result<(), PastLimit> {
     if func.blocks.len() <= LoopForest::MAX_DEPTH {
         return Ok(());
@@ -54,7 +54,8 @@ pub fn check_loops(func: &Function) -> Result<(), PastLimit> {
     LoopForest::new(func, &cfg).map(drop)
 }
 
-/// Checks what inlining would make of functions that have callees first. `own_size` leaves the callees out.
+/// Checks the size and the depth that inlining would reach. `order` has callees before their callers, and `own_size`
+/// does not count a function's callees.
 pub fn check_calls(module: &Module, order: &[FuncId], own_size: fn(&Function) -> usize) -> Result<(), PastLimit> {
     let mut inlined = SecondaryMap::<FuncId, (usize, usize)>::new();
     for &id in order {

@@ -6,9 +6,10 @@ use crate::limits::{PastLimit, check_calls};
 use crate::ops::builtin_name;
 use crate::{FuncId, Function, Global, Module, SecondaryMap};
 
-/// A producer leaves a call of a function named this and a feature where it could not translate that feature.
+/// Where a SPIR-V translator meets a feature that it cannot translate, it calls a function whose name is this prefix
+/// followed by the feature.
 pub const UNSUPPORTED_PREFIX: &str = "__vulclan_unsupported: ";
-/// The same for a limit, with the whole message.
+/// The same for a limit that was passed. The whole error message follows the prefix.
 pub const LIMIT_PREFIX: &str = "__vulclan_limit: ";
 
 /// A source of definitions.
@@ -77,7 +78,7 @@ impl<'a> Linker<'a> {
             let used = order.iter().flat_map(|&id| module.globals_used_by(&module.functions[id]));
             let globals: Vec<Global> = used.filter(|&global| module.globals[global].is_declaration()).collect();
             if functions.is_empty() && globals.is_empty() {
-                // Functions may yet shrink, but not to nothing.
+                // The optimiser may still shrink the functions, so each counts as only one instruction here.
                 check_calls(module, &order, |_| 1)?;
                 return Ok(order);
             }
@@ -121,7 +122,7 @@ impl<'a> Linker<'a> {
     }
 
     fn copy(&mut self, module: &mut Module, library: usize, mut fragment: Module) {
-        // Each item gets the place of an earlier copy, or the next free one.
+        // An item that was copied before keeps that copy's ID. Any other gets the next free one.
         let mut next = module.functions.len() as u32..;
         let function_ids: Vec<FuncId> = (fragment.functions.values())
             .map(|func| {

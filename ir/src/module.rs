@@ -111,7 +111,8 @@ impl Module {
 
     /// An offset for each of `globals` in one block, and the size of that.
     pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), PastLimit> {
-        let (mut offsets, mut size) = (SecondaryMap::new(), 0u64);
+        let mut offsets = SecondaryMap::new();
+        let mut size = 0u64;
         for &global in globals {
             let data = &self.globals[global];
             offsets[global] = size.next_multiple_of(data.align.max(4));
@@ -126,7 +127,8 @@ impl Module {
     /// Like [`Module::lay_out`], with the block's content. The initializers point only to others of `globals`.
     pub fn pack_data(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, ModuleData), PastLimit> {
         let (offsets, size) = self.lay_out(globals)?;
-        let (mut bytes, mut relocations) = (vec![0; size.next_multiple_of(4) as usize], Vec::new());
+        let mut bytes = vec![0; size.next_multiple_of(4) as usize];
+        let mut relocations = Vec::new();
         for &global in globals {
             let Some(initializer) = &self.globals[global].initializer else { continue };
             let mut put = |offset: u64, content: &[u8]| {

@@ -106,7 +106,7 @@ pub fn render(buffer: &[u8]) -> Rendered {
             failure.get_or_insert_with(|| String::from_utf8_lossy(&message).replacen(ASSERTION_MARK, "", 1));
         }
     }
-    // Widths count bytes, and `%c` may print a character byte by byte. So only the whole is text.
+    // Widths count bytes, and `%c` may print a character byte by byte, so we decode UTF-8 only at the end.
     Rendered { text: String::from_utf8_lossy(&text).into_owned(), is_cut, failure }
 }
 
@@ -174,7 +174,8 @@ impl Conversion<'_> {
 
     fn write_bytes(&self, text: &mut Vec<u8>, bytes: &[u8]) {
         let mut sizes = self.layout.trim_start_matches(FLAGS).split('.').map(|size| size.parse().unwrap_or(0));
-        let (width, precision): (usize, _) = (sizes.next().unwrap_or(0), sizes.next().filter(|_| self.kind == 's'));
+        let width: usize = sizes.next().unwrap_or(0);
+        let precision = sizes.next().filter(|_| self.kind == 's');
         let bytes = &bytes[..bytes.len().min(precision.unwrap_or(usize::MAX))];
         let padding = vec![b' '; width.saturating_sub(bytes.len())];
         text.extend(if self.layout.contains('-') { [bytes, &padding] } else { [&padding, bytes] }.concat());

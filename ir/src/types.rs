@@ -231,7 +231,8 @@ impl MemType {
 
     /// Lays `members` out in order, with padding unless `packed`.
     pub fn structure(members: impl IntoIterator<Item = MemType>, packed: bool) -> MemType {
-        let (mut size, mut align) = (0u64, 1);
+        let mut size = 0u64;
+        let mut align = 1;
         let place = |ty: MemType| {
             let member_align = if packed { 1 } else { ty.align() };
             let offset = size.next_multiple_of(member_align);

@@ -91,7 +91,8 @@ impl Verifier<'_> {
     }
 
     fn check_instruction(&self, inst: &Instruction) -> Result<(), String> {
-        let (sources, results) = (self.func.types(&inst.args), self.func.types(&inst.results));
+        let sources = self.func.types(&inst.args);
+        let results = self.func.types(&inst.results);
         let Some(callee) = inst.callee() else { return check_types(inst.op, &sources, inst.indices, &results) };
         let callee = self.module.functions.get(callee).ok_or("a call has no callee")?;
         if *callee.signature.params == *sources && *callee.signature.results == *results {
@@ -101,7 +102,8 @@ impl Verifier<'_> {
     }
 
     fn check_terminator(&self, terminator: &Terminator, block: Block) -> Result<(), String> {
-        let (args, edges) = (self.func.types(&terminator.args), terminator.edges.len());
+        let args = self.func.types(&terminator.args);
+        let edges = terminator.edges.len();
         let well_formed = match (&terminator.flow, &args[..]) {
             (Flow::Jump, []) => edges == 1,
             (Flow::Branch, [Type::BOOL]) => edges == 2,

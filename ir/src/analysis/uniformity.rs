@@ -37,7 +37,8 @@ impl Uniformity {
                 }
                 let terminator = &func[block].terminator;
                 if !splits[block] && terminator.edges.len() > 1 && varying[terminator.args[0]] {
-                    (splits[block], changed) = (true, true);
+                    splits[block] = true;
+                    changed = true;
                     let mut pending: Vec<Block> = terminator.successors().collect();
                     while let Some(next) = pending.pop() {
                         if Some(next) != joins[block] && seen_until[next].replace(joins[block]) != Some(joins[block]) {

@@ -161,7 +161,8 @@ impl ChannelType {
 
     /// What is stored for the bits of a kernel's value.
     pub fn encode(self, value: u32) -> u64 {
-        let (float, mask) = (f32::from_bits(value), Type::int(self.bits()).mask());
+        let float = f32::from_bits(value);
+        let mask = Type::int(self.bits()).mask();
         let max = (mask >> 1) as i64;
         mask & match (self.encoding(), self.scale()) {
             // A cast makes a NaN 0.
@@ -223,7 +224,8 @@ impl ImageFormat {
 
     /// A stored pixel as a vector of numbers.
     pub fn element(self) -> ElementType {
-        let (encoding, bits) = (self.channel_type.encoding(), self.channel_type.bits());
+        let encoding = self.channel_type.encoding();
+        let bits = self.channel_type.bits();
         let lane = if encoding == Encoding::Float { Type::float(bits) } else { Type::int(bits) };
         let signed = !matches!(encoding, Encoding::Unorm | Encoding::Unsigned);
         ElementType { ty: lane.with_lanes(self.order.channels()), signed }

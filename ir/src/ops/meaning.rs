@@ -37,12 +37,13 @@ pub fn rounded(value: f64, width: u32) -> f64 {
 }
 
 pub fn fma(a: f64, b: f64, c: f64, width: u32) -> f64 {
-    // Rounding to a double first can make a tie for a single. Halves are too short for that.
+    // For singles, rounding to a double first could round twice. A double has enough bits to avoid that for halves.
     if width == 32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) }
 }
 
 pub fn next_after(from: u64, toward: u64, format: Format) -> u64 {
-    let (x, y) = (format.decode(from), format.decode(toward));
+    let x = format.decode(from);
+    let y = format.decode(toward);
     if x.is_nan() || y.is_nan() {
         format.quiet_nan()
     } else if x == y {
@@ -81,7 +82,8 @@ pub fn rootn(a: f64, n: i32) -> f64 {
     if n == 0 || (a < 0.0 && !odd) {
         return f64::NAN;
     }
-    let (degree, power) = (f64::from(n), 1.0 / f64::from(n));
+    let degree = f64::from(n);
+    let power = 1.0 / f64::from(n);
     let mut root = pxfm::f_pow(a.abs(), power);
     if root.is_normal() {
         // `power` is rounded, and a large `a` magnifies that to hundreds of ULP.

@@ -67,10 +67,11 @@ pub fn parse(text: &str) -> Parsed<Module> {
 fn collect_symbols<'a>(lines: &[Line<'a>]) -> Parsed<Symbols<'a>> {
     let mut symbols = Symbols::default();
     for mut line in lines.iter().copied() {
-        let (function, global) = (symbols.functions.len() as u32, symbols.globals.len() as u32);
+        let next_function = FuncId::from_u32(symbols.functions.len() as u32);
+        let next_global = Global::from_u32(symbols.globals.len() as u32);
         let repeated = match line.word() {
-            "func" | "declare" => symbols.functions.insert(line.name('@')?, FuncId::from_u32(function)).is_some(),
-            "global" => symbols.globals.insert(line.name('@')?, (Global::from_u32(global), line.space()?)).is_some(),
+            "func" | "declare" => symbols.functions.insert(line.name('@')?, next_function).is_some(),
+            "global" => symbols.globals.insert(line.name('@')?, (next_global, line.space()?)).is_some(),
             _ => false,
         };
         if repeated {
@@ -89,7 +90,10 @@ fn results(line: &mut Line) -> Parsed<Vec<crate::Type>> {
 }
 
 fn global(line: &mut Line, symbols: &Symbols) -> Parsed<GlobalData> {
-    let (name, space, ty, align) = (line.name('@')?.to_owned(), line.space()?, line.mem_type(0)?, line.alignment()?);
+    let name = line.name('@')?.to_owned();
+    let space = line.space()?;
+    let ty = line.mem_type(0)?;
+    let align = line.alignment()?;
     if !line.eat("= \"") {
         return Ok(GlobalData { name, space, ty, align, initializer: None });
     }

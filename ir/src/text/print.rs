@@ -127,7 +127,8 @@ struct FunctionPrinter<'a> {
 impl<'a> FunctionPrinter<'a> {
     fn new(names: &'a Names, func: &'a Function) -> Self {
         let order = func.reachable_blocks();
-        let (mut blocks, mut values) = (SecondaryMap::new(), SecondaryMap::new());
+        let mut blocks = SecondaryMap::new();
+        let mut values = SecondaryMap::new();
         order.iter().enumerate().for_each(|(number, &block)| blocks[block] = number);
         let defined = |&block: &Block| func[block].params.iter().chain(func.body(block).flat_map(|inst| &inst.results));
         order.iter().flat_map(defined).enumerate().for_each(|(number, &value)| values[value] = Some(number));
