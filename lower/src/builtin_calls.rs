@@ -8,8 +8,12 @@ use crate::{Error, Result};
 pub fn lower_builtin_calls(module: &mut Module) -> Result<bool> {
     let mut names = SecondaryMap::<_, Option<String>>::new();
     module.functions.iter().for_each(|(id, func)| names[id] = builtin_name(&func.name).map(str::to_owned));
+    let has_builtins = names.values().any(Option::is_some);
+    if !has_builtins {
+        return Ok(false);
+    }
     let mut changed = false;
-    for func in module.functions.values_mut().filter(|_| names.values().any(Option::is_some)) {
+    for func in module.functions.values_mut() {
         changed |= func.try_rewrite(|b, call| {
             let Some(name) = call.callee().and_then(|callee| names[callee].as_ref()) else { return Ok(None) };
             let builtin = resolve_builtin(name, &b.func(), call).map_err(Error::Invalid)?;

@@ -9,21 +9,22 @@ use vulclan_ir::{
 
 use crate::Result;
 
-/// The spare index of a call that holds the frame which makes it, until it is inlined in its turn.
-const CALLER: usize = 1;
+/// The position in a call's `indices` where this pass notes the caller's frame, until that call is inlined too.
+const CALLER_FRAME: usize = 1;
 
 /// Every function that `kernel` reaches has a body. Returns the kernel's new ID.
 pub fn inline_calls(module: &mut Module, kernel: FuncId) -> Result<FuncId> {
     let order = module.call_order(kernel).map_err(|id| LinkError::Recursion(module.functions[id].name.clone()))?;
     check_calls(module, &order, |func| func.instructions().count() + func.reachable_blocks().len())?;
 
-    // One level of calls at a time, so that a deep chain is not copied once for each of its links.
+    // We inline from the kernel down, one level at a time. Going bottom-up would copy a deep chain once per level.
     let mut func = std::mem::take(&mut module.functions[kernel]);
-    // Frames from an earlier inlining may be live at any of these calls, which therefore get none.
+    // Frames let calls share scratch. If an earlier inlining made some, any of them may be live at these calls, so the
+    // new variables go in frame 0, which shares nothing.
     let gets_frames = func.frames.is_empty();
     let new_frame = |b: &Builder, call: &Instruction| {
         let frames = &mut b.func_mut().frames;
-        frames.push(call.indices[CALLER]);
+        frames.push(call.indices[CALLER_FRAME]);
         frames.len() as u32
     };
     while func.rewrite(|b, call| {
@@ -63,7 +64,7 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> 
     };
 
     let mut locations = InlinedLocations::new(&callee.locations, call.location);
-    let after = b.add_block(&callee.signature.results);
+    let after_call = b.add_block(&callee.signature.results);
     for &block in &order {
         b.switch_to(copy_of(block));
         for inst in callee.body(block) {
@@ -72,7 +73,7 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> 
             b.set_location(location);
             let mut indices = inst.indices;
             if inst.op == Op::Call {
-                indices[CALLER] = frame;
+                indices[CALLER_FRAME] = frame;
             }
             bind(&mut values, &inst.results, &b.emit(inst.op, &args, indices, &callee.types(&inst.results)));
         }
@@ -80,11 +81,11 @@ fn copy_body(b: &Builder, callee: &Function, call: &Instruction, frame: u32) -> 
         terminator.uses_mut().for_each(|value| *value = operand(&mut values, *value));
         terminator.map_blocks(copy_of);
         b.terminate(if terminator.flow == Flow::Return {
-            Terminator::jump(Edge::new(after, &terminator.args))
+            Terminator::jump(Edge::new(after_call, &terminator.args))
         } else {
             terminator
         });
     }
-    b.switch_to(after);
-    b.params(after)
+    b.switch_to(after_call);
+    b.params(after_call)
 }

@@ -41,8 +41,8 @@ pub fn link_maths(module: &mut Module, kernel: FuncId, linker: &mut Linker, capa
     Ok(())
 }
 
-/// libclc makes table indices from floats that may be huge or NaN. On its own GPUs that saturates; elsewhere it reads
-/// far out of bounds.
+/// libclc makes table indices from floats that may be huge or NaN. The conversion saturates on the GPUs that it was
+/// written for. On others the index would be far out of bounds.
 fn saturate_conversions(func: &mut Function) {
     func.rewrite(|b, inst| match inst.op {
         Op::F2I => Some(b.f2i_sat(b.ty(inst.result()).bits(), inst.args[0])),

@@ -43,23 +43,25 @@ pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, p
         let is_reinterpreted = usage.accesses.iter().any(|access| reinterprets(access, &data.ty));
         usage.escapes || is_reinterpreted || (usage.is_indexed() && (policy.size_and_align)(data).0 > policy.threshold)
     };
-    let mut moving: Vec<Variable> = usage(func).iter().filter(must_move).map(|pair| pair.0).collect();
+    let mut moving: Vec<Variable> = usage(func).iter().filter(must_move).map(|(variable, _)| variable).collect();
     moving.sort_by_key(|&variable| func.variables[variable].frame);
-    // As on a stack, each frame starts where its caller's ends.
-    let mut ends = vec![u64::from(*scratch_size)];
+    // As on a stack, each frame starts where its caller's ends. This has the end of each frame so far.
+    let mut frame_ends = vec![u64::from(*scratch_size)];
     for variable in moving {
         let data = &func.variables[variable];
-        while ends.len() <= data.frame as usize {
-            ends.push(ends[func.frames[ends.len() - 1] as usize]);
+        while frame_ends.len() <= data.frame as usize {
+            let caller = func.frames[frame_ends.len() - 1] as usize;
+            frame_ends.push(frame_ends[caller]);
         }
         let (size, align) = (policy.size_and_align)(data);
-        let offset = ends[data.frame as usize].next_multiple_of(align);
+        let offset = frame_ends[data.frame as usize].next_multiple_of(align);
         if offset + size > MAX_SCRATCH_BYTES {
             return Err(Error::Limit(format!(
                 "private variables take more than {MAX_SCRATCH_BYTES} bytes for each work-item"
             )));
         }
-        (offsets[variable], ends[data.frame as usize]) = (Some(offset), offset + size);
+        offsets[variable] = Some(offset);
+        frame_ends[data.frame as usize] = offset + size;
         *scratch_size = (*scratch_size).max((offset + size) as u32);
     }
     let offset_of =
@@ -74,7 +76,7 @@ pub fn lower_variables_to_scratch(func: &mut Function, scratch_size: &mut u32, p
 
 fn reinterprets(access: &Access, declared: &MemType) -> bool {
     let offset = (access.parts.constant as i64).rem_euclid(declared.size().max(1) as i64) as u64;
-    // A copy of a struct moves its padding too.
+    // An access to padding does not count, since copying a struct moves its padding too.
     declared.leaf_at(offset).is_some_and(|(start, leaf)| {
         leaf.lane() != access.ty.lane() || !(offset - start).is_multiple_of(leaf.lane_bytes())
     })
@@ -87,8 +89,8 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
         return None;
     }
     let offset = integer_address(b, pointer, Space::PRIVATE_BASE);
-    let moved = moved_by(&b.func(), inst);
-    Some(match moved {
+    let type_and_stored_value = moved_by(&b.func(), inst);
+    Some(match type_and_stored_value {
         Some((ty, None)) if ty.is_bool() => {
             b.ine(b.load_scratch(ty.with_lane(Type::I32), offset, inst.align()?), 0).into()
         }
@@ -104,7 +106,9 @@ fn lower_access(b: &Builder, inst: &Instruction) -> Option<Replacement> {
 
 /// No other work-item can see scratch, so an atomic there is a load and a store.
 fn unshared_atomic(b: &Builder, inst: &Instruction, op: AtomicOp, offset: Value) -> Value {
-    let (value, expected, ty) = (inst.args[1], inst.args[2], b.ty(inst.result()));
+    let value = inst.args[1];
+    let expected = inst.args[2];
+    let ty = b.ty(inst.result());
     let old = b.load_scratch(ty, offset, ty.bytes() as u32);
     let new = updated(b, op, old, value, expected);
     b.store_scratch(offset, new, ty.bytes() as u32, 1);

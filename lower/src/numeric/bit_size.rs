@@ -26,8 +26,8 @@ impl Site {
     }
 }
 
-/// A width that is no greater than the site's own is ignored. Plain resizes are what the pass is made of, so they are
-/// not offered.
+/// `width_for` names the width to compute each site in. A width no greater than the site's own is ignored. It is not
+/// asked about `i2i`, `u2u` and `f2f`, because this pass widens and narrows with those.
 pub fn lower_bit_size(func: &mut Function, width_for: impl Fn(Site) -> Option<u32>) -> bool {
     let wider = |site: Site| width_for(site).filter(|&width| site.ty().is_number() && width > site.ty().bits());
     let changed = func.rewrite(|b, inst| {
@@ -69,15 +69,21 @@ fn narrow(b: &Builder, class: Class, value: Value, ty: Type) -> Value {
 }
 
 fn widen(b: &Builder, inst: &Instruction, ty: Type, width: u32) -> Value {
-    let (op, info, bits) = (inst.op, inst.op.info(), ty.bits());
+    let op = inst.op;
+    let info = inst.op.info();
+    let bits = ty.bits();
     let args: Values = info.sources.iter().zip(&inst.args).map(|(&class, &arg)| extend(b, class, arg, width)).collect();
-    let [x, y, z] = [0, 1, 2].map(|index| args[index.min(args.len() - 1)]);
+    // An op with fewer than three sources repeats its last one.
+    let source = |index: usize| args[index.min(args.len() - 1)];
+    let x = source(0);
+    let y = source(1);
+    let z = source(2);
     let clamp_signed = |value| b.imax(b.imin(value, ty.mask() >> 1), !(ty.mask() >> 1));
-    let count = |count| b.iand(count, bits - 1);
+    let masked_count = |count| b.iand(count, bits - 1);
     let wide = match op {
-        Op::IShl | Op::IShr | Op::UShr => b.alu(op, &[x, count(y)]),
-        Op::URol => b.ior(b.ishl(x, count(y)), b.ushr(x, count(b.ineg(y)))),
-        Op::URor => b.ior(b.ushr(x, count(y)), b.ishl(x, count(b.ineg(y)))),
+        Op::IShl | Op::IShr | Op::UShr => b.alu(op, &[x, masked_count(y)]),
+        Op::URol => b.ior(b.ishl(x, masked_count(y)), b.ushr(x, masked_count(b.ineg(y)))),
+        Op::URor => b.ior(b.ushr(x, masked_count(y)), b.ishl(x, masked_count(b.ineg(y)))),
         Op::IMulHigh | Op::UMulHigh => b.ushr(b.imul(x, y), bits),
         Op::IAddSat => clamp_signed(b.iadd(x, y)),
         Op::ISubSat => clamp_signed(b.isub(x, y)),
@@ -85,17 +91,21 @@ fn widen(b: &Builder, inst: &Instruction, ty: Type, width: u32) -> Value {
         Op::UAddSat => b.umin(b.iadd(x, y), ty.mask()),
         Op::UMadSat => b.umin(b.iadd(b.imul(x, y), z), ty.mask()),
         Op::UAddCarry => b.ushr(b.iadd(x, y), bits),
-        // The sum has room, and the bit that a signed shift would bring in is narrowed away.
+        // The wide sum cannot overflow. One shift serves both signs, since they differ only in a bit that is cut off.
         Op::IHAdd | Op::UHAdd => b.ushr(b.iadd(x, y), 1),
         Op::IRHAdd | Op::URHAdd => b.ushr(b.iadd(b.iadd(x, y), 1), 1),
         Op::UClz => b.isub(b.uclz(x), width - bits),
         Op::BitfieldReverse => b.ushr(b.bitfield_reverse(x), width - bits),
         Op::FNeg | Op::FAbs | Op::FCopySign | Op::NextAfter => soft_float::on_bits(b, op, Format(bits), x, y),
         Op::FFma => soft_float::fma_for_narrowing(b, x, y, z),
-        Op::FMad => b.fadd(b.f2f(width, b.f2f(bits, b.fmul(x, y))), z),
+        Op::FMad => {
+            let rounded_product = b.f2f(bits, b.fmul(x, y));
+            b.fadd(b.f2f(width, rounded_product), z)
+        }
         _ => {
-            let to = matches!(info.result, Class::ToInt | Class::ToFloat).then(|| b.ty(inst.result()).bits());
-            b.alu_to(op, to, &args.iter().map(|&arg| arg.into()).collect::<Vec<Operand>>())
+            let is_conversion = matches!(info.result, Class::ToInt | Class::ToFloat);
+            let result_width = is_conversion.then(|| b.ty(inst.result()).bits());
+            b.alu_to(op, result_width, &args.iter().map(|&arg| arg.into()).collect::<Vec<Operand>>())
         }
     };
     narrow(b, info.result, wide, ty)
@@ -103,8 +113,10 @@ fn widen(b: &Builder, inst: &Instruction, ty: Type, width: u32) -> Value {
 
 fn widen_scan(b: &Builder, inst: &Instruction, reduction: Reduction, ty: Type, width: u32) -> Value {
     let class = reduction.op().info().result;
-    let wide = b.emit(inst.op, &[extend(b, class, inst.args[0], width)], inst.indices, &[ty.with_bits(width)])[0];
-    // The first work-item of an exclusive scan gets the wide identity, and these two do not narrow to the narrow one.
+    let source = extend(b, class, inst.args[0], width);
+    let wide = b.emit(inst.op, &[source], inst.indices, &[ty.with_bits(width)])[0];
+    // An exclusive scan gives its first work-item the identity of the wide type. For a signed minimum or maximum,
+    // truncating that does not give the narrow type's identity, so it is clamped first.
     let clamped = match (inst.op, reduction) {
         (Op::ExclusiveScan, Reduction::IMin) => b.imin(wide, ty.mask() >> 1),
         (Op::ExclusiveScan, Reduction::IMax) => b.imax(wide, !(ty.mask() >> 1)),

@@ -10,7 +10,8 @@ use crate::portable::ranges::significant_bits;
 /// The function is scalar. Afterwards a half is converted only to and from a single, and only if `has_halves`.
 pub fn lower_conversions(func: &mut Function, has_halves: bool) -> bool {
     func.rewrite(|b, inst| {
-        let (&x, to) = (inst.args.first()?, b.ty(*inst.results.first()?).bits());
+        let &x = inst.args.first()?;
+        let to = b.ty(*inst.results.first()?).bits();
         let rounding = match inst.op {
             Op::I2I | Op::U2U | Op::F2F if b.ty(x).bits() == to => return Some(x),
             Op::F2I | Op::F2U | Op::F2ISat | Op::F2USat => return to_integer(b, inst.op, x, to),
@@ -33,23 +34,29 @@ pub fn lower_conversions(func: &mut Function, has_halves: bool) -> bool {
     })
 }
 
-/// A device that promises no way of rounding may convert 2^31 or more in two steps, and so round twice. Each half of a
-/// word converts exactly, which leaves the one rounding to an addition.
+/// A device that promises no rounding mode may convert 2^31 or more in two steps, and so round twice. We convert the
+/// two 16-bit halves instead. Both are exact, so only their sum is rounded.
 pub fn convert_words_by_halves(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
-        let (&x, &result) = (inst.args.first()?, inst.results.first()?);
+        let &x = inst.args.first()?;
+        let &result = inst.results.first()?;
         if inst.op != Op::U2F || b.ty(x) != Type::I32 || b.ty(result) != Type::F32 {
             return None;
         }
         Some(match significant_bits(b, x) {
             ..32 => b.i2f(32, x),
-            _ => b.fadd(b.fmul(b.i2f(32, b.ushr(x, 16)), 65536.0), b.i2f(32, b.iand(x, 0xffff))),
+            _ => {
+                let high = b.fmul(b.i2f(32, b.ushr(x, 16)), 65536.0);
+                let low = b.i2f(32, b.iand(x, 0xffff));
+                b.fadd(high, low)
+            }
         })
     })
 }
 
 fn to_integer(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
-    let (signed, saturates) = (matches!(op, Op::F2I | Op::F2ISat), matches!(op, Op::F2ISat | Op::F2USat));
+    let signed = matches!(op, Op::F2I | Op::F2ISat);
+    let saturates = matches!(op, Op::F2ISat | Op::F2USat);
     if !saturates && to >= 32 && b.ty(x) != Type::F16 {
         return None;
     }
@@ -59,16 +66,22 @@ fn to_integer(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
         return Some(b.u2u(to, convert(x)));
     }
     let max = Type::int(to).mask() >> u32::from(signed);
-    let limit = 2f64.powi(max.count_ones() as i32);
-    let (low_limit, min) = if signed { (-limit, !max) } else { (0.0, 0) };
+    let high_limit = 2f64.powi(max.count_ones() as i32);
+    let low_limit = if signed { -high_limit } else { 0.0 };
+    let min = if signed { !max } else { 0 };
     if to < 32 {
-        // Both ends are exact as floats. `fmax` would turn a NaN into the lower one.
+        // Floats hold both ends of the range exactly, so we clamp first. `fmax` would turn a NaN into the lower end.
         let number = if signed { b.bcsel(b.is_nan(x), 0.0, x) } else { x };
-        return Some(b.u2u(to, b.f2i(32, b.fmin(b.fmax(number, low_limit), max as f64))));
+        let clamped = b.fmin(b.fmax(number, low_limit), max as f64);
+        return Some(b.u2u(to, b.f2i(32, clamped)));
     }
     // A NaN fails every test, and so converts as zero.
-    let in_range = convert(b.bcsel(b.iand(b.fge(x, low_limit), b.flt(x, limit)), x, 0.0));
-    Some(b.u2u(to, b.bcsel(b.fge(x, limit), max, b.bcsel(b.flt(x, low_limit), min, in_range))))
+    let is_in_range = b.iand(b.fge(x, low_limit), b.flt(x, high_limit));
+    let converted = convert(b.bcsel(is_in_range, x, 0.0));
+    let is_too_high = b.fge(x, high_limit);
+    let is_too_low = b.flt(x, low_limit);
+    let saturated = b.bcsel(is_too_high, max, b.bcsel(is_too_low, min, converted));
+    Some(b.u2u(to, saturated))
 }
 
 fn from_integer(b: &Builder, x: Value, signed: bool, to: u32, rounding: Rounding) -> Value {
@@ -76,24 +89,26 @@ fn from_integer(b: &Builder, x: Value, signed: bool, to: u32, rounding: Rounding
     if to >= 32 && (rounding == Rounding::NearestEven || is_exact) {
         return if signed { b.i2f(to, x) } else { b.u2f(to, x) };
     }
-    let (negative, magnitude) = if signed { (b.ilt(x, 0), b.iabs(x)) } else { (b.constant(Type::BOOL, false), x) };
-    let bits = Unpacked::normalize(b, negative, magnitude, b.constant(Type::I32, 0)).round(b, Format(to), rounding);
+    let negative = if signed { b.ilt(x, 0) } else { b.constant(Type::BOOL, false) };
+    let magnitude = if signed { b.iabs(x) } else { x };
+    let unpacked = Unpacked::normalize(b, negative, magnitude, b.constant(Type::I32, 0));
+    let bits = unpacked.round(b, Format(to), rounding);
     b.bitcast(Type::float(to), b.u2u(to, bits))
 }
 
 fn between_floats(b: &Builder, x: Value, to: u32, rounding: Rounding) -> Value {
-    let (from, to) = (Format(b.ty(x).bits()), Format(to));
+    let from = Format(b.ty(x).bits());
+    let to = Format(to);
     if to.0 >= from.0 {
         return b.f2f(to.0, if from.0 == 16 && to.0 > 16 { half_to_single(b, x) } else { x });
     }
     let bits = b.to_bits(x);
-    let (parts, magnitude) = (Unpacked::from_bits(b, from, bits), b.iand(bits, from.sign_bit() - 1));
-    let special = b.bcsel(b.ieq(magnitude, from.infinity()), b.constant(b.ty(bits), to.infinity()), to.quiet_nan());
-    let rounded = b.bcsel(
-        b.ult(magnitude, from.infinity()),
-        parts.round(b, to, rounding),
-        with_sign(b, to, parts.negative, special),
-    );
+    let parts = Unpacked::from_bits(b, from, bits);
+    let magnitude = b.iand(bits, from.sign_bit() - 1);
+    let is_infinite = b.ieq(magnitude, from.infinity());
+    let special = b.bcsel(is_infinite, b.constant(b.ty(bits), to.infinity()), to.quiet_nan());
+    let is_finite = b.ult(magnitude, from.infinity());
+    let rounded = b.bcsel(is_finite, parts.round(b, to, rounding), with_sign(b, to, parts.negative, special));
     b.bitcast(Type::float(to.0), b.u2u(to.0, rounded))
 }
 
@@ -103,6 +118,9 @@ fn half_to_single(b: &Builder, half: Value) -> Value {
     // The exponent's bias grows by 112, and the field of an infinity or a NaN by twice that, to stay all ones.
     let rebias = b.bcsel(b.ult(magnitude, 0x7c00), b.constant(Type::I32, 112 << 23), 224 << 23);
     let denormal = b.to_bits(b.fmul(b.u2f(32, magnitude), 2f64.powi(-24)));
-    let single = b.bcsel(b.ult(magnitude, 0x400), denormal, b.iadd(b.ishl(magnitude, 13), rebias));
-    b.bitcast(Type::F32, b.ior(single, b.ishl(b.iand(bits, 0x8000), 16)))
+    let is_denormal = b.ult(magnitude, 0x400);
+    let normal = b.iadd(b.ishl(magnitude, 13), rebias);
+    let single = b.bcsel(is_denormal, denormal, normal);
+    let sign = b.ishl(b.iand(bits, 0x8000), 16);
+    b.bitcast(Type::F32, b.ior(single, sign))
 }

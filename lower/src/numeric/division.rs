@@ -9,7 +9,7 @@ use vulclan_ir::{Builder, Function, Op, Type, Value};
 
 use super::exact_division::{divide_exactly, inverse_root, root_exactly};
 
-/// The exponent of the greatest divisor that Vulkan answers for, and less that of the least.
+/// Vulkan bounds the error for divisors from `2^-DIVISOR_EXPONENT` to `2^DIVISOR_EXPONENT`.
 const DIVISOR_EXPONENT: i32 = 126;
 /// How many ops back the size of a divisor is followed.
 const MAX_DEPTH: u32 = 4;
@@ -38,7 +38,7 @@ pub fn refine_division(func: &mut Function, policy: Policy) -> bool {
 fn divide_in_range(b: &Builder, x: Value, y: Value, policy: Policy) -> Option<Value> {
     let divisor = Exponents::of(b, y, MAX_DEPTH);
     let may_be_tiny = divisor.least < -DIVISOR_EXPONENT && !policy.has_flushing_reciprocal;
-    // At most 1 over a huge number is denormal, and so may be the zero that it comes out as.
+    // A dividend of at most 1 over a huge divisor is denormal, so the zero that such a device gives is allowed.
     let may_flush = policy.has_flushing_reciprocal && Exponents::of(b, x, MAX_DEPTH).greatest <= 0;
     let may_be_huge = divisor.greatest > DIVISOR_EXPONENT && !may_flush;
     if !may_be_tiny && !may_be_huge {
@@ -72,7 +72,7 @@ impl Exponents {
         }
         let Some(inst) = b.producer(value).filter(|_| depth > 0) else { return Exponents::ANY };
         let source = |position: usize| Exponents::of(b, inst.args[position], depth - 1);
-        // A sum with a constant is zero, or has at least that constant's last bit.
+        // A sum with a constant is either zero, or no smaller than that constant's last bit.
         let sum = |term: Exponents, last: usize| Exponents {
             least: if b.as_constant(inst.args[last]).is_some() { source(last).least - 25 } else { Self::ANY.least },
             greatest: term.greatest.max(source(last).greatest) + 1,

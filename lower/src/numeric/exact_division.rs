@@ -10,11 +10,11 @@ use vulclan_ir::{Builder, Type, Value, Values};
 
 /// Scaling by 2 to this power makes every denormal normal. It is even, for the roots.
 const DENORMAL_SCALE: i32 = 64;
-/// The exponent of an infinity, and less that of a zero: no quotient with one comes back into range.
-const FAR: i32 = 1 << 13;
-/// The exponent of a quotient that is no number.
-const UNDEFINED: i32 = 1 << 16;
-/// What the top word of a double has over the bits of an equal single that are shifted down by three.
+/// An infinity gets this exponent, and a zero its negative. It is so large that no quotient comes back into range.
+const EXTREME_EXPONENT: i32 = 1 << 13;
+/// The exponent that marks a quotient as a NaN.
+const NAN_EXPONENT: i32 = 1 << 16;
+/// Adding this to a single's bits, shifted right by three, gives the top word of the same number as a double.
 const REBIAS: u32 = (1023 - 127) << 20;
 
 /// A float type, seen through the word that holds its sign, its exponent and the top of its fraction.
@@ -61,7 +61,7 @@ impl<'a, 'f> Floats<'a, 'f> {
         if self.is_double() { self.word(x, 1) } else { self.b.to_bits(x) }
     }
 
-    /// A number of `x`'s type, with its low word if it has one.
+    /// `x` with its top word replaced. A double keeps its low word.
     fn with_top(self, x: Value, top: Value) -> Value {
         let b = self.b;
         b.bitcast(b.ty(x), if self.is_double() { b.vec(&[self.word(x, 0), top]) } else { top })
@@ -96,7 +96,7 @@ impl<'a, 'f> Floats<'a, 'f> {
         if self.is_double() { b.bitcast(Type::F32, b.ishl(b.isub(self.top(x), REBIAS), 3)) } else { x }
     }
 
-    /// The way back, which keeps as much.
+    /// The inverse of [`Self::to_single`]. It too keeps 20 bits of the fraction.
     fn widened(self, single: Value) -> Value {
         let b = self.b;
         if !self.is_double() {
@@ -115,8 +115,8 @@ impl<'a, 'f> Floats<'a, 'f> {
         self.b.to_bits(self.with_top(x, self.b.iand(self.top(x), i32::MAX)))
     }
 
-    /// The bits of `close`, or if it `moves` those of its neighbour on the side that `residual` says.
-    fn settled(self, close: Value, moves: Value, residual: Value) -> Value {
+    /// The bits of `close`, or if `moves` is true, of its neighbour in the direction of the sign of `residual`.
+    fn step_to_nearest(self, close: Value, moves: Value, residual: Value) -> Value {
         let b = self.b;
         b.iadd(b.to_bits(close), b.i2i(self.format.0, b.bcsel(moves, self.sign(residual), 0)))
     }
@@ -142,11 +142,12 @@ pub fn divide_exactly(b: &Builder, x: Value, y: Value) -> Value {
     let close = b.fmad(residual_of(rough), reciprocal, rough);
     let residual = residual_of(close);
 
-    // Half a ULP away, the residual is the divisor times that much. No quotient lies exactly there.
+    // The neighbour is nearer if the residual exceeds the divisor times half a ULP. No quotient is an exact tie.
     let own_exponent = b.iand(floats.top(close), floats.word_for(floats.special_field()));
     let half_ulp = b.isub(own_exponent, floats.word_for(format.bias() + format.fraction_bits() as i32 + 1));
     let limit = floats.with_top(divisor, b.iadd(floats.top(divisor), half_ulp));
-    let nearest = floats.settled(close, b.ult(b.to_bits(limit), floats.magnitude_bits(residual)), residual);
+    let is_neighbour_nearer = b.ult(b.to_bits(limit), floats.magnitude_bits(residual));
+    let nearest = floats.step_to_nearest(close, is_neighbour_nearer, residual);
     let scaled = floats.with_top(nearest, b.iadd(floats.top(nearest), b.ishl(exponent, floats.shift())));
 
     let field = b.iadd(floats.field(close), exponent);
@@ -166,17 +167,17 @@ fn unusual_operands(floats: Floats, x: Value, y: Value) -> Values {
         // A device that takes a denormal for zero gives zero here.
         let scaled = b.fmul(operand, floats.with_top(b.constant(floats.ty, 0.0), factor));
         let field = floats.field(scaled);
-        let finite = b.bcsel(b.ieq(field, 0), -FAR, b.isub(field, scale));
-        (scaled, b.bcsel(b.ieq(field, floats.special_field()), FAR, finite))
+        let finite = b.bcsel(b.ieq(field, 0), -EXTREME_EXPONENT, b.isub(field, scale));
+        (scaled, b.bcsel(b.ieq(field, floats.special_field()), EXTREME_EXPONENT, finite))
     };
     let (x, x_exponent) = normalized(x);
     let (y, y_exponent) = normalized(y);
-    let are_both_special = b.iand(b.ieq(x_exponent, y_exponent), b.ieq(b.iabs(x_exponent), FAR));
+    let are_both_special = b.iand(b.ieq(x_exponent, y_exponent), b.ieq(b.iabs(x_exponent), EXTREME_EXPONENT));
     let is_undefined = b.ior(are_both_special, b.ior(floats.is_nan(x), floats.is_nan(y)));
-    smallvec![x, y, b.bcsel(is_undefined, UNDEFINED, b.isub(x_exponent, y_exponent))]
+    smallvec![x, y, b.bcsel(is_undefined, NAN_EXPONENT, b.isub(x_exponent, y_exponent))]
 }
 
-/// The bits of a quotient whose exponent `field` is no normal number's.
+/// The bits of a quotient that is denormal, infinite or a NaN, as its exponent `field` shows.
 fn unusual_quotient(floats: Floats, close: Value, residual: Value, field: Value) -> Value {
     let b = floats.b;
     let format = floats.format;
@@ -185,20 +186,20 @@ fn unusual_quotient(floats: Floats, close: Value, residual: Value, field: Value)
     let is_exact = b.ieq(b.iand(floats.top(residual), i32::MAX), 0);
     let extended = b.iadd(b.ishl(significand, 1), b.i2i(format.0, b.bcsel(is_exact, 0, floats.sign(residual))));
     let dropped = b.imin(b.isub(2, field), format.0 - 1);
-    // An odd last bit tips a tie over the half.
+    // Rounds ties to even: we add just under a half, and one more if the last bit that is kept is odd.
     let below_half = b.ushr(b.constant(floats.ty.as_int(), format.sign_bit() - 1), b.isub(format.0, dropped));
-    let tipped = b.iadd(below_half, b.iand(b.ushr(extended, dropped), 1));
-    let denormal = b.ushr(b.iadd(extended, tipped), dropped);
+    let rounding_bias = b.iadd(below_half, b.iand(b.ushr(extended, dropped), 1));
+    let denormal = b.ushr(b.iadd(extended, rounding_bias), dropped);
 
     let infinity = b.constant(Type::I32, floats.word_for(floats.special_field()));
-    let special = b.bcsel(b.ilt(field, UNDEFINED / 2), infinity, floats.quiet_nan());
+    let special = b.bcsel(b.ilt(field, NAN_EXPONENT / 2), infinity, floats.quiet_nan());
     b.bcsel(b.ilt(field, 1), denormal, floats.with_top(b.constant(floats.ty.as_int(), 0), special))
 }
 
 /// A number as `square * 4^half`, with `square` in [1, 4).
 struct Radicand {
     square: Value,
-    /// In its place in the top word.
+    /// Shifted to the position of the exponent in the top word.
     half: Value,
     /// Whether the number is positive, finite and not zero. The fields above mean nothing otherwise.
     is_ordinary: Value,
@@ -215,8 +216,8 @@ impl Radicand {
         // A denormal that the device takes for zero must not come through as it is.
         let normal = b.bcsel(is_usual, x, b.fmul(x, 2f64.powi(DENORMAL_SCALE)));
         let top = floats.top(normal);
-        let half =
-            b.ishl(b.ishr(b.isub(top, floats.word_for(floats.format.bias())), floats.shift() + 1), floats.shift());
+        let unbiased_top = b.isub(top, floats.word_for(floats.format.bias()));
+        let half = b.ishl(b.ishr(unbiased_top, floats.shift() + 1), floats.shift());
         let is_negative = b.ult(1u32 << 31, top);
         Radicand {
             square: floats.with_top(normal, b.isub(top, b.ishl(half, 1))),
@@ -236,17 +237,21 @@ pub fn root_exactly(b: &Builder, x: Value) -> Value {
     let residual_of = |root| b.ffma(b.fneg(root), root, square);
     let mut rough = floats.widened(b.fmul(single, inverse));
     if floats.is_double() {
-        // It has 21 bits, so its square is exact unfused too. Each step gains 18.
+        // `rough` has 21 bits, so its square is exact even without fusing. Each Newton step gains 18 good bits.
         rough = b.fmad(b.fmad(b.fneg(rough), rough, square), half_inverse, rough);
     }
     let close = b.fmad(residual_of(rough), half_inverse, rough);
     let residual = residual_of(close);
 
-    // Half a ULP to either side, the square differs by the root times a ULP, and a little more above than below.
+    // Moving the root by half a ULP changes its square by about the root times a ULP: a little more upwards, and a
+    // little less downwards.
     let limit =
         floats.with_top(close, b.isub(floats.top(close), floats.word_for(floats.format.fraction_bits() as i32)));
-    let distance = b.iadd(floats.magnitude_bits(residual), b.u2u(floats.format.0, b.ushr(floats.top(residual), 31)));
-    let nearest = b.bitcast(floats.ty, floats.settled(close, b.ult(b.to_bits(limit), distance), residual));
+    let residual_size = floats.magnitude_bits(residual);
+    let residual_sign_bit = b.u2u(floats.format.0, b.ushr(floats.top(residual), 31));
+    let distance = b.iadd(residual_size, residual_sign_bit);
+    let is_neighbour_nearer = b.ult(b.to_bits(limit), distance);
+    let nearest = b.bitcast(floats.ty, floats.step_to_nearest(close, is_neighbour_nearer, residual));
     b.bcsel(is_ordinary, floats.with_top(nearest, b.iadd(floats.top(nearest), half)), special)
 }
 
@@ -258,7 +263,7 @@ pub fn inverse_root(b: &Builder, x: Value) -> Value {
     // The guess has 21 bits, so its square is exact. Two terms of the series take 18 good bits to 56.
     let error = b.ffma(b.fneg(square), b.fmul(guess, guess), 1.0);
     let close = b.fmad(b.fmul(guess, error), b.fmad(error, 0.375, 0.5), guess);
-    // Zeros and the infinity change places.
+    // The inverse root of a zero is infinite, and that of infinity is zero. Flipping the exponent field gives both.
     let swap = b.bcsel(floats.is_nan(special), b.constant(Type::I32, 0), floats.word_for(floats.special_field()));
     let special = floats.with_top(special, b.ixor(floats.top(special), swap));
     b.bcsel(is_ordinary, floats.with_top(close, b.isub(floats.top(close), half)), special)

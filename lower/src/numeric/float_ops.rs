@@ -38,7 +38,9 @@ pub fn lower_float_ops(func: &mut Function, target: &Target) -> bool {
             }
             (Op::FRound, &[x]) => {
                 let whole = b.ftrunc(x);
-                b.bcsel(b.fge(b.fabs(b.fsub(x, whole)), 0.5), b.fadd(whole, b.fcopysign(1.0, x)), whole)
+                let rounds_away = b.fge(b.fabs(b.fsub(x, whole)), 0.5);
+                let away_from_zero = b.fadd(whole, b.fcopysign(1.0, x));
+                b.bcsel(rounds_away, away_from_zero, whole)
             }
             _ => return None,
         })

@@ -24,7 +24,8 @@ pub fn lower_integer_ops(func: &mut Function) -> bool {
 }
 
 fn unary(b: &Builder, op: Op, x: Value) -> Option<Value> {
-    let (low, high) = (|| b.u2u(32, x), || b.u2u(32, b.ushr(x, 32)));
+    let low = || b.u2u(32, x);
+    let high = || b.u2u(32, b.ushr(x, 32));
     Some(match op {
         Op::UClz => b.isub(b.ty(x).bits() - 1, b.ufind_msb(x)),
         _ if b.ty(x) != Type::I64 => return None,
@@ -33,7 +34,9 @@ fn unary(b: &Builder, op: Op, x: Value) -> Option<Value> {
         Op::UFindMsb => b.imax(b.ufind_msb(low()), b.ior(b.ufind_msb(high()), 32)),
         Op::FindLsb => b.umin(b.find_lsb(low()), b.ior(b.find_lsb(high()), 32)),
         Op::BitfieldReverse => {
-            b.ior(b.ishl(b.u2u(64, b.bitfield_reverse(low())), 32), b.u2u(64, b.bitfield_reverse(high())))
+            let new_high = b.ishl(b.u2u(64, b.bitfield_reverse(low())), 32);
+            let new_low = b.u2u(64, b.bitfield_reverse(high()));
+            b.ior(new_high, new_low)
         }
         _ => return None,
     })
@@ -48,26 +51,30 @@ fn signed_limit(b: &Builder, sign: Value) -> Value {
 fn binary(b: &Builder, op: Op, x: Value, y: Value) -> Option<Value> {
     let bits = b.ty(x).bits();
     Some(match op {
-        // Vulkan leaves `OpSRem` undefined for negative operands, and NVIDIA's differs.
+        // Vulkan leaves `OpSRem` undefined for negative operands, and NVIDIA's driver does give other results.
         Op::IRem if b.as_constant(y).is_some() => b.isub(x, b.imul(b.idiv(x, y), y)),
         Op::IRem => {
             let sign = b.ishr(x, bits - 1);
-            b.isub(b.ixor(b.umod(b.iabs(x), b.iabs(y)), sign), sign)
+            let magnitude = b.umod(b.iabs(x), b.iabs(y));
+            b.isub(b.ixor(magnitude, sign), sign)
         }
         Op::IMod => {
             let rest = b.irem(x, y);
-            b.bcsel(b.iand(b.ine(rest, 0), b.ilt(b.ixor(rest, y), 0)), b.iadd(rest, y), rest)
+            let has_wrong_sign = b.iand(b.ine(rest, 0), b.ilt(b.ixor(rest, y), 0));
+            b.bcsel(has_wrong_sign, b.iadd(rest, y), rest)
         }
         // `!x` is the room left above `x`.
         Op::UAddSat => b.iadd(x, b.umin(y, b.inot(x))),
         Op::USubSat => b.isub(b.umax(x, y), y),
         Op::IAddSat => {
             let sum = b.iadd(x, y);
-            b.bcsel(b.ilt(b.iand(b.ixor(sum, x), b.ixor(sum, y)), 0), signed_limit(b, x), sum)
+            let overflows = b.ilt(b.iand(b.ixor(sum, x), b.ixor(sum, y)), 0);
+            b.bcsel(overflows, signed_limit(b, x), sum)
         }
         Op::ISubSat => {
             let difference = b.isub(x, y);
-            b.bcsel(b.ilt(b.iand(b.ixor(x, y), b.ixor(difference, x)), 0), signed_limit(b, x), difference)
+            let overflows = b.ilt(b.iand(b.ixor(x, y), b.ixor(difference, x)), 0);
+            b.bcsel(overflows, signed_limit(b, x), difference)
         }
         Op::IHAdd => b.iadd(b.iand(x, y), b.ishr(b.ixor(x, y), 1)),
         Op::UHAdd => b.iadd(b.iand(x, y), b.ushr(b.ixor(x, y), 1)),

@@ -35,20 +35,21 @@ fn library_op(op: Op, source: Type) -> Option<Op> {
 
 fn call(b: &Builder, module: &mut Module, op: Op, inst: &Instruction) -> Value {
     // These functions give an integer through a pointer as well. The op is one of their two results.
-    let two_results = match op {
+    let with_out_parameter = match op {
         Op::FrexpSig | Op::FrexpExp => Some("frexp"),
-        // `lgamma` itself only comes back to this op.
+        // libclc's `lgamma` cannot be called, since it is itself written with this op.
         Op::Lgamma => Some("lgamma_r"),
         _ => None,
     };
-    let integer = two_results.map(|_| b.func_mut().add_variable("integer", MemType::Value(Type::I32), 4));
+    let integer = with_out_parameter.map(|_| b.func_mut().add_variable("integer", MemType::Value(Type::I32), 4));
     let args: Values = inst.args.iter().copied().chain(integer).collect();
     let wanted = b.ty(inst.result());
     let signature = Signature {
         params: b.func().types(&args).to_vec(),
         results: vec![if integer.is_some() { b.ty(args[0]) } else { wanted }],
     };
-    let (symbol, results) = (mangle(two_results.unwrap_or(op.name()), &signature.params), signature.results.clone());
+    let symbol = mangle(with_out_parameter.unwrap_or(op.name()), &signature.params);
+    let results = signature.results.clone();
     let result = b.call(module.declare(&symbol, signature), &args, &results)[0];
     integer.filter(|_| wanted.is_int()).map_or(result, |integer| b.load(wanted, integer, 4, 0))
 }

@@ -6,7 +6,8 @@ use vulclan_ir::{Function, Op, Type};
 /// The function is scalar.
 pub fn test_nans_by_bits(func: &mut Function) -> bool {
     func.rewrite(|b, inst| {
-        let (&[x, y], format) = (&inst.args[..], Format(32)) else { return None };
+        let [x, y] = inst.args[..] else { return None };
+        let format = Format(32);
         let is_number = |value| b.uge(format.infinity(), b.iand(b.to_bits(value), format.sign_bit() - 1));
         let ordered = |op| b.iand(b.alu(op, &[x, y]), b.iand(is_number(x), is_number(y)));
         Some(match inst.op {

@@ -15,7 +15,7 @@ const PAIR: Type = Type { lanes: 2, ..Type::F16 };
 enum Operand {
     /// A vector, and which two of its lanes.
     Lanes(Value, u32),
-    /// Both ops have this one.
+    /// Both ops use this same value.
     Same(Value),
     Constant,
 }
@@ -86,7 +86,7 @@ fn pack_ops(func: &mut Function, block: Block, replaced: &mut SecondaryMap<Value
     changed
 }
 
-/// What the op's partner must have too, and whether this is the one on odd lanes.
+/// The key that an op shares with its partner, and whether this op is the one on odd lanes.
 fn describe(b: &Builder, inst: &Instruction) -> Option<((Op, Vec<Operand>), bool)> {
     use Op::*;
     if !matches!(inst.op, FAdd | FSub | FMul | FMad | FNeg | FAbs | FMin | FMax) || b.ty(inst.result()) != Type::F16 {

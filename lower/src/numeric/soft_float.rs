@@ -35,22 +35,28 @@ impl Unpacked {
         let ty = b.ty(self.significand);
         let dropped = ty.bits() - 1 - format.fraction_bits();
         let field = b.iadd(self.exponent, format.bias());
-        let significand = shift_right_sticky(b, self.significand, b.imin(b.imax(b.isub(1, field), 0), ty.bits() - 1));
-        let (kept, rest) = (b.ushr(significand, dropped), b.iand(significand, (1u64 << dropped) - 1));
-        let outward = match rounding {
+        let denormal_shift = b.imin(b.imax(b.isub(1, field), 0), ty.bits() - 1);
+        let significand = shift_right_sticky(b, self.significand, denormal_shift);
+        let kept = b.ushr(significand, dropped);
+        let rest = b.iand(significand, (1u64 << dropped) - 1);
+        let may_round_outward = match rounding {
             Rounding::Up => b.inot(self.negative),
             Rounding::Down => self.negative,
             _ => b.constant(Type::BOOL, rounding == Rounding::NearestEven),
         };
-        let steps = match rounding {
-            // An odd `kept` tips a tie over the half.
+        let rounds_outward = match rounding {
+            // Ties go to even: adding the last bit of `kept` takes a tie past the half only if `kept` is odd.
             Rounding::NearestEven => b.ult(1u64 << (dropped - 1), b.iadd(rest, b.iand(kept, 1))),
-            _ => b.iand(outward, b.ine(rest, 0)),
+            _ => b.iand(may_round_outward, b.ine(rest, 0)),
         };
         // The leading bit of `kept` adds one to the exponent field, and so does a carry out of the fraction.
-        let below_field = b.u2u(ty.bits(), b.isub(b.imin(b.imax(field, 1), 2 * format.bias() + 1), 1));
-        let magnitude = b.iadd(b.iadd(b.ishl(below_field, format.fraction_bits()), kept), b.b2i(ty.bits(), steps));
-        let magnitude = b.umin(magnitude, b.iadd(b.b2i(ty.bits(), outward), format.infinity() - 1));
+        let clamped_field = b.imin(b.imax(field, 1), 2 * format.bias() + 1);
+        let below_field = b.u2u(ty.bits(), b.isub(clamped_field, 1));
+        let truncated = b.iadd(b.ishl(below_field, format.fraction_bits()), kept);
+        let rounded = b.iadd(truncated, b.b2i(ty.bits(), rounds_outward));
+        // An overflow gives infinity if it may round outward, and otherwise the greatest finite number.
+        let overflow_limit = b.iadd(b.b2i(ty.bits(), may_round_outward), format.infinity() - 1);
+        let magnitude = b.umin(rounded, overflow_limit);
         with_sign(b, format, self.negative, b.bcsel(b.ieq(self.significand, 0), 0, magnitude))
     }
 }
@@ -74,11 +80,18 @@ pub fn on_bits(b: &Builder, op: Op, format: Format, x: Value, y: Value) -> Value
         Op::FAbs => magnitude(x),
         Op::FCopySign => b.ior(magnitude(x), b.iand(y, sign)),
         _ => {
-            let (from, toward) = (magnitude(x), magnitude(y));
-            let grows = b.iand(b.ieq(b.iand(b.ixor(x, y), sign), 0), b.ult(from, toward));
-            let next = b.bcsel(b.ieq(from, 0), b.ior(b.iand(y, sign), 1), b.bcsel(grows, b.iadd(x, 1), b.isub(x, 1)));
-            let next = b.bcsel(b.ior(b.ieq(x, y), b.ieq(b.ior(from, toward), 0)), y, next);
-            b.bcsel(b.ult(format.infinity(), b.umax(from, toward)), format.quiet_nan(), next)
+            let from = magnitude(x);
+            let toward = magnitude(y);
+            let have_same_sign = b.ieq(b.iand(b.ixor(x, y), sign), 0);
+            let grows = b.iand(have_same_sign, b.ult(from, toward));
+            let is_zero = b.ieq(from, 0);
+            let least_denormal = b.ior(b.iand(y, sign), 1);
+            let neighbour = b.bcsel(grows, b.iadd(x, 1), b.isub(x, 1));
+            let next = b.bcsel(is_zero, least_denormal, neighbour);
+            let are_equal = b.ior(b.ieq(x, y), b.ieq(b.ior(from, toward), 0));
+            let result = b.bcsel(are_equal, y, next);
+            let has_nan = b.ult(format.infinity(), b.umax(from, toward));
+            b.bcsel(has_nan, format.quiet_nan(), result)
         }
     }
 }
@@ -92,7 +105,7 @@ pub fn fma_for_narrowing(b: &Builder, x: Value, y: Value, z: Value) -> Value {
     let lost = b.fadd(b.fsub(product, b.fsub(sum, from_z)), b.fsub(z, from_z));
     let bits = b.to_bits(sum);
     let toward_zero = b.isub(bits, b.ushr(b.ixor(bits, b.to_bits(lost)), b.ty(sum).bits() - 1));
-    // An infinite sum loses a NaN, which fails this test.
+    // If the sum is infinite, `lost` is a NaN. That fails this test, so the sum stays as it is.
     b.bcsel(b.flt(0.0, b.fabs(lost)), b.bitcast(b.ty(sum), b.ior(toward_zero, 1)), sum)
 }
 
@@ -122,7 +135,7 @@ impl Wide {
     fn shift_right_sticky(self, b: &Builder, count: Value) -> Wide {
         let by_word = Wide { high: b.constant(Type::I64, 0), low: b.ior(self.high, b.b2i(64, b.ine(self.low, 0))) };
         let Wide { high, low } = Wide::select(b, b.uge(count, 64), by_word, self);
-        // Shifts take their count modulo 64. Two steps make a count of 0 bring nothing down.
+        // Shifts take their count modulo 64, so one shift by `64 - count` would be wrong for a count of 0. We use two.
         let brought_down = b.ishl(b.ishl(high, 1), b.inot(count));
         Wide { high: b.ushr(high, count), low: b.ior(shift_right_sticky(b, low, count), brought_down) }
     }
@@ -158,23 +171,28 @@ pub fn is_ordinary(b: &Builder, x: Value) -> Value {
 
 /// [`fma`] where both factors are ordinary.
 pub fn fma_of_ordinary(b: &Builder, x: Value, y: Value, z: Value) -> Value {
-    let (ty, format) = (b.ty(x), Format(b.ty(x).bits()));
-    let [p, q, r] = [x, y, z].map(|value| Unpacked::from_bits(b, format, b.u2u(64, b.to_bits(value))));
+    let ty = b.ty(x);
+    let format = Format(b.ty(x).bits());
+    let unpack = |value| Unpacked::from_bits(b, format, b.u2u(64, b.to_bits(value)));
+    let x_parts = unpack(x);
+    let y_parts = unpack(y);
+    let z_parts = unpack(z);
     // Both terms are placed below bit 126, which leaves room for a carry and a sign.
-    let (p_half, q_half) = (b.ushr(p.significand, 1), b.ushr(q.significand, 1));
-    let product = Wide { high: b.umul_high(p_half, q_half), low: b.imul(p_half, q_half) };
-    let addend = Wide { high: b.ushr(r.significand, 2), low: b.constant(Type::I64, 0) };
-    let product_scale = b.isub(b.iadd(p.exponent, q.exponent), 124);
-    let addend_scale = b.bcsel(b.ieq(r.significand, 0), product_scale, b.isub(r.exponent, 125));
-    let product_negative = b.ixor(p.negative, q.negative);
+    let x_halved = b.ushr(x_parts.significand, 1);
+    let y_halved = b.ushr(y_parts.significand, 1);
+    let product = Wide { high: b.umul_high(x_halved, y_halved), low: b.imul(x_halved, y_halved) };
+    let addend = Wide { high: b.ushr(z_parts.significand, 2), low: b.constant(Type::I64, 0) };
+    let product_scale = b.isub(b.iadd(x_parts.exponent, y_parts.exponent), 124);
+    let addend_scale = b.bcsel(b.ieq(z_parts.significand, 0), product_scale, b.isub(z_parts.exponent, 125));
+    let product_negative = b.ixor(x_parts.negative, y_parts.negative);
 
     let product_leads = b.ige(product_scale, addend_scale);
     let gap = b.umin(b.iabs(b.isub(product_scale, addend_scale)), 127);
     let trailing = Wide::select(b, product_leads, addend, product).shift_right_sticky(b, gap);
-    let trailing = trailing.negate_if(b, b.ixor(product_negative, r.negative));
+    let trailing = trailing.negate_if(b, b.ixor(product_negative, z_parts.negative));
     let sum = Wide::select(b, product_leads, product, addend).add(b, trailing);
     let flipped = b.ilt(sum.high, 0);
-    let negative = b.ixor(b.bcsel(product_leads, product_negative, r.negative), flipped);
+    let negative = b.ixor(b.bcsel(product_leads, product_negative, z_parts.negative), flipped);
     let negative = b.iand(negative, b.ine(b.ior(sum.high, sum.low), 0));
     let exact = sum.negate_if(b, flipped).normalize(b, negative, b.imax(product_scale, addend_scale));
     let fused = b.bitcast(ty, b.u2u(ty.bits(), exact.round(b, format, Rounding::NearestEven)));

@@ -1,4 +1,4 @@
-//! Operations on doubles that give the device no denormal, and ask it for none.
+//! Operations on doubles that are right for denormals, although the device never reads or computes one.
 
 use vulclan_ir::float::Rounding;
 use vulclan_ir::{Builder, Op, Type, Value};
@@ -24,12 +24,12 @@ fn power_of_two(exponent: i32) -> u64 {
     ((exponent + DOUBLE.bias()) as u64) << DOUBLE.fraction_bits()
 }
 
-/// Whether it is not zero, and below 2 to this power.
+/// Whether `x` is not zero, and its magnitude is below `2^exponent`.
 pub fn is_below(b: &Builder, x: Value, exponent: i32) -> Value {
     b.ult(b.isub(magnitude(b, x), 1), power_of_two(exponent) - 1)
 }
 
-/// Whether it is 2 to this power or more, or no number.
+/// Whether the magnitude of `x` is at least `2^exponent`, or `x` is a NaN.
 pub fn reaches(b: &Builder, x: Value, exponent: i32) -> Value {
     b.uge(magnitude(b, x), power_of_two(exponent))
 }
@@ -38,7 +38,7 @@ fn is_denormal(b: &Builder, x: Value) -> Value {
     is_below(b, x, super::grain::NORMAL)
 }
 
-/// A denormal becomes a tiny normal number, which serves where it only matters that it is not zero.
+/// Turns a denormal into a tiny normal number, for uses that only need to know that it is not zero.
 pub fn made_normal(b: &Builder, x: Value) -> Value {
     let bits = b.to_bits(x);
     b.bitcast(Type::F64, b.bcsel(is_denormal(b, x), b.ior(bits, LEAST_NORMAL), bits))
@@ -58,27 +58,29 @@ pub fn compare(b: &Builder, op: Op, x: Value, y: Value) -> Value {
         Op::FLt => Op::ILt,
         _ => Op::IGe,
     };
-    // Beside a normal number, a denormal compares as the zero that the device takes it for.
-    let are_tiny = b.ieq(b.iand(b.ior(b.to_bits(x), b.to_bits(y)), DOUBLE.infinity()), 0);
+    // The device takes a denormal for zero. That only changes the answer if neither operand is normal.
+    let exponent_fields = b.iand(b.ior(b.to_bits(x), b.to_bits(y)), DOUBLE.infinity());
+    let are_tiny = b.ieq(exponent_fields, 0);
     let among_tiny = b.iand(are_tiny, b.alu(on_integers, &[as_integer(x), as_integer(y)]));
-    b.ior(among_tiny, b.iand(b.inot(are_tiny), b.alu(op, &[x, y])))
+    let among_others = b.iand(b.inot(are_tiny), b.alu(op, &[x, y]));
+    b.ior(among_tiny, among_others)
 }
 
 /// `op` is the square root or its inverse.
 pub fn root(b: &Builder, op: Op, x: Value) -> Value {
     let is_scaled = is_denormal(b, x);
-    // Another exponent field scales the fraction and adds a leading bit, which is then taken off.
+    // To scale a denormal, we give it a normal exponent field and subtract the leading bit that this implies.
     let leading = power_of_two(super::grain::NORMAL + SCALE);
     let with_leading = b.bitcast(Type::F64, b.ior(magnitude(b, x), leading));
     let scaled = b.to_bits(b.fsub(with_leading, b.constant(Type::F64, leading)));
     let scaled = b.bitcast(Type::F64, with_sign(b, DOUBLE, is_negative(b, x), scaled));
     let root = b.alu(op, &[b.bcsel(is_scaled, scaled, x)]);
-    let back = 2f64.powi(if op == Op::FSqrt { -SCALE / 2 } else { SCALE / 2 });
-    b.bcsel(is_scaled, b.fmul(root, back), root)
+    let unscale = 2f64.powi(if op == Op::FSqrt { -SCALE / 2 } else { SCALE / 2 });
+    b.bcsel(is_scaled, b.fmul(root, unscale), root)
 }
 
 pub fn fma(b: &Builder, x: Value, y: Value, z: Value) -> Value {
-    // The product is zero here, or not finite.
+    // This result is used only if the product is zero or not finite.
     let special = b.fadd(b.fmul(made_normal(b, x), made_normal(b, y)), z);
     let special = b.bcsel(b.iand(is_denormal(b, z), is_finite(b, special)), z, special);
     b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), fma_of_ordinary(b, x, y, z), special)
@@ -89,21 +91,24 @@ pub fn divide(b: &Builder, x: Value, y: Value) -> Value {
     let dividend = Unpacked::from_bits(b, DOUBLE, b.to_bits(x));
     let divisor = Unpacked::from_bits(b, DOUBLE, b.to_bits(y));
     let spare_bits = 63 - DOUBLE.fraction_bits();
-    let above = b.ushr(dividend.significand, spare_bits);
-    let below = b.ushr(divisor.significand, spare_bits);
-    // Doubling the lesser dividend puts the quotient in [1, 2).
-    let doublings = b.b2i(32, b.ult(above, below));
+    let numerator = b.ushr(dividend.significand, spare_bits);
+    let denominator = b.ushr(divisor.significand, spare_bits);
+    // Doubling the dividend, if it is the lesser of the two, puts the quotient in [1, 2).
+    let doublings = b.b2i(32, b.ult(numerator, denominator));
     let near_one = |significand| b.iadd(significand, power_of_two(0) - LEAST_NORMAL);
-    let doubled = b.iadd(near_one(above), b.ishl(b.u2u(64, doublings), DOUBLE.fraction_bits()));
-    let nearest = b.fdiv(b.bitcast(Type::F64, doubled), b.bitcast(Type::F64, near_one(below)));
+    let doubled = b.iadd(near_one(numerator), b.ishl(b.u2u(64, doublings), DOUBLE.fraction_bits()));
+    let nearest = b.fdiv(b.bitcast(Type::F64, doubled), b.bitcast(Type::F64, near_one(denominator)));
     let quotient = b.ior(b.iand(b.to_bits(nearest), DOUBLE.fraction_mask()), LEAST_NORMAL);
     // The remainder is small, so the low words of both products give it. Its sign keeps a denormal from rounding twice.
-    let remainder = b.isub(b.ishl(above, b.iadd(doublings, DOUBLE.fraction_bits())), b.imul(quotient, below));
+    let scaled_dividend = b.ishl(numerator, b.iadd(doublings, DOUBLE.fraction_bits()));
+    let remainder = b.isub(scaled_dividend, b.imul(quotient, denominator));
     let exact = Unpacked {
         negative: b.ixor(dividend.negative, divisor.negative),
         significand: b.iadd(b.ishl(quotient, spare_bits), b.imax(b.imin(remainder, 1), -1)),
         exponent: b.isub(b.isub(dividend.exponent, divisor.exponent), doublings),
     };
     let rounded = b.bitcast(Type::F64, exact.round(b, DOUBLE, Rounding::NearestEven));
-    b.bcsel(b.iand(is_ordinary(b, x), is_ordinary(b, y)), rounded, b.fdiv(made_normal(b, x), made_normal(b, y)))
+    let are_ordinary = b.iand(is_ordinary(b, x), is_ordinary(b, y));
+    let special = b.fdiv(made_normal(b, x), made_normal(b, y));
+    b.bcsel(are_ordinary, rounded, special)
 }

@@ -1,7 +1,7 @@
 //! A double's grain is an exponent such that the double is a multiple of 2 to that power, unless it is not finite.
 //!
-//! One with a grain of [`NORMAL`] or more is no denormal. Rounding only makes a grain coarser, so that of a result
-//! follows from those of the operands, and most results need no test of their own.
+//! A double with a grain of [`NORMAL`] or more cannot be denormal. Rounding never lowers a grain, so a result's grain
+//! follows from its operands' grains, and most results need no test at run time.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -13,7 +13,7 @@ use super::DOUBLE;
 pub const NORMAL: i32 = -1022;
 const ANY: i32 = NORMAL - 52;
 const OF_SINGLES: i32 = -149;
-/// Beside a constant term of 2 to this power or more, a denormal one is lost in the rounding.
+/// A denormal that is added to a constant of at least `2^LARGE` is lost in the rounding.
 const LARGE: i32 = -900;
 /// A dividend with this grain is at least 2^-510, and so stays normal over a divisor below [`HUGE_DIVISOR`].
 const OF_DIVIDENDS: i32 = -510;
@@ -61,8 +61,9 @@ fn large_term(b: &Builder, terms: &[Value]) -> Option<i32> {
 pub fn of_result(b: &Builder, inst: &Instruction, grain: impl Fn(Value) -> i32) -> Option<i32> {
     inst.results.first().filter(|&&result| b.ty(result) == Type::F64)?;
     let of = |position: usize| grain(inst.args[position]);
-    // A sum with a constant is close to that, or its other term is, and then has no bits far below it.
-    let beside = |terms: &[Value], bits: i32| large_term(b, terms).map_or(ANY, |exponent| exponent - bits - 2);
+    // If one term is a large constant, then the sum or the other term is about as large. Either way, the sum has no
+    // bits far below that constant.
+    let from_large_term = |terms: &[Value], bits: i32| large_term(b, terms).map_or(ANY, |exponent| exponent - bits - 2);
     let found = match inst.op {
         Op::FNeg | Op::FAbs => of(0),
         Op::BCSel => of(1).min(of(2)),
@@ -70,18 +71,18 @@ pub fn of_result(b: &Builder, inst: &Instruction, grain: impl Fn(Value) -> i32) 
         Op::F2F if b.ty(inst.args[0]) != Type::F64 => OF_SINGLES,
         Op::I2F | Op::U2F | Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRoundEven => 0,
         Op::FSqrt => of(0) / 2 - 54,
-        Op::FAdd | Op::FSub => of(0).min(of(1)).max(beside(&inst.args, 53)),
+        Op::FAdd | Op::FSub => of(0).min(of(1)).max(from_large_term(&inst.args, 53)),
         Op::FMul => of(0) + of(1),
-        Op::FFma | Op::FMad => (of(0) + of(1)).min(of(2)).max(beside(&inst.args[2..], 106)),
+        Op::FFma | Op::FMad => (of(0) + of(1)).min(of(2)).max(from_large_term(&inst.args[2..], 106)),
         _ => return None,
     };
     Some(found.clamp(ANY, -NORMAL))
 }
 
-/// The grains that operands must have for the device's own result to be right, where they are not known to.
+/// The operands that need a test, each with the grain that it must have for the device's own result to be right.
 pub fn required(b: &Builder, inst: &Instruction, grain: impl Fn(Value) -> i32) -> SmallVec<[(Value, i32); 3]> {
     let factors = |x: Value, y: Value| {
-        // The two share the room, and a constant takes just what it needs.
+        // The factors' grains must add up to `NORMAL`. A constant's grain is fixed; other factors get half each.
         let share =
             |value: Value| if b.as_constant(value).is_some() { grain(value) } else { grain(value).max(NORMAL / 2) };
         let x_is_firmer = b.as_constant(x).is_some() || b.as_constant(y).is_none() && grain(x) >= grain(y);

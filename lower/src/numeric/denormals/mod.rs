@@ -1,7 +1,7 @@
 //! Keeps denormal doubles, as OpenCL requires, on a device that takes them for zeros.
 //!
-//! Arithmetic stays the device's own, and [`replay`] does it again on integers when a tiny number has come by.
-//! Comparisons and the other ops that a denormal can mislead need only a few more instructions, and no branch.
+//! The device still does the arithmetic, and [`replay`] repeats it on integers if an operand was tiny. Comparisons and
+//! the other ops that go wrong on a denormal need only a few more instructions, and no branch.
 
 mod exact;
 mod grain;
@@ -34,7 +34,7 @@ pub fn keep_denormal_doubles(func: &mut Function) -> bool {
     true
 }
 
-/// The device divides for a reciprocal anyway, and a quotient is guarded.
+/// The device computes a reciprocal by dividing anyway. Written as a division, it gets the same guard as any other.
 fn reciprocal_as_quotient(b: &Builder, inst: &Instruction) -> Option<Value> {
     let is_of_double = inst.op == Op::FRcp && b.ty(inst.result()) == Type::F64;
     is_of_double.then(|| b.fdiv(b.constant(Type::F64, DOUBLE.encode(1.0)), inst.args[0]))

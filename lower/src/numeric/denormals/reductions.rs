@@ -1,4 +1,5 @@
-//! A sub-group's reductions and scans of doubles. When a work-item brings a tiny one, they become plain arithmetic.
+//! Reductions and scans of doubles across a sub-group. If any work-item's value is tiny, a loop of plain arithmetic
+//! takes their place, which is then guarded like any other.
 
 use smallvec::smallvec;
 use vulclan_ir::ops::{Group, Reduction};
@@ -17,7 +18,7 @@ pub fn guard(b: &Builder, inst: &Instruction) -> Option<Values> {
     Some(b.if_else(any_is_tiny, || smallvec![in_turns(b, inst, reduction)], || b.emit_like(inst, &inst.args)))
 }
 
-/// Each work-item's value goes to all in turn, as bits.
+/// Broadcasts the bits of each work-item's value in turn, and combines them one by one.
 fn in_turns(b: &Builder, inst: &Instruction, reduction: Reduction) -> Value {
     let identity = reduction.identity(Type::F64);
     let own = b.load_subgroup_invocation();
@@ -28,16 +29,16 @@ fn in_turns(b: &Builder, inst: &Instruction, reduction: Reduction) -> Value {
     let turn = b.params(body)[0];
     let total = b.params(body)[1];
 
-    // The turn of a work-item that is not active gives the identity.
+    // The bits travel XORed with the identity, so an inactive work-item, which offers nothing, yields the identity.
     let offered = b.bcsel(b.ieq(own, turn), b.ixor(b.to_bits(inst.args[0]), identity), 0);
     let value = b.bitcast(Type::F64, b.ixor(b.reduce(offered, Reduction::IOr, Group::Subgroup), identity));
-    let counts = match (inst.op, inst.cluster_size()) {
+    let is_included = match (inst.op, inst.cluster_size()) {
         (Op::InclusiveScan, _) => b.uge(own, turn),
         (Op::ExclusiveScan, _) => b.ult(turn, own),
         (_, Some(size @ 1..)) => b.ult(b.ixor(turn, own), size),
         _ => b.constant(Type::BOOL, true),
     };
-    let total = b.bcsel(counts, b.alu(reduction.op(), &[total, value]), total);
+    let total = b.bcsel(is_included, b.alu(reduction.op(), &[total, value]), total);
     let next = b.iadd(turn, 1);
     b.terminate(Terminator::branch(b.ult(next, b.load_max_subgroup_size()), Edge::new(body, &[next, total]), exit));
     b.switch_to(exit);

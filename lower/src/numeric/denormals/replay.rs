@@ -21,15 +21,15 @@ struct Run {
     members: Vec<Member>,
     results: FxHashSet<Value>,
     steps: usize,
-    /// Whether a test has failed.
+    /// True at run time if an operand has failed its test.
     is_suspect: Option<Value>,
-    /// The grains that hold while none has.
+    /// The grains that values are known to have if every test so far has passed.
     tested: FxHashMap<Value, i32>,
 }
 
 struct Member {
     inst: Instruction,
-    /// The device may get it wrong. The others only depend on such steps.
+    /// Whether the device may compute it wrongly. A member that is no step only uses the results of steps.
     is_step: bool,
 }
 
@@ -79,7 +79,7 @@ impl Run {
         self.is_suspect = Some(self.is_suspect.map_or(condition, |earlier| b.ior(earlier, condition)));
     }
 
-    /// Takes in an instruction with no effect, if it belongs.
+    /// Adds an instruction without side effects to the run, if it is a step or uses a result of the run.
     fn offer(&mut self, b: &Builder, inst: Instruction, known: &Grains) {
         let divides = inst.op == Op::FDiv && b.ty(inst.result()) == Type::F64;
         let is_step = divides || !grain::required(b, &inst, |value| known.get(b, value)).is_empty();
@@ -107,7 +107,7 @@ impl Run {
         self.members.iter().filter(|member| member.is_step).map(|member| &member.inst)
     }
 
-    /// Gives each member a result that is right.
+    /// Emits the branch that replays the run, and replaces each member's result with the corrected one.
     fn end(self, b: &Builder, known: &mut Grains, replaced: &mut Replacements) {
         let Some(is_suspect) = self.is_suspect else { return };
         let fast: Values = self.steps().map(Instruction::result).collect();
@@ -118,7 +118,7 @@ impl Run {
         }
     }
 
-    /// The results of all members, if these are those of the steps.
+    /// Recomputes the other members from the given results of the steps. Returns each old result with its new one.
     fn rebuild(&self, b: &Builder, of_steps: &[Value]) -> Vec<(Value, Value)> {
         let mut of_steps = of_steps.iter();
         let mut so_far = Replacements::default();
@@ -149,7 +149,8 @@ impl Run {
         results
     }
 
-    /// Computes the step with this number from the `results` of those before it, and gives them with its own.
+    /// Computes step `number` exactly, from the `results` of the steps before it. Returns `results` with that one
+    /// updated.
     fn one_pass(&self, b: &Builder, number: Value, results: &[Value]) -> Values {
         let current: Replacements = self.rebuild(b, results).into_iter().collect();
         let is_due: Vec<Value> = (0..self.steps as u32).map(|step| b.ieq(number, step)).collect();
@@ -175,7 +176,7 @@ impl Run {
     }
 }
 
-/// All but a division is a case of `fma`.
+/// The operands for the exact code, which computes every step other than a division as an `fma`.
 fn exact_operands(b: &Builder, op: Op, args: &[Value]) -> Values {
     let constant = |number: f64| b.constant(Type::F64, number);
     match (op, args) {

@@ -1,5 +1,5 @@
-//! The common maths functions of singles, as straight code. libclc's branch and read tables, which costs lanes that run
-//! together several times as much.
+//! The common maths functions of singles, as straight-line code. libclc's versions branch and read tables, which costs
+//! several times as much on lanes that run together.
 //!
 //! They need no fused multiply-add, and allow for a division that is 2.5 ULP off. The polynomials are minimax fits.
 
@@ -10,14 +10,15 @@ mod trigonometric;
 
 use vulclan_ir::{Builder, Function, Op, Type, Value};
 
-/// ln 2 as a number of nine bits, whose products with exponents are exact, and the rest.
+/// ln 2 in two parts. The first has only nine bits, so its product with any exponent is exact.
 const LN_2: [f64; 2] = [0.693359375, std::f64::consts::LN_2 - 0.693359375];
 
 /// The function is scalar.
 pub fn expand_elementary_functions(func: &mut Function) -> bool {
     let mut last_angle = None;
     func.rewrite(|b, inst| {
-        let (&x, &y) = (inst.args.first()?, inst.args.last()?);
+        let x = *inst.args.first()?;
+        let y = *inst.args.last()?;
         let is_two = || b.ty(y).is_int() && b.as_constant(y) == Some(2) || y == b.constant(b.ty(x), 2.0);
         Some(match inst.op {
             Op::Pow | Op::Pown if is_two() => b.fmul(x, x),
@@ -29,7 +30,7 @@ pub fn expand_elementary_functions(func: &mut Function) -> bool {
             Op::Log | Op::Log2 | Op::Log10 | Op::Log1p => logarithm::logarithm(b, inst.op, x),
             Op::Pow | Op::Powr | Op::Pown => power::power(b, inst.op, x, y),
             Op::Sin | Op::Cos => {
-                // The two often come in a pair.
+                // A sine and a cosine of the same angle often come together, and can share its reduction.
                 let known = last_angle.filter(|&(block, of, _)| (block, of) == (b.block(), x));
                 let angle = known.map_or_else(|| trigonometric::reduce(b, x), |known| known.2);
                 last_angle = Some((b.block(), x, angle));
@@ -52,6 +53,6 @@ pub(super) fn top_half(b: &Builder, x: Value) -> Value {
 }
 
 /// Clamps to ±`limit`, and keeps a NaN.
-fn held(b: &Builder, x: Value, limit: f64) -> Value {
+fn clamp_magnitude(b: &Builder, x: Value, limit: f64) -> Value {
     b.bcsel(b.flt(x, -limit), -limit, b.bcsel(b.flt(limit, x), limit, x))
 }
