@@ -31,7 +31,8 @@ fn read_argument(b: &Builder, argument: &Argument, ty: Type) -> Value {
     match argument.kind {
         ArgumentKind::Struct => b.int_to_ptr(ty, b.offset(b.load_input(Input::Block), offset)),
         ArgumentKind::Local => {
-            // The offset is a multiple of four. Going through words shows that to the passes that index them.
+            // The offset is a multiple of four. Shifting it down and up again shows that to the passes that index
+            // words.
             let words = b.u2u(64, b.ushr(read_block(b, offset, Type::I32), 2));
             b.ptr_add(b.constant(ty, Space::LOCAL_BASE), b.ishl(words, 2))
         }

@@ -1,13 +1,13 @@
 //! Makes the work-items of a loop meet at its barriers, even if some go round more often than others to get there.
 //!
-//! A structured loop moves in whole passes. So the ways round that pass no barrier become an inner loop, which all
-//! work-items have left before any goes on:
+//! In a structured loop, all work-items go round together. So the paths round the loop that pass no barrier become an
+//! inner loop, which every work-item has left before any of them goes on:
 //!
 //! ```text
 //! while (…) { if (mine) continue; barrier(); }    becomes    for (;;) { while (… && mine) {}; …; barrier(); }
 //! ```
 //!
-//! Where the ways join again before the end of the pass, as at the step of a `for`, the outer header chooses where to
+//! If the paths join again before the end of the body, as at the step of a `for`, the outer header chooses where to
 //! enter the inner loop.
 
 use rustc_hash::FxHashSet;
@@ -18,7 +18,7 @@ use crate::memory::promote::promote_variables;
 use crate::structurize::carry_undominated_values;
 
 /// An edge, as its block and its place in that block's terminator.
-type Way = (Block, usize);
+type EdgeRef = (Block, usize);
 
 pub fn nest_barrier_free_cycles(func: &mut Function) -> bool {
     let mut changed = false;
@@ -31,8 +31,9 @@ pub fn nest_barrier_free_cycles(func: &mut Function) -> bool {
     changed
 }
 
-/// The edges into the barrier-free cycles of each of some loops that have barriers too. None of those holds another.
-fn next_to_nest(func: &Function) -> Vec<Vec<Way>> {
+/// For each loop that has both barriers and barrier-free cycles, the edges into those cycles. A loop inside one of
+/// these is left for the next round.
+fn next_to_nest(func: &Function) -> Vec<Vec<EdgeRef>> {
     let has = |block: Block, ops: &[Op]| func.body(block).any(|inst| ops.contains(&inst.op));
     let cfg = Cfg::new(func);
     let barriers: Vec<Block> = cfg.order.iter().copied().filter(|&block| has(block, &[Op::ControlBarrier])).collect();
@@ -50,7 +51,7 @@ fn next_to_nest(func: &Function) -> Vec<Vec<Way>> {
         let mut members: Vec<Block> = cycles.iter().copied().collect();
         members.sort_by_key(|&block| cfg.position[block]);
         let incoming = members.iter().flat_map(|&block| cfg.incoming[block].iter().copied());
-        let edges: Vec<Way> = incoming.filter(|edge| !cycles.contains(&edge.0)).collect();
+        let edges: Vec<EdgeRef> = incoming.filter(|edge| !cycles.contains(&edge.0)).collect();
         if edges.iter().any(|&(from, edge)| func[from].terminator.edges[edge].target != header) {
             // A loop with several entries is slower, and a sub-group's work-items may not run its blocks together.
             let uniformity = uniformity.get_or_insert_with(|| Uniformity::new(func, &cfg));
@@ -98,7 +99,7 @@ fn free_cycles(
 }
 
 /// Points `edges` at one new block, which passes each on to where it led.
-fn lead_through_header(func: &mut Function, edges: &[Way]) {
+fn lead_through_header(func: &mut Function, edges: &[EdgeRef]) {
     let mut targets: Vec<Block> = edges.iter().map(|&(from, edge)| func[from].terminator.edges[edge].target).collect();
     targets.sort();
     targets.dedup();

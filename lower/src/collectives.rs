@@ -18,7 +18,8 @@ pub fn lower_workgroup_collectives(module: &mut Module, kernel: FuncId) -> bool 
     if !func.instructions().any(is_wide) {
         return false;
     }
-    let (name, ty) = ("totals".to_owned(), MemType::array(MemType::Value(Type::I64), TOTALS.into()));
+    let name = "totals".to_owned();
+    let ty = MemType::array(MemType::Value(Type::I64), TOTALS.into());
     let totals = module.globals.push(GlobalData { name, space: Space::Local, ty, align: 8, initializer: None });
     let totals = func.intern(Type::pointer(Space::Local), Def::Global(totals));
     func.rewrite(|b, inst| match inst.op {
@@ -44,7 +45,9 @@ fn broadcast(b: &Builder, inst: &Instruction, place: Value) -> Value {
 fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, totals: Value) -> Value {
     let ty = b.ty(inst.result());
     let in_subgroup = |op: Op| b.scan(op, inst.args[0], reduction, Group::Subgroup);
-    let (own_total, own_id, count) = (in_subgroup(Op::Reduce), b.load_subgroup_id(), b.load_num_subgroups());
+    let own_total = in_subgroup(Op::Reduce);
+    let own_id = b.load_subgroup_id();
+    let count = b.load_num_subgroups();
     let wanted = if inst.op == Op::Reduce { count } else { own_id };
     let total_of = |id: Value| b.ptr_add(totals, b.ishl(b.u2u(64, b.iand(id, TOTALS - 1)), 3));
     let barrier = || b.control_barrier(modes::LOCAL, Scope::Workgroup);
@@ -62,10 +65,13 @@ fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, total
             Values::new,
         );
         barrier();
-        let (next, add) = (b.iadd(first, TOTALS), |id| {
-            b.store(sum, b.alu(reduction.op(), &[b.load(ty, sum, 1, 0), b.load(ty, total_of(id), 8, 0)]), 1, 0);
+        let next = b.iadd(first, TOTALS);
+        let add = |id| {
+            let so_far = b.load(ty, sum, 1, 0);
+            let total = b.load(ty, total_of(id), 8, 0);
+            b.store(sum, b.alu(reduction.op(), &[so_far, total]), 1, 0);
             b.iadd(id, 1)
-        });
+        };
         b.while_loop(first, |id| b.ult(id, b.umin(wanted, next)), add);
         barrier();
         next
@@ -78,7 +84,7 @@ fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, total
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subgroups {
     Absent,
-    /// The driver's count leaves out a last one that is not full.
+    /// The driver's count of sub-groups leaves out the last one if it is not full.
     Miscounted,
     Native,
 }

@@ -3,7 +3,7 @@
 use vulclan_ir::ops::{AtomicOp, Operands, Order, Scope};
 use vulclan_ir::{Builder, Edge, Function, Instruction, Space, Target, Terminator, Type, Value};
 
-/// Halves are computed as singles, so this may follow the pass that widens them.
+/// This may run after the pass that widens halves, since it computes them as singles itself.
 pub fn lower_float_atomics(func: &mut Function, target: &Target) -> bool {
     func.rewrite(|b, inst| {
         let op = inst.atomic_op().filter(|_| is_expanded(&b.func(), inst, target))?;
@@ -26,10 +26,11 @@ pub fn is_expanded(func: &Function, inst: &Instruction, target: &Target) -> bool
         }
         Some(Space::Local) => {
             let widths = if adds { has.local_float_add } else { has.local_float_min_max };
-            // A variable that is also read as integers gets its loop later, past the passes that the rest would need.
-            let can_wait = (ty == Type::F32 || ty == Type::F64 && has.int64_atomics && has.local_int64_atomics)
+            // If the variable is also read as integers, a later pass has to expand the atomic after all. That only
+            // works where the expansion needs none of the passes that have run by then.
+            let can_expand_later = (ty == Type::F32 || ty == Type::F64 && has.int64_atomics && has.local_int64_atomics)
                 && (adds || !target.workarounds.misorders_denormals);
-            widths.of(ty.bits()) && can_wait
+            widths.of(ty.bits()) && can_expand_later
         }
         _ => false,
     };

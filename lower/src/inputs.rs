@@ -27,7 +27,7 @@ pub fn place_inputs(func: &mut Function, interface: &mut KernelInterface, target
     interface.push_constant_size = interface.block_size.min(room);
     interface.spill_offset = (interface.block_size > room).then_some(room - 8);
 
-    // Reading each slot once, where every work-item runs, needs none of the cures for loads under a condition.
+    // Each slot is read once at the entry, so these loads need none of the workarounds for conditional loads.
     let used: Vec<u32> = func.instructions().filter_map(argument_slot).collect();
     let mut slots = BTreeMap::new();
     Builder::at_start(func, Function::ENTRY, |b| {

@@ -11,7 +11,8 @@ pub fn expand_opaque(func: &mut Function) -> bool {
         let bits = match b.as_constant(value) {
             // A driver would take a constant out of a sum again.
             Some(_) => b.ior(b.to_bits(value), zero),
-            // Unlike a second `or`, a second addition does not fold. So a value hidden twice differs from one hidden once.
+            // A repeated `or` would fold, but a repeated addition does not. So a value that is hidden twice still looks
+            // different from the same value hidden once.
             None => b.iadd(b.to_bits(value), zero),
         };
         Some(b.bitcast(b.ty(value), bits))

@@ -40,8 +40,9 @@ pub fn use_approximations(func: &mut Function) -> bool {
     })
 }
 
-/// This one is a pass of the pipeline. Vulkan's bound for `Exp2` leaves no room for the rounding of its argument, and
-/// its `Log2` of a denormal may be anything, so where no more is known they are too coarse even for relaxed maths.
+/// Unlike the others here, this runs in the pipeline. Vulkan's bound for `Exp2` leaves no room for rounding its
+/// argument, and its `Log2` of a denormal may be anything. That is too coarse even for relaxed maths, so a device that
+/// promises no more gets the accurate functions.
 pub fn keep_relaxed_bounds(func: &mut Function) -> bool {
     func.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::FExp2, &[x]) if b.ty(x) == Type::F32 => Some(b.exp2(x)),

@@ -32,8 +32,8 @@ use crate::quirks::opaque_zero;
 use crate::util::edit::carry_values;
 use crate::{Error, Result};
 
-/// How deeply selections nest within one loop's body, and within the function, before the rest is laid out flat:
-/// for a driver with a limit, and for others.
+/// How deeply selections may nest before the rest is laid out flat: first within one loop's body, then within the
+/// function. `SHALLOW` is for a driver with a nesting limit, and `DEEP` for the others.
 const SHALLOW: [u32; 2] = [12, 32];
 const DEEP: [u32; 2] = [128, 128];
 
@@ -73,7 +73,8 @@ pub fn structurize(func: &mut Function, policy: Policy) -> Result<()> {
     let root = Place { region: LoopForest::ROOT, break_to: None, depth: 0, body_depth: 0 };
     emitter.sequence(Pending::from([(Target::Block(0), 0)]), root);
     b.terminate(Terminator::ret(&[]));
-    let (deepest, loaded) = (emitter.deepest, emitter.loaded);
+    let deepest = emitter.deepest;
+    let loaded = emitter.loaded;
     if let Some(limit) = policy.max_depth.filter(|&limit| deepest > limit) {
         return Err(Error::Limit(format!("control flow nests {deepest} deep, and the driver goes wrong past {limit}")));
     }
@@ -147,7 +148,8 @@ impl Emitter<'_, '_> {
                 pending = self.node(node, place);
                 continue;
             }
-            let [guarded, after] = [(); 2].map(|()| self.b.add_block(&[]));
+            let guarded = self.b.add_block(&[]);
+            let after = self.b.add_block(&[]);
             self.select(Terminator::branch(self.next_is(&entries), guarded, after), after, place);
             self.b.switch_to(guarded);
             let inner = self.node(node, place.nested());
@@ -199,7 +201,8 @@ impl Emitter<'_, '_> {
             Node::Loop(id) => return self.repeat(id, place),
             Node::Block(block) => block,
         };
-        let (b, old) = (self.b, &self.old[block]);
+        let b = self.b;
+        let old = &self.old[block];
         for &param in &old.params {
             self.loaded[param] = Some(b.load(b.ty(param), self.carrier(param), 1, 0));
         }
@@ -253,8 +256,8 @@ impl Emitter<'_, '_> {
 
     fn arms(&mut self, terminator: &Terminator, place: Place) -> Pending {
         let b = self.b;
-        let (arms, after): (Vec<Block>, _) =
-            (terminator.edges.iter().map(|_| b.add_block(&[])).collect(), b.add_block(&[]));
+        let arms: Vec<Block> = terminator.edges.iter().map(|_| b.add_block(&[])).collect();
+        let after = b.add_block(&[]);
         self.select(
             Terminator { edges: arms.iter().map(|&arm| arm.into()).collect(), ..terminator.clone() },
             after,
@@ -273,7 +276,8 @@ impl Emitter<'_, '_> {
 
     /// `if (…) break;`, after which the other edge goes on at the same depth.
     fn break_if(&mut self, terminator: &Terminator, exit: usize, merge: Block, place: Place) -> Pending {
-        let [breaking, after] = [(); 2].map(|()| self.b.add_block(&[]));
+        let breaking = self.b.add_block(&[]);
+        let after = self.b.add_block(&[]);
         let (if_true, if_false) = if exit == 0 { (breaking, after) } else { (after, breaking) };
         self.select(Terminator::branch(terminator.args[0], if_true, if_false), after, place);
         self.b.switch_to(breaking);
@@ -287,7 +291,10 @@ impl Emitter<'_, '_> {
     fn repeat(&mut self, id: LoopId, place: Place) -> Pending {
         let b = self.b;
         let entries: Vec<u32> = self.forest.loops[id].entries.iter().map(|&entry| self.label[entry]).collect();
-        let [header, body, latch, merge] = [(); 4].map(|()| b.add_block(&[]));
+        let header = b.add_block(&[]);
+        let body = b.add_block(&[]);
+        let latch = b.add_block(&[]);
+        let merge = b.add_block(&[]);
         let flag = (self.policy.flag_loops && !self.exits_at_plain_header(id)).then(|| new_variable(b, Type::BOOL));
         if let Some(flag) = flag {
             // A driver that knew the flag's first value would move the test to the bottom.
@@ -333,7 +340,8 @@ impl Emitter<'_, '_> {
         let stays = |block: Block| self.old[block].terminator.successors().all(|target| self.is_inside(id, target));
         let func = self.b.func();
         let blocks = self.forest.blocks(Node::Loop(id));
-        // A driver would keep such a result in the parameter's own register, and so overwrite that before the exit.
+        // If the header's result is passed on in the loop, a driver may keep it in the parameter's own register, and so
+        // overwrite the parameter before the exit reads it.
         let results: FxHashSet<Value> =
             self.old[header].insts.iter().flat_map(|&inst| func[inst].results.clone()).collect();
         let edges = blocks.iter().flat_map(|&block| &self.old[block].terminator.edges);

@@ -16,7 +16,7 @@ impl Order<'_, '_> {
     /// Whether it is one of those that pass the test.
     pub fn is(self, test: impl Fn(ChannelOrder) -> bool) -> Value {
         let b = self.b;
-        // Shifts take their count modulo 32, and no two codes agree in that.
+        // The orders that pass form a set of 32 bits. The shift takes the code modulo 32, which differs for each order.
         let passing: u32 = ChannelOrder::all().filter(|&order| test(order)).map(|order| 1 << (order as u32 % 32)).sum();
         b.ine(b.iand(b.ushr(b.constant(Type::I32, passing), self.code), 1), 0)
     }
@@ -37,7 +37,7 @@ impl Order<'_, '_> {
     }
 
     pub fn to_color(self, texel: Value) -> Value {
-        // Past its channels the device has what OpenCL wants of a missing component.
+        // In the lanes after an image's channels, the device already gives what OpenCL wants for a missing component.
         self.permute(texel, |order, lane| order.sources()[lane].or((lane >= order.channels()).then_some(lane)))
     }
 

@@ -83,7 +83,8 @@ fn on_any_of(
     let join = b.add_block(&types);
     for &argument in arguments {
         let next = (argument != last).then(|| {
-            let [this, next] = [(); 2].map(|()| b.add_block(&[]));
+            let this = b.add_block(&[]);
+            let next = b.add_block(&[]);
             b.terminate(Terminator::branch(b.ieq(inst.args[0], argument as u64), this, next));
             b.switch_to(this);
             next
@@ -105,7 +106,8 @@ fn on_argument(
     let slot = interface.arguments[argument].offset / 8;
     let field = |slot: u32, shift: u32| b.u2u(32, b.ushr(b.load_argument(slot), shift));
     let size = [field(slot, 0), field(slot, 32), field(slot + 1, 0)];
-    let (order, channel_type) = (b.iand(field(slot + 1, 32), 0xffff), field(slot + 1, 48));
+    let order = b.iand(field(slot + 1, 32), 0xffff);
+    let channel_type = field(slot + 1, 48);
     if let Some(property) = inst.image_property() {
         return Some(match property {
             ImageProperty::Order => order,

@@ -11,7 +11,7 @@ struct Sampling<'i, 'b, 'f> {
     b: &'b Builder<'f>,
     image: &'i Image<'b, 'f>,
     sampler: Value,
-    /// Of an array. No sampler acts on it.
+    /// The layer of an image array. The sampler does not affect it.
     layer: Option<Value>,
 }
 
@@ -33,7 +33,8 @@ pub fn sample(image: &Image, sampler: Value, coordinates: &[Value]) -> Value {
     b.if_else(is_linear, || smallvec![sampling.linear(&places)], || smallvec![sampling.nearest(&places)])[0]
 }
 
-/// A whole number, held where it converts and where its neighbours are outside every image too.
+/// Converts a whole number to an index. It is clamped so that the conversion is defined, but no more tightly than
+/// leaves it and its neighbours outside every image.
 fn to_index(b: &Builder, whole: Value) -> Value {
     b.f2i(32, b.fmin(b.fmax(whole, -2.0), 2f64.powi(30)))
 }
@@ -51,7 +52,7 @@ impl Sampling<'_, '_, '_> {
         b.bcsel(b.ine(b.iand(self.sampler, sampler_bits::NORMALIZED), 0), b.fmul(wrapped, b.u2f(32, size)), s)
     }
 
-    /// An index that is at most one past either end.
+    /// Applies repeating addressing to an index that is at most one past either end.
     fn wrap(&self, index: Value, size: Value) -> Value {
         let b = self.b;
         let inside = b.bcsel(b.ilt(index, 0), b.isub(size, 1), b.bcsel(b.ilt(index, size), index, 0));
@@ -59,7 +60,8 @@ impl Sampling<'_, '_, '_> {
     }
 
     fn texel(&self, place: &[Value]) -> Value {
-        let (b, image) = (self.b, self.image);
+        let b = self.b;
+        let image = self.image;
         let is_border = b.iand(self.has(Addressing::Clamp), b.inot(image.contains(place)));
         let fetched = image.fetch(&place.iter().copied().chain(self.layer).collect::<Values>());
         b.bcsel(b.splat(is_border, 4), image.border(), fetched)
@@ -77,7 +79,8 @@ impl Sampling<'_, '_, '_> {
             .map(|(&u, size)| {
                 let centered = b.fsub(u, 0.5);
                 let whole = b.ffloor(centered);
-                let (low, weight) = (to_index(b, whole), b.fsub(centered, whole));
+                let low = to_index(b, whole);
+                let weight = b.fsub(centered, whole);
                 [(self.wrap(low, size), b.fsub(1.0, weight)), (self.wrap(b.iadd(low, 1), size), weight)]
             })
             .collect();

@@ -59,7 +59,8 @@ pub fn lower_accesses(
     Ok(())
 }
 
-/// Other offsets keep a pointer in its argument's buffer, and so within 31 bits of it. `uses` counts the offsets.
+/// The address as an argument plus a 32-bit offset. This works unless a term is `far`, since any other offset stays
+/// inside the argument's buffer. `uses` counts the accesses that have had each offset so far.
 fn short_address(
     b: &Builder,
     pointer: Value,

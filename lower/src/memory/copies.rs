@@ -51,7 +51,8 @@ pub fn lower_copies(func: &mut Function, globals: &Globals) -> bool {
         let Operands::Copy { to, from, bytes: size, align, source_align, access } = inst.operands() else {
             return None;
         };
-        let (to, from) = (Side::new(&b.func(), globals, to, align), Side::new(&b.func(), globals, from, source_align));
+        let to = Side::new(&b.func(), globals, to, align);
+        let from = Side::new(&b.func(), globals, from, source_align);
         let copy = |ty: Type, offset: Value, known: u64| {
             let value = b.load(ty, b.ptr_add(from.pointer, offset), offset_align(from.align, known), access);
             b.store(b.ptr_add(to.pointer, offset), value, offset_align(to.align, known), access);

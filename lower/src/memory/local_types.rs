@@ -28,7 +28,7 @@ struct Access {
     /// A store that is narrower than any element counts as an atomic, since it becomes two.
     op: Op,
     align: u32,
-    /// The elements that it would take the fewest of.
+    /// The type of element with which it would take the fewest accesses.
     shape: Type,
 }
 
@@ -36,7 +36,7 @@ pub fn is_local_access(func: &Function, inst: &Instruction) -> bool {
     matches!(inst.op, Op::Load | Op::Store | Op::Atomic) && func.ty(inst.args[0]).space() == Some(Space::Local)
 }
 
-/// Arguments have been lowered, so a constant address is one of theirs.
+/// Arguments must have been lowered, so that a constant address always points into a local argument's memory.
 pub fn plan_local_types(func: &Function, globals: &Globals, target: &Target) -> Plan {
     let instructions: Vec<&Instruction> = func.instructions().filter(|inst| is_local_access(func, inst)).collect();
     if instructions.is_empty() {

@@ -89,7 +89,8 @@ fn join(b: &Builder, group: &Group, id: Inst, replaced: &mut SecondaryMap<Value,
 
 fn touches_of(func: &Function, block: Block, alignment: &Alignment) -> Vec<Touch> {
     let touch = |&id: &Inst| {
-        let (inst, range) = (&func[id], range_of(func, &func[id]));
+        let inst = &func[id];
+        let range = range_of(func, inst);
         let place = range.zip(moved_by(func, inst)).and_then(|((pointer, _), (ty, _))| {
             let is_buffer = matches!(func.ty(pointer).space(), Some(Space::Global | Space::Constant));
             let (origin, offset) = (is_buffer && ty.is_number()).then(|| locate(func, pointer, alignment))?;
@@ -108,11 +109,12 @@ fn touches_of(func: &Function, block: Block, alignment: &Alignment) -> Vec<Touch
 fn locate(func: &Function, pointer: Value, alignment: &Alignment) -> (Origin, u64) {
     const MAX_STEPS: usize = 32;
     let parts = split_pointer(func, pointer);
-    let (mut terms, mut constant) = (SmallVec::new(), parts.constant);
+    let mut terms = SmallVec::new();
+    let mut constant = parts.constant;
     let mut pending: SmallVec<[(Value, u64); 4]> = parts.dynamic.iter().map(|&part| (part, 1)).collect();
     for step in 0.. {
         let Some((value, factor)) = pending.pop() else { break };
-        // A constant that fits in another value's low zeros carries nowhere, and so passes through an extension.
+        // Adding a constant that fits in a value's low zero bits cannot carry, so it can be moved out of an extension.
         let low_constant = |value: Value| {
             let inst = func.producer(value).filter(|inst| matches!(inst.op, Op::IAdd | Op::IOr))?;
             let room = u64::from(alignment.of(inst.args[0])).min(func.ty(value).sign_bit());
@@ -145,13 +147,15 @@ fn groups_of(func: &Function, touches: &[Touch], aliasing: &Aliasing) -> Vec<Gro
             by_place.entry((touch.is_load, origin, *offset)).or_default().push(index);
         }
     }
-    // Where each access stands, as groups move them. One that has moved does not move again.
-    let (mut stands, mut is_taken): (Vec<usize>, _) = ((0..touches.len()).collect(), vec![false; touches.len()]);
+    // The position of each access once it has moved to join its group. An access moves at most once.
+    let mut positions: Vec<usize> = (0..touches.len()).collect();
+    let mut is_taken = vec![false; touches.len()];
     let mut groups = Vec::new();
     for size in [16, 8, 4, 2] {
         for (first, touch) in touches.iter().enumerate() {
             let Some((origin, start, _)) = touch.place.as_ref().filter(|_| !is_taken[first]) else { continue };
-            let (mut members, mut covered) = (Vec::new(), 0);
+            let mut members = Vec::new();
+            let mut covered = 0;
             let align = func[touch.inst].align().unwrap_or(1);
             while covered < size && u64::from(align) >= size {
                 let there = by_place.get(&(touch.is_load, origin, start.wrapping_add(covered as i64)));
@@ -165,17 +169,21 @@ fn groups_of(func: &Function, touches: &[Touch], aliasing: &Aliasing) -> Vec<Gro
             let anchor = if touch.is_load { members.first() } else { members.last() };
             let Some(&(anchor, _)) = anchor else { continue };
             let may_move = |&(index, _): &(usize, u64)| {
-                // What has moved may stand up to two reaches from where it was.
-                let (low, high) = (index.min(anchor), index.max(anchor));
+                // An access that has moved may be up to `2 * REACH` from its first position.
+                let low = index.min(anchor);
+                let high = index.max(anchor);
                 let mut near = low.saturating_sub(2 * REACH)..touches.len().min(high + 2 * REACH + 1);
                 near.all(|other| {
-                    !(low..=high).contains(&stands[other])
+                    !(low..=high).contains(&positions[other])
                         || members.iter().any(|member| member.0 == other)
                         || commute(func, &touches[index], &touches[other], aliasing)
                 })
             };
             if covered == size && members.len() > 1 && members.iter().all(may_move) {
-                members.iter().for_each(|&(index, _)| (stands[index], is_taken[index]) = (anchor, true));
+                for &(index, _) in &members {
+                    positions[index] = anchor;
+                    is_taken[index] = true;
+                }
                 let lanes = members.iter().filter_map(|&(index, _)| Some(touches[index].place.as_ref()?.2.lane()));
                 let lane = crate::opt::trips::only(lanes).filter(|lane| size <= 4 * lane.bytes()).unwrap_or(Type::I32);
                 let members = members.into_iter().map(|(index, offset)| (touches[index].inst, offset)).collect();

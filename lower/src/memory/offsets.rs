@@ -1,7 +1,7 @@
 //! Computes the offset of an access in 32 bits, where the object is known to be smaller than 2 GiB.
 //!
-//! The offset of any access to such an object follows from its low 32 bits. So nothing in it needs extending, and a
-//! constant can be taken out of any sum, however that may wrap. Neighbours then share the rest:
+//! The low 32 bits of an offset are enough to address such an object. So no term needs extending, and a constant can be
+//! taken out of any sum, even one that may wrap. Neighbouring accesses then share the rest of the address:
 //!
 //! ```text
 //! p + 4 * sext(i + 1)    becomes    (p + 4 * sext(i)) + 4
@@ -26,8 +26,8 @@ pub struct Policy<'a> {
     /// Whether offsets in global memory are narrowed at all.
     pub includes_global: bool,
     pub has_small_ids: bool,
-    /// The device adds an unsigned word to a uniform address for nothing. An offset that may be negative is then taken
-    /// from 2 GiB before the pointer.
+    /// The device adds an unsigned 32-bit offset to a uniform address at no cost. An offset that may be negative is
+    /// then measured from 2 GiB before the pointer.
     pub prefers_unsigned: bool,
 }
 
@@ -114,7 +114,7 @@ fn narrowed(b: &Builder, parts: &PointerParts, is_natural: bool, policy: &Policy
     let pointer = if is_natural && is_kept_apart && !is_local {
         b.ptr_add(parts.base, b.u2u(64, b.ishl(index, scale)))
     } else if policy.prefers_unsigned && !is_local {
-        // A driver that saw the constant would add it last, to each work-item's address.
+        // The bias is opaque, since a driver that saw the constant would add it last, once for each work-item.
         let origin = b.ptr_add(parts.base, b.opaque(b.constant(Type::I64, BIAS.wrapping_neg())));
         b.ptr_add(origin, b.u2u(64, b.iadd(b.ishl(index, scale), BIAS)))
     } else {

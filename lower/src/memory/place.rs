@@ -1,9 +1,8 @@
 //! Builds one access out of those that Vulkan has.
 //!
 //! Global memory takes aligned scalars and short vectors at device addresses. Bound buffers and scratch are arrays of
-//! words, and local memory is arrays of any elements. Anything else is cut into pieces that fit, and a piece smaller than an
-//! element is stored so that it leaves its
-//! neighbours alone, even when other work-items are storing to them.
+//! words, and local memory is arrays of any elements. Anything else is cut into pieces that fit. A piece smaller than
+//! an element is stored so that it leaves its neighbours alone, even when other work-items are storing to them.
 
 use smallvec::smallvec;
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align};
@@ -26,11 +25,11 @@ pub struct Place<'a, 'f> {
     pub b: &'a Builder<'f>,
     pub target: &'a Target,
     pub memory: Memory,
-    /// Of the array that is accessed. One that is a vector is only accessed whole.
+    /// The element type of the array that is accessed. A vector element is only accessed whole.
     pub element: Type,
     /// In bytes, as 64 bits.
     pub address: Value,
-    /// The same address, if the target likes it better so.
+    /// The same address as a base and a 32-bit offset, for a target on which that is faster.
     pub short: Option<ShortAddress>,
     pub align: u32,
     pub access: u32,
@@ -56,7 +55,8 @@ impl Memory {
 /// Tells the host that the results are wrong.
 pub fn raise_status(b: &Builder, target: &Target, bit: u32) {
     let place = Place::in_input(b, target, Input::Status, b.load_input(Input::Status), 4);
-    let [bit, zero] = [bit, 0].map(|bits| b.constant(Type::I32, bits));
+    let bit = b.constant(Type::I32, bit);
+    let zero = b.constant(Type::I32, 0);
     place.atomic(bit, zero, AtomicOp::IOr, Scope::Device, Order::Relaxed);
 }
 
@@ -108,7 +108,7 @@ impl<'a, 'f> Place<'a, 'f> {
         std::iter::successors(piece_at(0), move |(offset, piece)| piece_at(offset + piece.bytes()))
     }
 
-    /// Does here what a load, a store or an atomic did elsewhere.
+    /// Emits the load, store or atomic `inst` at this place.
     pub fn carry_out(self, inst: &Instruction) -> Values {
         match inst.operands() {
             Operands::Load { .. } | Operands::LoadScratch { .. } => smallvec![self.load(self.b.ty(inst.result()))],
@@ -153,7 +153,8 @@ impl<'a, 'f> Place<'a, 'f> {
     }
 
     fn store(self, value: Value) {
-        let (b, ty) = (self.b, self.b.ty(value));
+        let b = self.b;
+        let ty = b.ty(value);
         if self.takes_whole(ty) {
             return b.store_global(self.device_address(), value, self.align, self.access);
         }
@@ -162,7 +163,8 @@ impl<'a, 'f> Place<'a, 'f> {
             return b.store_shared(self.element_index(), assemble(b, &lanes, 0, self.element), self.access);
         }
         for (offset, piece) in self.pieces(ty) {
-            let (place, bits) = (self.at(offset), assemble(b, &lanes, offset, piece));
+            let place = self.at(offset);
+            let bits = assemble(b, &lanes, offset, piece);
             match self.memory {
                 _ if place.takes_whole(piece) => place.store(bits),
                 _ if piece != self.element.as_int() => place.store_in_element(bits),
@@ -202,7 +204,8 @@ impl<'a, 'f> Place<'a, 'f> {
     /// Tries to swap the whole word until no other work-item has changed it in between.
     fn atomic_in_element(self, value: Value, expected: Value, op: AtomicOp, scope: Scope, order: Order) -> Value {
         let b = self.b;
-        let (attempt, done) = (b.add_block(&[self.element]), b.add_block(&[]));
+        let attempt = b.add_block(&[self.element]);
+        let done = b.add_block(&[]);
         b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(self.element, 0)])));
         b.switch_to(attempt);
         let guess = b.params(attempt)[0];
@@ -237,8 +240,13 @@ impl<'a, 'f> Place<'a, 'f> {
     }
 
     fn bit_in_element(self) -> Value {
-        let (b, unknown) = (self.b, (self.element.bytes() - 1) & !u64::from(self.align - 1));
-        if unknown == 0 { b.constant(Type::I32, 0) } else { b.ishl(b.iand(b.u2u(32, self.address), unknown), 3) }
+        let b = self.b;
+        let unknown_bits = (self.element.bytes() - 1) & !u64::from(self.align - 1);
+        if unknown_bits == 0 {
+            b.constant(Type::I32, 0)
+        } else {
+            b.ishl(b.iand(b.u2u(32, self.address), unknown_bits), 3)
+        }
     }
 
     /// A word with `bits` at the address, and zeros around them.
@@ -247,7 +255,8 @@ impl<'a, 'f> Place<'a, 'f> {
     }
 }
 
-/// It needs only the address's low word. A small constant is added last, so that a driver sees neighbours as such.
+/// The index of the word at `address`, which depends only on the address's low 32 bits. A small constant is added last,
+/// so that a driver can tell which accesses are neighbours.
 fn index_in_buffer(b: &Builder, mut address: Value) -> Value {
     let mut constant = 0i64;
     while let Some([rest, last]) = b.sources(address, Op::IAdd)
@@ -255,12 +264,13 @@ fn index_in_buffer(b: &Builder, mut address: Value) -> Value {
         && sum % 4 == 0
         && sum.unsigned_abs() < BoundBuffer::MARGIN / 2
     {
-        (address, constant) = (rest, sum);
+        address = rest;
+        constant = sum;
     }
     b.offset(b.ishr(b.u2u(32, address), 2), (constant / 4) as u64)
 }
 
-/// What an atomic leaves where `old` was.
+/// The value that an atomic stores, given the `old` one.
 pub fn updated(b: &Builder, op: AtomicOp, old: Value, value: Value, expected: Value) -> Value {
     match op.combiner() {
         Some(combine) => b.alu(combine, &[old, value]),

@@ -9,7 +9,8 @@ use vulclan_ir::{Block, Builder, Def, Function, Instruction, Op, SecondaryMap, T
 
 use crate::util::variables::moved_by;
 
-/// Past this much work, a variable is taken to be live at all its joins. Many that live long would take quadratic time.
+/// After this many steps of the search, a variable is assumed to be live at all its joins. Otherwise many long-lived
+/// variables would take quadratic time.
 const MIN_LIVENESS_STEPS: usize = 128;
 const LIVENESS_STEPS_PER_JOIN: usize = 32;
 
@@ -40,7 +41,9 @@ pub fn promote_variables(func: &mut Function) -> bool {
 
     let mut params = SecondaryMap::<Block, SmallVec<[(Variable, Value); 2]>>::new();
     // These marks hold the variable that they were last set for, so that none needs clearing.
-    let [mut stores, mut live, mut placed] = [(); 3].map(|()| SecondaryMap::<Block, Option<Variable>>::new());
+    let mut stores = SecondaryMap::<Block, Option<Variable>>::new();
+    let mut live = SecondaryMap::<Block, Option<Variable>>::new();
+    let mut placed = SecondaryMap::<Block, Option<Variable>>::new();
     for (variable, candidate) in
         candidates.iter().filter(|(_, candidate)| is_promoted(candidate) && !candidate.read_in.is_empty())
     {
@@ -78,8 +81,8 @@ pub fn promote_variables(func: &mut Function) -> bool {
     let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
     for block in dominators.preorder(&cfg) {
         params[block].iter().for_each(|&(variable, param)| renamer.define(variable, block, param));
-        let (insts, mut terminator) =
-            (std::mem::take(&mut func[block].insts), std::mem::take(&mut func[block].terminator));
+        let insts = std::mem::take(&mut func[block].insts);
+        let mut terminator = std::mem::take(&mut func[block].terminator);
         let b = Builder::at_end(func, block);
         for id in insts {
             let inst = b.func()[id].clone();
@@ -104,7 +107,8 @@ pub fn promote_variables(func: &mut Function) -> bool {
     true
 }
 
-/// With no variables, later passes need not look for any. A pointer to one that was stored in another is a use of it.
+/// Clears the list of variables if none is still used, so that later passes need not look for any. A variable whose
+/// address was stored in another counts as used.
 fn forget_unless(any_is_used: bool, func: &mut Function) {
     if !any_is_used {
         func.variables.clear();

@@ -9,7 +9,7 @@ use vulclan_ir::{Def, Function, Instruction, Op, Space, Value};
 
 /// The parameters are still there. With `are_distinct`, what is written through one is reached through no other.
 pub fn mark_read_only_loads(func: &mut Function, interface: &KernelInterface, written: &Reach, are_distinct: bool) {
-    // The host or another launch may hand over data through such an op.
+    // After an acquiring op, the kernel may see data that the host or another launch has written meanwhile.
     let acquires = |inst: &Instruction| {
         let is_wide_barrier =
             inst.scope() == Some(Scope::Device) && inst.modes().is_some_and(|ordered| ordered & modes::GLOBAL != 0);

@@ -14,7 +14,8 @@ pub fn split_variables(func: &mut Function) -> bool {
     // For each variable: the address and the type of its slice at each offset.
     let mut slices = SecondaryMap::<Variable, Option<BTreeMap<u64, (Value, Type)>>>::new();
     for (variable, usage) in usage(func).iter().filter(|(_, usage)| is_worth_splitting(usage)) {
-        let (name, size) = (func.variables[variable].name.clone(), func.variables[variable].ty.size());
+        let name = func.variables[variable].name.clone();
+        let size = func.variables[variable].ty.size();
         let declare = |(offset, ty): (u64, Type)| {
             (offset, (func.add_variable(format!("{name}.{offset}"), MemType::Value(ty), 1), ty))
         };
@@ -63,7 +64,7 @@ fn plan_slices(usage: &Usage, size: u64) -> Vec<(u64, Type)> {
     for (&(mut start), &end) in cuts.iter().zip(cuts.iter().skip(1)) {
         let types = lanes.get(&start).map_or(&[][..], Vec::as_slice);
         covered_to = types.iter().map(|ty| start + ty.bytes()).fold(covered_to, u64::max);
-        // A boolean keeps only one bit, so it may stand for a slice only if nothing else looks at that.
+        // A boolean keeps only one bit, so a slice may have that type only if all accesses are of booleans.
         match types.iter().find(|ty| {
             ty.bytes() == end - start && !(ty.is_bool() && usage.accesses.iter().any(|access| !access.ty.is_bool()))
         }) {

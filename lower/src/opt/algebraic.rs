@@ -79,8 +79,9 @@ fn into_constant_select(b: &Builder, inst: &Instruction, ty: Type) -> Option<Val
     let with = |choice: Value| {
         fold(b, inst.op, &std::iter::once(choice).chain(inst.args[1..].iter().copied()).collect::<Values>(), ty)
     };
-    let (x, y) = (with(x)?, with(y)?);
-    Some(select(b, condition, x, y).unwrap_or_else(|| b.bcsel(condition, x, y)))
+    let if_true = with(x)?;
+    let if_false = with(y)?;
+    Some(select(b, condition, if_true, if_false).unwrap_or_else(|| b.bcsel(condition, if_true, if_false)))
 }
 
 fn select(b: &Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
@@ -132,7 +133,7 @@ fn resize(b: &Builder, op: Op, x: Value, to: u32) -> Option<Value> {
         Op::I2I | Op::U2U if b.ty(inner.args[0]).bits() < from && (inner.op == Op::U2U || op == Op::I2I) => {
             Some(b.alu_to(inner.op, Some(to), &[inner.args[0].into()]))
         }
-        // Each round would take a longer sum further apart, and again for each of its uses.
+        // The depth is limited, since each round would otherwise take a long sum further apart, once for each use.
         _ if (from, to) == (64, 32) && is_shallow(b, x, MAX_LOW_WORD_DEPTH) => low_word(b, x),
         _ => None,
     }

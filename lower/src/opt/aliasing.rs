@@ -49,20 +49,23 @@ impl Aliasing {
     }
 
     pub fn may_overlap(&self, func: &Function, (a, a_bytes): Range, (b, b_bytes): Range) -> bool {
-        // One buffer may be passed as both.
+        // The same buffer may be passed as both a global and a constant argument.
         let memory = |pointer| {
             func.ty(pointer).space().map(|space| if space == Space::Constant { Space::Global } else { space })
         };
         if memory(a) != memory(b) {
             return [memory(a), memory(b)].contains(&Some(Space::Generic));
         }
-        let (a, b) = (split_pointer(func, a), split_pointer(func, b));
+        let a = split_pointer(func, a);
+        let b = split_pointer(func, b);
         if a.base != b.base {
-            let [a, b] = [a.base, b.base].map(|base| match func.def(base) {
+            // A base of unknown origin gives `None`, and may point into any object.
+            let is_unique = |base: Value| match func.def(base) {
                 Def::Variable(_) | Def::Global(_) => Some(true),
                 _ => self.params.iter().find(|param| param.0 == base).map(|param| param.1),
-            });
-            return !a.zip(b).is_some_and(|(a_is_unique, b_is_unique)| a_is_unique || b_is_unique);
+            };
+            let uniqueness = is_unique(a.base).zip(is_unique(b.base));
+            return !uniqueness.is_some_and(|(a_is_unique, b_is_unique)| a_is_unique || b_is_unique);
         }
         let distance = b.constant.wrapping_sub(a.constant);
         a.dynamic != b.dynamic || distance < a_bytes || distance.wrapping_neg() < b_bytes

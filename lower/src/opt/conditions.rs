@@ -1,6 +1,7 @@
 //! Decides a whole chain of branches in one walk, where each is constant only once those before it are decided.
 //!
-//! The optimiser's other passes would take a round for each link. Nothing is assumed of what comes round a loop.
+//! The optimiser's other passes would need a round for each branch of the chain. Values that come round a loop are
+//! treated as unknown.
 
 use smallvec::SmallVec;
 use vulclan_ir::analysis::Cfg;

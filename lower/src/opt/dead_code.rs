@@ -58,7 +58,8 @@ pub fn remove_constant_params(func: &mut Function) -> bool {
                     others.next().filter(|&first| replaced[param].is_none() && others.all(|other| other == first));
                 drop(others);
                 if only.is_some() {
-                    (replaced[param], found) = (only, true);
+                    replaced[param] = only;
+                    found = true;
                 }
             }
         }

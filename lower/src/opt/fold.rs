@@ -26,7 +26,8 @@ pub fn fold(b: &Builder, op: Op, args: &[Value], ty: vulclan_ir::Type) -> Option
 }
 
 fn fold_load(b: &Builder, load: &Instruction, globals: &Globals) -> Option<Value> {
-    let (parts, ty) = (split_pointer(&b.func(), load.args[0]), b.ty(load.result()));
+    let parts = split_pointer(&b.func(), load.args[0]);
+    let ty = b.ty(load.result());
     let Def::Global(global) = b.func().def(parts.base) else { return None };
     let initializer = globals[global].initializer.as_ref()?;
     if initializer.relocations.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0) {

@@ -1,7 +1,8 @@
 //! Loads once, ahead of a loop, what each pass would load again. Drivers do this for arithmetic, but cannot tell that a
 //! device address is safe to read early.
 //!
-//! A load of the header runs at least once. One of the block after it is hoisted under a copy of the loop's test.
+//! A load in the header runs at least once, so it can simply move. A load in the block after the header moves under a
+//! copy of the loop's test.
 
 use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::{LoopId, Node};
@@ -40,7 +41,8 @@ pub fn hoist_loads(func: &mut Function, aliasing: &Aliasing) -> bool {
 }
 
 fn plan(loops: &Loops, id: LoopId, home: &SecondaryMap<Value, Option<Block>>, aliasing: &Aliasing) -> Option<Plan> {
-    let (func, header) = (loops.func, loops.header(id)?);
+    let func = loops.func;
+    let header = loops.header(id)?;
     if loops.forest.loops[id].body.iter().any(|node| matches!(node, Node::Loop(_))) {
         return None;
     }
@@ -76,7 +78,7 @@ struct Slice<'a, 'f> {
     body: Option<Block>,
     stores: Vec<Range>,
     aliasing: &'a Aliasing,
-    /// With whether each was added only for its value in the first pass.
+    /// Each instruction, and whether its copy is right only for the loop's first pass.
     copied: Vec<(Inst, bool)>,
 }
 
@@ -96,7 +98,8 @@ impl Slice<'_, '_> {
             return is_first_pass || !only_first_pass;
         }
         let inst = &func[id];
-        let (is_load, before) = (inst.op == Op::Load, self.copied.len());
+        let is_load = inst.op == Op::Load;
+        let before = self.copied.len();
         let is_kept = |range| self.stores.iter().all(|&store| !self.aliasing.may_overlap(func, range, store));
         let may_move = inst.op.info().effect == Effect::None || is_load && range_of(func, inst).is_some_and(is_kept);
         // A load is only copied if the copy replaces it.
@@ -119,10 +122,11 @@ impl Slice<'_, '_> {
 
 fn hoist(func: &mut Function, plan: &Plan, replaced: &mut SecondaryMap<Value, Option<Value>>) {
     let params = func[plan.header].params.clone();
-    let (way_in, test) = (func.add_block(&func.types(&params)), func[plan.header].terminator.args.first().copied());
-    plan.entering.iter().for_each(|&(from, edge)| func[from].terminator.edges[edge].target = way_in);
-    let b = Builder::at_end(func, way_in);
-    let mut values: FxHashMap<Value, Value> = params.into_iter().zip(b.params(way_in)).collect();
+    let preheader = func.add_block(&func.types(&params));
+    let test = func[plan.header].terminator.args.first().copied();
+    plan.entering.iter().for_each(|&(from, edge)| func[from].terminator.edges[edge].target = preheader);
+    let b = Builder::at_end(func, preheader);
+    let mut values: FxHashMap<Value, Value> = params.into_iter().zip(b.params(preheader)).collect();
     let insts = |guarded: bool| {
         let ids = plan.copied.iter().filter(move |copied| copied.1 == guarded);
         ids.map(|copied| b.func()[copied.0].clone()).collect::<Vec<_>>()
@@ -144,5 +148,5 @@ fn hoist(func: &mut Function, plan: &Plan, replaced: &mut SecondaryMap<Value, Op
         hoisted.extend(b.if_else(stays, || copy(true, &mut values), zeros));
     }
     loads(false).chain(loads(true)).zip(hoisted).for_each(|(load, value)| replaced[load] = Some(value));
-    b.terminate(Terminator::jump(vulclan_ir::Edge::new(plan.header, &b.params(way_in))));
+    b.terminate(Terminator::jump(vulclan_ir::Edge::new(plan.header, &b.params(preheader))));
 }

@@ -24,7 +24,8 @@ pub fn forward_loads(func: &mut Function, aliasing: &Aliasing) -> bool {
             let mut ancestors = std::iter::successors(Some(b.block()), only_predecessor).take(MAX_KNOWN);
             known[b.block()] = Some(ancestors.find_map(|block| known[block].clone()).unwrap_or_default());
         }
-        let (known, func) = (known[b.block()].as_mut()?, b.func());
+        let known = known[b.block()].as_mut()?;
+        let func = b.func();
         let Some((ty, stored)) = moved_by(&func, inst).filter(|_| !inst.is_volatile()) else {
             known.clear();
             return None;

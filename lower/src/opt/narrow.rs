@@ -15,7 +15,7 @@ enum Plan {
     Replace(Op),
     /// An op on the operands' low words, and how a 64-bit result is made of it.
     OnWords(Op, Op),
-    /// An unsigned division whose dividend is below 2^31, so that all divisors past a word are alike.
+    /// An unsigned division whose dividend is below 2^31. Every divisor too large for a word gives the same result.
     ClampDivisor,
     /// A remainder whose dividend is not negative, so that the sign of the divisor does not matter.
     DropDivisorSign,
@@ -35,7 +35,7 @@ pub fn narrow_integers(func: &mut Function, has_small_ids: bool) -> bool {
             plans[inst.result()] = plan(func, &ranges, inst, block);
         }
     }
-    // Addressing takes an index and its scale best as they are.
+    // A scaled index is left as it is, since the passes that build addresses look for that form.
     for inst in func.instructions().filter(|inst| inst.op == Op::PtrAdd) {
         if func.producer(inst.args[1]).is_some_and(|offset| offset.op == Op::IShl) {
             plans[inst.args[1]] = None;
@@ -116,7 +116,7 @@ fn plan(func: &Function, ranges: &Ranges, inst: &Instruction, block: Block) -> O
             _ => return None,
         })
     };
-    // Of the rest, only these cost more with a sign.
+    // These are the only ops that are cheaper in their unsigned form at the same width.
     let gains =
         matches!(inst.op, Op::IDiv | Op::IRem | Op::IMod) || inst.op == Op::I2I && func.ty(inst.result()) == Type::I64;
     (ty == Type::I64).then(on_words).flatten().or((gains && op != inst.op).then_some(Plan::Replace(op)))

@@ -1,5 +1,5 @@
-//! Runs the optimiser's passes until they settle. Within a round, each sees what the earlier ones did, so only a change
-//! that an earlier one could use calls for another.
+//! Runs the optimiser's passes in rounds until nothing changes. Each pass sees what the earlier ones of its round did,
+//! so another round is needed only after a change that an earlier pass could use.
 
 use vulclan_ir::{Function, Globals};
 
@@ -27,7 +27,8 @@ pub struct Progress {
 
 /// Folds, simplifies and shares instructions in one walk. Leaves the edges alone.
 pub fn simplify_instructions(func: &mut Function, globals: &Globals) -> Progress {
-    let (mut numbering, before) = (Numbering::new(func), func.instructions_built());
+    let mut numbering = Numbering::new(func);
+    let before = func.instructions_built();
     let changed = func.rewrite(|b, inst| {
         fold_instruction(b, inst, globals).or_else(|| simplify(b, inst)).or_else(|| numbering.find_equal(b, inst))
     });

@@ -51,7 +51,8 @@ fn flatten(func: &mut Function, cfg: &Cfg, block: Block) -> Option<()> {
         Some((arm, terminator)) if terminator.flow == Flow::Jump => (Some(*arm), terminator.edges[0].clone()),
         _ => (None, edges[side].clone()),
     };
-    let [(then_arm, if_true), (else_arm, if_false)] = [onward(0), onward(1)];
+    let (then_arm, if_true) = onward(0);
+    let (else_arm, if_false) = onward(1);
     if if_true.target == if_false.target {
         let b = hoist(func, block, [then_arm, else_arm]);
         b.terminate(Terminator::jump(choose(&b, condition, &if_true, &if_false)));

@@ -31,7 +31,7 @@ pub struct Trips {
     pub test: Value,
     /// The value of the test while the loop goes on.
     pub goes_on: bool,
-    /// Otherwise, the count is that of the first pass of the loops around this one.
+    /// If this is false, the count holds only for the first pass of the loops around this one.
     pub is_exact: bool,
 }
 
@@ -68,8 +68,8 @@ impl<'f> Loops<'f> {
 
     pub fn counter(&self, value: Value) -> Option<Counter> {
         let Def::Param(header) = self.func.def(value) else { return None };
-        let (&of, position) =
-            (self.by_header.get(&header)?, self.func[header].params.iter().position(|&param| param == value)?);
+        let of = *self.by_header.get(&header)?;
+        let position = self.func[header].params.iter().position(|&param| param == value)?;
         let passed = |is_back: bool| {
             let edges = self.cfg.incoming[header].iter().filter(|edge| self.holds(of, edge.0) == is_back);
             only(edges.map(|&(from, edge)| self.func[from].terminator.edges[edge].args[position]))
@@ -87,7 +87,8 @@ impl<'f> Loops<'f> {
             if !latches().all(|latch| self.dominators.dominates(block, latch)) {
                 return None;
             }
-            let (test, mut run) = (terminator.args[0], Run::new(self, id));
+            let test = terminator.args[0];
+            let mut run = Run::new(self, id);
             let count = (0..=limit).find_map(|count| match run.value(test) {
                 Some(bits) if terminator.edge_for(bits) == exit => Some(Some(count)),
                 Some(_) if run.advance(count == 0).is_some() => None,
@@ -122,7 +123,7 @@ impl<'l, 'f> Run<'l, 'f> {
         let bits = match func.producer(value) {
             Some(inst) => {
                 let info = inst.op.info();
-                // A device may round floats otherwise.
+                // Floats are left out, since a device may round them differently.
                 let is_integral = inst.args.iter().all(|&arg| !func.ty(arg).is_float() && !func.ty(arg).is_vector());
                 let args = (info.is_alu && is_integral).then_some(&inst.args)?;
                 let sources = args.iter().map(|&arg| self.value(arg)).collect::<Option<SmallVec<[u64; 3]>>>()?;
@@ -143,11 +144,13 @@ impl<'l, 'f> Run<'l, 'f> {
 
     /// The first pass finds every counter that the test depends on, so that later ones never take a first value.
     fn advance(&mut self, is_first: bool) -> Option<()> {
-        let (found, mut next) = (self.counters.len(), FxHashMap::default());
+        let found = self.counters.len();
+        let mut next = FxHashMap::default();
         while let Some(&(param, counter)) = self.counters.get(next.len()) {
             next.insert(param, self.value(counter.next)?);
         }
-        (self.known, self.fuel) = (next, FUEL);
+        self.known = next;
+        self.fuel = FUEL;
         (is_first || self.counters.len() == found).then_some(())
     }
 }

@@ -25,7 +25,7 @@ const MAX_DEPTH: u32 = 32;
 /// Sizes are in units of what one arithmetic op costs a driver to compile.
 const NEST_SIZE: u64 = 12_000;
 pub const KERNEL_SIZE: u64 = 60_000;
-/// A maths function may become thousands of ops, beside which scratch is cheap.
+/// A maths function may become thousands of ops. Copying those would cost more than keeping the array in scratch.
 const LIBRARY_SIZE: u64 = NEST_SIZE / 4;
 const EMULATED_FMA_SIZE: u64 = 300;
 
@@ -97,7 +97,7 @@ pub fn unroll_short_loops(func: &mut Function, room: &mut u64) -> bool {
     !plans.is_empty()
 }
 
-/// Gives the innermost loops that ask for a number of copies that many. Those then ask for no more.
+/// Copies the body of each innermost loop that asks for a number of copies, and marks it not to be unrolled again.
 pub fn unroll_partly(func: &mut Function, capabilities: &Capabilities, room: &mut u64) -> bool {
     let has_work = func.blocks.values().any(|block| matches!(block.unroll, Some(Unroll::By(_))));
     let Some(loops) = has_work.then(|| Loops::new(func)).flatten() else { return false };
@@ -126,9 +126,10 @@ struct Planner<'l, 'f> {
 }
 
 impl Planner<'_, '_> {
-    /// For each array that unrolling can free.
+    /// For each array that unrolling can move to registers, the loops that must be unrolled.
     fn needs_of_arrays(&mut self, is_wanted: impl Fn(Variable) -> bool) -> Vec<Needs> {
-        let (loops, func) = (self.loops, self.loops.func);
+        let loops = self.loops;
+        let func = self.loops.func;
         let mut arrays = SecondaryMap::<Variable, Option<Needs>>::with_default(Some(Needs::new()));
         for &block in &loops.cfg.order {
             let accesses = func.body(block).filter_map(|inst| Access::of(func, inst));
@@ -180,7 +181,8 @@ impl Planner<'_, '_> {
             (_, Some(inst)) if reads_table(func, inst) => self.needs_of_all(&inst.args, depth),
             (Def::Result(_), _) => None,
             (Def::Param(_), _) => self.loops.counter(value).and_then(|counter| {
-                let (test, own) = (self.trips(counter.of)?.test, Needs::from_slice(&[counter.of]));
+                let test = self.trips(counter.of)?.test;
+                let own = Needs::from_slice(&[counter.of]);
                 self.needs.insert(value, Some(own.clone()));
                 Some(union(own, self.needs_of_all(&[counter.first, counter.next, test], depth)?))
             }),

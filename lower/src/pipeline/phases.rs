@@ -78,7 +78,7 @@ const LINK: Phase = Phase {
 const SIMPLIFY: Phase = Phase {
     name: "simplify",
     passes: &[
-        // It shows which variables a copy is between, and which argument each image is.
+        // Optimising first shows which variables each copy is between, and which argument each image is.
         optimizer("optimize-inlined"),
         pass("copies", |c| c.each_with_globals(lower_copies)),
         pass("images", |c| c.lower_images()),
@@ -132,11 +132,11 @@ const INTERFACE: Phase = Phase {
     name: "interface",
     passes: &[
         pass("check-features", |c| c.check_features()),
-        // It needs the parameters, and must not see the workarounds' loops and loads.
+        // The analysis needs the parameters, and must not see the loops and loads that workarounds add.
         pass("usage", |c| c.find_usage()),
         pass("zero-offset", |c| c.each(assume_zero_offset)).when(|c| c.options.assumptions.zero_offset),
         pass("read-only", |c| c.mark_read_only_loads()).when(|c| c.options.optimize),
-        // Joining accesses could not see through the sums that these two make, so they come after it.
+        // These two come after "merge", which could not see through the sums that they make.
         pass("offsets", |c| c.narrow_offsets()).when(|c| c.options.optimize),
         pass("narrow", |c| c.each(|func| narrow_integers(func, c.options.assumptions.small_ids)))
             .when(|c| c.options.optimize),
@@ -238,7 +238,7 @@ const STRUCTURE: Phase = Phase {
         // From here on no pass changes an edge.
         pass("structurize", |c| c.structurize()),
         pass("rolled-loops", |c| c.keep_loops_rolled()),
-        // The driver keeps an access to a bound buffer inside it.
+        // Bound buffers need no guard, since the driver keeps each access within the buffer.
         pass("inactive-loads", |c| c.guard_inactive_loads())
             .when(|c| c.needs().runs_inactive_uniform_loads && c.has().device_addresses),
     ],

@@ -58,7 +58,7 @@ impl Context<'_, '_> {
         Ok(true)
     }
 
-    /// What it changes is no reason to run it again.
+    /// Always returns `false`, since the optimiser's own changes are no reason to run it again.
     pub fn optimize(&mut self) -> Result<bool> {
         let is_enabled = self.options.optimize;
         let kernel = self.function().name.clone();
@@ -93,7 +93,7 @@ impl Context<'_, '_> {
         let mut room = unroll::KERNEL_SIZE;
         let mut levels = 0;
         let has = &self.target.capabilities;
-        // Such a driver gains only where an array is freed, and compiles the rest more slowly.
+        // A driver with this limit gains only where unrolling frees an array, and compiles other unrolled loops slowly.
         let is_for_arrays_only = self.target.tuning.unrolled_accesses.is_some();
         if is_for_arrays_only {
             func.blocks.values_mut().for_each(|block| block.unroll = None);
@@ -188,7 +188,7 @@ impl Context<'_, '_> {
 
     pub fn find_usage(&mut self) -> Result<bool> {
         let mut assumed = self.options.assumptions;
-        // Few kernels ask for the offset, and the rest need no other code for one.
+        // An assumption is recorded only if the kernel depends on it, so that other launches can reuse the code.
         assumed.zero_offset &= self.function().instructions().any(|inst| inst.op == Op::GlobalOffset);
         assumed.linear_images &= !self.interface.descriptors.is_empty();
         assumed.read_write_formats = assumed.read_write_formats.filter(|_| self.names_image_formats());

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// The buffers that one access may be in.
 pub struct Candidates {
     sources: Vec<BufferSource>,
-    /// It may be in none, which the host must then hear of.
+    /// The address may be in none of them, which is then reported to the host.
     may_stray: bool,
 }
 
@@ -71,14 +71,16 @@ impl Candidates {
             Some((&last, rest)) if !self.may_stray => (rest, Some(last)),
             _ => (&self.sources[..], None),
         };
-        let (high, join) = (|address| b.u2u(32, b.ushr(address, 32)), b.add_block(&types));
+        let high = |address| b.u2u(32, b.ushr(address, 32));
+        let join = b.add_block(&types);
         let finish = |values: Values| b.terminate(Terminator::jump(Edge::new(join, &values)));
         for &source in tested {
             let start = match (source, interface.offset_of(source)) {
                 (BufferSource::Input(input), _) => b.load_input(input),
                 (_, offset) => b.load_argument(offset.expect("an argument has a place") / 8),
             };
-            let [inside, outside] = [(); 2].map(|()| b.add_block(&[]));
+            let inside = b.add_block(&[]);
+            let outside = b.add_block(&[]);
             b.terminate(Terminator::branch(b.ieq(high(address), high(start)), inside, outside));
             b.switch_to(inside);
             finish(access(source));

@@ -51,7 +51,8 @@ struct Analysis<'a> {
 
 /// The arguments, private memory and local memory have been lowered, and the accesses to buffers have not.
 pub fn origins(func: &Function, interface: &KernelInterface) -> SecondaryMap<Value, Origin> {
-    let (cfg, kept) = (Cfg::new(func), Origin { is_blurred: true, ..Origin::default() });
+    let cfg = Cfg::new(func);
+    let kept = Origin { is_blurred: true, ..Origin::default() };
     let mut analysis = Analysis { func, interface, of: SecondaryMap::new(), kept };
     for value in func.values() {
         analysis.of[value].is_blurred = func.as_constant(value).is_some_and(|bits| bits >> Space::TAG_SHIFT != 0);
@@ -76,7 +77,7 @@ pub fn accesses_buffer(inst: &Instruction) -> bool {
 }
 
 impl Analysis<'_> {
-    /// Gives whether memory now holds more. A result's users come later in the same round.
+    /// Returns whether `kept` has grown. A changed result needs no new round, since its users come later in this one.
     fn follow(&mut self, inst: &Instruction) -> bool {
         if let Some(&result) = inst.results.first().filter(|&&result| !self.func.ty(result).is_bool()) {
             let origin = self.result(inst);
@@ -113,7 +114,8 @@ impl Analysis<'_> {
 
     /// The pointers in the module's constants lead to other constants.
     fn read(&self, inst: &Instruction) -> Origin {
-        let (from, constants) = (&self.of[inst.args[0]], BufferSource::Input(Input::Data));
+        let from = &self.of[inst.args[0]];
+        let constants = BufferSource::Input(Input::Data);
         let holds_pointers = self.interface.data.as_ref().is_some_and(|data| !data.relocations.is_empty());
         let mut origin =
             if holds_pointers && from.buffers.contains(&constants) { Origin::of(constants) } else { Origin::default() };

@@ -42,9 +42,11 @@ fn expand(b: &Builder, inst: &Instruction) -> Option<Value> {
     })
 }
 
-/// An atomic's word is either signed or unsigned, and ours are unsigned.
+/// A signed minimum or maximum as a compare-and-swap loop. In these languages the type of the memory fixes an atomic's
+/// sign, and our words are unsigned.
 fn by_exchange(b: &Builder, inst: &Instruction, op: AtomicOp) -> Value {
-    let (attempt, done) = (b.add_block(&[Type::I32]), b.add_block(&[]));
+    let attempt = b.add_block(&[Type::I32]);
+    let done = b.add_block(&[]);
     b.terminate(Terminator::jump(Edge::new(attempt, &[b.constant(Type::I32, 0)])));
     b.switch_to(attempt);
     let guess = b.params(attempt)[0];

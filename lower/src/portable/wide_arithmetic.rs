@@ -11,13 +11,14 @@ const TWO_TO_32: f64 = 4294967296.0;
 pub fn simplify_wide_ops(func: &mut Function) {
     narrow_switches(func);
     while func.rewrite(|b, inst| {
-        let (&x, &result) = (inst.args.first().filter(|_| inst.op.info().is_alu)?, inst.results.first()?);
+        let &x = inst.args.first().filter(|_| inst.op.info().is_alu)?;
+        let &result = inst.results.first()?;
         let is_wide = b.ty(x) == Type::I64 || b.ty(result) == Type::I64;
         is_wide.then(|| in_one_word(b, inst.op, &inst.args, result).or_else(|| expand(b, inst.op, &inst.args)))?
     }) {}
 }
 
-/// A switch chooses by the number of its edge.
+/// Replaces a switch's 64-bit selector with the number of the case that it matches.
 fn narrow_switches(func: &mut Function) {
     for block in func.reachable_blocks() {
         let mut terminator = std::mem::take(&mut func[block].terminator);
@@ -62,7 +63,8 @@ fn joined(b: &Builder, low: Value, high: Value) -> Value {
 }
 
 fn expand(b: &Builder, op: Op, args: &[Value]) -> Option<Value> {
-    let (x, y) = (args[0], *args.last()?);
+    let x = args[0];
+    let y = *args.last()?;
     let negated_if = |condition, value| b.bcsel(condition, b.ineg(value), value);
     Some(match op {
         Op::INeg => b.isub(0, x),
@@ -97,7 +99,8 @@ fn expand(b: &Builder, op: Op, args: &[Value]) -> Option<Value> {
 /// The top half of a product, from the products of halves, none of whose sums can overflow.
 pub fn high_product(b: &Builder, x: Value, y: Value) -> Value {
     let half = b.ty(x).bits() / 2;
-    let (bottom, top) = (|value| b.iand(value, Type::int(half).mask()), |value| b.ushr(value, half));
+    let bottom = |value| b.iand(value, Type::int(half).mask());
+    let top = |value| b.ushr(value, half);
     let first = b.iadd(b.imul(top(x), bottom(y)), top(b.imul(bottom(x), bottom(y))));
     let second = b.iadd(b.imul(bottom(x), top(y)), bottom(first));
     b.iadd(b.iadd(b.imul(top(x), top(y)), top(first)), top(second))
@@ -109,7 +112,7 @@ pub fn as_signed_product(b: &Builder, unsigned: Value, x: Value, y: Value) -> Va
     b.isub(b.isub(unsigned, if_negative(x, y)), if_negative(y, x))
 }
 
-/// The top 32 bits round as the whole does, if the lowest of them says whether any after it is set.
+/// Converts only the top 32 bits. They round as the whole number does if their lowest bit is made sticky.
 fn to_single(b: &Builder, x: Value) -> Value {
     let dropped = b.iadd(b.ufind_msb(high(b, x)), 1);
     let kept = b.ushr(x, dropped);
@@ -117,11 +120,13 @@ fn to_single(b: &Builder, x: Value) -> Value {
     b.fmul(b.u2f(32, b.ior(low(b, kept), sticky)), b.bitcast(Type::F32, b.ishl(b.iadd(dropped, 127), 23)))
 }
 
-/// It has no loop, since a driver may count the passes of those.
+/// Unsigned 64-bit division. It uses no loop, since some drivers limit the total passes of all loops.
 fn long_quotient(b: &Builder, x: Value, y: Value) -> Value {
-    // Both ways divide by a word whose top bit is set.
-    let (is_short, zeros) = (b.ieq(high(b, y), 0), b.isub(31, b.ufind_msb(high(b, y))));
-    let zeros = b.bcsel(is_short, b.isub(31, b.ufind_msb(low(b, y))), zeros);
+    // Whether the divisor has one word or two, it is shifted so that we divide by a word whose top bit is set.
+    let is_short = b.ieq(high(b, y), 0);
+    let high_word_zeros = b.isub(31, b.ufind_msb(high(b, y)));
+    let low_word_zeros = b.isub(31, b.ufind_msb(low(b, y)));
+    let zeros = b.bcsel(is_short, low_word_zeros, high_word_zeros);
     let scaled = b.ishl(y, zeros);
     let divisor = b.bcsel(is_short, low(b, scaled), high(b, scaled));
 
@@ -137,7 +142,9 @@ fn long_quotient(b: &Builder, x: Value, y: Value) -> Value {
 
 /// Long division in two digits of 16 bits. The divisor's top bit is set, and the quotient fits a word.
 fn word_quotient(b: &Builder, x: Value, divisor: Value) -> Value {
-    let (wide_divisor, mut rest, mut quotient) = (b.u2u(64, divisor), high(b, x), b.constant(Type::I32, 0));
+    let wide_divisor = b.u2u(64, divisor);
+    let mut rest = high(b, x);
+    let mut quotient = b.constant(Type::I32, 0);
     for next in [b.ushr(low(b, x), 16), b.iand(low(b, x), 0xffff)] {
         // A guess from the leading digits is at most two too large.
         let mut digit = b.umin(b.udiv(rest, b.ushr(divisor, 16)), 0xffff);
@@ -145,9 +152,11 @@ fn word_quotient(b: &Builder, x: Value, divisor: Value) -> Value {
         let mut left = b.isub(part, b.imul(b.u2u(64, digit), wide_divisor));
         for _ in 0..2 {
             let overshoot = b.ishr(left, 63);
-            (digit, left) = (b.iadd(digit, low(b, overshoot)), b.iadd(left, b.iand(overshoot, wide_divisor)));
+            digit = b.iadd(digit, low(b, overshoot));
+            left = b.iadd(left, b.iand(overshoot, wide_divisor));
         }
-        (rest, quotient) = (low(b, left), b.ior(b.ishl(quotient, 16), digit));
+        rest = low(b, left);
+        quotient = b.ior(b.ishl(quotient, 16), digit);
     }
     quotient
 }

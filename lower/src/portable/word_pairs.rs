@@ -34,7 +34,8 @@ pub fn split_wide_integers(func: &mut Function) {
 }
 
 fn narrow_result(b: &Builder, inst: &Instruction) -> Option<Value> {
-    let (x, y) = (Pair::of(b, inst.args[0]), Pair::of(b, *inst.args.last()?));
+    let x = Pair::of(b, inst.args[0]);
+    let y = Pair::of(b, *inst.args.last()?);
     let is_equal = || b.iand(b.ieq(x.low, y.low), b.ieq(x.high, y.high));
     let is_less = |op| b.ior(b.alu(op, &[x.high, y.high]), b.iand(b.ieq(x.high, y.high), b.ult(x.low, y.low)));
     Some(match inst.op {
@@ -49,7 +50,8 @@ fn narrow_result(b: &Builder, inst: &Instruction) -> Option<Value> {
 }
 
 fn wide_result(b: &Builder, inst: &Instruction) -> Option<Pair> {
-    let (op, pair) = (inst.op, |source: usize| Pair::of(b, inst.args[source]));
+    let op = inst.op;
+    let pair = |source: usize| Pair::of(b, inst.args[source]);
     Some(match op {
         Op::LoadPushConstant => {
             let first = inst.slot()? * 2;
@@ -70,7 +72,8 @@ fn wide_result(b: &Builder, inst: &Instruction) -> Option<Pair> {
             Pair { high: b.isub(difference.high, b.b2i(32, b.ult(pair(0).low, pair(1).low))), ..difference }
         }
         Op::IMul => {
-            let (x, y) = (pair(0), pair(1));
+            let x = pair(0);
+            let y = pair(1);
             let crossed = b.iadd(b.imul(x.low, y.high), b.imul(x.high, y.low));
             Pair { low: b.imul(x.low, y.low), high: b.iadd(b.umul_high(x.low, y.low), crossed) }
         }
@@ -99,26 +102,29 @@ impl Pair {
     }
 
     fn shifted(self, b: &Builder, op: Op, count: Value) -> Pair {
-        // Bits leave the near word for the far one.
-        let ([near, far], [along, back]) = match op {
-            Op::IShl => ([self.low, self.high], [Op::IShl, Op::UShr]),
-            _ => ([self.high, self.low], [Op::UShr, Op::IShl]),
-        };
+        // The shift moves bits out of the `near` word and into the `far` one.
+        let is_left = op == Op::IShl;
+        let near = if is_left { self.low } else { self.high };
+        let far = if is_left { self.high } else { self.low };
+        let along = if is_left { Op::IShl } else { Op::UShr };
+        let back = if is_left { Op::UShr } else { Op::IShl };
         let shift = |op, word: Value, count: Value| b.alu(op, &[word, count]);
-        let (word, known) = (|bits: u64| b.constant(Type::I32, bits), b.as_constant(count));
-        let crossing = match known.map(|count| count % 32) {
+        let word = |bits: u64| b.constant(Type::I32, bits);
+        let constant_count = b.as_constant(count);
+        let crossing = match constant_count.map(|count| count % 32) {
             Some(0) => word(0),
             Some(count) => shift(back, near, word(32 - count)),
-            // Shifts take their count modulo 32. Two steps make a count of 0 bring nothing across.
+            // Shifts take their count modulo 32, so one shift would be wrong for a count of 0. We use two.
             None => shift(back, shift(back, near, word(1)), b.inot(count)),
         };
-        let moved = if known.is_some_and(|count| count % 32 == 0) { near } else { shift(op, near, count) };
+        let moved = if constant_count.is_some_and(|count| count % 32 == 0) { near } else { shift(op, near, count) };
         let fill = if op == Op::IShr { b.ishr(near, 31) } else { word(0) };
-        let (short, long) = ([moved, b.ior(shift(along, far, count), crossing)], [fill, moved]);
-        let [near, far] = match known {
-            Some(count) => [short, long][count as usize / 32 % 2],
-            None => [0, 1].map(|side| b.bcsel(b.ieq(b.iand(count, 32), 0), short[side], long[side])),
+        let within_word = [moved, b.ior(shift(along, far, count), crossing)];
+        let past_word = [fill, moved];
+        let [near, far] = match constant_count {
+            Some(count) => [within_word, past_word][count as usize / 32 % 2],
+            None => [0, 1].map(|side| b.bcsel(b.ieq(b.iand(count, 32), 0), within_word[side], past_word[side])),
         };
-        if op == Op::IShl { Pair { low: near, high: far } } else { Pair { low: far, high: near } }
+        if is_left { Pair { low: near, high: far } } else { Pair { low: far, high: near } }
     }
 }

@@ -22,7 +22,8 @@ pub fn drain_barriers(module: &mut Module, kernel: FuncId) -> bool {
         return false;
     }
 
-    let (name, ty) = ("finished".to_owned(), MemType::Value(Type::I32));
+    let name = "finished".to_owned();
+    let ty = MemType::Value(Type::I32);
     let counter = module.globals.push(GlobalData { name, space: Space::Local, ty, align: 4, initializer: None });
     let counter = func.intern(Type::pointer(Space::Local), Def::Global(counter));
     let atomic = |b: &Builder, op: AtomicOp, value: u32| {

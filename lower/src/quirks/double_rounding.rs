@@ -9,10 +9,11 @@ pub fn mend_double_rounding(func: &mut Function) -> bool {
         let is_rounding = matches!(inst.op, Op::FRoundEven | Op::FTrunc | Op::FFloor | Op::FCeil);
         let &x = inst.args.first().filter(|&&x| is_rounding && b.ty(x) == Type::F64)?;
         // From 2^52 on a double has no fraction, so adding that much rounds it away.
-        let (size, whole) = (b.fabs(x), 2f64.powi(52));
-        let nearest = b.bcsel(b.flt(size, whole), b.fsub(b.fadd(size, whole), whole), size);
-        let inward = || b.bcsel(b.flt(size, nearest), b.fsub(nearest, 1.0), nearest);
-        let outward = || b.bcsel(b.flt(nearest, size), b.fadd(nearest, 1.0), nearest);
+        let magnitude = b.fabs(x);
+        let rounder = 2f64.powi(52);
+        let nearest = b.bcsel(b.flt(magnitude, rounder), b.fsub(b.fadd(magnitude, rounder), rounder), magnitude);
+        let inward = || b.bcsel(b.flt(magnitude, nearest), b.fsub(nearest, 1.0), nearest);
+        let outward = || b.bcsel(b.flt(nearest, magnitude), b.fadd(nearest, 1.0), nearest);
         let rounded = match inst.op {
             Op::FRoundEven => nearest,
             Op::FTrunc => inward(),

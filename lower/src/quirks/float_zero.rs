@@ -1,7 +1,7 @@
 //! Hides floating-point zeros from a driver that folds `x * 0`, `x + 0` and `0 - x` whatever `x` is.
 //!
-//! The driver finds zeros of its own, by unrolling loops and by looking through selects and memory. So the only
-//! floats that it may know are constants other than zero, used directly in arithmetic with one that it does not know.
+//! The driver also finds zeros by unrolling loops and by looking through selects and memory. So we hide every float
+//! constant, except one that is not zero and is used directly in arithmetic with a value that is not constant.
 
 use vulclan_ir::{Builder, Function, Op, Value, Values};
 

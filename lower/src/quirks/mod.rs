@@ -1,5 +1,5 @@
-//! Workarounds for the faults of drivers. Each runs only for a target with that [`vulclan_ir::target::Workarounds`] flag. The
-//! cure for values lost after loops is part of the structurizer.
+//! Workarounds for the faults of drivers. Each runs only for a target with that [`vulclan_ir::target::Workarounds`]
+//! flag. The workaround for values lost after loops is part of the structurizer.
 
 pub mod barrier_drain;
 pub mod denormal_order;

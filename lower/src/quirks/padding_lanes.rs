@@ -1,7 +1,7 @@
-//! Keeps the lanes that pad a work-group to whole subgroups out of the kernel.
+//! If a work-group does not fill its last subgroup, the unused lanes still run. We make them return at once.
 //!
-//! Mesa 22.3's lavapipe masks their accesses, and lets them hold a loop open all the same. They load zeros, so they
-//! never reach the end of a list, say, and use up the passes that the driver allows.
+//! Mesa 22.3's lavapipe masks their memory accesses, but still lets them keep a loop going. All their loads give zero,
+//! so they may never reach the end of a list, say, and then use up the passes that the driver allows.
 
 use vulclan_ir::interface::spec;
 use vulclan_ir::{BlockData, Builder, Function, Terminator};
@@ -11,7 +11,8 @@ use super::opaque_zero;
 const WIDEST_SUBGROUP: u32 = 16;
 
 pub fn dismiss_padding_lanes(func: &mut Function, knows_lanes: bool) {
-    let (body, exit) = (func.add_block(&[]), func.add_block(&[]));
+    let body = func.add_block(&[]);
+    let exit = func.add_block(&[]);
     let entry = std::mem::take(&mut func[Function::ENTRY]);
     func[body] = BlockData { params: Default::default(), ..entry };
     func[Function::ENTRY].params = entry.params;

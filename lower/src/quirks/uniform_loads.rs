@@ -1,4 +1,4 @@
-//! The cheap cure for a driver that runs a load with a uniform address even when no lane is active.
+//! The cheaper workaround for a driver that runs a load with a uniform address even when no lane is active.
 //!
 //! [`super::varying_addresses`] makes each such load a gather. In an innermost loop, this keeps it a single load: a flag follows
 //! whether any lane has come this far, and picks a harmless address if none has.
@@ -32,13 +32,13 @@ enum Reached {
 }
 
 struct Plan {
-    way_in: Block,
+    preheader: Block,
     latch: Block,
     blocks: Vec<(Block, Reached)>,
     loads: Vec<Inst>,
 }
 
-/// The function is structured. Gives the results of the loads that need no other cure.
+/// The function is structured. Returns the results of the loads that need no other workaround.
 pub fn guard_uniform_loads(func: &mut Function, interface: &mut KernelInterface) -> FxHashSet<Value> {
     let Some(loops) = Loops::new(func) else { return FxHashSet::default() };
     let varying = varying_values(func, &loops.cfg);
@@ -53,7 +53,8 @@ pub fn guard_uniform_loads(func: &mut Function, interface: &mut KernelInterface)
 }
 
 fn plan(loops: &Loops, id: LoopId, varying: &SecondaryMap<Value, bool>) -> Option<Plan> {
-    let (func, header) = (loops.func, loops.header(id)?);
+    let func = loops.func;
+    let header = loops.header(id)?;
     let Some(Merge::Loop { latch, .. }) = func[header].terminator.merge else { return None };
     if loops.forest.loops[id].body.iter().any(|node| matches!(node, Node::Loop(_))) {
         return None;
@@ -61,7 +62,9 @@ fn plan(loops: &Loops, id: LoopId, varying: &SecondaryMap<Value, bool>) -> Optio
     // Past a second exit, Mesa 26.2 has loaded from the real address although the flag was false.
     let leaves = |&block: &Block| func[block].terminator.successors().any(|target| !loops.holds(id, target));
     only(loops.own_blocks(id).filter(leaves))?;
-    let (mut blocks, mut open, mut merging) = (Vec::new(), FxHashSet::default(), FxHashMap::default());
+    let mut blocks = Vec::new();
+    let mut open = FxHashSet::default();
+    let mut merging = FxHashMap::default();
     let mut last_exit = None;
     for block in loops.own_blocks(id) {
         let reached = match loops.cfg.incoming[block][..] {
@@ -93,8 +96,8 @@ fn plan(loops: &Loops, id: LoopId, varying: &SecondaryMap<Value, bool>) -> Optio
         |&inst: &Inst| func[inst].op == Op::LoadGlobal && !func[inst].is_volatile() && !varying[func[inst].args[0]];
     let loads: Vec<Inst> =
         blocks.iter().flat_map(|block| func[block.0].insts.iter().copied()).filter(is_uniform_load).collect();
-    let way_in = only(loops.cfg.predecessors(header).filter(|&from| from != latch))?;
-    (open.contains(&latch) && !loads.is_empty()).then_some(Plan { way_in, latch, blocks, loads })
+    let preheader = only(loops.cfg.predecessors(header).filter(|&from| from != latch))?;
+    (open.contains(&latch) && !loads.is_empty()).then_some(Plan { preheader, latch, blocks, loads })
 }
 
 fn is_comparison(op: Op) -> bool {
@@ -119,9 +122,10 @@ fn hide(b: &Builder, condition: Value) -> Value {
 }
 
 fn guard(func: &mut Function, plan: &Plan) {
-    let b = Builder::at_end(func, plan.way_in);
+    let b = Builder::at_end(func, plan.preheader);
     let lanes = b.reduce(b.ior(b.load_subgroup_invocation(), 1), Reduction::IOr, Group::Subgroup);
-    let (first, harmless) = (b.ine(lanes, 0), b.load_input(Input::Data));
+    let any_is_active = b.ine(lanes, 0);
+    let harmless = b.load_input(Input::Data);
     let mut live = FxHashMap::<Block, Value>::default();
     for &(block, reached) in &plan.blocks {
         let flag = match reached {
@@ -147,6 +151,6 @@ fn guard(func: &mut Function, plan: &Plan) {
             b.func_mut()[block].insts.push(id);
         }
     }
-    func[plan.way_in].terminator.edges[0].args.push(first);
+    func[plan.preheader].terminator.edges[0].args.push(any_is_active);
     func[plan.latch].terminator.edges[0].args.push(live[&plan.latch]);
 }

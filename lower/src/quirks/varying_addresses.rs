@@ -7,17 +7,17 @@ use vulclan_ir::{Builder, Function, Instruction, Op, Value};
 
 use super::opaque_zero;
 
-/// Leaves the edges alone, and the loads whose results are in `cured`.
-pub fn vary_load_addresses(func: &mut Function, cured: &FxHashSet<Value>) -> bool {
+/// Skips the loads whose results are in `guarded`. It changes no edge.
+pub fn vary_load_addresses(func: &mut Function, guarded: &FxHashSet<Value>) -> bool {
     let is_load = |inst: &Instruction| {
-        (inst.op == Op::LoadGlobal && !cured.contains(&inst.result()))
+        (inst.op == Op::LoadGlobal && !guarded.contains(&inst.result()))
             || (inst.op == Op::GlobalAtomic && inst.atomic_op() == Some(AtomicOp::Load))
     };
     // Every lane runs the entry block.
     if !func.reachable_blocks()[1..].iter().any(|&block| func.body(block).any(is_load)) {
         return false;
     }
-    // It must be made where all lanes are active: under `if (lane == 0)` the driver would know it.
+    // This zero is computed at the entry, where all lanes are active. Under `if (lane == 0)` the driver could fold it.
     let zero = Builder::at_start(func, Function::ENTRY, |b| {
         b.u2u(64, b.iand(b.load_subgroup_invocation(), opaque_zero(b, 32)))
     });

@@ -15,7 +15,7 @@ pub fn expand(b: &Builder, inst: &Instruction) -> Value {
     let words_below = |end: Value| FIRSTS.map(|first| b.iand(word(first), b.ballot_word_below(end, first)));
     let count =
         |end| words_below(end).into_iter().fold(b.constant(Type::I32, 0), |sum, bits| b.iadd(sum, b.bit_count(bits)));
-    // An empty word gives -1, which loses either way.
+    // An empty word gives -1, which is neither the unsigned minimum nor the signed maximum of any real positions.
     let find = |find: Op, best: Op| {
         let positions =
             words_below(size).into_iter().zip(FIRSTS).map(|(bits, first)| b.ior(b.alu(find, &[bits]), first));

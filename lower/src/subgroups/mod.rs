@@ -63,9 +63,10 @@ fn expand(b: &Builder, inst: &Instruction, has: &Capabilities) -> Option<Value> 
     // A broadcast from a work-item that is not a constant would need one more feature, and is no faster than a shuffle.
     let is_dynamic = matches!(inst.op, Op::ReadInvocation | Op::QuadBroadcast) && b.as_constant(inst.args[1]).is_none();
     match inst.op {
-        // Drivers disagree on whether a NaN is equal, and do the same themselves.
+        // Drivers disagree on whether a NaN equals itself here. They expand this op in the same way, so nothing is
+        // lost.
         Op::VoteFEq => Some(vote(b, inst)),
-        // RADV 22.3 makes no code for this where the ballot differs between work-items. It is no faster than words.
+        // RADV 22.3 cannot compile this if the ballot differs between work-items, and the expansion is no slower.
         Op::BallotFindLsb => Some(ballots::expand(b, inst)),
         op if !is_missing(op, has) && !is_dynamic => None,
         op if op.is_shuffle() => Some(shuffles::expand(b, inst, has)),

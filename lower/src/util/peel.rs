@@ -17,10 +17,10 @@ pub fn peel_loops(func: &mut Function, loops: &[(Vec<Block>, u32)]) {
     let loop_of = carry_values_out(func, &cfg, loops.iter().map(|(blocks, _)| &blocks[..]));
     // The copies of one loop may lead to the next, so each gets a single way in first.
     let mut enter = |(index, (blocks, _)): (usize, &(Vec<Block>, u32))| {
-        let way_in = func.add_block(&func.types(&func[blocks[0]].params));
+        let preheader = func.add_block(&func.types(&func[blocks[0]].params));
         let entering = || cfg.incoming[blocks[0]].iter().copied().filter(|edge| loop_of[edge.0] != Some(index));
-        entering().for_each(|(from, edge)| func[from].terminator.edges[edge].target = way_in);
-        (way_in, arguments(func, way_in, &entering().collect::<Vec<_>>()))
+        entering().for_each(|(from, edge)| func[from].terminator.edges[edge].target = preheader);
+        (preheader, arguments(func, preheader, &entering().collect::<Vec<_>>()))
     };
     let firsts: Vec<_> = loops.iter().enumerate().map(&mut enter).collect();
     for ((blocks, copies), first) in loops.iter().zip(firsts) {
@@ -99,7 +99,8 @@ fn copy_pass(
     let header = blocks[0];
     let mut values: FxHashMap<Value, Value> = func[header].params.iter().copied().zip(args.iter().copied()).collect();
     let mut copies: FxHashMap<Block, Option<Block>> = blocks.iter().map(|&block| (block, None)).collect();
-    let (next, mut repeats) = (func.add_block(&func.types(args)), Vec::<(Block, usize)>::new());
+    let next = func.add_block(&func.types(args));
+    let mut repeats = Vec::<(Block, usize)>::new();
     // Blocks are copied as they are reached, and so after those that dominate them.
     let place: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
     let mut pending = BTreeMap::from([(0, start)]);
@@ -135,7 +136,8 @@ fn copy_pass(
                 edge.target = next;
             } else if let Some(copied) = copies.get_mut(&edge.target) {
                 edge.target = *copied.get_or_insert_with(|| {
-                    let (params, types) = (b.params(edge.target), b.func().types(&edge.args));
+                    let params = b.params(edge.target);
+                    let types = b.func().types(&edge.args);
                     let copy = b.add_block(&types);
                     let unroll = b.func()[edge.target].unroll;
                     b.func_mut()[copy].unroll = unroll;

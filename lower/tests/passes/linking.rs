@@ -58,7 +58,8 @@ fn link_and_inline(module: &mut Module, libraries: Vec<&dyn Library>) -> Result<
 
 #[test]
 fn calls_are_linked_and_inlined_until_none_is_left() {
-    let (tables, arithmetic) = (parse(TABLES), parse(ARITHMETIC));
+    let tables = parse(TABLES);
+    let arithmetic = parse(ARITHMETIC);
     let mut module = calling(&["look_up_twice"]);
     assert_eq!(run_linked(&module, vec![&tables, &arithmetic], 2, &[1, 3]), [60, 100]);
     link_and_inline(&mut module, vec![&tables, &arithmetic]).unwrap();
@@ -68,7 +69,8 @@ fn calls_are_linked_and_inlined_until_none_is_left() {
 
 #[test]
 fn a_table_is_copied_once_however_many_use_it() {
-    let (tables, arithmetic) = (parse(TABLES), parse(ARITHMETIC));
+    let tables = parse(TABLES);
+    let arithmetic = parse(ARITHMETIC);
     let mut module = calling(&["look_up", "look_up_twice"]);
     assert_eq!(run_linked(&module, vec![&tables, &arithmetic], 1, &[2]), [110]);
     link_and_inline(&mut module, vec![&tables, &arithmetic]).unwrap();
@@ -78,7 +80,8 @@ fn a_table_is_copied_once_however_many_use_it() {
 
 #[test]
 fn a_declared_variable_is_linked() {
-    let (tables, body) = (parse(TABLES), "%x: i32 = load @table align=4\nstore %own, %x align=4\nreturn");
+    let tables = parse(TABLES);
+    let body = "%x: i32 = load @table align=4\nstore %own, %x align=4\nreturn";
     let mut module = kernel("global @table constant [0 x i32] align=4", "", 4, body);
     assert_eq!(run_linked(&module, vec![&tables], 1, &[0]), [10]);
     link_and_inline(&mut module, vec![&tables]).unwrap();

@@ -18,7 +18,8 @@ pub fn random_arithmetic(seed: u64) -> Module {
     let mut body = "%v0: i8 = load %own align=8\n%v1: i32 = load %own align=8\n%v2: i64 = load %own align=8\n%sum3: i64 = iadd %v2, 0:i64\n".to_owned();
     let mut types = widths.to_vec();
     for n in 3..40 {
-        let (op, ty) = (ops[rng.usize(..ops.len())], widths[rng.usize(..3)]);
+        let op = ops[rng.usize(..ops.len())];
+        let ty = widths[rng.usize(..3)];
         let sources = op.info().sources.iter().map(|class| {
             let ty = class.fixed().unwrap_or(ty);
             let recent: Vec<usize> = (0..n).rev().filter(|&value| types[value] == ty).take(2).collect();

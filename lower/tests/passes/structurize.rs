@@ -67,7 +67,8 @@ fn any_graph_is_structured_with_no_code_duplicated() {
 fn nesting_the_cycles_that_pass_no_barrier_keeps_the_result() {
     let mut changed = 0;
     for seed in 0..400 {
-        let (mut module, mut rng) = (random_graph(seed), fastrand::Rng::with_seed(seed));
+        let mut module = random_graph(seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
         let func = function(&mut module);
         for block in func.reachable_blocks().into_iter().filter(|_| rng.u32(..5) == 0) {
             Builder::at_end(func, block).control_barrier(modes::LOCAL, Scope::Workgroup);

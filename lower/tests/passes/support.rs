@@ -46,7 +46,8 @@ pub fn run(module: &Module, items: usize, words: &[u32]) -> Vec<u32> {
 /// Applies `pass`, requires the same results before and after, and returns them.
 #[track_caller]
 pub fn preserves<T>(module: &mut Module, items: usize, words: &[u32], pass: impl FnOnce(&mut Module) -> T) -> Vec<u32> {
-    let (before, source) = (run(module, items, words), text::print(module));
+    let before = run(module, items, words);
+    let source = text::print(module);
     pass(module);
     assert!(
         run(module, items, words) == before,
