@@ -6,9 +6,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::{ImageFormat, ImageKind, ImageLayout};
-use crate::interface::BoundBuffer;
-use crate::launch::{Binding, Launch};
+use crate::buffer_source::BoundBuffer;
+use crate::image::ImageFormat;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assumptions {
@@ -38,13 +37,9 @@ impl Formats {
     /// The most `read_write` images that a kernel may have.
     pub const MAX: usize = size_of::<Formats>();
 
-    fn of(launch: &Launch) -> Formats {
+    /// `given` has the formats as the device sees them.
+    pub(crate) fn new(given: impl Iterator<Item = ImageFormat>) -> Formats {
         let mut formats = Formats::default();
-        let arguments = launch.interface.arguments.iter().zip(launch.bindings);
-        let given = arguments.filter_map(|(argument, binding)| match binding {
-            Binding::Image(_, layout) if argument.image?.is_read_write => Some(layout.format.on_device()),
-            _ => None,
-        });
         for (code, format) in formats.0.as_flattened_mut().iter_mut().zip(given) {
             *code = ImageFormat::all().position(|known| known == format).map_or(0, |place| place as u8 + 1);
         }
@@ -120,40 +115,5 @@ impl Assumptions {
     pub fn of_images(self) -> Assumptions {
         let Assumptions { images_in_buffers, read_write_formats, .. } = self;
         Assumptions { images_in_buffers, read_write_formats, ..Assumptions::NONE }
-    }
-
-    /// All that hold for a launch.
-    pub fn of(launch: &Launch, extents: impl Iterator<Item = Extent> + Clone) -> Assumptions {
-        let range = &launch.range;
-        let is_aligned = |binding: &Binding| match binding {
-            Binding::Address(address) => address.is_multiple_of(Self::BUFFER_ALIGN.into()),
-            _ => true,
-        };
-        let is_srgb = |binding: &Binding| matches!(binding, Binding::Image(_, layout) if layout.format.order.is_srgb());
-        let overlaps_another = |one: Extent| {
-            let overlaps = |other: &Extent| one.reach.start < other.reach.end && other.reach.start < one.reach.end;
-            extents.clone().any(|other| other.argument != one.argument && overlaps(&other))
-        };
-        let mut written = extents.clone().filter(|extent| launch.access(Some(extent.argument)).writes);
-        let in_buffers = (0..u64::BITS).zip(launch.images_2d()).filter(|(_, layout)| layout.is_in_buffer());
-        Assumptions {
-            read_write_formats: Some(Formats::of(launch)),
-            images_in_buffers: in_buffers.map(|(position, _)| 1 << position).sum(),
-            linear_images: !launch.bindings.iter().any(is_srgb),
-            small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
-            zero_offset: range.offset == [0; 3],
-            aligned_buffers: launch.bindings.iter().all(is_aligned),
-            small_buffers: extents.clone().all(|extent| extent.allocation_bytes <= Self::SMALL_BUFFER_BYTES),
-            distinct_buffers: !written.any(overlaps_another),
-        }
-    }
-}
-
-impl Launch<'_> {
-    pub fn images_2d(&self) -> impl Iterator<Item = &ImageLayout> {
-        self.bindings.iter().filter_map(|binding| match binding {
-            Binding::Image(_, layout) if layout.kind == ImageKind::Image2d => Some(layout),
-            _ => None,
-        })
     }
 }

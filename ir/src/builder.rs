@@ -242,6 +242,16 @@ impl<'f> Builder<'f> {
         self.fneu(value, value)
     }
 
+    pub fn is_infinite(&self, value: Value) -> Value {
+        self.feq(self.fabs(value), f64::INFINITY)
+    }
+
+    /// The one of `values` that `index` names at run time. An index out of range gives one of them.
+    pub fn pick(&self, values: &[Value], index: Value) -> Value {
+        let others = values.iter().zip(0u32..).skip(1);
+        others.fold(values[0], |picked, (&value, position)| self.bcsel(self.ieq(index, position), value, picked))
+    }
+
     /// The word of a ballot that starts at the work-item `first`, with the bits of those before `end` set.
     pub fn ballot_word_below(&self, end: Value, first: u32) -> Value {
         let count = self.usub_sat(end, first);

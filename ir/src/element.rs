@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::Type;
 use crate::float::Format;
-use crate::ops::sign_extend;
+use crate::types::sign_extend;
 
 const LANES: [(&str, Type, bool); 11] = [
     ("char", Type::I8, true),

@@ -3,9 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::buffer_source::{BoundBuffer, BufferSource, Input};
 use crate::image::{ImageKind, ImageLayout};
 use crate::usage::{Access, Usage};
-use crate::{Space, Type};
+use crate::{Assumptions, Space, Type};
 
 /// The IDs of the specialization constants.
 pub mod spec {
@@ -135,27 +136,6 @@ mod kind_by_name {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BoundBuffer {
-    #[serde(flatten)]
-    pub source: BufferSource,
-    pub is_written: bool,
-}
-
-impl BoundBuffer {
-    /// Offsets are computed as signed words, and may pass the end by a little on the way.
-    pub const MAX_BYTES: u64 = (1 << 31) - Self::MARGIN;
-    pub const MARGIN: u64 = 1 << 20;
-}
-
-/// What holds an address in a bound buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum BufferSource {
-    Argument(u32),
-    Input(Input),
-}
-
 /// A view of an image argument. A kernel that chooses by the format has one of each sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Descriptor {
@@ -255,53 +235,22 @@ impl KernelInterface {
         let position = self.bound_buffers().iter().position(|bound| bound.source == source)?;
         Some((self.descriptors.len() + position) as u32)
     }
-}
 
-/// A 64-bit value that the kernel needs besides its arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(tag = "kind", content = "dimension", rename_all = "snake_case")]
-pub enum Input {
-    /// The global ID of the dispatch's first work-item.
-    GlobalBase(u8),
-    /// The group ID of the dispatch's first work-group.
-    GroupBase(u8),
-    GlobalSize(u8),
-    GroupCount(u8),
-    GlobalOffset(u8),
-    EnqueuedLocalSize(u8),
-    WorkDim,
-    /// Zero, which the driver cannot know when it compiles.
-    Zero,
-    /// The address of a zeroed word. The kernel sets one of its [`status`] bits if its results are wrong.
-    Status,
-    /// The address of scratch for every work-item of the dispatch.
-    Scratch,
-    /// The address of the module data.
-    Data,
-    /// The address of a copy of the block itself.
-    Block,
-    /// The address of the program's variables.
-    Variables,
-    /// The address of the buffer of [`crate::printf`].
-    Printf,
-    /// The bytes of the buffer that the argument with this index is given. They are fewer than 2^32.
-    BufferSize(u8),
-}
-
-impl Input {
-    /// In the order of their numbers in IR files.
-    pub(crate) fn all() -> impl Iterator<Item = Input> {
-        use Input::*;
-        let per_dimension = [GlobalBase, GroupBase, GlobalSize, GroupCount, GlobalOffset, EnqueuedLocalSize];
-        per_dimension
-            .into_iter()
-            .flat_map(|kind| (0..3).map(kind))
-            .chain([WorkDim, Zero, Status, Scratch, Data, Block, Variables, Printf])
-            .chain((0..=u8::MAX).map(BufferSize))
+    pub fn assumed(&self) -> Assumptions {
+        self.usage.as_ref().map_or(Assumptions::NONE, |usage| usage.assumed)
     }
 
-    pub fn is_address(self) -> bool {
-        matches!(self, Input::Status | Input::Scratch | Input::Data | Input::Block | Input::Variables | Input::Printf)
+    /// Whether a launch may group its work-items in any way, partial groups included, whatever the language allows.
+    pub fn ignores_groups(&self) -> bool {
+        self.required_work_group_size.is_none() && self.usage.as_ref().is_some_and(|usage| usage.ignores_groups)
+    }
+
+    /// What the kernel may do to memory that no argument points into.
+    pub fn access_by_stored_pointers(&self) -> Access {
+        match &self.usage {
+            Some(usage) => Access { reads: usage.read.is_unbounded, writes: usage.written.is_unbounded },
+            None => Access::BOTH,
+        }
     }
 }
 

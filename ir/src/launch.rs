@@ -1,8 +1,10 @@
 //! One launch of a kernel as plain data, and the block and the constants that follow from it. The runner and the
 //! interpreter both read a launch through this, so they cannot disagree on the interface.
 
-use crate::image::ImageLayout;
-use crate::interface::{BufferSource, Input, KernelInterface, spec};
+use crate::assumptions::{Assumptions, Extent, Formats};
+use crate::image::{ImageKind, ImageLayout};
+use crate::interface::{ArgumentKind, BufferSource, Input, KernelInterface, spec};
+use crate::usage::{Access, Reach};
 
 /// The work-items of a launch. Unused dimensions have size 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,5 +176,70 @@ impl Launch<'_> {
     /// Whether the kernel reads the block from memory.
     pub fn needs_block_buffer(&self) -> bool {
         self.interface.spill_offset.is_some() || self.interface.has_input(Input::Block)
+    }
+
+    /// What the launch may do to the memory of a binding, or with none to memory that only stored pointers reach.
+    pub fn access(&self, binding: Option<usize>) -> Access {
+        let Some(index) = binding else { return self.interface.access_by_stored_pointers() };
+        let argument = self.interface.arguments.get(index);
+        if let Some(image) = argument.and_then(|argument| argument.image) {
+            return image.access();
+        }
+        let Some(usage) = &self.interface.usage else {
+            // With no analysis, the declaration is all that is known.
+            let is_constant = argument.is_some_and(|argument| {
+                argument.kind == ArgumentKind::Constant || argument.qualifiers.iter().any(|word| word == "const")
+            });
+            return if is_constant { Access::READ } else { Access::BOTH };
+        };
+        let source = match self.bindings[index] {
+            Binding::Hidden(input, _) => BufferSource::Input(input),
+            _ => BufferSource::Argument(index as u32),
+        };
+        let touches = |reach: &Reach| reach.is_unbounded || reach.sources.contains(&source);
+        Access { reads: touches(&usage.read), writes: touches(&usage.written) }
+    }
+
+    pub fn images_2d(&self) -> impl Iterator<Item = &ImageLayout> {
+        self.bindings.iter().filter_map(|binding| match binding {
+            Binding::Image(_, layout) if layout.kind == ImageKind::Image2d => Some(layout),
+            _ => None,
+        })
+    }
+
+    fn read_write_formats(&self) -> Formats {
+        let arguments = self.interface.arguments.iter().zip(self.bindings);
+        Formats::new(arguments.filter_map(|(argument, binding)| match binding {
+            Binding::Image(_, layout) if argument.image?.is_read_write => Some(layout.format.on_device()),
+            _ => None,
+        }))
+    }
+}
+
+impl Assumptions {
+    /// All that hold for a launch.
+    pub fn of(launch: &Launch, extents: impl Iterator<Item = Extent> + Clone) -> Assumptions {
+        let range = &launch.range;
+        let is_aligned = |binding: &Binding| match binding {
+            Binding::Address(address) => address.is_multiple_of(Self::BUFFER_ALIGN.into()),
+            _ => true,
+        };
+        let is_srgb = |binding: &Binding| matches!(binding, Binding::Image(_, layout) if layout.format.order.is_srgb());
+        let overlaps_another = |one: Extent| {
+            let overlaps = |other: &Extent| one.reach.start < other.reach.end && other.reach.start < one.reach.end;
+            extents.clone().any(|other| other.argument != one.argument && overlaps(&other))
+        };
+        let mut written = extents.clone().filter(|extent| launch.access(Some(extent.argument)).writes);
+        let in_buffers = (0..u64::BITS).zip(launch.images_2d()).filter(|(_, layout)| layout.is_in_buffer());
+        Assumptions {
+            read_write_formats: Some(launch.read_write_formats()),
+            images_in_buffers: in_buffers.map(|(position, _)| 1 << position).sum(),
+            linear_images: !launch.bindings.iter().any(is_srgb),
+            small_ids: (0..3).all(|dim| range.offset[dim].saturating_add(range.global[dim]) < 1 << 31),
+            zero_offset: range.offset == [0; 3],
+            aligned_buffers: launch.bindings.iter().all(is_aligned),
+            small_buffers: extents.clone().all(|extent| extent.allocation_bytes <= Self::SMALL_BUFFER_BYTES),
+            distinct_buffers: !written.any(overlaps_another),
+        }
     }
 }

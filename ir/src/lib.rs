@@ -4,6 +4,7 @@
 
 pub mod analysis;
 pub mod assumptions;
+mod buffer_source;
 mod builder;
 mod compact;
 mod element;
@@ -19,6 +20,7 @@ pub mod link;
 mod location;
 mod module;
 pub mod ops;
+mod past_limit;
 pub mod printf;
 mod rewrite;
 pub mod target;
@@ -32,13 +34,13 @@ pub use builder::{Builder, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use element::ElementType;
 pub use function::{
-    Block, BlockData, Def, Edge, Flow, Function, Inst, Instruction, Merge, Signature, Terminator, Unroll, Value,
-    Values, Variable, VariableData,
+    Block, BlockData, Def, Edge, Flow, FuncId, Function, Global, Inst, Instruction, Merge, Signature, Terminator,
+    Unroll, Value, Values, Variable, VariableData,
 };
 pub use input_error::InputError;
 pub use invariant::Invariant;
 pub use location::{InlinedLocations, Location, Locations, MAX_INLINED_CALLS, SourcePlace, linked_source_name};
-pub use module::{FuncId, Global, GlobalData, Globals, Initializer, Kernel, Module, Relocation};
+pub use module::{GlobalData, Globals, Initializer, Kernel, Module, Relocation};
 pub use ops::Op;
 pub use rewrite::Replacement;
 pub use target::Target;

@@ -1,19 +1,10 @@
 //! Modules: a kernel with the functions and the variables that it uses.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::interface::{Input, KernelInterface, ModuleData};
-use crate::limits::{MAX_VARIABLE_BYTES, PastLimit};
-use crate::{Def, Function, Instruction, MemType, Signature, Space, little_endian};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FuncId(u32);
-entity_impl!(FuncId, "func");
-
-/// A variable in local, constant or global memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Global(u32);
-entity_impl!(Global, "global");
+use crate::past_limit::{MAX_VARIABLE_BYTES, PastLimit};
+use crate::{Def, FuncId, Function, Global, Instruction, MemType, Signature, Space, little_endian};
 
 pub type Globals = PrimaryMap<Global, GlobalData>;
 

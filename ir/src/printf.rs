@@ -9,7 +9,7 @@ use fish_printf::{Arg, printf_c_locale};
 
 use crate::float::Format;
 use crate::launch::NdRange;
-use crate::ops::sign_extend;
+use crate::types::sign_extend;
 use crate::{Type, little_endian};
 
 /// OpenCL's minimum.

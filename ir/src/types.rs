@@ -294,3 +294,9 @@ impl fmt::Display for MemType {
 pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
+
+/// The signed number that the low `width` bits hold.
+#[inline]
+pub fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
+}

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Assumptions;
-use crate::interface::{ArgumentKind, BufferSource, KernelInterface};
-use crate::launch::{Binding, Launch};
+use crate::buffer_source::BufferSource;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -39,47 +38,4 @@ impl Access {
     pub const READ: Access = Access { reads: true, writes: false };
     pub const WRITE: Access = Access { reads: false, writes: true };
     pub const BOTH: Access = Access { reads: true, writes: true };
-}
-
-impl KernelInterface {
-    pub fn assumed(&self) -> Assumptions {
-        self.usage.as_ref().map_or(Assumptions::NONE, |usage| usage.assumed)
-    }
-
-    /// Whether a launch may group its work-items in any way, partial groups included, whatever the language allows.
-    pub fn ignores_groups(&self) -> bool {
-        self.required_work_group_size.is_none() && self.usage.as_ref().is_some_and(|usage| usage.ignores_groups)
-    }
-
-    /// What the kernel may do to memory that no argument points into.
-    pub fn access_by_stored_pointers(&self) -> Access {
-        match &self.usage {
-            Some(usage) => Access { reads: usage.read.is_unbounded, writes: usage.written.is_unbounded },
-            None => Access::BOTH,
-        }
-    }
-}
-
-impl Launch<'_> {
-    /// What the launch may do to the memory of a binding, or with none to memory that only stored pointers reach.
-    pub fn access(&self, binding: Option<usize>) -> Access {
-        let Some(index) = binding else { return self.interface.access_by_stored_pointers() };
-        let argument = self.interface.arguments.get(index);
-        if let Some(image) = argument.and_then(|argument| argument.image) {
-            return image.access();
-        }
-        let Some(usage) = &self.interface.usage else {
-            // With no analysis, the declaration is all that is known.
-            let is_constant = argument.is_some_and(|argument| {
-                argument.kind == ArgumentKind::Constant || argument.qualifiers.iter().any(|word| word == "const")
-            });
-            return if is_constant { Access::READ } else { Access::BOTH };
-        };
-        let source = match self.bindings[index] {
-            Binding::Hidden(input, _) => BufferSource::Input(input),
-            _ => BufferSource::Argument(index as u32),
-        };
-        let touches = |reach: &Reach| reach.is_unbounded || reach.sources.contains(&source);
-        Access { reads: touches(&usage.read), writes: touches(&usage.written) }
-    }
 }

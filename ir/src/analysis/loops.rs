@@ -6,7 +6,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::Cfg;
-use crate::limits::PastLimit;
+use crate::past_limit::{MAX_LOOP_DEPTH, PastLimit};
 use crate::{Block, Function};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,7 +36,7 @@ pub struct LoopForest {
 impl LoopForest {
     /// The whole function, as a loop with no entries that never repeats.
     pub const ROOT: LoopId = LoopId(0);
-    pub const MAX_DEPTH: usize = 100;
+    pub const MAX_DEPTH: usize = MAX_LOOP_DEPTH;
 
     pub fn new(func: &Function, cfg: &Cfg) -> Result<LoopForest, PastLimit> {
         let mut forest = LoopForest { loops: PrimaryMap::new(), innermost: SecondaryMap::with_default(Self::ROOT) };

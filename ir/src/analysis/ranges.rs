@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Cfg, Dominators};
-use crate::ops::sign_extend;
+use crate::types::sign_extend;
 use crate::{Block, Flow, Function, Instruction, Op, Type, Value};
 
 /// After these, nothing is assumed of any loop.

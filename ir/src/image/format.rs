@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::srgb;
 use crate::float::Format;
-use crate::ops::sign_extend;
+use crate::types::sign_extend;
 use crate::{ElementType, Type};
 
 /// The channels of a pixel, in the order of memory.

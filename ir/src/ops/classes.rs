@@ -1,6 +1,7 @@
 //! The operand classes that rows are written in, and how a lane's bits become a number for a row's meaning.
 
 use crate::float::Format;
+use crate::types::sign_extend;
 use crate::{Scalar, Type};
 
 /// The types that an operand may have. All unsized operands of one op have the same type.
@@ -106,10 +107,4 @@ lanes! {
     Int32: i32, |bits, _| bits as i32, |number, _| u64::from(number as u32);
     Float: f64, |bits, w| Format(w).decode(bits), |number, w| Format(w).encode(number);
     Bool: bool, |bits, _| bits != 0, |number, _| u64::from(number);
-}
-
-/// The signed number that the low `width` bits hold.
-#[inline]
-pub fn sign_extend(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
 }

@@ -3,7 +3,7 @@
 use crate::float::Format;
 use crate::image::ImageKind;
 use crate::interface::{BufferSource, Input, spec};
-use crate::{Instruction, Op, Type};
+use crate::{Instruction, Type};
 
 /// A type whose values an instruction can hold as an index.
 pub trait IndexValue: Copy {
@@ -108,15 +108,6 @@ impl Instruction {
     pub fn set(&mut self, index: Index, value: impl IndexValue) {
         let position = self.op.info().position(index).expect("only an index of the op is set");
         self.indices[position] = value.encode();
-    }
-
-    /// The work-items among which it acts, or whose ballot it reads.
-    pub fn acts_among(&self) -> Option<Group> {
-        match self.op {
-            Op::WorkgroupBroadcast => Some(Group::Workgroup),
-            op if op.is_collective() || op.reads_ballot() => Some(self.group().unwrap_or(Group::Subgroup)),
-            _ => None,
-        }
     }
 
     pub fn is_coherent(&self) -> bool {
@@ -244,25 +235,12 @@ index_enum!(Reduction {
 });
 
 impl AtomicOp {
-    /// The op that makes the new value from the old one and the operand, if there is one.
-    pub fn combiner(self) -> Option<Op> {
-        use AtomicOp::*;
-        let ops = [(IAdd, Op::IAdd), (IMin, Op::IMin), (UMin, Op::UMin), (IMax, Op::IMax), (UMax, Op::UMax)];
-        let logic = [(IAnd, Op::IAnd), (IOr, Op::IOr), (IXor, Op::IXor)];
-        let floats = [(FAdd, Op::FAdd), (FMin, Op::FMin), (FMax, Op::FMax)];
-        ops.into_iter().chain(logic).chain(floats).find(|pair| pair.0 == self).map(|pair| pair.1)
-    }
-
     pub fn is_float(self) -> bool {
         matches!(self, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax)
     }
 }
 
 impl Reduction {
-    pub fn op(self) -> Op {
-        Op::named(Self::NAMES[self as usize]).expect("a reduction has the name of its op")
-    }
-
     /// The result of reducing nothing.
     pub fn identity(self, ty: Type) -> u64 {
         let format = Format(ty.bits());

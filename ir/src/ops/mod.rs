@@ -8,13 +8,14 @@ mod meaning;
 mod table;
 mod typing;
 
-pub use classes::{Class, sign_extend};
+pub use classes::Class;
 pub use indices::{AtomicOp, Group, ImageProperty, Index, IndexValue, Order, Reduction, Scope, access, modes};
 pub use lookup::{BuiltinCall, builtin_name, resolve_builtin, split_mangled};
 pub use table::{Op, Operands};
 pub use typing::check_types;
 
-use crate::Type;
+pub use crate::types::sign_extend;
+use crate::{Instruction, Type};
 
 /// A set of SPIR-V instructions that say more to the sanitizer. Any other reader may ignore them.
 pub const ANNOTATION_SET: &str = "NonSemantic.Vulclan.1";
@@ -172,5 +173,33 @@ impl Op {
         let source = |index: usize| sources.get(index..=index).unwrap_or(&[0]);
         self.evaluate(widths, [source(0), source(1), source(2)], &mut result);
         result[0]
+    }
+}
+
+impl Instruction {
+    /// The work-items among which it acts, or whose ballot it reads.
+    pub fn acts_among(&self) -> Option<Group> {
+        match self.op {
+            Op::WorkgroupBroadcast => Some(Group::Workgroup),
+            op if op.is_collective() || op.reads_ballot() => Some(self.group().unwrap_or(Group::Subgroup)),
+            _ => None,
+        }
+    }
+}
+
+impl AtomicOp {
+    /// The op that makes the new value from the old one and the operand, if there is one.
+    pub fn combiner(self) -> Option<Op> {
+        use AtomicOp::*;
+        let ops = [(IAdd, Op::IAdd), (IMin, Op::IMin), (UMin, Op::UMin), (IMax, Op::IMax), (UMax, Op::UMax)];
+        let logic = [(IAnd, Op::IAnd), (IOr, Op::IOr), (IXor, Op::IXor)];
+        let floats = [(FAdd, Op::FAdd), (FMin, Op::FMin), (FMax, Op::FMax)];
+        ops.into_iter().chain(logic).chain(floats).find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+}
+
+impl Reduction {
+    pub fn op(self) -> Op {
+        Op::named(Self::NAMES[self as usize]).expect("a reduction has the name of its op")
     }
 }

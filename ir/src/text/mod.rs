@@ -26,6 +26,7 @@ mod lex;
 mod parse;
 mod parse_function;
 mod print;
+mod symbols;
 
 pub use lex::ParseError;
 pub use parse::parse;

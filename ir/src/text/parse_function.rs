@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::lex::{Line, Parsed, integer};
-use super::parse::Symbols;
+use super::symbols::Symbols;
 use crate::float::Format;
 use crate::{
     Block, Def, Edge, Flow, Function, Inst, Location, Merge, Op, SourcePlace, Terminator, Type, Unroll, Value,

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::lex::is_word_char;
 use super::parse::default_interface;
 use crate::float::Format;
-use crate::ops::sign_extend;
+use crate::types::sign_extend;
 use crate::{
     Block, Def, Edge, Flow, FuncId, Function, Global, GlobalData, Instruction, Location, Merge, Module, Terminator,
     Type, Unroll, Value, Variable,
