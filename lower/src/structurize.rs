@@ -28,8 +28,8 @@ use vulclan_ir::{
 };
 
 use crate::memory::promote::promote_variables;
-use crate::quirks::opaque_zero;
 use crate::util::edit::carry_values;
+use crate::util::opaque_zero;
 use crate::{Error, Result};
 
 /// How deeply selections may nest before the rest is laid out flat: first within one loop's body, then within the

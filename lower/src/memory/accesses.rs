@@ -6,12 +6,12 @@ use vulclan_ir::interface::{Input, KernelInterface, spec};
 use vulclan_ir::ops::{Order, access, modes};
 use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Target, Type, Value, Values};
 
+use super::candidates::find_candidates;
 use super::offsets::possible_addresses;
 use super::place::{Memory, Place, ShortAddress};
 use crate::Result;
-use crate::portable::buffers::find_candidates;
-use crate::quirks::opaque_zero;
 use crate::util::edit::retype;
+use crate::util::opaque_zero;
 
 /// The most terms of an address that are summed again for each access.
 const MAX_PARTS: usize = 8;

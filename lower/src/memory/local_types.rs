@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::{known_trailing_zeros, offset_align, split_pointer};
 use vulclan_ir::{Def, Function, Global, Globals, Instruction, Op, Space, Target, Type, Value};
 
-use crate::opt::aliasing::may_cross_objects;
-use crate::opt::trips::only;
+use crate::util::aliasing::may_cross_objects;
+use crate::util::only;
 
 #[derive(Default)]
 pub struct Plan {

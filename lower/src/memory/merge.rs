@@ -9,8 +9,9 @@ use vulclan_ir::ops::{Effect, Index};
 use vulclan_ir::{Block, Builder, Function, Inst, Op, SecondaryMap, Space, Type, Value};
 
 use super::alignment::Alignment;
-use crate::opt::aliasing::{Aliasing, Range, range_of};
+use crate::util::aliasing::{Aliasing, Range, range_of};
 use crate::util::bytes::{assemble, pieces_of};
+use crate::util::only;
 use crate::util::variables::moved_by;
 
 const MAX_BYTES: u64 = 16;
@@ -185,7 +186,7 @@ fn groups_of(func: &Function, touches: &[Touch], aliasing: &Aliasing) -> Vec<Gro
                     is_taken[index] = true;
                 }
                 let lanes = members.iter().filter_map(|&(index, _)| Some(touches[index].place.as_ref()?.2.lane()));
-                let lane = crate::opt::trips::only(lanes).filter(|lane| size <= 4 * lane.bytes()).unwrap_or(Type::I32);
+                let lane = only(lanes).filter(|lane| size <= 4 * lane.bytes()).unwrap_or(Type::I32);
                 let members = members.into_iter().map(|(index, offset)| (touches[index].inst, offset)).collect();
                 groups.push(Group { members, ty: lane.with_lanes((size / lane.bytes()) as usize), align });
             }

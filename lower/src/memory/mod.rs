@@ -2,6 +2,7 @@
 
 pub mod accesses;
 pub mod alignment;
+pub(crate) mod candidates;
 pub mod copies;
 pub mod generic;
 pub mod globals;
@@ -10,6 +11,7 @@ pub mod local;
 mod local_types;
 pub mod merge;
 pub mod offsets;
+mod origins;
 pub(crate) mod place;
 pub mod promote;
 pub mod read_only;

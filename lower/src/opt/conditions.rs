@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::{Block, Flow, Function, SecondaryMap, Terminator, Value};
 
-use super::trips::only;
+use crate::util::only;
 
 pub fn decide_chained_branches(func: &mut Function) -> bool {
     let cfg = Cfg::new(func);

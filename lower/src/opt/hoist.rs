@@ -9,8 +9,8 @@ use vulclan_ir::analysis::{LoopId, Node};
 use vulclan_ir::ops::Effect;
 use vulclan_ir::{Block, Builder, Def, Flow, Function, Inst, Op, SecondaryMap, Terminator, Value, Values};
 
-use super::aliasing::{Aliasing, Range, range_of};
 use super::trips::Loops;
+use crate::util::aliasing::{Aliasing, Range, range_of};
 
 const MAX_STORES: usize = 64;
 const MAX_DEPTH: u32 = 12;

@@ -6,7 +6,7 @@ use vulclan_ir::analysis::Cfg;
 use vulclan_ir::ops::Effect;
 use vulclan_ir::{Block, Function, Op, SecondaryMap, Value};
 
-use super::aliasing::Aliasing;
+use crate::util::aliasing::Aliasing;
 use crate::util::variables::moved_by;
 
 const MAX_KNOWN: usize = 32;

@@ -1,7 +1,6 @@
 //! The optimiser. clang's output is unoptimised, so this is what makes the code good.
 
 pub mod algebraic;
-pub mod aliasing;
 pub mod cfg;
 pub mod conditions;
 pub mod dead_code;
@@ -9,9 +8,12 @@ pub mod fold;
 pub mod hoist;
 pub mod loads;
 pub mod narrow;
+mod peel;
 pub mod rolled;
 pub mod rounds;
 pub mod selects;
 pub mod trips;
 pub mod unroll;
 pub mod value_numbering;
+
+pub use crate::util::aliasing;

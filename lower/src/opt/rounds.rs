@@ -4,7 +4,6 @@
 use vulclan_ir::{Function, Globals};
 
 use super::algebraic::simplify;
-use super::aliasing::Aliasing;
 use super::cfg::simplify_cfg;
 use super::dead_code::{remove_constant_params, remove_dead_code};
 use super::fold::fold_instruction;
@@ -14,6 +13,7 @@ use super::value_numbering::Numbering;
 use crate::memory::generic::infer_address_spaces;
 use crate::memory::promote::promote_variables;
 use crate::memory::split::split_variables;
+use crate::util::aliasing::Aliasing;
 
 /// The optimiser settles in a few rounds. This bounds it on input made to need more.
 pub const MAX_ROUNDS: usize = 16;

@@ -5,6 +5,8 @@ use smallvec::SmallVec;
 use vulclan_ir::analysis::{Cfg, Dominators, LoopForest, LoopId, Node};
 use vulclan_ir::{Block, Def, Flow, Function, Value};
 
+pub use crate::util::only;
+
 /// The most values that one pass's test and steps may depend on.
 const FUEL: u32 = 96;
 
@@ -33,11 +35,6 @@ pub struct Trips {
     pub goes_on: bool,
     /// If this is false, the count holds only for the first pass of the loops around this one.
     pub is_exact: bool,
-}
-
-/// The one item that all are equal to.
-pub fn only<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|first| items.all(|other| other == *first))
 }
 
 impl<'f> Loops<'f> {

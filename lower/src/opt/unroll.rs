@@ -11,8 +11,8 @@ use vulclan_ir::ops::Effect;
 use vulclan_ir::target::Capabilities;
 use vulclan_ir::{Block, Def, Function, Instruction, Op, SecondaryMap, Space, Unroll, Value, Variable};
 
+use super::peel::{Repeat, peel_loops, repeat_bodies};
 use super::trips::{Loops, Trips};
-use crate::util::peel::{Repeat, peel_loops, repeat_bodies};
 use crate::util::variables::{Access, usage};
 
 const MAX_TRIPS: u32 = 256;

@@ -18,7 +18,6 @@ use crate::numeric::bit_size::{Site, lower_bit_size};
 use crate::numeric::division;
 use crate::numeric::float_ops::exists_for_halves;
 use crate::numeric::integer_ops::exists_when_narrow;
-use crate::opt::aliasing::{Aliasing, may_cross_objects};
 use crate::opt::dead_code::{remove_constant_params, remove_dead_code};
 use crate::opt::hoist::hoist_loads;
 use crate::opt::rolled::keep_loops_rolled;
@@ -31,6 +30,7 @@ use crate::quirks::padding_lanes::dismiss_padding_lanes;
 use crate::quirks::uniform_loads::guard_uniform_loads;
 use crate::quirks::varying_addresses::vary_load_addresses;
 use crate::usage::find_usage;
+use crate::util::aliasing::{Aliasing, may_cross_objects};
 use crate::{Error, Result, images, inline, link, structurize, work_items};
 
 /// Selects beat an indexed array up to eight words.

@@ -4,7 +4,6 @@
 //! compare and convert as ever, and the high word is dead code wherever the buffer is known when compiling.
 
 pub mod buffers;
-mod origins;
 pub mod ranges;
 pub mod shading_languages;
 mod wide_arithmetic;

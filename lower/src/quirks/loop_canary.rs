@@ -11,7 +11,7 @@ use crate::memory::place::raise_status;
 use crate::opt::trips::Loops;
 use crate::util::edit::append_epilogue;
 
-use super::opaque_zero;
+use crate::util::opaque_zero;
 
 /// Far below the cap, since lanes may take turns, and the driver makes loops of its own.
 const SAFE_PASSES: u32 = 1000;

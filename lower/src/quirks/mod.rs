@@ -15,12 +15,7 @@ pub mod uniform_loads;
 pub mod varying_addresses;
 pub mod zero_division;
 
-use vulclan_ir::{Builder, Type, Value};
-
-/// A zero that the driver cannot know when it compiles.
-pub(crate) fn opaque_zero(b: &Builder, bits: u32) -> Value {
-    b.opaque(b.constant(Type::int(bits), 0))
-}
+use vulclan_ir::{Builder, Value};
 
 /// Whether a float is the constant zero, of either sign.
 fn is_zero(b: &Builder, value: Value) -> bool {

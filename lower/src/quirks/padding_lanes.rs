@@ -6,7 +6,7 @@
 use vulclan_ir::interface::spec;
 use vulclan_ir::{BlockData, Builder, Function, Terminator};
 
-use super::opaque_zero;
+use crate::util::opaque_zero;
 
 const WIDEST_SUBGROUP: u32 = 16;
 

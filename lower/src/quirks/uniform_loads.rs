@@ -15,7 +15,8 @@ use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::ops::{Group, Index, Reduction};
 use vulclan_ir::{Block, Builder, Flow, Function, Inst, Merge, Op, SecondaryMap, Type, Value};
 
-use crate::opt::trips::{Loops, only};
+use crate::opt::trips::Loops;
+use crate::util::only;
 
 /// The widest load, and the most that it may be aligned to.
 const HARMLESS_BYTES: usize = 32;

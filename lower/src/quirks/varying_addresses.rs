@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use vulclan_ir::ops::AtomicOp;
 use vulclan_ir::{Builder, Function, Instruction, Op, Value};
 
-use super::opaque_zero;
+use crate::util::opaque_zero;
 
 /// Skips the loads whose results are in `guarded`. It changes no edge.
 pub fn vary_load_addresses(func: &mut Function, guarded: &FxHashSet<Value>) -> bool {

@@ -7,9 +7,11 @@ use rustc_hash::FxHashMap;
 use vulclan_ir::analysis::Cfg;
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, SecondaryMap, Terminator, Type, Value, Values};
 
+use super::fold::fold;
+use super::trips::Trips;
 use crate::memory::promote::promote_variables;
-use crate::opt::fold::fold;
-use crate::opt::trips::{Trips, only};
+use crate::util::edit::carry_values;
+use crate::util::only;
 
 /// Each loop has one entry, which is its first block, and a number of copies. No two overlap.
 pub fn peel_loops(func: &mut Function, loops: &[(Vec<Block>, u32)]) {
@@ -81,9 +83,7 @@ fn carry_values_out<'a>(
         let results = func.body(block).flat_map(|inst| &inst.results);
         results.chain(&func[block].params).for_each(|&value| home[value] = Some(block));
     }
-    super::edit::carry_values(func, &cfg.order, |value, block| {
-        home[value].filter(|&home| loop_of[home] != loop_of[block])
-    });
+    carry_values(func, &cfg.order, |value, block| home[value].filter(|&home| loop_of[home] != loop_of[block]));
     loop_of
 }
 

@@ -4,7 +4,7 @@ use vulclan_ir::analysis::{Cfg, split_pointer, spread};
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
 use vulclan_ir::{Def, Function, Instruction, Op, Space, Value};
 
-use crate::util::variables::moved_by;
+use super::variables::moved_by;
 
 /// An address, and the number of bytes there.
 pub type Range = (Value, u64);
