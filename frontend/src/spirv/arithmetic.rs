@@ -3,7 +3,7 @@
 use rspirv::spirv::Op as Spv;
 use smallvec::smallvec;
 use vulclan_ir::float::Format;
-use vulclan_ir::{Builder, Op, Type, Value, Values};
+use vulclan_ir::{Op, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, one};
@@ -77,10 +77,6 @@ fn negated(op: Spv) -> Option<Spv> {
     })
 }
 
-pub fn is_infinite(b: &Builder, x: Value) -> Value {
-    b.feq(b.fabs(x), f64::INFINITY)
-}
-
 impl Body<'_, '_, '_> {
     pub fn arithmetic(&mut self, inst: &Inst) -> Result<Option<Values>> {
         let b = self.b;
@@ -128,7 +124,7 @@ impl Body<'_, '_, '_> {
                 let is_finite = || b.flt(b.fabs(x), f64::INFINITY);
                 one(match inst.op {
                     Spv::IsNan => b.is_nan(x),
-                    Spv::IsInf => is_infinite(b, x),
+                    Spv::IsInf => b.is_infinite(x),
                     Spv::IsFinite => is_finite(),
                     Spv::IsNormal => b.iand(is_finite(), b.fge(b.fabs(x), Format(b.ty(x).bits()).smallest_normal())),
                     _ => b.ilt(b.to_bits(x), 0),

@@ -124,3 +124,8 @@ pub fn describe_instruction(op: Op) -> String {
 pub fn literal(words: &[u32]) -> u64 {
     words.iter().take(2).rev().fold(0, |bits, &word| bits << 32 | u64::from(word))
 }
+
+pub fn is_untyped_chain(op: Op) -> bool {
+    matches!(op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR)
+        || matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR)
+}

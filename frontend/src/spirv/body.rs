@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use vulclan_ir::{Block, Builder, Edge, Flow, Function, SourcePlace, Space, Terminator, Type, Value, Values};
 
-use super::binary::{Inst, describe_instruction, literal};
+use super::binary::{Inst, describe_instruction, is_untyped_chain, literal};
+use super::buffer_place::Place;
 use super::loop_controls::unroll_hint;
-use super::memory::is_untyped_chain;
-use super::shader::Place;
 use super::translator::Translator;
 use super::{Id, unsupported};
 use crate::{Error, Result};

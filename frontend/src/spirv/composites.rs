@@ -4,23 +4,17 @@ use std::ops::Range;
 
 use rspirv::spirv::Op;
 use smallvec::smallvec;
-use vulclan_ir::{Builder, Type, Value, Values};
+use vulclan_ir::{Type, Value, Values};
 
 use super::Id;
 use super::binary::Inst;
 use super::body::{Body, one};
-use super::types::Shape;
+use super::type_info::Shape;
 use super::work_items::{in_dimension, query_of};
 use crate::Result;
 
 /// The component of `OpVectorShuffle` that takes no source.
 const UNDEFINED_LANE: u32 = u32::MAX;
-
-/// The lane that `index` names. An index out of range gives one of them.
-pub fn pick(b: &Builder, lanes: &[Value], index: Value) -> Value {
-    let others = lanes.iter().zip(0u32..).skip(1);
-    others.fold(lanes[0], |picked, (&lane, position)| b.bcsel(b.ieq(index, position), lane, picked))
-}
 
 impl Body<'_, '_, '_> {
     pub fn composite(&mut self, inst: &Inst) -> Result<Option<Values>> {
@@ -68,7 +62,7 @@ impl Body<'_, '_, '_> {
                 let (vector, index) = (self.value(inst, 0)?, self.scalar_int(inst, 1)?);
                 // llvm-spirv writes `get_global_size(n)` like this, though OpenCL defines it for every `n`.
                 one(query_of(b, vector)
-                    .map_or_else(|| pick(b, &b.lanes(vector), index), |op| in_dimension(b, op, index)))
+                    .map_or_else(|| b.pick(&b.lanes(vector), index), |op| in_dimension(b, op, index)))
             }
             Op::VectorInsertDynamic => {
                 let (vector, scalar, index) = (self.value(inst, 0)?, self.value(inst, 1)?, self.scalar_int(inst, 2)?);

@@ -11,7 +11,7 @@ use super::binary::{Inst, literal};
 use super::body::Body;
 use super::folding::{Folded, Folder};
 use super::translator::Translator;
-use super::types::Shape;
+use super::type_info::Shape;
 use super::{Id, malformed, unsupported};
 use crate::{Error, Result};
 

@@ -3,8 +3,6 @@
 use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Value};
 
-use super::arithmetic::is_infinite;
-
 pub fn dot(b: &Builder, x: Value, y: Value) -> Value {
     let (xs, ys) = (b.lanes(x), b.lanes(y));
     (1..xs.len()).fold(b.fmul(xs[0], ys[0]), |sum, lane| b.fmad(xs[lane], ys[lane], sum))
@@ -64,8 +62,8 @@ pub fn fast_normalize(b: &Builder, x: Value) -> Value {
 pub fn normalize(b: &Builder, x: Value) -> Value {
     at_least_single(b, scaled_toward_one(b, x), |x| {
         // With an infinite lane, those lanes count as 1 and the finite ones as 0.
-        let directions = b.bcsel(is_infinite(b, x), b.fcopysign(1.0, x), b.fmul(x, 0.0));
-        let has_infinity = b.splat(is_infinite(b, largest_magnitude(b, x)), b.ty(x).lanes());
+        let directions = b.bcsel(b.is_infinite(x), b.fcopysign(1.0, x), b.fmul(x, 0.0));
+        let has_infinity = b.splat(b.is_infinite(largest_magnitude(b, x)), b.ty(x).lanes());
         let x = b.bcsel(has_infinity, directions, x);
         fast_normalize(b, scaled(b, x, safe_scale(b, x)[0]))
     })

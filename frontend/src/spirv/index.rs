@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::binary::{self, HEADER_WORDS, Inst};
-use super::translator::Translator;
-use super::{HIDDEN_PREFIX, Id, malformed, unsupported};
+use super::{Id, malformed, unsupported};
 use crate::{Error, Result, Specialization};
 
 /// SPIR-V's own limit.
 const MAX_ID: u32 = 0x3f_ffff;
+
+/// Program binaries of release 0.1 start the names of some functions with this. It is no part of the name.
+const HIDDEN_PREFIX: &str = "vulclan.";
 
 /// An indexed SPIR-V module.
 #[derive(Default)]
@@ -238,7 +240,7 @@ impl SpirvModule {
     }
 
     /// The annotations of one kind, each without its target.
-    fn annotations(&self, id: Id, op: Op) -> impl Iterator<Item = Inst<'_>> {
+    pub(super) fn annotations(&self, id: Id, op: Op) -> impl Iterator<Item = Inst<'_>> {
         let starts = self.annotations.get(&id).into_iter().flatten();
         starts
             .filter_map(|&start| self.inst_at(start as usize).ok())
@@ -348,23 +350,6 @@ impl SpirvModule {
             [own, operand] if own == mode as u32 => Some(operand),
             _ => None,
         })
-    }
-
-    pub(super) fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
-        let modes =
-            self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
-        for mode in modes {
-            let size = match (ExecutionMode::from_u32(mode.word(0)?), mode.words_from(1)) {
-                (Some(ExecutionMode::LocalSize), &[x, y, z]) => [x, y, z],
-                (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
-                    let size = |id| Translator::new(self).constant_integer(id).map(|size| size as u32);
-                    [size(x)?, size(y)?, size(z)?]
-                }
-                _ => continue,
-            };
-            return if size.contains(&0) { mode.malformed("requires an empty work-group") } else { Ok(Some(size)) };
-        }
-        Ok(None)
     }
 }
 

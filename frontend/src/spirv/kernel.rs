@@ -5,7 +5,7 @@ use vulclan_ir::interface::{Argument, ArgumentKind, KernelInterface, ModuleData}
 use vulclan_ir::{ElementType, Function, Kernel, Signature, Space, Type};
 
 use super::translator::Translator;
-use super::types::TypeInfo;
+use super::type_info::TypeInfo;
 use super::{Id, SpirvModule, unsupported};
 use crate::{Error, Result};
 

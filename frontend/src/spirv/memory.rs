@@ -7,9 +7,9 @@ use vulclan_ir::analysis::offset_align;
 use vulclan_ir::ops::access;
 use vulclan_ir::{Type, Value, Values};
 
-use super::binary::Inst;
+use super::binary::{Inst, is_untyped_chain};
 use super::body::{Body, nothing, one};
-use super::types::{Shape, TypeInfo};
+use super::type_info::{Shape, TypeInfo};
 use super::{Id, unsupported};
 use crate::Result;
 
@@ -40,11 +40,6 @@ pub fn memory_operands(inst: &Inst, index: usize) -> Result<(Access, usize)> {
         Access { align: align.filter(|&align| align != 0), flags },
         index + 1 + (mask & with_operand).bits().count_ones() as usize,
     ))
-}
-
-pub fn is_untyped_chain(op: Op) -> bool {
-    matches!(op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR)
-        || matches!(op, Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR)
 }
 
 impl Access {

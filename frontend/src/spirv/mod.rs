@@ -8,6 +8,7 @@ mod assertions;
 pub(crate) mod binary;
 pub(crate) mod bit_fields;
 mod body;
+mod buffer_place;
 mod collectives;
 mod composites;
 mod constants;
@@ -34,16 +35,16 @@ mod program_variables;
 mod shader;
 mod sync;
 mod translator;
+mod type_info;
 mod types;
 mod wide_floats;
 mod work_items;
 
-use rspirv::spirv::ExecutionMode;
+use rspirv::spirv::{ExecutionMode, Op};
 use vulclan_ir::Module;
 use vulclan_ir::link::{Library, LinkError};
 
 pub use index::SpirvModule;
-use named_builtins::HIDDEN_PREFIX;
 pub use program_variables::PlacedModule;
 use translator::Translator;
 
@@ -92,6 +93,23 @@ impl SpirvModule {
         Ok(())
     }
 
+    fn required_work_group_size(&self, function: Id) -> Result<Option<[u32; 3]>> {
+        let modes =
+            self.annotations(function, Op::ExecutionMode).chain(self.annotations(function, Op::ExecutionModeId));
+        for mode in modes {
+            let size = match (ExecutionMode::from_u32(mode.word(0)?), mode.words_from(1)) {
+                (Some(ExecutionMode::LocalSize), &[x, y, z]) => [x, y, z],
+                (Some(ExecutionMode::LocalSizeId), &[x, y, z]) => {
+                    let size = |id| Translator::new(self).constant_integer(id).map(|size| size as u32);
+                    [size(x)?, size(y)?, size(z)?]
+                }
+                _ => continue,
+            };
+            return if size.contains(&0) { mode.malformed("requires an empty work-group") } else { Ok(Some(size)) };
+        }
+        Ok(None)
+    }
+
     /// The exported function or variable called `symbol`, if there is one, with all that it reaches in this module.
     pub fn translate_export(&self, symbol: &str) -> Result<Option<Module>> {
         Translator::new(self).export(symbol)
@@ -103,7 +121,7 @@ impl Translator<'_> {
         let Some(&id) = self.spirv.exports.get(symbol).filter(|&&id| !self.is_replaced(id)) else { return Ok(None) };
         self.is_library = true;
         match self.spirv.definition(id)?.op {
-            rspirv::spirv::Op::Function => _ = self.function(id)?,
+            Op::Function => _ = self.function(id)?,
             _ => _ = self.global(id)?,
         }
         self.finish().map(Some)

@@ -15,8 +15,6 @@ use crate::{Error, Result};
 
 // Program binaries of release 0.1 have these names, under which it hid calls from other producers of SPIR-V.
 
-/// Marks a function that was hidden. It is no part of the function's name.
-pub const HIDDEN_PREFIX: &str = "vulclan.";
 /// The function whose argument is the source line of what follows its call.
 const LINE: &str = "source.line";
 /// How the names of LLVM's `memmove` start, once they are hidden.

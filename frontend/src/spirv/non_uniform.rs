@@ -1,8 +1,8 @@
 //! The `OpGroupNonUniform` instructions, which act among the active work-items of a sub-group.
 
-use rspirv::spirv::{self, BuiltIn, GroupOperation, Op as Spv};
+use rspirv::spirv::{self, GroupOperation, Op as Spv};
 use vulclan_ir::ops::{Group, Reduction};
-use vulclan_ir::{Builder, Op, Type, Value, Values};
+use vulclan_ir::{Op, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::{Body, one};
@@ -60,26 +60,6 @@ pub fn ballot_count(operation: GroupOperation) -> Option<Op> {
         GroupOperation::ExclusiveScan => Some(Op::BallotCountExclusive),
         _ => None,
     }
-}
-
-/// The ballot of the work-items before `end`.
-fn below(b: &Builder, end: Value) -> Value {
-    b.vec(&[0, 32, 64, 96].map(|first| b.ballot_word_below(end, first)))
-}
-
-/// The value of a built-in variable that compares the IDs in a sub-group with this work-item's.
-pub fn subgroup_mask(b: &Builder, builtin: BuiltIn) -> Option<Value> {
-    let own = b.load_subgroup_invocation();
-    let (before, through, all) =
-        (|| below(b, own), || below(b, b.iadd(own, 1)), || below(b, b.load_max_subgroup_size()));
-    Some(match builtin {
-        BuiltIn::SubgroupEqMask => b.ixor(through(), before()),
-        BuiltIn::SubgroupLtMask => before(),
-        BuiltIn::SubgroupLeMask => through(),
-        BuiltIn::SubgroupGeMask => b.ixor(all(), before()),
-        BuiltIn::SubgroupGtMask => b.ixor(all(), through()),
-        _ => return None,
-    })
 }
 
 impl Body<'_, '_, '_> {

@@ -13,7 +13,7 @@ use super::body::{Body, nothing, one};
 use super::convert::{Conversion, rounding};
 use super::limbs::{Integer, repack};
 use super::memory::memory_operands;
-use super::types::TypeInfo;
+use super::type_info::TypeInfo;
 use super::{Id, unsupported, wide_floats};
 use crate::Result;
 

@@ -6,7 +6,6 @@ use rspirv::spirv::OpenclStd100Op as Cl;
 use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Type, Value};
 
-use super::arithmetic::is_infinite;
 use super::binary::Inst;
 use super::body::Body;
 use super::geometry;
@@ -83,12 +82,12 @@ pub fn with_second_result(b: &Builder, instruction: Cl, x: Value) -> Option<(Val
         Cl::lgamma_r => (b.lgamma(x), b.lgamma_sign(x)),
         Cl::modf => {
             let whole = b.ftrunc(x);
-            (b.fcopysign(b.bcsel(is_infinite(b, x), 0.0, b.fsub(x, whole)), x), whole)
+            (b.fcopysign(b.bcsel(b.is_infinite(x), 0.0, b.fsub(x, whole)), x), whole)
         }
         Cl::fract => {
             let (format, whole) = (Format(b.ty(x).bits()), b.ffloor(x));
             let fraction = b.fmin(b.fsub(x, whole), format.decode(format.encode(1.0) - 1));
-            let fraction = b.bcsel(b.ior(is_infinite(b, x), b.feq(x, 0.0)), b.fcopysign(0.0, x), fraction);
+            let fraction = b.bcsel(b.ior(b.is_infinite(x), b.feq(x, 0.0)), b.fcopysign(0.0, x), fraction);
             (b.bcsel(b.is_nan(x), x, fraction), whole)
         }
         _ => return None,

@@ -7,7 +7,6 @@ use vulclan_ir::{Op, Type, Value, Values};
 
 use super::binary::Inst;
 use super::body::Body;
-use super::composites::pick;
 use super::convert::{Conversion, rounding};
 use super::unsupported;
 use crate::Result;
@@ -135,7 +134,7 @@ impl Body<'_, '_, '_> {
                 }
                 let mask = b
                     .iand(self.value_where(inst, vectors, Type::is_int)?, sources.len().next_power_of_two() as u64 - 1);
-                Ok(b.vec(&b.lanes(mask).into_iter().map(|index| pick(b, &sources, index)).collect::<Values>()))
+                Ok(b.vec(&b.lanes(mask).into_iter().map(|index| b.pick(&sources, index)).collect::<Values>()))
             }
         }
     }

@@ -8,9 +8,8 @@ use vulclan_ir::printf::{BUFFER_BYTES, Piece, SLOT, number_header, parse_format}
 use vulclan_ir::{Builder, Space, Type, Value, Values, little_endian};
 
 use super::Id;
-use super::binary::Inst;
+use super::binary::{Inst, is_untyped_chain};
 use super::body::Body;
-use super::memory::is_untyped_chain;
 use crate::Result;
 
 /// The letters that end a conversion.

@@ -13,19 +13,13 @@ use vulclan_ir::interface::ModuleData;
 use vulclan_ir::link::{Library, LinkError, demangle};
 use vulclan_ir::{Global, Module, Space};
 
-use super::translator::Translator;
+use super::translator::{ProgramVariables, Translator};
 use super::{Id, SpirvModule, unsupported};
 use crate::{Error, Result};
 
 /// A declaration named this, a number, a dot and a name stands for that many bytes into the module's own variable.
 /// Program binaries of release 0.1 have them.
 const STAND_IN: &str = "at.";
-
-/// The block, as one module sees it.
-pub struct ProgramVariables {
-    pub offsets: FxHashMap<Id, u64>,
-    pub initial: Arc<ModuleData>,
-}
 
 /// A module as part of a program.
 pub struct PlacedModule {

@@ -7,7 +7,7 @@ use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 use super::Id;
 use super::binary::Inst;
 use super::body::{Body, nothing, one};
-use super::types::Shape;
+use super::type_info::Shape;
 use super::work_items::dimensions;
 use crate::Result;
 

@@ -5,17 +5,33 @@ use std::sync::Arc;
 
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
+use vulclan_ir::interface::ModuleData;
 use vulclan_ir::limits::{MAX_INSTRUCTIONS, MAX_VARIABLE_BYTES, PastLimit, check_loops};
 use vulclan_ir::{FuncId, Function, Global, GlobalData, Module, Signature, Space, verify};
 
-use super::program_variables::ProgramVariables;
-use super::shader::Context;
-use super::types::TypeInfo;
+use super::type_info::TypeInfo;
 use super::{Id, SpirvModule, malformed, unsupported};
 use crate::{Error, Result};
 
 /// The most values that translation may handle. Nested constants can describe far more than a file holds.
 const MAX_WORK: usize = 1 << 24;
+
+/// What the functions of one entry point share. A kernel has only its local arrays of no stated size here.
+#[derive(Default)]
+pub struct Context {
+    /// The variables that every function is handed after its own parameters.
+    pub variables: Vec<Id>,
+    /// The argument that each buffer is.
+    pub arguments: FxHashMap<Id, usize>,
+    /// The memory that any fence orders.
+    pub fenced: u32,
+}
+
+/// The block of a program's variables, as one of its modules sees it.
+pub struct ProgramVariables {
+    pub offsets: FxHashMap<Id, u64>,
+    pub initial: Arc<ModuleData>,
+}
 
 pub struct Translator<'m> {
     pub spirv: &'m SpirvModule,

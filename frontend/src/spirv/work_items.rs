@@ -4,8 +4,6 @@ use rspirv::spirv::{BuiltIn, Decoration};
 use vulclan_ir::{Builder, Op, Type, Value};
 
 use super::body::Body;
-use super::composites::pick;
-use super::non_uniform::subgroup_mask;
 use super::{Id, malformed, unsupported};
 use crate::Result;
 
@@ -17,7 +15,7 @@ pub fn dimensions(b: &Builder, op: Op) -> [Value; 3] {
 /// `op` in a dimension that may not exist, where a size is 1 and an ID is 0.
 pub fn in_dimension(b: &Builder, op: Op, dim: Value) -> Value {
     let is_size = matches!(op, Op::GroupSize | Op::EnqueuedGroupSize | Op::GroupCount | Op::GlobalSize);
-    b.bcsel(b.ult(dim, 3), pick(b, &dimensions(b, op), dim), is_size)
+    b.bcsel(b.ult(dim, 3), b.pick(&dimensions(b, op), dim), is_size)
 }
 
 /// The op that `vector` holds in each dimension, if it is a built-in variable's value.
@@ -25,6 +23,26 @@ pub fn query_of(b: &Builder, vector: Value) -> Option<Op> {
     let ops = b.sources::<3>(vector, Op::Vec)?.map(|lane| b.producer(lane).map(|inst| (inst.op, inst.dim())));
     let op = ops[0]?.0;
     (ops == [0, 1, 2].map(|dim| Some((op, Some(dim))))).then_some(op)
+}
+
+/// The ballot of the work-items before `end`.
+fn below(b: &Builder, end: Value) -> Value {
+    b.vec(&[0, 32, 64, 96].map(|first| b.ballot_word_below(end, first)))
+}
+
+/// The value of a built-in variable that compares the IDs in a sub-group with this work-item's.
+fn subgroup_mask(b: &Builder, builtin: BuiltIn) -> Option<Value> {
+    let own = b.load_subgroup_invocation();
+    let (before, through, all) =
+        (|| below(b, own), || below(b, b.iadd(own, 1)), || below(b, b.load_max_subgroup_size()));
+    Some(match builtin {
+        BuiltIn::SubgroupEqMask => b.ixor(through(), before()),
+        BuiltIn::SubgroupLtMask => before(),
+        BuiltIn::SubgroupLeMask => through(),
+        BuiltIn::SubgroupGeMask => b.ixor(all(), before()),
+        BuiltIn::SubgroupGtMask => b.ixor(all(), through()),
+        _ => return None,
+    })
 }
 
 impl Body<'_, '_, '_> {

@@ -5,10 +5,11 @@ use vulclan_ir::interface::Input;
 use vulclan_ir::ops::access;
 use vulclan_ir::{Space, Type, Value, Values};
 
-use super::layout::{Field, Place};
+use super::layout::Field;
 use crate::Result;
 use crate::spirv::binary::Inst;
 use crate::spirv::body::{Body, nothing, one};
+use crate::spirv::buffer_place::Place;
 use crate::spirv::memory::memory_operands;
 use crate::spirv::unsupported;
 

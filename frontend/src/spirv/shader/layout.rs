@@ -5,20 +5,10 @@ use vulclan_ir::Type;
 use vulclan_ir::ops::access;
 
 use crate::Result;
+use crate::spirv::buffer_place::Place;
 use crate::spirv::translator::Translator;
-use crate::spirv::types::Shape;
+use crate::spirv::type_info::Shape;
 use crate::spirv::{Id, SpirvModule};
-
-/// A type in a buffer, with what the struct member that it lies in says of it.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub ty: Id,
-    matrix_stride: Option<u32>,
-    is_row_major: bool,
-    /// Set for a column of a row-major matrix, whose lanes lie apart.
-    pub lane_stride: Option<u32>,
-    pub access: u32,
-}
 
 /// A scalar or a vector in a buffer.
 pub struct Field {
@@ -26,12 +16,6 @@ pub struct Field {
     pub offset: u64,
     pub lane_stride: Option<u32>,
     pub access: u32,
-}
-
-impl Place {
-    pub fn of(ty: Id) -> Place {
-        Place { ty, matrix_stride: None, is_row_major: false, lane_stride: None, access: 0 }
-    }
 }
 
 impl Field {

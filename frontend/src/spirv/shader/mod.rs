@@ -16,26 +16,12 @@ mod resources;
 mod textures;
 
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
 use vulclan_ir::Values;
-
-pub use layout::Place;
 
 use super::binary::Inst;
 use super::body::Body;
-use super::{Id, unsupported};
+use super::unsupported;
 use crate::Result;
-
-/// What the functions of one entry point share. A kernel has only its local arrays of no stated size here.
-#[derive(Default)]
-pub struct Context {
-    /// The variables that every function is handed after its own parameters.
-    pub variables: Vec<Id>,
-    /// The argument that each buffer is.
-    pub arguments: FxHashMap<Id, usize>,
-    /// The memory that any fence orders.
-    pub fenced: u32,
-}
 
 impl Body<'_, '_, '_> {
     /// The instructions that only shaders have, or that mean something else in one.

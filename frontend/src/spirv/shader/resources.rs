@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
 use vulclan_ir::{ElementType, Space, Type};
 
-use super::layout::Place;
 use super::reach::Reach;
+use crate::spirv::buffer_place::Place;
 use crate::spirv::translator::Translator;
 use crate::spirv::{Id, SpirvModule, malformed, unsupported};
 use crate::{Error, Result};
