@@ -8,7 +8,7 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::{Block, Edge, Flow, Function, Merge, Type, Value};
 
 use crate::Error;
-use crate::memory::Resources;
+use crate::resources::{Resources, intern};
 
 pub type Expr = Handle<Expression>;
 
@@ -78,10 +78,6 @@ pub fn entry_point(
         task_payload: None,
         incoming_ray_payload: None,
     })
-}
-
-pub fn intern(module: &mut naga::Module, inner: TypeInner) -> Handle<naga::Type> {
-    module.types.insert(naga::Type { name: None, inner }, Span::UNDEFINED)
 }
 
 fn scalar_of(ty: Type) -> naga::Scalar {

@@ -9,6 +9,7 @@ mod alu;
 mod body;
 mod languages;
 mod memory;
+mod resources;
 mod uniformity;
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};

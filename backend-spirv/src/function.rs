@@ -16,7 +16,7 @@ use vulclan_ir::usage::Access;
 use vulclan_ir::{Block, Def, Flow, Function, Merge, Op, SecondaryMap, Terminator, Type, Unroll, Value};
 
 use crate::NotLowered;
-use crate::writer::{Sharing, Writer, ids, literal};
+use crate::writer::{Sharing, Writer, ids, literal, orders_memory};
 
 /// A variable that is declared when it is first used.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -198,8 +198,7 @@ impl Emitter<'_> {
                 let (stride, element) = (Operand::LiteralBit32(element.bytes() as u32), w.ty(element));
                 let array = w.declare(Spv::TypeRuntimeArray, None, ids(&[element]));
                 w.decorate(array, Decoration::ArrayStride, [stride]);
-                let coherent =
-                    !w.uses_vulkan_memory_model && self.func.instructions().any(crate::memory::orders_memory);
+                let coherent = !w.uses_vulkan_memory_model && self.func.instructions().any(orders_memory);
                 (
                     StorageClass::StorageBuffer,
                     w.buffer_block(array, if coherent { Sharing::Coherent } else { Sharing::Plain }),

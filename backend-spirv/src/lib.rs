@@ -32,7 +32,7 @@ pub fn emit(modules: &[Module], target: &Target) -> Result<Binary, NotLowered> {
         let kernel = module.kernel.as_ref().ok_or_else(|| NotLowered("a module with no kernel".into()))?;
         kernels.push((&module.functions[kernel.function], &kernel.interface));
     }
-    let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(memory::orders_memory));
+    let orders_memory = kernels.iter().any(|(func, _)| func.instructions().any(writer::orders_memory));
     let local_bytes = kernels.iter().map(|(_, interface)| interface.local_memory_size).max().unwrap_or(0);
     let has_addresses =
         target.capabilities.device_addresses && !kernels.iter().all(|(_, interface)| interface.binds_memory);

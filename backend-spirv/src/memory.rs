@@ -31,11 +31,6 @@ const FLOAT_MIN_MAX: FloatAtomic = (
     ],
 );
 
-/// Whether an instruction depends on the memory model.
-pub fn orders_memory(inst: &Instruction) -> bool {
-    inst.op == Op::BufferAtomic || inst.scope().is_some() || inst.is_coherent()
-}
-
 impl Emitter<'_> {
     pub fn intrinsic(&mut self, inst: &Instruction) -> Option<()> {
         let mut operands = self.operands(&inst.args);

@@ -225,3 +225,8 @@ impl Writer {
 pub fn literal(ty: Type, bits: u64) -> Operand {
     if ty.bits() == 64 { Operand::LiteralBit64(bits) } else { Operand::LiteralBit32(bits as u32) }
 }
+
+/// Whether an instruction depends on the memory model.
+pub fn orders_memory(inst: &vulclan_ir::Instruction) -> bool {
+    inst.op == vulclan_ir::Op::BufferAtomic || inst.scope().is_some() || inst.is_coherent()
+}

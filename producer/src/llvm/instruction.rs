@@ -2,25 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Attributes, ConstantId, Metadata, NodeId, TypeId};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LocalId(pub(super) u32);
-
-impl LocalId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
+use super::{Attributes, ConstantId, LocalId, Metadata, NodeId, TypeId, Value};
 
 /// A place among the function's blocks.
 pub type BlockId = usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    Local(LocalId),
-    Constant(ConstantId),
-}
 
 pub struct Instruction<'a> {
     /// Absent if the result's type is `void`.

@@ -10,6 +10,7 @@ mod lexer;
 mod metadata;
 mod parse;
 mod types;
+mod value;
 
 use std::borrow::Cow;
 use std::ops::Index;
@@ -21,6 +22,7 @@ pub use layout::{DataLayout, Layout};
 pub use metadata::{Attachments, Metadata, Node, NodeId};
 pub use parse::parse;
 pub use types::{Image, Type, TypeId, Types};
+pub use value::{LocalId, Value};
 
 use crate::Result;
 

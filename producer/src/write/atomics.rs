@@ -4,7 +4,7 @@ use rspirv::spirv::{self, Capability, MemorySemantics, Op};
 
 use super::Id;
 use super::body::Body;
-use super::emit::Val;
+use super::value::Val;
 use crate::llvm::{Atomicity, Binary, Order, Scope, TypeId, Update};
 use crate::{Result, unsupported};
 

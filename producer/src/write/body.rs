@@ -11,13 +11,12 @@ use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::Section;
-use super::emit::Val;
 use super::kernels::calls_its_code;
-use super::locations::Position;
 use super::loops::loop_controls;
 use super::types::is_standard_width;
+use super::value::Val;
 use super::{Id, Writer};
-use crate::debug::{is_optimized, source_place, variable_names};
+use crate::debug::{SourcePlace, is_optimized, source_place, variable_names};
 use crate::llvm::{
     BlockId, ConstantId, ConstantKind, Function, GlobalId, Instruction, LocalId, Operation, TypeId, Types, Value,
 };
@@ -47,6 +46,16 @@ struct BlockState {
     /// What each predecessor gives each of those phis.
     incoming: FxHashMap<(BlockId, usize), Value>,
     code: Section,
+}
+
+/// What holds for the next instruction of a block.
+#[derive(Default)]
+pub struct Position {
+    pub place: Option<SourcePlace>,
+    /// The operands of the `DebugScope`.
+    pub scope: Option<[Id; 2]>,
+    /// The label of the block in which that was stated.
+    pub block: Id,
 }
 
 pub struct Body<'w, 'm> {

@@ -4,7 +4,7 @@ use rspirv::spirv::Op;
 use vulclan_ir::link::demangle;
 
 use super::body::Body;
-use super::emit::Val;
+use super::value::Val;
 use crate::llvm::{Access, Call, Callee, Type, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rspirv::spirv::{Op, StorageClass};
 
 use super::body::Body;
-use super::emit::Val;
+use super::value::Val;
 use crate::llvm::{Binary, Cast, TypeId};
 use crate::{Result, unsupported};
 

@@ -3,7 +3,7 @@
 use rspirv::spirv::Op;
 
 use super::body::Body;
-use super::emit::Val;
+use super::value::Val;
 use crate::llvm::{ConstantId, ConstantKind, TypeId, Value};
 use crate::{Result, malformed};
 

@@ -1,28 +1,13 @@
 //! The small steps that all translations are made of.
 
 use rspirv::spirv::{Op, OpenclStd100Op as Cl};
-use smallvec::SmallVec;
 
 use super::Id;
 use super::binary::OPENCL_STD;
 use super::body::Body;
+use super::value::{Val, ids};
 use crate::llvm::{Type, TypeId};
 use crate::{Result, malformed};
-
-/// A value of SPIR-V, with the LLVM type that it stands for.
-#[derive(Clone, Copy)]
-pub struct Val {
-    pub id: Id,
-    pub ty: TypeId,
-}
-
-impl Val {
-    pub const NOTHING: Val = Val { id: 0, ty: TypeId::VOID };
-}
-
-pub fn ids(values: &[Val]) -> SmallVec<[Id; 4]> {
-    values.iter().map(|value| value.id).collect()
-}
 
 impl Body<'_, '_> {
     /// An instruction with no result.

@@ -11,7 +11,7 @@ use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::Body;
-use super::emit::Val;
+use super::value::Val;
 use super::{Id, Writer};
 use crate::llvm::{Call, Cast, Definition, Function, GlobalId, Linkage, Operation, TypeId, Value, Variable};
 use crate::{Error, Result};

@@ -5,8 +5,8 @@ use rspirv::spirv::{Op, OpenclStd100Op as Cl};
 use vulclan_ir::float::Format;
 
 use super::body::Body;
-use super::emit::Val;
 use super::types::is_standard_width;
+use super::value::Val;
 use crate::llvm::{Argument, Binary, Cast, TypeId};
 use crate::{Result, malformed, unsupported};
 

@@ -25,16 +25,6 @@ pub struct Locations {
     calls: RefCell<FxHashMap<NodeId, Id>>,
 }
 
-/// What holds for the next instruction of a block.
-#[derive(Default)]
-pub struct Position {
-    place: Option<SourcePlace>,
-    /// The operands of the `DebugScope`.
-    scope: Option<[Id; 2]>,
-    /// The label of the block in which that was stated.
-    block: Id,
-}
-
 impl Writer<'_> {
     fn file_string(&self, place: &SourcePlace) -> Id {
         let mut files = self.locations.files.borrow_mut();

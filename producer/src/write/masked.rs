@@ -3,9 +3,9 @@
 use rspirv::spirv::Op;
 
 use super::body::Body;
-use super::emit::Val;
 use super::memory::memory_operands;
 use super::types::is_standard_width;
+use super::value::Val;
 use crate::Result;
 use crate::llvm::{Argument, TypeId};
 

@@ -5,7 +5,7 @@ use vulclan_ir::ops::sign_extend;
 
 use super::Writer;
 use super::body::{Body, Defined};
-use super::emit::Val;
+use super::value::Val;
 use crate::llvm::{Access, Argument, LocalId, MAX_INTEGER_BITS, Type, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 

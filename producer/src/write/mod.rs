@@ -28,6 +28,7 @@ mod memory;
 mod operands;
 mod tables;
 mod types;
+mod value;
 mod variables;
 
 use std::cell::RefCell;

@@ -5,8 +5,8 @@ use vulclan_ir::little_endian;
 
 use super::Id;
 use super::body::{Body, Defined};
-use super::emit::{Val, ids};
 use super::initializers::Address;
+use super::value::{Val, ids};
 use crate::llvm::{Cast, ConstantId, ConstantKind, Definition, Operation, Type, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 

@@ -12,7 +12,7 @@ mod table;
 use rspirv::spirv::{Op, OpenclStd100Op as Cl};
 
 use super::body::Body;
-use super::emit::{Val, ids};
+use super::value::{Val, ids};
 use crate::Result;
 use crate::llvm::{Argument, GlobalId, TypeId};
 use crate::signature::Signature;
