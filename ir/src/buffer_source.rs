@@ -1,5 +1,5 @@
-//! The hidden inputs of a kernel, and the buffers that they and its arguments point to. Like [`crate::interface`], which
-//! exports them, these types are part of the interface description's JSON.
+//! The hidden inputs of a kernel, and the buffers that they and its arguments point to. [`crate::interface`] exports
+//! these types, and they are part of the interface description's JSON.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub enum Input {
     WorkDim,
     /// Zero, which the driver cannot know when it compiles.
     Zero,
-    /// The address of a zeroed word. The kernel sets one of its [`crate::interface::status`] bits if its results are wrong.
+    /// The address of a zeroed word. The kernel sets a [`crate::interface::status`] bit if its results are wrong.
     Status,
     /// The address of scratch for every work-item of the dispatch.
     Scratch,
