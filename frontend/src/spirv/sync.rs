@@ -246,8 +246,8 @@ impl Body<'_, '_, '_> {
         let events = self.pointer(inst, 1)?;
         match self.known(inst, 0)?.filter(|count| (1..=MAX_TOLD_APART).contains(count)) {
             Some(count) => (0..u64::from(count))
-                .for_each(|index| _ = b.async_wait(b.load(Type::I64, b.offset(events, index * 8), 1, 0))),
-            None => _ = b.async_wait(b.constant(Type::I64, 0)),
+                .for_each(|index| b.async_wait(b.load(Type::I64, b.offset(events, index * 8), 1, 0))),
+            None => b.async_wait(b.constant(Type::I64, 0)),
         }
         Ok(())
     }
