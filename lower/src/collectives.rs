@@ -59,11 +59,9 @@ fn across_workgroup(b: &Builder, inst: &Instruction, reduction: Reduction, total
             b.store(total_of(own_id), own_total, 8, 0);
             Values::new()
         };
-        b.if_else(
-            b.iand(b.ult(b.isub(own_id, first), TOTALS), b.ieq(b.load_subgroup_invocation(), 0)),
-            publish,
-            Values::new,
-        );
+        let has_its_turn = b.ult(b.isub(own_id, first), TOTALS);
+        let is_first_in_subgroup = b.ieq(b.load_subgroup_invocation(), 0);
+        b.if_else(b.iand(has_its_turn, is_first_in_subgroup), publish, Values::new);
         barrier();
         let next = b.iadd(first, TOTALS);
         let add = |id| {

@@ -49,7 +49,9 @@ impl Order<'_, '_> {
         let b = self.b;
         self.along_curve(texel, |stored| {
             let base = b.fmul(b.fadd(stored, srgb::OFFSET), 1.0 / (1.0 + srgb::OFFSET));
-            let curved = b.bcsel(b.flt(stored, 1.0), b.fexp2(b.fmul(b.flog2(base), srgb::POWER)), 1.0);
+            let is_below_one = b.flt(stored, 1.0);
+            let power = b.fexp2(b.fmul(b.flog2(base), srgb::POWER));
+            let curved = b.bcsel(is_below_one, power, 1.0);
             b.bcsel(b.fge(srgb::STORED_KNEE, stored), b.fmul(stored, 1.0 / srgb::SLOPE), curved)
         })
     }

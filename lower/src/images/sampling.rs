@@ -46,16 +46,20 @@ impl Sampling<'_, '_, '_> {
 
     fn in_pixels(&self, s: Value, size: Value) -> Value {
         let b = self.b;
-        let mirrored = b.fabs(b.fsub(s, b.fmul(b.fround_even(b.fmul(s, 0.5)), 2.0)));
+        let nearest_even = b.fmul(b.fround_even(b.fmul(s, 0.5)), 2.0);
+        let mirrored = b.fabs(b.fsub(s, nearest_even));
         let wrapped = b.bcsel(self.has(Addressing::MirroredRepeat), mirrored, s);
         let wrapped = b.bcsel(self.has(Addressing::Repeat), b.fsub(s, b.ffloor(s)), wrapped);
-        b.bcsel(b.ine(b.iand(self.sampler, sampler_bits::NORMALIZED), 0), b.fmul(wrapped, b.u2f(32, size)), s)
+        let is_normalized = b.ine(b.iand(self.sampler, sampler_bits::NORMALIZED), 0);
+        b.bcsel(is_normalized, b.fmul(wrapped, b.u2f(32, size)), s)
     }
 
     /// Applies repeating addressing to an index that is at most one past either end.
     fn wrap(&self, index: Value, size: Value) -> Value {
         let b = self.b;
-        let inside = b.bcsel(b.ilt(index, 0), b.isub(size, 1), b.bcsel(b.ilt(index, size), index, 0));
+        let is_before_start = b.ilt(index, 0);
+        let last = b.isub(size, 1);
+        let inside = b.bcsel(is_before_start, last, b.bcsel(b.ilt(index, size), index, 0));
         b.bcsel(self.has(Addressing::Repeat), inside, index)
     }
 

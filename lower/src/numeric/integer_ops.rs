@@ -93,7 +93,10 @@ fn binary(b: &Builder, op: Op, x: Value, y: Value) -> Option<Value> {
 fn ternary(b: &Builder, op: Op, x: Value, y: Value, z: Value) -> Option<Value> {
     Some(match op {
         Op::BitfieldSelect => b.ixor(z, b.iand(x, b.ixor(y, z))),
-        Op::UMadSat => b.bcsel(b.ieq(b.umul_high(x, y), 0), b.uadd_sat(b.imul(x, y), z), u64::MAX),
+        Op::UMadSat => {
+            let product_fits = b.ieq(b.umul_high(x, y), 0);
+            b.bcsel(product_fits, b.uadd_sat(b.imul(x, y), z), u64::MAX)
+        }
         Op::IMadSat => {
             let sign_of = |value| b.ishr(value, b.ty(x).bits() - 1);
             let product = b.imul(x, y);

@@ -106,7 +106,9 @@ pub fn fma_for_narrowing(b: &Builder, x: Value, y: Value, z: Value) -> Value {
     let bits = b.to_bits(sum);
     let toward_zero = b.isub(bits, b.ushr(b.ixor(bits, b.to_bits(lost)), b.ty(sum).bits() - 1));
     // If the sum is infinite, `lost` is a NaN. That fails this test, so the sum stays as it is.
-    b.bcsel(b.flt(0.0, b.fabs(lost)), b.bitcast(b.ty(sum), b.ior(toward_zero, 1)), sum)
+    let is_inexact = b.flt(0.0, b.fabs(lost));
+    let rounded_to_odd = b.bitcast(b.ty(sum), b.ior(toward_zero, 1));
+    b.bcsel(is_inexact, rounded_to_odd, sum)
 }
 
 /// A 128-bit integer.

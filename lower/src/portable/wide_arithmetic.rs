@@ -117,7 +117,9 @@ fn to_single(b: &Builder, x: Value) -> Value {
     let dropped = b.iadd(b.ufind_msb(high(b, x)), 1);
     let kept = b.ushr(x, dropped);
     let sticky = b.b2i(32, b.ine(b.ishl(kept, dropped), x));
-    b.fmul(b.u2f(32, b.ior(low(b, kept), sticky)), b.bitcast(Type::F32, b.ishl(b.iadd(dropped, 127), 23)))
+    let rounded = b.u2f(32, b.ior(low(b, kept), sticky));
+    let scale = b.bitcast(Type::F32, b.ishl(b.iadd(dropped, 127), 23));
+    b.fmul(rounded, scale)
 }
 
 /// Unsigned 64-bit division. It uses no loop, since some drivers limit the total passes of all loops.
@@ -135,8 +137,10 @@ fn long_quotient(b: &Builder, x: Value, y: Value) -> Value {
     let word = word_quotient(b, b.bcsel(is_short, b.ishl(rest, zeros), b.ushr(x, 1)), divisor);
 
     // With only the top of a long divisor, the estimate is right or one too large.
-    let estimate = b.u2u(64, b.isub(b.umax(b.ushr(word, b.isub(31, zeros)), 1), 1));
-    let settled = b.iadd(estimate, b.b2i(64, b.uge(b.isub(x, b.imul(estimate, y)), y)));
+    let estimate = b.ushr(word, b.isub(31, zeros));
+    let lower_bound = b.u2u(64, b.isub(b.umax(estimate, 1), 1));
+    let remainder = b.isub(x, b.imul(lower_bound, y));
+    let settled = b.iadd(lower_bound, b.b2i(64, b.uge(remainder, y)));
     b.bcsel(is_short, joined(b, word, top), settled)
 }
 

@@ -20,6 +20,8 @@ pub fn mend_double_rounding(func: &mut Function) -> bool {
             Op::FFloor => b.bcsel(b.flt(x, 0.0), outward(), inward()),
             _ => b.bcsel(b.flt(x, 0.0), inward(), outward()),
         };
-        Some(b.bitcast(Type::F64, b.ior(b.to_bits(rounded), b.iand(b.to_bits(x), Type::F64.sign_bit()))))
+        let rounded_bits = b.to_bits(rounded);
+        let sign = b.iand(b.to_bits(x), Type::F64.sign_bit());
+        Some(b.bitcast(Type::F64, b.ior(rounded_bits, sign)))
     })
 }

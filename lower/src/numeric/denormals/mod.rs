@@ -47,7 +47,8 @@ fn without_branch(b: &Builder, inst: &Instruction, grains: &Grains) -> Option<Va
     }
     let y = inst.args.get(1).copied().unwrap_or(x);
     let choose = |is_first| {
-        let bits = b.bcsel(b.ior(is_first, b.is_nan(y)), b.to_bits(x), b.to_bits(y));
+        let takes_first = b.ior(is_first, b.is_nan(y));
+        let bits = b.bcsel(takes_first, b.to_bits(x), b.to_bits(y));
         b.bitcast(Type::F64, bits)
     };
     Some(match inst.op {

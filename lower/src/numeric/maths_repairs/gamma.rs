@@ -15,8 +15,10 @@ pub fn lgamma(b: &Builder, x: Value) -> Value {
 
 /// The sign of the gamma function as 1 or -1, or 0 at its poles.
 pub fn sign(b: &Builder, x: Value) -> Value {
-    let negative = b.bcsel(super::is_odd(b, b.ffloor(x)), -1, b.constant(Type::I32, 1));
-    b.bcsel(b.fge(0.0, x), b.bcsel(b.feq(b.ffloor(x), x), 0, negative), 1)
+    let alternating = b.bcsel(super::is_odd(b, b.ffloor(x)), -1, b.constant(Type::I32, 1));
+    let is_at_most_zero = b.fge(0.0, x);
+    let is_integer = b.feq(b.ffloor(x), x);
+    b.bcsel(is_at_most_zero, b.bcsel(is_integer, 0, alternating), 1)
 }
 
 /// Stirling's series, after stepping a small argument up, and Euler's reflection for a negative one.
@@ -32,8 +34,10 @@ pub fn tgamma(b: &Builder, x: Value) -> Value {
     let is_small = b.flt(size, steps);
     let z = b.bcsel(is_small, b.fadd(size, steps), size);
     let rising = (1..count).fold(b.constant(ty, 1.0), |product, step| b.fmul(product, b.fadd(size, f64::from(step))));
-    // Corrects for the rounding error in `z`, which is multiplied by the slope of lgamma there.
-    let correction = b.bcsel(is_small, b.fmul(b.fsub(size, b.fsub(z, steps)), b.log(b.fsub(z, 0.5))), 0.0);
+    // The rounding error in `z` moves lgamma by that error times its slope there.
+    let z_error = b.fsub(size, b.fsub(z, steps));
+    let slope = b.log(b.fsub(z, 0.5));
+    let correction = b.bcsel(is_small, b.fmul(z_error, slope), 0.0);
     let inverse = b.fdiv(1.0, z);
     let series = SERIES.into_iter().fold(b.constant(ty, 0.0), |sum, term| b.fmad(sum, b.fmul(inverse, inverse), term));
     // z^(z - 1/2) is taken in two halves, so that it does not overflow before the result does.

@@ -29,7 +29,11 @@ pub fn repair_maths(func: &mut Function) -> bool {
             Op::Cospi => with_zero_as(b, b.cospi(x), b.constant(b.ty(x), 0.0)),
             Op::Tanpi => with_zero_as(b, b.tanpi(x), b.bcsel(is_odd(b, x), b.fneg(x), x)),
             // libclc gives zero for results in the lowest binades, which only the degrees 1 and -1 can reach.
-            Op::Rootn => b.bcsel(b.ieq(y, 1), x, b.bcsel(b.ieq(y, -1), b.fdiv(1.0, x), b.rootn(x, y))),
+            Op::Rootn => {
+                let is_identity = b.ieq(y, 1);
+                let is_reciprocal = b.ieq(y, -1);
+                b.bcsel(is_identity, x, b.bcsel(is_reciprocal, b.fdiv(1.0, x), b.rootn(x, y)))
+            }
             // libclc rounds the square in `exp(-x²)`, which costs over 40 ULP.
             Op::Erfc if !is_double => erfc::erfc(b, x),
             // libclc flushes denormal singles. For doubles, a device that flushes its steps spoils even normal results.
@@ -57,7 +61,8 @@ pub(crate) fn flushed(b: &Builder, x: Value) -> Value {
 }
 
 fn is_odd(b: &Builder, x: Value) -> Value {
-    b.feq(b.fsub(x, b.fmul(b.ffloor(b.fmul(x, 0.5)), 2.0)), 1.0)
+    let even_below = b.fmul(b.ffloor(b.fmul(x, 0.5)), 2.0);
+    b.feq(b.fsub(x, even_below), 1.0)
 }
 
 fn ldexp(b: &Builder, x: Value, power: Value) -> Value {

@@ -28,7 +28,9 @@ pub fn remainder(b: &Builder, op: Op, x: Value, y: Value) -> Value {
     let mut negative = x_parts.negative;
     if op != Op::Fmod {
         // The quotient is rounded to the nearest, with ties to even: adding its last bit makes an odd one round up.
-        let rounds_up = b.ult(divisor, b.iadd(b.ishl(rest, 1), b.u2u(format.0, b.iand(quotient, 1))));
+        let twice_rest = b.ishl(rest, 1);
+        let last_bit = b.u2u(format.0, b.iand(quotient, 1));
+        let rounds_up = b.ult(divisor, b.iadd(twice_rest, last_bit));
         if op == Op::RemquoQuotient {
             let low_bits = b.iand(b.iadd(quotient, b.b2i(32, rounds_up)), 127);
             let signed = b.bcsel(b.ixor(x_parts.negative, y_parts.negative), b.ineg(low_bits), low_bits);
