@@ -242,6 +242,16 @@ impl<'f> Builder<'f> {
         self.fneu(value, value)
     }
 
+    pub fn is_infinite(&self, value: Value) -> Value {
+        self.feq(self.fabs(value), f64::INFINITY)
+    }
+
+    /// The one of `values` that `index` names at run time. An index out of range gives one of them.
+    pub fn pick(&self, values: &[Value], index: Value) -> Value {
+        let others = values.iter().zip(0u32..).skip(1);
+        others.fold(values[0], |picked, (&value, position)| self.bcsel(self.ieq(index, position), value, picked))
+    }
+
     /// The word of a ballot that starts at the work-item `first`, with the bits of those before `end` set.
     pub fn ballot_word_below(&self, end: Value, first: u32) -> Value {
         let count = self.usub_sat(end, first);
@@ -282,7 +292,9 @@ impl<'f> Builder<'f> {
         then: impl FnOnce() -> Values,
         otherwise: impl FnOnce() -> Values,
     ) -> Values {
-        let [then_block, else_block, join] = [(); 3].map(|()| self.add_block(&[]));
+        let then_block = self.add_block(&[]);
+        let else_block = self.add_block(&[]);
+        let join = self.add_block(&[]);
         self.terminate(Terminator::branch(condition, then_block, else_block));
         self.switch_to(then_block);
         self.terminate(Terminator::jump(Edge::new(join, &then())));
@@ -302,7 +314,9 @@ impl<'f> Builder<'f> {
         body: impl FnOnce(Value) -> Value,
     ) -> Value {
         let header = self.add_block(&[self.ty(initial)]);
-        let (first, exit, state) = (self.add_block(&[]), self.add_block(&[]), self.params(header)[0]);
+        let first = self.add_block(&[]);
+        let exit = self.add_block(&[]);
+        let state = self.params(header)[0];
         self.terminate(Terminator::jump(Edge::new(header, &[initial])));
         self.switch_to(header);
         self.terminate(Terminator::branch(test(state), first, exit));

@@ -1,34 +1,12 @@
 //! How large a kernel may be. Each check comes before the work that such a kernel would make slow or large.
 
 use crate::analysis::{Cfg, LoopForest};
+use crate::past_limit::{MAX_BUILT, MAX_CALL_DEPTH};
+pub use crate::past_limit::{MAX_INSTRUCTIONS, MAX_VARIABLE_BYTES, PastLimit};
 use crate::{FuncId, Function, Instruction, Module, SecondaryMap};
 
-/// As a kernel is read, and after inlining. It is far more than any driver compiles.
-pub const MAX_INSTRUCTIONS: usize = 2_000_000;
-/// For all that lowering builds, kept or not, which bounds its time and its memory. Just under 2^22, past which its tables
-/// would double.
-const MAX_BUILT: usize = 4_000_000;
 /// A block takes the memory of this many instructions.
 const BLOCK_WEIGHT: usize = 4;
-const MAX_CALL_DEPTH: usize = 1024;
-/// For the constant, the global and the local variables, each.
-pub const MAX_VARIABLE_BYTES: u64 = 64 << 20;
-
-#[derive(Debug, thiserror::Error)]
-pub enum PastLimit {
-    #[error("loops nest past the limit of {} levels", LoopForest::MAX_DEPTH)]
-    LoopDepth,
-    #[error("calls nest past the limit of {MAX_CALL_DEPTH} levels")]
-    CallDepth,
-    #[error("it is past the limit of {MAX_INSTRUCTIONS} instructions")]
-    Instructions,
-    #[error("inlining takes it past the limit of {MAX_INSTRUCTIONS} instructions")]
-    Inlining,
-    #[error("lowering takes it past the limit of {MAX_BUILT} instructions built")]
-    Growth,
-    #[error("its {0} variables are past the limit of {limit} MiB", limit = MAX_VARIABLE_BYTES >> 20)]
-    Variables(&'static str),
-}
 
 impl Function {
     /// Once this holds, [`Function::rewrite`] does nothing, so whoever runs a pass must then give the function up.
@@ -41,7 +19,7 @@ impl Function {
     }
 }
 
-/// Finding dominators takes quadratic time in a deep nest.
+/// Refuses loops that nest too deeply, since finding dominators takes quadratic time in a deep nest.
 pub fn check_loops(func: &Function) -> Result<(), PastLimit> {
     if func.blocks.len() <= LoopForest::MAX_DEPTH {
         return Ok(());
@@ -54,7 +32,8 @@ pub fn check_loops(func: &Function) -> Result<(), PastLimit> {
     LoopForest::new(func, &cfg).map(drop)
 }
 
-/// Checks what inlining would make of functions that have callees first. `own_size` leaves the callees out.
+/// Checks the size and the depth that inlining would reach. `order` has callees before their callers, and `own_size`
+/// does not count a function's callees.
 pub fn check_calls(module: &Module, order: &[FuncId], own_size: fn(&Function) -> usize) -> Result<(), PastLimit> {
     let mut inlined = SecondaryMap::<FuncId, (usize, usize)>::new();
     for &id in order {

@@ -1,19 +1,10 @@
 //! Modules: a kernel with the functions and the variables that it uses.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use crate::interface::{Input, KernelInterface, ModuleData};
-use crate::limits::{MAX_VARIABLE_BYTES, PastLimit};
-use crate::{Def, Function, Instruction, MemType, Signature, Space, little_endian};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FuncId(u32);
-entity_impl!(FuncId, "func");
-
-/// A variable in local, constant or global memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Global(u32);
-entity_impl!(Global, "global");
+use crate::past_limit::{MAX_VARIABLE_BYTES, PastLimit};
+use crate::{Def, FuncId, Function, Global, Instruction, MemType, Signature, Space, little_endian};
 
 pub type Globals = PrimaryMap<Global, GlobalData>;
 
@@ -111,7 +102,8 @@ impl Module {
 
     /// An offset for each of `globals` in one block, and the size of that.
     pub fn lay_out(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, u64), PastLimit> {
-        let (mut offsets, mut size) = (SecondaryMap::new(), 0u64);
+        let mut offsets = SecondaryMap::new();
+        let mut size = 0u64;
         for &global in globals {
             let data = &self.globals[global];
             offsets[global] = size.next_multiple_of(data.align.max(4));
@@ -126,7 +118,8 @@ impl Module {
     /// Like [`Module::lay_out`], with the block's content. The initializers point only to others of `globals`.
     pub fn pack_data(&self, globals: &[Global]) -> Result<(SecondaryMap<Global, u64>, ModuleData), PastLimit> {
         let (offsets, size) = self.lay_out(globals)?;
-        let (mut bytes, mut relocations) = (vec![0; size.next_multiple_of(4) as usize], Vec::new());
+        let mut bytes = vec![0; size.next_multiple_of(4) as usize];
+        let mut relocations = Vec::new();
         for &global in globals {
             let Some(initializer) = &self.globals[global].initializer else { continue };
             let mut put = |offset: u64, content: &[u8]| {

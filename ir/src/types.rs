@@ -231,7 +231,8 @@ impl MemType {
 
     /// Lays `members` out in order, with padding unless `packed`.
     pub fn structure(members: impl IntoIterator<Item = MemType>, packed: bool) -> MemType {
-        let (mut size, mut align) = (0u64, 1);
+        let mut size = 0u64;
+        let mut align = 1;
         let place = |ty: MemType| {
             let member_align = if packed { 1 } else { ty.align() };
             let offset = size.next_multiple_of(member_align);
@@ -292,4 +293,10 @@ impl fmt::Display for MemType {
 #[inline]
 pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// The signed number that the low `width` bits hold.
+#[inline]
+pub fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
 }

@@ -6,12 +6,12 @@ use vulclan_ir::interface::{Input, KernelInterface, spec};
 use vulclan_ir::ops::{Order, access, modes};
 use vulclan_ir::{Builder, Function, Instruction, Op, SecondaryMap, Space, Target, Type, Value, Values};
 
+use super::candidates::find_candidates;
 use super::offsets::possible_addresses;
 use super::place::{Memory, Place, ShortAddress};
 use crate::Result;
-use crate::portable::buffers::find_candidates;
-use crate::quirks::opaque_zero;
 use crate::util::edit::retype;
+use crate::util::opaque_zero;
 
 /// The most terms of an address that are summed again for each access.
 const MAX_PARTS: usize = 8;
@@ -59,7 +59,8 @@ pub fn lower_accesses(
     Ok(())
 }
 
-/// Other offsets keep a pointer in its argument's buffer, and so within 31 bits of it. `uses` counts the offsets.
+/// The address as an argument plus a 32-bit offset. This works unless a term is `far`, since any other offset stays
+/// inside the argument's buffer. `uses` counts the accesses that have had each offset so far.
 fn short_address(
     b: &Builder,
     pointer: Value,
