@@ -39,19 +39,22 @@ impl Machine<'_> {
             Step::Store { place, ty, from, write_mask: u32::MAX } => (place, ty, from, true),
             _ => return None,
         };
-        let (width, registers) = (self.width, &mut self.registers[..]);
+        let width = self.width;
+        let registers = &mut self.registers[..];
         let objects = place.object.filter(|_| self.tracker.is_none() && ty.is_number())? * width;
         let provenance = registers[objects + lanes[0]];
         let object = self.memory.objects.get_mut((provenance as usize).checked_sub(1)?)?;
         let last = object.size.checked_sub(ty.bytes()).filter(|_| !(writes && object.sharing == Sharing::ReadOnly))?;
         let stride = if object.sharing == Sharing::Item { object.size.next_multiple_of(4) as usize } else { 0 };
-        let (size, addresses, slots) = (ty.lane_bytes() as usize, place.slot * width, &slots[..]);
+        let size = ty.lane_bytes() as usize;
+        let addresses = place.slot * width;
+        let slots = &slots[..];
         let serve = |&&lane: &&usize| {
             let offset = registers[addresses + lane].wrapping_sub(object.address);
             let is_plain = offset <= last && registers[objects + lane] == provenance;
             for (index, slot) in slots.iter().enumerate().filter(|_| is_plain) {
-                let (start, register) =
-                    (lane * stride + offset as usize + index * size, &mut registers[slot * width + lane]);
+                let start = lane * stride + offset as usize + index * size;
+                let register = &mut registers[slot * width + lane];
                 if writes { object.write(start, size, *register) } else { *register = object.read(start, size) }
             }
             is_plain
@@ -135,7 +138,8 @@ impl Machine<'_> {
         }
         self.note_if_uncertain(bytes, lane);
         self.note_if_uncertain(from.slot, lane);
-        let (from, to) = (self.span(from, size, lane, false)?, self.span(to, size, lane, true)?);
+        let from = self.span(from, size, lane, false)?;
+        let to = self.span(to, size, lane, true)?;
         let objects = &mut self.memory.objects;
         let bytes = objects[from.object].bytes[from.start..][..from.size].to_vec();
         objects[to.object].bytes[to.start..][..to.size].copy_from_slice(&bytes);
@@ -151,7 +155,8 @@ impl Machine<'_> {
         let [value_slot, expected_slot, old_slot] = slots;
         let span = self.span(place, ty.bytes(), lane, op != AtomicOp::Load)?;
         let object = &self.memory.objects[span.object];
-        let (old, value) = (object.read(span.start, span.size), self.get(value_slot, lane));
+        let old = object.read(span.start, span.size);
+        let value = self.get(value_slot, lane);
         let old_note = Note { error: object.notes.error(span.start, span.size), ..object.notes.at(span.start) };
         let value_error = self.error(value_slot, lane);
         self.tracker.iter_mut().for_each(|tracker| tracker.met_atomic = true);

@@ -38,7 +38,8 @@ pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
             lines: FxHashMap::default(),
         };
         let frame = decoder.function(position + 1 == functions.len())?;
-        (code.entry, code.params) = (frame.entry, frame.params.clone());
+        code.entry = frame.entry;
+        code.params = frame.params.clone();
         frames.insert(id, frame);
     }
     Ok(code)
@@ -218,7 +219,8 @@ impl Decoder<'_> {
             Operands::PtrCast { .. } | Operands::Opaque { .. } => sources[0].clone(),
             Operands::Bitcast { .. } if ty.lanes == types[0].lanes => sources[0].clone(),
             Operands::PtrAdd { .. } => {
-                let (address, widths) = (self.fresh(Type::I64)[0], Widths { source: 64, result: 64 });
+                let address = self.fresh(Type::I64)[0];
+                let widths = Widths { source: 64, result: 64 };
                 let operands = [sources[0][0], sources[1][0], sources[1][0]];
                 self.step(Step::Alu {
                     op: Op::IAdd,
@@ -230,7 +232,8 @@ impl Decoder<'_> {
                 smallvec![address, sources[0][1]]
             }
             Operands::IntToPtr { .. } => {
-                let (address, object) = (sources[0][0], self.fresh(Type::I64)[0]);
+                let address = sources[0][0];
+                let object = self.fresh(Type::I64)[0];
                 self.step(Step::Locate { address, object });
                 smallvec![address, object]
             }
@@ -240,7 +243,10 @@ impl Decoder<'_> {
 
     /// The address of a word of a bound buffer.
     fn address_in(&mut self, buffer: u32, index: Slot) -> Slot {
-        let [start, two, offset, address] = [(); 4].map(|()| self.fresh(Type::I64)[0]);
+        let start = self.fresh(Type::I64)[0];
+        let two = self.fresh(Type::I64)[0];
+        let offset = self.fresh(Type::I64)[0];
+        let address = self.fresh(Type::I64)[0];
         self.code.constants.push((two, 2));
         self.step(Step::Query { op: Op::LoadBuffer, index: buffer, to: start });
         for (op, [x, y], result) in [(Op::IShl, [index, two], offset), (Op::IAdd, [start, offset], address)] {
@@ -251,7 +257,8 @@ impl Decoder<'_> {
     }
 
     fn computation(&mut self, inst: &Instruction, sources: &[Slots], types: &[Type], ty: Type) -> Slots {
-        let (op, to) = (inst.op, self.fresh(ty));
+        let op = inst.op;
+        let to = self.fresh(ty);
         match inst.operands() {
             _ if op.info().is_alu => {
                 for (lane, &result) in to.iter().enumerate() {
@@ -271,7 +278,8 @@ impl Decoder<'_> {
                 }
             }
             Operands::Bitcast { .. } => {
-                let (from, from_bits) = (sources[0].clone(), types[0].bits());
+                let from = sources[0].clone();
+                let from_bits = types[0].bits();
                 self.step(Step::Reshape { from, from_bits, to: to.clone(), to_bits: ty.bits() });
             }
             Operands::Load { .. }

@@ -52,7 +52,8 @@ impl Machine<'_> {
         // How far the weights may be off. For a read of one pixel, anything above 0 means that it may be another.
         let mut doubt = 0.0;
         for (axis, &slot) in access.coordinates.iter().enumerate() {
-            let (bits, size) = (self.get(slot, lane) as u32, image.layout.size[axis]);
+            let bits = self.get(slot, lane) as u32;
+            let size = image.layout.size[axis];
             let is_layer = axis == image.layout.kind.dimensions();
             let axis_taps = |coordinate: f32| match access.float_coordinates {
                 true if is_layer => Some(vec![(Some((coordinate.round_ties_even() as u32).min(size - 1)), 1.0)]),
@@ -60,7 +61,8 @@ impl Machine<'_> {
                 false if is_layer => Some(vec![(Some(((bits as i32).max(0) as u32).min(size - 1)), 1.0)]),
                 false => Some(vec![(address((bits as i32).into(), size, sampler.addressing)?, 1.0)]),
             };
-            let (coordinate, error) = (f32::from_bits(bits), self.error(slot, lane));
+            let coordinate = f32::from_bits(bits);
+            let error = self.error(slot, lane);
             taps[axis] = axis_taps(coordinate).or_else(|| self.outside(image, access, "reads", lane))?;
             let moves = |step: f64| axis_taps((f64::from(coordinate) + step) as f32).as_ref() != Some(&taps[axis]);
             doubt += match access.float_coordinates {
@@ -215,7 +217,8 @@ fn from_srgb(bits: u32) -> (u32, f64) {
 
 /// The place of each stored channel of a pixel.
 fn channels(image: Image, place: [u32; 3]) -> impl Iterator<Item = Span> {
-    let (format, first) = (image.layout.format, image.start + image.layout.offset_of(place));
+    let format = image.layout.format;
+    let first = image.start + image.layout.offset_of(place);
     let size = format.channel_type.bits() as usize / 8;
     let starts = (first..).step_by(size).map(move |start| Span { object: image.object, start, size });
     starts.take(format.order.channels())
@@ -249,7 +252,8 @@ fn float_taps(s: f32, size: u32, sampler: Sampler, is_linear: bool) -> Option<Ta
     if !is_linear {
         return Some(vec![(address(u.floor() as i64, size, addressing)?, 1.0)]);
     }
-    let (low, weight) = ((u - 0.5).floor() as i64, (u - 0.5) - (u - 0.5).floor());
+    let low = (u - 0.5).floor() as i64;
+    let weight = (u - 0.5) - (u - 0.5).floor();
     Some(vec![
         (address(low, size, addressing)?, 1.0 - weight),
         (address(low.saturating_add(1), size, addressing)?, weight),

@@ -379,7 +379,8 @@ impl<'a> Machine<'a> {
             }
             Step::Query { op: op @ (Op::GlobalId | Op::LocalId), index, to } => {
                 // The first work-item's local ID is 0.
-                let (first, ids) = (self.query(op, index as usize, 0), &self.local_ids[index as usize]);
+                let first = self.query(op, index as usize, 0);
+                let ids = &self.local_ids[index as usize];
                 lanes.iter().for_each(|&lane| self.registers[to * self.width + lane] = first + ids[lane]);
             }
             Step::Query { op, index, to } if !varies_in_group(op) => self.fill(to, self.query(op, index as usize, 0)),
@@ -426,7 +427,8 @@ impl<'a> Machine<'a> {
     }
 
     fn reshape(&mut self, (from, from_bits): (&[Slot], u32), (to, to_bits): (&[Slot], u32), lane: usize) {
-        let (from_size, to_size) = (from_bits as usize / 8, to_bits as usize / 8);
+        let from_size = from_bits as usize / 8;
+        let to_size = to_bits as usize / 8;
         let mut bytes = [0; 128];
         for (chunk, &slot) in bytes.chunks_mut(from_size).zip(from) {
             chunk.copy_from_slice(&self.get(slot, lane).to_le_bytes()[..from_size]);
@@ -441,7 +443,8 @@ impl<'a> Machine<'a> {
     fn query(&self, op: Op, index: usize, lane: usize) -> u64 {
         let range = &self.launch.range;
         let local_id = || self.local_ids[index][lane];
-        let (items, subgroup) = (self.items(), self.subgroup_size);
+        let items = self.items();
+        let subgroup = self.subgroup_size;
         let slot = |bytes: Vec<u8>| bytes.get(index * 8..index * 8 + 8).map_or(0, little_endian);
         match op {
             Op::GlobalId => range.offset[index] + self.group[index] * u64::from(range.local[index]) + local_id(),
@@ -487,7 +490,8 @@ fn join(waiting: &mut BTreeMap<SegmentId, Lanes>, segment: SegmentId, lanes: Lan
         // Marking is faster than merging, which would branch at random.
         let mut is_present = vec![false; present.iter().chain(&lanes).max().map_or(0, |last| last + 1)];
         present.iter().chain(&lanes).for_each(|&lane| is_present[lane] = true);
-        let (total, mut count) = (present.len() + lanes.len(), 0);
+        let total = present.len() + lanes.len();
+        let mut count = 0;
         present.resize(total, 0);
         for (lane, is_present) in is_present.into_iter().enumerate() {
             present[count] = lane;
@@ -501,10 +505,12 @@ fn partition(mut lanes: Lanes, key: impl Fn(usize) -> usize) -> Vec<(usize, Lane
     let mut groups = Vec::new();
     while let Some(first) = lanes.first().map(|&lane| key(lane)) {
         // Work-items part at random, so this takes no branch on the way that each goes.
-        let (mut others, mut counts) = (vec![0; lanes.len()], [0, 0]);
+        let mut others = vec![0; lanes.len()];
+        let mut counts = [0, 0];
         for position in 0..lanes.len() {
             let lane = lanes[position];
-            (lanes[counts[0]], others[counts[1]]) = (lane, lane);
+            lanes[counts[0]] = lane;
+            others[counts[1]] = lane;
             let stays = usize::from(key(lane) == first);
             counts = [counts[0] + stays, counts[1] + 1 - stays];
         }

@@ -98,7 +98,8 @@ impl Memory {
         let known = provenance.filter(|&known| known != 0).unwrap_or_else(|| self.locate(address));
         let index = (known as usize).wrapping_sub(1);
         if let Some(object) = self.objects.get(index) {
-            let (offset, stride) = (address.wrapping_sub(object.address), object.size.next_multiple_of(4));
+            let offset = address.wrapping_sub(object.address);
+            let stride = object.size.next_multiple_of(4);
             let limit = if provenance.is_some() { object.size } else { stride };
             if offset <= limit && size <= limit - offset && !(writes && object.sharing == Sharing::ReadOnly) {
                 let copy = if object.sharing == Sharing::Item { lane as u64 * stride } else { 0 };

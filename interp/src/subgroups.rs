@@ -175,7 +175,8 @@ impl Machine<'_> {
 
     fn scan(&mut self, step: &Collective, reduction: Reduction, members: &[usize]) {
         let Collective { op, ty, .. } = *step;
-        let [from, to] = [step.from[0], step.to[0]];
+        let from = step.from[0];
+        let to = step.to[0];
         let mut bound = Total::default();
         members
             .iter()

@@ -192,7 +192,8 @@ fn through_floats(
     let flushable = |value, format| flushable(value, format, may_flush_doubles);
     let format = Format(widths.source);
     // The sources as doubles, so that trying them at their bounds adds no rounding.
-    let (mut wide, mut errors) = ([0; 3], [0.0; 3]);
+    let mut wide = [0; 3];
+    let mut errors = [0.0; 3];
     for (index, (&class, &(bits, error))) in info.sources.iter().zip(sources).enumerate() {
         if error > 0.0 && !is_float(class) {
             return UNKNOWN;
@@ -264,21 +265,24 @@ fn drift(op: Op, result_width: u32, sources: [u64; 3], errors: [f64; 3]) -> f64 
     let widths = Widths { source: 64, result: if gives_float { 64 } else { result_width } };
     let center = op.evaluate_one(widths, &sources);
     let distance = |moved: u64| {
-        let (moved_value, center_value) = (f64::from_bits(moved), f64::from_bits(center));
+        let moved_value = f64::from_bits(moved);
+        let center_value = f64::from_bits(center);
         match (moved_value - center_value).abs() {
             _ if moved == center || (gives_float && moved_value.is_nan() && center_value.is_nan()) => 0.0,
             distance if gives_float && !distance.is_nan() => distance,
             _ => UNKNOWN,
         }
     };
-    let ([x, y, _], value) = (sources.map(f64::from_bits), f64::from_bits(center));
+    let [x, y, _] = sources.map(f64::from_bits);
+    let value = f64::from_bits(center);
     // The two ends of a bound say nothing of a function that turns round or jumps between them.
     let mut total = match op {
         Op::Sin | Op::Cos | Op::FSin | Op::FCos => return errors[0].min(2.0),
         Op::Sinpi | Op::Cospi => return (errors[0] * PI).min(2.0),
         Op::Tan | Op::Tanpi if errors[0] * PI * (1.0 + value.abs()) >= 1.0 => UNKNOWN,
         Op::Fmod | Op::Remainder | Op::RemquoQuotient => {
-            let (shift, rest) = (errors[0] + errors[1] * ((x / y).abs() + 1.0), (x % y).abs());
+            let shift = errors[0] + errors[1] * ((x / y).abs() + 1.0);
+            let rest = (x % y).abs();
             let to_jump = if op == Op::Fmod { rest.min(y.abs() - rest) } else { (rest - y.abs() / 2.0).abs() };
             if shift >= to_jump { UNKNOWN } else { 0.0 }
         }

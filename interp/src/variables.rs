@@ -38,7 +38,8 @@ pub fn short_lived_values(func: &Function) -> SecondaryMap<Value, bool> {
     }
     let mut is_short_lived = SecondaryMap::new();
     for block in blocks {
-        let (end, mut next_store) = (func[block].insts.len(), FxHashMap::default());
+        let end = func[block].insts.len();
+        let mut next_store = FxHashMap::default();
         let mut next_break = usize::MAX;
         func[block].terminator.uses().for_each(|value| last_use[value] = last_use[value].max(end));
         for (position, inst) in (0..end).rev().zip(func.body(block).rev()) {

@@ -132,9 +132,10 @@ impl HostMemory {
     pub fn copy_to(&self, from: Rect, target: &HostMemory, to: Rect) {
         assert!(target.is_writable && from.size == to.size, "the caller copies to a box that fits");
         let [from, to] = Rect::flatten(from, to);
-        let (Some((source, _read)), Some((target, _written))) = (self.hold(from.end()), target.hold(to.end())) else {
-            return;
-        };
+        let held_source = self.hold(from.end());
+        let held_target = target.hold(to.end());
+        let Some((source, _read)) = held_source else { return };
+        let Some((target, _written)) = held_target else { return };
         if source.wrapping_add(from.start) == target.wrapping_add(to.start) && from.pitches == to.pitches {
             return;
         }

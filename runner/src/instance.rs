@@ -147,8 +147,10 @@ unsafe extern "system" fn record_complaint(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     complaints: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: the layer passes valid data, and the user data is the instance's complaints, which are still alive.
-    let (message, complaints) = unsafe { ((*data).message_as_c_str(), &*complaints.cast::<Complaints>()) };
+    // SAFETY: the layer passes valid data.
+    let message = unsafe { (*data).message_as_c_str() };
+    // SAFETY: the user data is the instance's complaints, which are still alive.
+    let complaints = unsafe { &*complaints.cast::<Complaints>() };
     complaints
         .lock()
         .unwrap_or_else(PoisonError::into_inner)

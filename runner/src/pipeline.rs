@@ -261,7 +261,9 @@ impl Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         let logical = &self.shader.logical;
-        if let (State::Ready(pipeline), false) = (&*lock(&self.state), logical.is_hung()) {
+        if let State::Ready(pipeline) = &*lock(&self.state)
+            && !logical.is_hung()
+        {
             // SAFETY: a command holds its kernel, which holds this, so no submit uses it.
             unsafe { logical.raw.destroy_pipeline(*pipeline, None) }
         }

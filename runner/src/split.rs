@@ -21,7 +21,8 @@ impl Splitter {
         if self.is_done() {
             return None;
         }
-        let (mut count, mut room) = ([1; 3], budget.max(1));
+        let mut count = [1; 3];
+        let mut room = budget.max(1);
         for dim in 0..3 {
             count[dim] = (self.groups[dim] - first[dim]).min(self.max_count[dim]).min(room);
             room /= count[dim];

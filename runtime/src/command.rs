@@ -96,7 +96,9 @@ impl Command {
         let ends = ends.filter(|(from, to)| from.1.is_contiguous() && to.1.is_contiguous());
         let passed_on = ends.map(|((source, from), _)| source.unwritten_within(from.extent())).unwrap_or_default();
         self.uses().iter().filter(|used| used.access.writes).for_each(|used| used.allocation.note_written(used.rect));
-        if let (Some(((_, from), (target, to))), Command::Copy { to: Place::Buffer(..), .. }) = (ends, self) {
+        if let Some(((_, from), (target, to))) = ends
+            && let Command::Copy { to: Place::Buffer(..), .. } = self
+        {
             let moved = |offset: usize| offset - from.start + to.start;
             passed_on.into_iter().for_each(|range| target.add_unwritten(moved(range.start)..moved(range.end)));
         }

@@ -51,7 +51,8 @@ pub struct Comparison {
 
 impl Comparison {
     pub(crate) fn new(tolerance: Tolerance, outcome: &Outcome) -> Comparison {
-        let (diverged, only_order_is_open) = (outcome.diverged.clone(), outcome.only_order_is_open);
+        let diverged = outcome.diverged.clone();
+        let only_order_is_open = outcome.only_order_is_open;
         Comparison { tolerance, diverged, only_order_is_open, bytes: 0, tallies: Default::default(), max_ulp: 0 }
     }
 
@@ -88,7 +89,8 @@ impl Comparison {
         while let Some(differing) = (next..actual.len()).find(|&offset| actual[offset] != expected[offset]) {
             let (start, lane) = value_at(differing, declared, notes, actual.len());
             next = start + lane.lane_bytes();
-            let (got, wanted) = (little_endian(&actual[start..next]), little_endian(&expected[start..next]));
+            let got = little_endian(&actual[start..next]);
+            let wanted = little_endian(&expected[start..next]);
             let format = lane.ty.is_float().then_some(Format(lane.ty.bits()));
             let distance = format.and_then(|format| format.distance(got, wanted));
             let note = notes.at(differing);
@@ -125,7 +127,8 @@ impl Comparison {
         tally.count += 1;
         match (verdict, distance) {
             (Verdict::Tolerated, Some(distance)) if distance > self.max_ulp || tally.count == 1 => {
-                (self.max_ulp, tally.examples) = (distance, vec![describe()]);
+                self.max_ulp = distance;
+                tally.examples = vec![describe()];
             }
             (Verdict::Inconclusive | Verdict::Wrong, _) if tally.examples.len() < SHOWN => {
                 tally.examples.push(describe())

@@ -27,7 +27,8 @@ pub fn available_memory() -> u64 {
 
 /// A file of at most `max_bytes`. It may be a pipe or a device, whose length is not known ahead.
 pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
+    let mut bytes = Vec::new();
     let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     if length <= max_bytes {
         bytes.try_reserve_exact(length)?;

@@ -40,7 +40,8 @@ pub(crate) fn admit(module: &Module) -> Result<()> {
         return invalid(&error.to_string());
     }
     let Some(kernel) = &module.kernel else { return invalid("it has no kernel") };
-    let (func, interface) = (&module.functions[kernel.function], &kernel.interface);
+    let func = &module.functions[kernel.function];
+    let interface = &kernel.interface;
     if func.is_declaration() || !func.signature.results.is_empty() || !describes(interface, &func.signature.params) {
         return invalid("the interface is not that of the kernel");
     }

@@ -99,7 +99,8 @@ impl Kernel {
     }
 
     fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
-        let (interface, limits) = (self.interface(), self.device.properties().limits);
+        let interface = self.interface();
+        let limits = self.device.properties().limits;
         let range = size.resolve(interface, &self.device)?;
         if self.device.target.0.is_portable()
             && (0..3).any(|dim| range.offset[dim] + range.global[dim] > u32::MAX.into())

@@ -80,7 +80,9 @@ impl BuildOptions {
 /// make a character. A backslash keeps a quote, a space or another backslash. Nothing else is special, as `#` and `;`
 /// would be to a shell.
 fn split(text: &str) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         let groups =
@@ -88,7 +90,11 @@ fn split(text: &str) -> Option<Vec<String>> {
         match quote {
             Some(open) if character == open => quote = None,
             None if character.is_whitespace() => words.extend(word.take()),
-            None if groups => (quote, _) = (Some(character), word.get_or_insert_default()),
+            None if groups => {
+                quote = Some(character);
+                // An empty pair of quotes is still a word.
+                word.get_or_insert_default();
+            }
             _ => {
                 let kept = characters.next_if(|next| character == '\\' && matches!(next, '"' | '\'' | ' ' | '\\'));
                 word.get_or_insert_default().push(kept.unwrap_or(character));

@@ -40,7 +40,8 @@ impl Program {
     }
 
     fn new(units: Vec<Arc<Unit>>, ir: Option<(Module, ClangOptions)>, options: &BuildOptions) -> Program {
-        let (libraries, cache) = (options.libraries.clone(), options.cache.clone());
+        let libraries = options.libraries.clone();
+        let cache = options.cache.clone();
         Program(Arc::new(Inner {
             units,
             ir,

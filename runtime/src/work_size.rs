@@ -92,8 +92,8 @@ impl WorkSize {
             subgroup_size: device.properties().limits.subgroup_size.max(1).into(),
         };
         let local = given.or(required).unwrap_or_else(|| room.choose_local(global, kernel));
-        let (global_text, local_text) =
-            (show(&self.global), show(if given.is_some() { &local[..dimensions] } else { &local }));
+        let global_text = show(&self.global);
+        let local_text = show(if given.is_some() { &local[..dimensions] } else { &local });
         let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
 
         if global.contains(&0) || local.contains(&0) {

@@ -124,7 +124,8 @@ impl Generator<'_, '_> {
         self.mix_in_ids();
         if self.rng.u32(..3) == 0 {
             self.section();
-            let [stored, loaded] = [(); 2].map(|()| INTEGERS[self.variety.usize(..INTEGERS.len())]);
+            let stored = INTEGERS[self.variety.usize(..INTEGERS.len())];
+            let loaded = INTEGERS[self.variety.usize(..INTEGERS.len())];
             let slot = |index: Value| b.ptr_add(shared, b.imul(b.umod(index, local), stored.bytes()));
             let value = b.i2i(stored.bits(), self.expression(Type::I32, 1));
             b.store(slot(b.load_local_invocation_id(0)), value, stored.bytes() as u32, 0);
@@ -161,7 +162,8 @@ impl Generator<'_, '_> {
         values.extend([3, -5, i32::MAX].map(|number| b.constant(Type::I64, number)));
         let mut mixed = values[0];
         for _ in 0..self.variety.u32(..6) {
-            let [x, y] = [(); 2].map(|()| values[self.variety.usize(..values.len())]);
+            let x = values[self.variety.usize(..values.len())];
+            let y = values[self.variety.usize(..values.len())];
             let result = match [IAdd, ISub, IMul, IAnd, IXor, IMin, UMin, IMax, UDiv, UMod, IDiv, IRem, ILt, ULt]
                 [self.variety.usize(..14)]
             {
@@ -231,7 +233,9 @@ impl Generator<'_, '_> {
         let may_nest = depth < MAX_DEPTH && self.statements_left > 0;
         match (self.rng.u32(..200), self.innermost, self.exit) {
             (0..30, ..) if may_nest => {
-                let (condition, [otherwise, after]) = (self.condition(), [(); 2].map(|()| b.add_block(&[])));
+                let condition = self.condition();
+                let otherwise = b.add_block(&[]);
+                let after = b.add_block(&[]);
                 self.leave_if(condition, otherwise);
                 self.block(depth);
                 b.terminate(Terminator::jump(after));
@@ -242,11 +246,13 @@ impl Generator<'_, '_> {
             (30..65, ..) if may_nest => self.repeat(depth),
             (65..72, ..) if may_nest => self.switch(depth),
             (72..92, Some(targets), _) => {
-                let (condition, target) = (self.condition(), self.pick(&targets));
+                let condition = self.condition();
+                let target = self.pick(&targets);
                 self.leave_if(condition, target);
             }
             (92..104, ..) if !self.labels.0.is_empty() => {
-                let (condition, label) = (self.condition(), self.rng.usize(..self.labels.0.len()));
+                let condition = self.condition();
+                let label = self.rng.usize(..self.labels.0.len());
                 self.leave_if(b.iand(condition, self.burn_fuel()), self.labels.0[label]);
             }
             (104..110, _, Some(exit)) if depth > 0 => {
@@ -259,7 +265,8 @@ impl Generator<'_, '_> {
                 self.nest(levels);
             }
             (119..135, ..) => {
-                let (element, value) = (self.element(), self.expression(Type::I32, 1));
+                let element = self.element();
+                let value = self.expression(Type::I32, 1);
                 b.store(element, value, 4, 0);
             }
             (135..145, ..) => {
@@ -278,13 +285,16 @@ impl Generator<'_, '_> {
     /// A loop of no passes, in which statements come before the load that must not run.
     fn idle_loop(&mut self, depth: u32) {
         let b = self.b;
-        let ([header, latch], after) = ([&[Type::I32][..], &[]].map(|params| b.add_block(params)), b.add_block(&[]));
+        let header = b.add_block(&[Type::I32]);
+        let latch = b.add_block(&[]);
+        let after = b.add_block(&[]);
         b.terminate(Terminator::jump(Edge::new(header, &[b.iadd(self.zero, 3)])));
         b.switch_to(header);
         let index = b.params(header)[0];
         self.leave_if(b.uge(index, b.iadd(self.zero, 2)), after);
         // No `goto` may enter, since the counter would have no value.
-        let (outer, labels) = (self.innermost.replace([latch, after]), std::mem::take(&mut self.labels));
+        let outer = self.innermost.replace([latch, after]);
+        let labels = std::mem::take(&mut self.labels);
         for _ in 0..self.rng.u32(..4) {
             let shared = b.uge(self.pick(&[index, self.zero]), self.rng.u32(..5));
             match self.rng.u32(..4) {
@@ -295,7 +305,8 @@ impl Generator<'_, '_> {
             }
         }
         self.load_missing(index);
-        (self.innermost, self.labels) = (outer, labels);
+        self.innermost = outer;
+        self.labels = labels;
         self.go_on_at(latch);
         b.terminate(Terminator::jump(Edge::new(header, &[b.iadd(index, 1)])));
         b.switch_to(after);
@@ -308,8 +319,11 @@ impl Generator<'_, '_> {
 
     /// Tests at the top, at the bottom, or only by its fuel and its `break`s.
     fn repeat(&mut self, depth: u32) {
-        let (b, form) = (self.b, self.rng.u32(..3));
-        let [header, latch, after] = [(); 3].map(|()| b.add_block(&[]));
+        let b = self.b;
+        let form = self.rng.u32(..3);
+        let header = b.add_block(&[]);
+        let latch = b.add_block(&[]);
+        let after = b.add_block(&[]);
         b.func_mut()[header].unroll =
             [Unroll::Never, Unroll::Fully, Unroll::By(2)].get(self.variety.usize(..12)).copied();
         self.go_on_at(header);
@@ -327,8 +341,11 @@ impl Generator<'_, '_> {
     }
 
     fn switch(&mut self, depth: u32) {
-        let (b, ty, count) = (self.b, self.pick(&INTEGERS), self.rng.usize(2..4));
-        let (selector, after) = (b.iand(self.expression(ty, 0), 3), b.add_block(&[]));
+        let b = self.b;
+        let ty = self.pick(&INTEGERS);
+        let count = self.rng.usize(2..4);
+        let selector = b.iand(self.expression(ty, 0), 3);
+        let after = b.add_block(&[]);
         let arms: Vec<Block> = (0..count).map(|_| b.add_block(&[])).collect();
         let edges = std::iter::once(after).chain(arms.iter().copied()).map(Edge::from).collect();
         let flow = Flow::Switch((0..count).map(|arm| (arm as u64, arm + 1)).collect());
@@ -343,7 +360,8 @@ impl Generator<'_, '_> {
 
     /// Conditions inside each other, each of which few work-items fail.
     fn nest(&mut self, levels: u32) {
-        let (b, (variable, ty)) = (self.b, self.variables[0]);
+        let b = self.b;
+        let (variable, ty) = self.variables[0];
         if levels > 0 {
             let mixed = b.imul(b.u2u(32, b.load(ty, variable, 1, 0)), self.rng.u32(..) | 1);
             let goes_deeper = b.uge(b.iadd(mixed, self.rng.u32(..)), 1u32 << 26);
@@ -389,7 +407,8 @@ impl Generator<'_, '_> {
     }
 
     fn condition(&mut self) -> Value {
-        let (b, ty) = (self.b, self.pick(&INTEGERS));
+        let b = self.b;
+        let ty = self.pick(&INTEGERS);
         let x = self.expression(ty, 0);
         match self.rng.u32(..4) {
             0 => b.alu(self.pick(&[Op::ILt, Op::IGe, Op::ULt, Op::UGe]), &[x, self.expression(ty, 0)]),
@@ -422,7 +441,8 @@ impl Generator<'_, '_> {
         if depth == 0 {
             return self.operand(ty);
         }
-        let (x, y) = (self.expression(ty, depth - 1), self.expression(ty, depth - 1));
+        let x = self.expression(ty, depth - 1);
+        let y = self.expression(ty, depth - 1);
         match self.rng.u32(..16) {
             0..8 => b.alu(self.pick(BINARY), &[x, y]),
             8..10 => b.alu(self.pick(&[Op::IShl, Op::IShr, Op::UShr, Op::URol]), &[x, b.u2u(32, y)]),

@@ -87,7 +87,8 @@ impl Replay {
             };
             Some(Culprit { stage, evidence: evidence.replace(": device ", ": now ") })
         };
-        let (mut culprit, mut last) = (None, String::new());
+        let mut culprit = None;
+        let mut last = String::new();
         let lowered = self.program.lower(&self.kernel, target, self.assumed(target), &mut |stage, module| {
             if culprit.is_none() {
                 tamper.after_pass(stage, module);

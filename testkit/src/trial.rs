@@ -279,7 +279,8 @@ impl Trial {
     /// Writes a case file, with the kernel's IR beside it. It states the interpreter's results if those are exact.
     pub fn save(&self, path: &Path, device: &Device) -> Result<()> {
         anyhow::ensure!(self.surroundings.is_empty(), "a launch with memory besides its arguments cannot be reduced");
-        let (module, replay) = (self.program.module(&self.kernel)?, self.replay(device)?);
+        let module = self.program.module(&self.kernel)?;
+        let replay = self.replay(device)?;
         let is_exact = |(after, outcome): &(Vec<Buffer>, vulclan_interp::Outcome)| {
             let mut buffers = after.iter().zip(&outcome.notes);
             outcome.diverged.is_none()

@@ -102,11 +102,13 @@ impl Profile {
                 }
             };
             remark(excess(global) * SECTOR_WEIGHT, &|| {
-                let [taken, needed] = [global.taken, global.needed].map(|count| per_request(count, global));
+                let taken = per_request(global.taken, global);
+                let needed = per_request(global.needed, global);
                 format!("global accesses do not coalesce: a sub-group touches {taken} sectors where {needed} would do")
             });
             remark(excess(local) * PASS_WEIGHT, &|| {
-                let [taken, needed] = [local.taken, local.needed].map(|count| per_request(count, local));
+                let taken = per_request(local.taken, local);
+                let needed = per_request(local.needed, local);
                 format!("local accesses conflict on banks: a sub-group takes {taken} passes where {needed} would do")
             });
             let share = u128::from(idle) * u128::from(divergent_branches) / u128::from(total.divergent_branches.max(1));

@@ -231,7 +231,8 @@ pub(super) fn submit_copy_rect(
     target_row: usize,
     target_slice: usize,
 ) -> Result {
-    let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
+    let source = enqueue.memory(source)?;
+    let target = enqueue.memory(target)?;
     let is_within_one = source.address() == target.address();
     let (source, from) = box_in(&source, source_origin, size, source_row, source_slice)?;
     let (target, to) = box_in(&target, target_origin, size, target_row, target_slice)?;

@@ -8,7 +8,8 @@ use crate::core::{Context, Device, Platform};
 
 /// The platform that the properties name, if any.
 fn platform_of(properties: &[cl_context_properties]) -> Result<Option<Ref<Platform>>> {
-    let (mut platform, mut seen) = (None, Vec::new());
+    let mut platform = None;
+    let mut seen = Vec::new();
     for &[name, value] in properties.as_chunks().0 {
         require(!seen.contains(&name), CL_INVALID_PROPERTY)?;
         seen.push(name);

@@ -192,7 +192,8 @@ fn arithmetic(device: &Ref<Device>, name: u32) -> Option<Info> {
 }
 
 fn limits(device: &Ref<Device>, name: u32) -> Option<Info> {
-    let (kind, limits) = (device.properties().kind, device.properties().limits);
+    let kind = device.properties().kind;
+    let limits = device.properties().limits;
     let group_size = limits.group_size as usize;
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(limits.compute_units),

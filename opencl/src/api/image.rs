@@ -137,7 +137,8 @@ fn new(
     let size = dimensions
         .chain(kind.is_array().then_some(given.image_array_size))
         .map(|size| u32::try_from(size).unwrap_or(u32::MAX));
-    let (size, device) = (size.collect::<Vec<u32>>(), &context.runtime);
+    let size = size.collect::<Vec<u32>>();
+    let device = &context.runtime;
     let refused = |error: vulclan_runtime::Error| match error.kind() {
         ErrorKind::InvalidArgument => CL_INVALID_IMAGE_DESCRIPTOR,
         _ => CL_INVALID_IMAGE_SIZE,

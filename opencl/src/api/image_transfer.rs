@@ -137,11 +137,12 @@ pub(super) fn submit_copy(
     target_origin: Triple,
     size: Triple,
 ) -> Result {
-    let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
+    let source = enqueue.memory(source)?;
+    let target = enqueue.memory(target)?;
     require(source.image()?.format() == target.image()?.format(), CL_IMAGE_FORMAT_MISMATCH)?;
     let is_within_one = source.address() == target.address();
-    let ((source, from), (target, to)) =
-        (region_of(&source, source_origin, size)?, region_of(&target, target_origin, size)?);
+    let (source, from) = region_of(&source, source_origin, size)?;
+    let (target, to) = region_of(&target, target_origin, size)?;
     let overlaps = (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
     require(!(is_within_one && overlaps), CL_MEM_COPY_OVERLAP)?;
     enqueue

@@ -66,7 +66,9 @@ fn read_size(
     local: In<u64>,
 ) -> Result<Option<WorkSize>> {
     require((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION)?;
-    let [offset, global, local] = [offset, global, local].map(|sizes| sizes.list(dimensions as usize));
+    let offset = offset.list(dimensions as usize);
+    let global = global.list(dimensions as usize);
+    let local = local.list(dimensions as usize);
     let Some(global) = global.filter(|global| !global.contains(&0)) else { return Ok(None) };
     require(
         global.iter().try_fold(1u64, |total, &size| total.checked_mul(size)).is_some(),

@@ -7,7 +7,8 @@ use crate::core::{Context, Device, Origin, Program, lock};
 use crate::settings;
 
 pub fn create_with_source(context: Handle<Context>, count: u32, strings: In<In<u8>>, lengths: In<usize>) -> Created {
-    let (context, strings) = (context.get()?, strings.counted(count)?);
+    let context = context.get()?;
+    let strings = strings.counted(count)?;
     require(count > 0, CL_INVALID_VALUE)?;
     let lengths = lengths.list(strings.len()).unwrap_or_else(|| vec![0; strings.len()]);
     let read = |(string, length): (In<u8>, usize)| if length == 0 { string.text() } else { string.list(length) };
@@ -18,7 +19,8 @@ pub fn create_with_source(context: Handle<Context>, count: u32, strings: In<In<u
 }
 
 pub fn create_with_il(context: Handle<Context>, il: In<u8>, length: usize) -> Created {
-    let (context, bytes) = (context.get()?, il.list(length).ok_or(CL_INVALID_VALUE)?);
+    let context = context.get()?;
+    let bytes = il.list(length).ok_or(CL_INVALID_VALUE)?;
     let read = vulclan_runtime::Program::from_spirv(&bytes, &BuildOptions::new());
     let read = read.inspect_err(|error| context.notify(error)).or(Err(CL_INVALID_VALUE))?;
     if read.is_shader() {

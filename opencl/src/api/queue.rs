@@ -50,7 +50,8 @@ pub fn info(queue: Handle<Queue>, name: u32, room: usize, value: Out<u8>, size: 
 }
 
 pub fn set_property(queue: Handle<Queue>, flags: u64, enable: bool, old: Out<u64>) -> Result {
-    let (queue, flags) = (queue.get()?, host_flags(flags)?);
+    let queue = queue.get()?;
+    let flags = host_flags(flags)?;
     queue.finish()?;
     old.set(queue.flags());
     queue.set_flags(if enable { queue.flags() | flags } else { queue.flags() & !flags });

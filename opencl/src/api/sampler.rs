@@ -21,7 +21,9 @@ pub fn create(context: Handle<Context>, normalized: bool, addressing: u32, filte
 }
 
 pub fn create_with_properties(context: Handle<Context>, properties: In<u64>) -> Created {
-    let (context, properties, mut given) = (context.get()?, properties.properties(), [None; 3]);
+    let context = context.get()?;
+    let properties = properties.properties();
+    let mut given = [None; 3];
     for &[name, value] in properties.as_chunks().0 {
         let place = given.get_mut(name.wrapping_sub(CL_SAMPLER_NORMALIZED_COORDS.into()) as usize);
         require(place.is_some_and(|place| place.replace(value).is_none()), CL_INVALID_VALUE)?;

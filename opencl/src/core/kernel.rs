@@ -75,7 +75,8 @@ impl Kernel {
 
     /// The arguments as they are now, and the memory objects among them.
     pub fn current_arguments(&self) -> Result<(Vec<Arg>, Vec<Ref<Memory>>)> {
-        let (mut args, mut uses) = (Vec::new(), Vec::new());
+        let mut args = Vec::new();
+        let mut uses = Vec::new();
         for argument in lock(&self.arguments).iter() {
             args.push(match argument.as_ref().ok_or(CL_INVALID_KERNEL_ARGS)? {
                 Argument::Plain(arg) => arg.clone(),

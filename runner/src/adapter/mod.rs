@@ -116,12 +116,9 @@ fn text(name: Result<&CStr, impl Sized>) -> String {
 impl Adapter {
     pub(crate) fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
         // SAFETY: the handle came from this instance.
-        let (properties, families) = unsafe {
-            (
-                instance.raw.get_physical_device_properties(raw),
-                instance.raw.get_physical_device_queue_family_properties(raw),
-            )
-        };
+        let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
+        // SAFETY: as above.
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
         // All queues are of one family, so that memory need not change owners between them.
         let computing =
             (0..families.len()).filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE));

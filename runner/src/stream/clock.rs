@@ -78,7 +78,8 @@ impl Timestamps {
         let mut anchor = lock(&anchor.0);
         let predicted = anchor.and_then(|(tick, time)| {
             // Another stream may have moved the anchor past this frame.
-            let [ahead, behind] = [between(tick, first), between(first, tick)];
+            let ahead = between(tick, first);
+            let behind = between(first, tick);
             if ahead <= behind { time.checked_add(ahead) } else { time.checked_sub(behind) }
         });
         let start = predicted.map_or(bounds.start, |time| time.clamp(bounds.start, bounds.start + latest));

@@ -273,8 +273,8 @@ impl Recorder {
 fn portable_bindings(launch: &Launch) -> Vec<Binding> {
     let mut bindings = launch.bindings.clone();
     for (binding, object) in &launch.objects {
-        if let (Some(Binding::Address(address) | Binding::Hidden(_, address)), Object::Buffer(buffer, _)) =
-            (binding.map(|index| &mut bindings[index]), object)
+        if let Some(Binding::Address(address) | Binding::Hidden(_, address)) = binding.map(|index| &mut bindings[index])
+            && let Object::Buffer(buffer, _) = object
         {
             *address = *address - buffer.address() + buffer.portable_address();
         }

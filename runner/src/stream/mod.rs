@@ -208,7 +208,9 @@ impl Stream {
         let ended = self.commands.iter().take(self.recorded).take_while(|active| has_ended(active)).count();
         self.recorded -= ended;
         for active in self.commands.drain(..ended) {
-            if let (Command::Launch(launch), Some(signature)) = (&active.command, active.doubt) {
+            if let Command::Launch(launch) = &active.command
+                && let Some(signature) = active.doubt
+            {
                 launch.kernel.note_pass(signature);
             }
             self.outcomes.push_back(Ok(active.time.unwrap_or(active.pushed..active.pushed)));

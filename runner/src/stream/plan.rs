@@ -110,9 +110,11 @@ impl Recorder {
             return Ok(Some(Plan::DoneByHost { was_long: false }));
         }
         let source = from.map(|from| on_host(from, Access::READ));
-        let (Some((target, to_rect)), None | Some(Some(_))) = (on_host(to, Access::WRITE), &source) else {
+        let Some((target, to_rect)) = on_host(to, Access::WRITE) else { return Ok(None) };
+        let is_source_unreachable = matches!(source, Some(None));
+        if is_source_unreachable {
             return Ok(None);
-        };
+        }
         let ends = || from.map(|from| (from, Access::READ)).into_iter().chain([(to, Access::WRITE)]);
         let is_host_memory = |place: &Place| matches!(place, Place::Host(..));
         let [_, rows, slices] = to.size();

@@ -107,7 +107,8 @@ impl Stream {
         for frame in self.recorder.in_flight.range_mut(..count) {
             for share in &frame.content.shares {
                 let active = &mut self.commands[(share.command - first_number) as usize];
-                let (Command::Launch(launch), Some(pacer)) = (&active.command, &mut active.pacer) else { continue };
+                let Command::Launch(launch) = &active.command else { continue };
+                let Some(pacer) = &mut active.pacer else { continue };
                 let part = (now - start).mul_f64(share.expected.div_duration_f64(expected).min(1.0));
                 active.spent += part;
                 // A piece that is taken for shorter than it was would let the next one grow too long.

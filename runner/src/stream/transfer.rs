@@ -58,8 +58,8 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn new(device: &Arc<Device>, mut from: Place, mut to: Place) -> Result<Transfer> {
-        if let (Place::Host(_, source) | Place::Buffer(_, source), Place::Host(_, target) | Place::Buffer(_, target)) =
-            (&mut from, &mut to)
+        if let Place::Host(_, source) | Place::Buffer(_, source) = &mut from
+            && let Place::Host(_, target) | Place::Buffer(_, target) = &mut to
         {
             [*source, *target] = Rect::flatten(*source, *target);
         }

@@ -61,8 +61,8 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
     run().map_err(Error::runner)?;
     let gave = |slot: usize, wanted: &dyn Fn(Format) -> f64| {
         let is_right = |index: usize, format: Format| format.decode(words[index * SLOTS + slot]) == wanted(format);
-        let [single, double] = [0, 1].map(|index| formats.get(index).is_some_and(|&format| is_right(index, format)));
-        ByWidth { half: false, single, double }
+        let passes = |index: usize| formats.get(index).is_some_and(|&format| is_right(index, format));
+        ByWidth { half: false, single: passes(0), double: passes(1) }
     };
     Ok(Observed {
         fused_fma: gave(0, &|format| epsilon(format).powi(2)),
@@ -74,8 +74,9 @@ pub fn run(device: &Arc<runner::Device>, target: &Target) -> Result<Observed> {
 /// Lowered IR that makes `fma(x, x, y)`, `y` and `z + z` of each width's `x`, `y` and `z`.
 fn probe(formats: &[Format], target: &Target) -> Module {
     let mut func = Function::new("probe", Signature::default());
-    let (b, is_bound, source) =
-        (Builder::at_end(&mut func, Function::ENTRY), target.0.is_portable(), BufferSource::Argument(0));
+    let b = Builder::at_end(&mut func, Function::ENTRY);
+    let is_bound = target.0.is_portable();
+    let source = BufferSource::Argument(0);
     let address = |slot: usize| b.offset(b.load_push_constant(0), slot as u64 * 8);
     let load = |ty: Type, slot: usize| match is_bound {
         true => b.bitcast(ty, b.load_buffer(slot as u32 * 2, source, 0)),
@@ -86,7 +87,10 @@ fn probe(formats: &[Format], target: &Target) -> Module {
         false => b.store_global(address(slot), value, 8, 0),
     };
     for (first, format) in (0..).step_by(SLOTS).zip(formats) {
-        let [x, y, z] = [0, 1, 2].map(|slot| load(Type::float(format.0), first + slot));
+        let ty = Type::float(format.0);
+        let x = load(ty, first);
+        let y = load(ty, first + 1);
+        let z = load(ty, first + 2);
         store(first, b.ffma(x, x, y));
         store(first + 2, b.fadd(z, z));
     }

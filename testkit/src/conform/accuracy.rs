@@ -56,9 +56,11 @@ impl Measured {
 
     /// The reference is computed with doubles, so for those it has half a ULP of error itself.
     fn measure(self, trial: &Trial, results: &[u8]) -> Outcome {
-        let (op, format) = (self.op, Format(self.ty.bits()));
+        let op = self.op;
+        let format = Format(self.ty.bits());
         let word = |bytes: &[u8], index: usize| vulclan_ir::little_endian(&bytes[index * 8..][..8]);
-        let (mut outcome, mut by_exponent) = (Outcome::default(), BTreeMap::new());
+        let mut outcome = Outcome::default();
+        let mut by_exponent = BTreeMap::new();
         for index in 0..results.len() / 8 {
             let source = |(given, class): (&Given, &vulclan_ir::ops::Class)| match given {
                 Given::Buffer(bytes) if class.is_unsized() => format.decode(word(bytes, index)).to_bits(),
@@ -67,7 +69,8 @@ impl Measured {
             };
             let sources: Vec<u64> = trial.arguments[1..].iter().zip(op.info().sources).map(source).collect();
             let wanted = f64::from_bits(op.evaluate_one(Widths { source: 64, result: 64 }, &sources));
-            let (x, got) = (f64::from_bits(sources[0]), format.decode(word(results, index)));
+            let x = f64::from_bits(sources[0]);
+            let got = format.decode(word(results, index));
             // The check has seen to special values, and to the denormals that a device may flush.
             let is_ordinary =
                 |value: f64| (format.smallest_normal()..=format.decode(format.infinity() - 1)).contains(&value.abs());
@@ -75,7 +78,8 @@ impl Measured {
             if !floats.map(|pair| f64::from_bits(*pair.0)).chain([wanted, got]).all(is_ordinary) {
                 continue;
             }
-            let (error, ulp) = ((got - wanted).abs(), format.ulp(wanted));
+            let error = (got - wanted).abs();
+            let ulp = format.ulp(wanted);
             let worst =
                 by_exponent.entry((x.abs().log2().floor() as i32).clamp(-MAX_EXPONENT, MAX_EXPONENT)).or_insert(0.0);
             *worst = ((error / ulp * 100.0).round() / 100.0).min(1e30).max(*worst);
@@ -85,7 +89,8 @@ impl Measured {
                 outcome = Outcome::new(Verdict::Fail, problem);
             }
         }
-        let (info, worst) = (op.info(), by_exponent.values().copied().fold(0.0, f64::max));
+        let info = op.info();
+        let worst = by_exponent.values().copied().fold(0.0, f64::max);
         let has_one_bound = info.absolute_error == 0.0 && vulkans_bound(op, 1.0, 1.0).is_none();
         let bound = has_one_bound.then(|| info.ulp[usize::from(format.0 == 64)]);
         Outcome { accuracy: Some(Accuracy { bound, worst, by_exponent: by_exponent.into_iter().collect() }), ..outcome }

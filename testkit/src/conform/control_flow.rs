@@ -54,7 +54,8 @@ fn word(b: &Builder, words: Value, index: Value) -> Value {
 }
 
 fn counted(b: &Builder, words: Value, id: Value, bound: Value) -> Value {
-    let (start, passes) = (b.vec(&[b.constant(Type::I32, 0), id]), b.iadd(bound, b.iand(id, 7)));
+    let start = b.vec(&[b.constant(Type::I32, 0), id]);
+    let passes = b.iadd(bound, b.iand(id, 7));
     let pass = |state| {
         b.vec(&[b.iadd(b.lane(state, 0), 1), b.iadd(b.imul(b.lane(state, 1), 3), word(b, words, b.lane(state, 0)))])
     };
@@ -63,7 +64,9 @@ fn counted(b: &Builder, words: Value, id: Value, bound: Value) -> Value {
 
 /// The first word, from the work-item's own on, that has two low zeros.
 fn search(b: &Builder, words: Value, id: Value, bound: Value, has_more_after_the_exit: bool) -> Value {
-    let (header, [rest, after]) = (b.add_block(&[Type::I32]), [(); 2].map(|()| b.add_block(&[])));
+    let header = b.add_block(&[Type::I32]);
+    let rest = b.add_block(&[]);
+    let after = b.add_block(&[]);
     b.terminate(Terminator::jump(Edge::new(header, &[id])));
     b.switch_to(header);
     let index = b.params(header)[0];
@@ -84,8 +87,8 @@ fn nest(b: &Builder, x: Value, depth: u32, nests_in_else: bool) -> Value {
     }
     let inner =
         || Values::from_slice(&[b.iadd(b.udiv(nest(b, x, depth - 1, nests_in_else), b.ior(b.ushr(x, 30), 1)), depth)]);
-    let (stops, own) =
-        (b.ieq(b.iand(x, 127), depth), || Values::from_slice(&[b.udiv(b.inot(x), b.ior(b.ushr(x, 20), depth))]));
+    let stops = b.ieq(b.iand(x, 127), depth);
+    let own = || Values::from_slice(&[b.udiv(b.inot(x), b.ior(b.ushr(x, 20), depth))]);
     if nests_in_else {
         b.if_else(stops, own, inner)[0]
     } else {
@@ -94,14 +97,16 @@ fn nest(b: &Builder, x: Value, depth: u32, nests_in_else: bool) -> Value {
 }
 
 fn switch(b: &Builder, x: Value, cases: u32) -> Value {
-    let (start, selector, after) = (b.block(), b.iand(x, 127), b.add_block(&[Type::I32]));
+    let start = b.block();
+    let selector = b.iand(x, 127);
+    let after = b.add_block(&[Type::I32]);
     let arm = |case: u32| {
         b.switch_to(b.add_block(&[]));
         b.terminate(Terminator::jump(Edge::new(after, &[b.imul(b.iadd(x, case), case + 3)])));
         Edge::from(b.block())
     };
-    let (edges, flow) =
-        ((0..=cases).map(arm).collect(), Flow::Switch((1..=cases as usize).map(|case| (case as u64, case)).collect()));
+    let edges = (0..=cases).map(arm).collect();
+    let flow = Flow::Switch((1..=cases as usize).map(|case| (case as u64, case)).collect());
     b.switch_to(start);
     b.terminate(Terminator { flow, args: Values::from_slice(&[selector]), edges, merge: None });
     b.switch_to(after);

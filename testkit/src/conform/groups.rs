@@ -38,7 +38,9 @@ pub fn tests() -> Vec<Test> {
 fn ids() -> Trial {
     const QUERIES: [Op; 7] =
         [Op::GlobalId, Op::LocalId, Op::GroupId, Op::GroupSize, Op::GroupCount, Op::GlobalSize, Op::GlobalOffset];
-    let (global, local, offset) = ([12, 6, 4], [6, 3, 2], [1 << 33, 7, 1]);
+    let global = [12, 6, 4];
+    let local = [6, 3, 2];
+    let offset = [1 << 33, 7, 1];
     let words = QUERIES.len() as u64 * 3;
     let out = Given::words(&vec![0; (global.iter().product::<u64>() * words) as usize]);
     let trial = Trial::generate([1, 1], vec![out], |b, params| {
@@ -58,9 +60,11 @@ fn ring(size: u64, mode: u32, setting: &mut Setting) -> Trial {
     let size = size.min(setting.device.max_work_group_size());
     let arguments = vec![setting.random_words(GROUPS * size), Given::Local(size as usize * 8), Given::int(5)];
     Trial::generate([GROUPS, size], arguments, |b, params| {
-        let (id, local_id) = (b.load_global_invocation_id(0), b.load_local_invocation_id(0));
+        let id = b.load_global_invocation_id(0);
+        let local_id = b.load_local_invocation_id(0);
         let ring = if mode == modes::LOCAL { params[1] } else { at(b, params[0], b.isub(id, local_id), 8) };
-        let (own, result) = (at(b, ring, local_id, 8), at(b, params[0], id, 8));
+        let own = at(b, ring, local_id, 8);
+        let result = at(b, params[0], id, 8);
         b.store(own, b.load(Type::I32, result, 8, 0), 8, 0);
         let pass = |count| {
             b.control_barrier(mode, Scope::Workgroup);

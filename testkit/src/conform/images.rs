@@ -34,7 +34,8 @@ pub fn tests() -> Vec<Test> {
 }
 
 fn random_image(kind: ImageKind, format: ImageFormat, setting: &mut Setting) -> Given {
-    let (shape, lane) = (Shape { kind, size: SIZE[..kind.coordinates()].to_vec(), format }, format.element().lane());
+    let shape = Shape { kind, size: SIZE[..kind.coordinates()].to_vec(), format };
+    let lane = format.element().lane();
     let channel = |_| {
         let bits = if lane.ty.is_float() {
             Format(lane.ty.bits()).encode(setting.rng.f64() + 0.5)
@@ -56,7 +57,8 @@ fn read(b: &Builder, params: &[Value], kind: ImageKind, format: ImageFormat, pla
 
 fn copy(kind: ImageKind, format: ImageFormat, setting: &mut Setting) -> Trial {
     let pixels = u64::from(SIZE[..kind.coordinates()].iter().product::<u32>());
-    let [from, to] = [(); 2].map(|()| random_image(kind, format, setting));
+    let from = random_image(kind, format, setting);
+    let to = random_image(kind, format, setting);
     Trial::generate(
         [1, pixels],
         vec![from, Given::Sampler(Sampler::default()), setting.random_words(pixels * 2), to],
@@ -73,7 +75,8 @@ fn sample(kind: ImageKind, sampler: Sampler, setting: &mut Setting) -> Trial {
     const READS: u64 = 128;
     let image = random_image(kind, FLOATS, setting);
     let coordinate = |index: u64| {
-        let (axis, rng) = (index as usize % 4 % 3, &mut setting.rng);
+        let axis = index as usize % 4 % 3;
+        let rng = &mut setting.rng;
         let unit = rng.f32() + if sampler.addressing == Addressing::None { 0.0 } else { rng.i32(-2..=2) as f32 };
         (if sampler.normalized && axis < kind.dimensions() { unit } else { unit * SIZE[axis] as f32 }).to_le_bytes()
     };

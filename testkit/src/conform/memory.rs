@@ -55,7 +55,8 @@ fn barrier(b: &Builder) {
 fn moves(space: Space, ty: Type, is_aligned: bool, setting: &mut Setting) -> Trial {
     const OWN: u64 = 16;
     let (stride, align) = if is_aligned { (ty.padded_bytes(), ty.padded_bytes() as u32) } else { (ty.bytes() + 1, 1) };
-    let [words, local_bytes] = [(ITEMS * stride).div_ceil(8), GROUP * stride];
+    let words = (ITEMS * stride).div_ceil(8);
+    let local_bytes = GROUP * stride;
     // Small integers, so that no float is a NaN.
     let input = Given::Buffer((0..words * 8).map(|_| setting.rng.u8(..0x7f)).collect());
     let zeros = Given::words(&vec![0; words as usize]);
@@ -63,7 +64,8 @@ fn moves(space: Space, ty: Type, is_aligned: bool, setting: &mut Setting) -> Tri
         [GROUPS, GROUP],
         vec![input, zeros.clone(), zeros, Given::Local(local_bytes as usize)],
         |b, params| {
-            let (id, local_id) = (b.load_global_invocation_id(0), b.load_local_invocation_id(0));
+            let id = b.load_global_invocation_id(0);
+            let local_id = b.load_local_invocation_id(0);
             let fetch = |array: Value, index: Value| b.load(ty, at(b, array, index, stride), align, 0);
             let put = |array: Value, index: Value, value: Value| b.store(at(b, array, index, stride), value, align, 0);
             let fetched = if space == Space::Private {
@@ -93,7 +95,8 @@ fn guarded_load(form: usize, setting: &mut Setting) -> Trial {
     Trial::generate([GROUPS, GROUP], vec![setting.random_words(ITEMS), Given::Null, Given::int(0)], |b, params| {
         let &[data, missing, zero] = params else { unreachable!("there are three arguments") };
         let own = at(b, data, b.load_global_invocation_id(0), 8);
-        let (value, load) = (b.load(Type::I32, own, 8, 0), |index| b.load(Type::I32, at(b, missing, index, 4), 4, 0));
+        let value = b.load(Type::I32, own, 8, 0);
+        let load = |index| b.load(Type::I32, at(b, missing, index, 4), 4, 0);
         let step = |index| {
             b.store(own, load(index), 8, 0);
             b.iadd(index, 1)
@@ -119,11 +122,13 @@ fn guarded_load(form: usize, setting: &mut Setting) -> Trial {
 fn atomic(op: AtomicOp, space: Space, ty: Type, setting: &mut Setting) -> Trial {
     let arguments = vec![setting.random_words(ITEMS * 4), Given::Local(GROUP as usize * 32)];
     Trial::generate([GROUPS, GROUP], arguments, |b, params| {
-        let (id, local_id) = (b.load_global_invocation_id(0), b.load_local_invocation_id(0));
+        let id = b.load_global_invocation_id(0);
+        let local_id = b.load_local_invocation_id(0);
         let in_buffer = at(b, params[0], id, 32);
         let (own, first) =
             if space == Space::Local { (at(b, params[1], local_id, 32), params[1]) } else { (in_buffer, params[0]) };
-        let [start, value] = [0, 8].map(|offset| b.load(ty, b.offset(in_buffer, offset), 8, 0));
+        let start = b.load(ty, b.offset(in_buffer, 0), 8, 0);
+        let value = b.load(ty, b.offset(in_buffer, 8), 8, 0);
         let apply = |place, expected| b.atomic(place, value, expected, op, Scope::Device, Order::Relaxed);
         if space == Space::Local {
             [0, 16].into_iter().for_each(|offset| b.store(b.offset(own, offset), start, 8, 0));

@@ -93,10 +93,13 @@ fn grid(entries: &[&Entry]) -> String {
 fn plot(name: &str, Accuracy { bound, worst, by_exponent }: &Accuracy) -> String {
     const WIDTH: f64 = 200.0;
     const HEIGHT: f64 = 60.0;
-    let (first, last) = (by_exponent.first().map_or(0, |point| point.0), by_exponent.last().map_or(0, |point| point.0));
-    let (step, top) = (WIDTH / f64::from(last - first + 1), worst.max(bound.unwrap_or(0.0)).max(1.0));
+    let first = by_exponent.first().map_or(0, |point| point.0);
+    let last = by_exponent.last().map_or(0, |point| point.0);
+    let step = WIDTH / f64::from(last - first + 1);
+    let top = worst.max(bound.unwrap_or(0.0)).max(1.0);
     let bar = |&(exponent, error): &(i32, f64)| {
-        let (x, height) = (f64::from(exponent - first) * step, error / top * HEIGHT);
+        let x = f64::from(exponent - first) * step;
+        let height = error / top * HEIGHT;
         format!("<rect x=\"{x:.1}\" y=\"{:.1}\" width=\"{:.1}\" height=\"{height:.1}\"/>", HEIGHT - height, step * 0.85)
     };
     let line =

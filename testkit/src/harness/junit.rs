@@ -27,7 +27,8 @@ fn element(verdict: Verdict) -> Option<&'static str> {
 fn suite(name: &str, entries: &[&Entry]) -> String {
     let [skipped, failures, errors] = ["skipped", "failure", "error"]
         .map(|kind| entries.iter().filter(|entry| element(entry.outcome.verdict) == Some(kind)).count());
-    let (tests, time) = (entries.len(), entries.iter().map(|entry| entry.seconds).sum::<f64>());
+    let tests = entries.len();
+    let time = entries.iter().map(|entry| entry.seconds).sum::<f64>();
     let mut xml = format!(
         "  <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\" time=\"{time:.3}\">\n"
     );
@@ -36,7 +37,8 @@ fn suite(name: &str, entries: &[&Entry]) -> String {
         let message = escaped(details.lines().next().unwrap_or_default());
         let content = element(outcome.verdict)
             .map(|kind| format!("<{kind} message=\"{message}\">{}</{kind}>", escaped(&details)));
-        let (case, content) = (escaped(case), content.unwrap_or_default());
+        let case = escaped(case);
+        let content = content.unwrap_or_default();
         xml +=
             &format!("    <testcase classname=\"{name}\" name=\"{case}\" time=\"{seconds:.3}\">{content}</testcase>\n");
     }

@@ -18,7 +18,7 @@ pub struct Report {
     pub command: String,
     pub device: String,
     pub driver: String,
-    /// Whether the cures for the driver's faults were on.
+    /// Whether the workarounds for the driver's faults were on.
     pub quirks: bool,
     pub interrupted: bool,
     pub results: Vec<Entry>,

@@ -105,8 +105,8 @@ impl Running {
         command.args(&worker.arguments).process_group(0);
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot start a worker")?;
-        let (output, (sender, lines)) =
-            (BufReader::new(child.stdout.take().context("a worker has an output")?), channel());
+        let output = BufReader::new(child.stdout.take().context("a worker has an output")?);
+        let (sender, lines) = channel();
         std::thread::spawn(move || {
             output
                 .split(b'\n')

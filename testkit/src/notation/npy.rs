@@ -30,7 +30,8 @@ pub fn decode(mut bytes: &[u8], wanted: Option<ElementType>) -> Result<Array> {
     };
     let element = wanted.unwrap_or(lane);
     ensure!(element.ty.lane() == lane.ty, "it holds {lane} values, and the kernel takes {element}");
-    let (shape, size) = (header.shape(), lane.lane_bytes());
+    let shape = header.shape();
+    let size = lane.lane_bytes();
     let count = shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length as usize));
     let count = count
         .filter(|count| count.checked_mul(size) == Some(bytes.len()))

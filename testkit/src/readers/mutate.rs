@@ -12,7 +12,8 @@ const LLVM_TOKENS: &str = "0 1 -1 3 64 65536 4294967296 18446744073709551615 0x7
 
 /// Drops, repeats, moves or replaces one item.
 fn rearrange<T: Clone>(items: &mut Vec<T>, rng: &mut Rng) {
-    let (from, to) = (rng.usize(..items.len()), rng.usize(..items.len()));
+    let from = rng.usize(..items.len());
+    let to = rng.usize(..items.len());
     match rng.u8(..4) {
         0 => _ = items.remove(from),
         1 => items.insert(to, items[from].clone()),
@@ -32,7 +33,8 @@ pub fn spirv(input: &[u8], rng: &mut Rng) -> Vec<u8> {
         insts.push(inst.to_vec());
         rest = after;
     }
-    let (chosen, other) = (rng.usize(..insts.len()), insts[rng.usize(..insts.len())].clone());
+    let chosen = rng.usize(..insts.len());
+    let other = insts[rng.usize(..insts.len())].clone();
     let inst = &mut insts[chosen];
     let place = rng.usize(..inst.len());
     match rng.u8(..9) {
@@ -92,7 +94,8 @@ fn change_word(input: &[u8], edge_tokens: &str, rng: &mut Rng) -> Vec<u8> {
 
 /// The envelope of a program binary, and its parts: the header and each module.
 pub fn parts(binary: &[u8]) -> Option<(&[u8], Vec<Vec<u8>>)> {
-    let ((envelope, mut rest), mut parts) = (binary.split_at_checked(super::CHECKSUM.end)?, Vec::new());
+    let (envelope, mut rest) = binary.split_at_checked(super::CHECKSUM.end)?;
+    let mut parts = Vec::new();
     while let Some((length, after)) = rest.split_first_chunk() {
         let (part, after) = after.split_at_checked(u64::from_le_bytes(*length) as usize)?;
         parts.push(part.to_vec());

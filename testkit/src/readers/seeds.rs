@@ -23,7 +23,8 @@ fn case_files(tests: &Path) -> Vec<PathBuf> {
 fn programs(tests: &Path) -> &'static [Program] {
     static PROGRAMS: OnceLock<Vec<Program>> = OnceLock::new();
     let build = |path: &PathBuf| {
-        let (case, device) = (case::parse(&std::fs::read_to_string(path).unwrap(), true).ok()?, Device::interpreter());
+        let case = case::parse(&std::fs::read_to_string(path).unwrap(), true).ok()?;
+        let device = Device::interpreter();
         let options = format!("{} {}", case.requirements.language_on(&device).ok()?, case.build_options);
         let options = BuildOptions::parse(&options).unwrap().include(path.parent()?);
         Some(Program::from_file(path, &options, device.target()).unwrap())

@@ -45,14 +45,16 @@ pub struct Script {
 impl Script {
     pub fn new(trial: &Trial, device: &Device) -> Result<Script> {
         let replay = trial.replay(device)?;
-        let ((after, outcome), range) = (replay.reference()?, replay.range);
+        let (after, outcome) = replay.reference()?;
+        let range = replay.range;
         let (words, interface, requirements) =
             trial.program.compile_bound(&trial.kernel, device.target(), replay.assumed(device.target()))?;
         ensure!(interface.descriptors.is_empty(), "the kernel still uses an image");
         ensure!(interface.required_subgroup_size.is_none(), "the kernel still requires a size of sub-group");
         ensure!(range.regions().count() == 1, "the launch still has work-groups of several sizes");
 
-        let (mut memory, mut expected) = (Vec::new(), Vec::new());
+        let mut memory = Vec::new();
+        let mut expected = Vec::new();
         for ((before, after), notes) in replay.buffers.iter().zip(&after).zip(&outcome.notes) {
             memory.resize(before.address as usize, 0);
             memory.extend(&before.bytes);
@@ -112,7 +114,8 @@ impl Script {
                 opened.insert(runner::Device::open(adapter.context("it is no Vulkan device")?, Default::default())?)
             }
         };
-        let (name, size) = (self.name.clone(), self.push_constants.len() as u32);
+        let name = self.name.clone();
+        let size = self.push_constants.len() as u32;
         let local_memory_size = self.spec_constants[vulclan_ir::interface::spec::LOCAL_WORDS as usize] * 4;
         let mut interface = KernelInterface {
             name,

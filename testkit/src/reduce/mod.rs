@@ -43,7 +43,8 @@ pub struct Reducer<'d> {
 
 /// Answers a [`Reducer`]'s jobs, in its worker.
 pub fn serve(device: &Device) -> Result<ExitCode> {
-    let (checked, mut runner) = (device.clone().checked(Tolerance::OpenCl), None);
+    let checked = device.clone().checked(Tolerance::OpenCl);
+    let mut runner = None;
     worker::serve(|Job { case, as_script }| {
         let mut run_script =
             || Script::new(&case::trials(case.as_ref(), device)?[0].1, device)?.run(device, &mut runner);
@@ -75,7 +76,8 @@ impl<'d> Reducer<'d> {
             };
             let failure = verdict(false)?;
             if failure.is_bad() {
-                let (shows_in_script, candidate) = (verdict(true)? == failure, candidate.to_owned());
+                let shows_in_script = verdict(true)? == failure;
+                let candidate = candidate.to_owned();
                 let max_steps = 2 * steps + 100;
                 return Ok(Reducer {
                     device,
@@ -173,9 +175,11 @@ impl<'d> Reducer<'d> {
     /// Half the groups along a dimension, or groups of half the size.
     fn halved_size(&self, dim: usize, of_group: bool) -> Result<Option<WorkSize>> {
         let range = self.best.replay(self.device)?.range;
-        let (mut groups, mut local) = (range.groups(), range.local.map(u64::from));
+        let mut groups = range.groups();
+        let mut local = range.local.map(u64::from);
         *if of_group { &mut local[dim] } else { &mut groups[dim] } /= 2;
-        let (global, used) = ([0, 1, 2].map(|dim| groups[dim] * local[dim]), ..range.dimensions as usize);
+        let global = [0, 1, 2].map(|dim| groups[dim] * local[dim]);
+        let used = ..range.dimensions as usize;
         Ok((global[dim] > 0).then(|| WorkSize::new(&global[used]).local(&local[used]).offset(&range.offset[used])))
     }
 }

@@ -104,16 +104,18 @@ fn element_type(name: &str) -> Result<ElementType> {
 fn buffer(ty: &str, words: &[&str], index: usize, is_output: bool) -> Result<Content> {
     let (name, count) =
         ty.strip_suffix(']').and_then(|ty| ty.split_once('[')).with_context(|| format!("`{ty}` is not TYPE[COUNT]"))?;
-    let (element, count) =
-        (element_type(name)?, count.parse().ok().with_context(|| format!("`{count}` is not a count"))?);
+    let element = element_type(name)?;
+    let count = count.parse().ok().with_context(|| format!("`{count}` is not a count"))?;
     array(element, count, words, index, is_output)
 }
 
 /// The values are those of the stored channels.
 fn image(ty: &str, words: &[&str], index: usize, is_output: bool) -> Result<Content> {
     let (shape, values) = images::shape(words)?;
-    let (element, format) = (element_type(ty)?, shape.format);
-    let (count, stored) = (shape.pixels(), format.element());
+    let element = element_type(ty)?;
+    let format = shape.format;
+    let count = shape.pixels();
+    let stored = format.element();
     ensure!(element.ty == stored.ty, "a pixel of {format} is a {stored}, not a {element}");
     match array(element, count, &values, index, is_output)? {
         Content::Buffer(pixels) => Ok(Content::Image(shape, pixels)),
@@ -140,7 +142,8 @@ impl Expected {
         let repeated = |words: &[&str]| {
             words.iter().map(|text| numbers::wrapped_lane(element, text)).collect::<Result<_>>().map(Values::Repeated)
         };
-        let (needed, given) = (count * element.ty.lanes(), words.len());
+        let needed = count * element.ty.lanes();
+        let given = words.len();
         let values = match words {
             ["random" | "RANDOM"] => Values::Random { seed: seed as u64 },
             ["repeat" | "REPEAT", words @ ..] if !words.is_empty() => repeated(words)?,

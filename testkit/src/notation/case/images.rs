@@ -9,7 +9,9 @@ use crate::notation::Shape;
 
 /// Also gives the words that are no properties.
 pub fn shape<'w>(words: &[&'w str]) -> Result<(Shape, Vec<&'w str>)> {
-    let (mut properties, mut others, mut words) = (HashMap::new(), Vec::new(), words.iter().copied());
+    let mut properties = HashMap::new();
+    let mut others = Vec::new();
+    let mut words = words.iter().copied();
     while let Some(word) = words.next() {
         match word.strip_prefix("image_") {
             Some(key) => _ = properties.insert(key, words.next().with_context(|| format!("{word} has no value"))?),
@@ -20,7 +22,8 @@ pub fn shape<'w>(words: &[&'w str]) -> Result<(Shape, Vec<&'w str>)> {
     let name = take("type")?;
     let kind = ImageKind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
     let kind = kind.with_context(|| format!("`{name}` is none of {}", ImageKind::NAMES.join(", ")))?;
-    let (order, channel_type) = (take("channel_order")?, take("channel_data_type")?);
+    let order = take("channel_order")?;
+    let channel_type = take("channel_data_type")?;
     let format = ImageFormat::named(order, channel_type);
     let format = format.with_context(|| format!("there is no image format `{order} {channel_type}`"))?;
     let size =

@@ -19,7 +19,9 @@ pub fn parse(text: &str, is_source: bool) -> Result<Case> {
             None if is_source => bail!("it has no case between /*! and !*/"),
             _ => ("", text),
         };
-    let (mut case, mut defaults, mut in_config) = (Case::default(), Test::default(), false);
+    let mut case = Case::default();
+    let mut defaults = Test::default();
+    let mut in_config = false;
     let mut value_bytes = 0;
     for (index, line) in logical_lines(text) {
         let mut read_line = || {
@@ -56,7 +58,8 @@ pub fn parse(text: &str, is_source: bool) -> Result<Case> {
 fn logical_lines(text: &str) -> impl Iterator<Item = (usize, String)> {
     let mut lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()).enumerate();
     std::iter::from_fn(move || {
-        let ((index, mut line), mut joined) = (lines.find(|(_, line)| !line.is_empty())?, String::new());
+        let (index, mut line) = lines.find(|(_, line)| !line.is_empty())?;
+        let mut joined = String::new();
         while let Some(start) = line.strip_suffix('\\') {
             joined.extend([start.trim_end(), " "]);
             line = lines.next().map_or("", |(_, line)| line);
@@ -97,8 +100,14 @@ fn test_key(test: &mut Test, key: &str, value: &str) -> Result<()> {
             test.dimensions =
                 Some(value.parse().ok().filter(|count| (1..=3).contains(count)).context("dimensions is 1, 2 or 3")?)
         }
-        "global_size" => (test.global, test.groups) = (sizes(value)?, None),
-        "group_count" => (test.global, test.groups) = (None, sizes(value)?),
+        "global_size" => {
+            test.global = sizes(value)?;
+            test.groups = None;
+        }
+        "group_count" => {
+            test.groups = sizes(value)?;
+            test.global = None;
+        }
         "local_size" => test.local = sizes(value)?,
         "global_offset" => test.offset = sizes(value)?,
         "address" => {
