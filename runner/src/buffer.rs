@@ -7,16 +7,11 @@ use ash::vk;
 use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::KernelInterface;
 
+use crate::alignment::{BUFFER_ALIGNMENT, BUFFER_PADDING};
 use crate::error::failed;
 use crate::formats::view_format;
 use crate::memory::{Block, Memory, Purpose, ViewKey};
-use crate::pages::memory_file;
-use crate::{Device, Error, HostMemory, Pages, Result, lock, page_size};
-
-/// Working programs do read, and even write, a little past the end.
-const PADDING: u64 = 1024;
-
-type Placed = std::result::Result<Arc<Buffer>, Arc<Buffer>>;
+use crate::{Error, Result, lock};
 
 /// A command holds each buffer that it uses, so one that is dropped is not in use.
 pub struct Buffer {
@@ -25,83 +20,31 @@ pub struct Buffer {
     size: usize,
     /// How far the block has been shifted for an alignment.
     skipped: i64,
-    /// The host's mappings of imported memory.
-    _imported: Vec<HostMemory>,
+    /// Keeps the host's mappings of imported memory alive.
+    _host_mappings: Option<Box<dyn Send + Sync>>,
 }
 
 impl Buffer {
     /// Enough for any OpenCL type, and for any view of texels.
-    pub const ALIGNMENT: u64 = 256;
-    /// What a buffer takes beyond its size.
-    pub(crate) const OVERHEAD: u64 = Self::ALIGNMENT + PADDING;
+    pub const ALIGNMENT: u64 = BUFFER_ALIGNMENT;
 
-    /// A buffer in the memory that kernels reach fastest. Its content is undefined.
-    pub fn new(device: &Device, size: usize) -> Result<Arc<Buffer>> {
-        let allocate = |purpose| Buffer::allocate(&device.memory, size, purpose);
-        let in_window = device.memory.fits_window(size).then(|| allocate(Purpose::Window).ok()).flatten();
-        in_window.map_or_else(|| allocate(Purpose::Kernel), Ok)
-    }
-
-    /// Host memory that the device copies to and from with no staging, if it has any that is quick to read.
-    pub fn pinned(device: &Device, size: usize) -> Option<Arc<Buffer>> {
-        let is_cached = device.memory.types.is_cached(Purpose::Pinned);
-        is_cached.then(|| Buffer::allocate(&device.memory, size, Purpose::Pinned).ok())?
-    }
-
-    /// A buffer whose bytes are those of `host`, if the device can have one. It has no padding.
-    pub fn import(device: &Device, host: &HostMemory) -> Option<Arc<Buffer>> {
-        let is_fit = (host.address() as u64).is_multiple_of(Self::ALIGNMENT)
-            && (1..=device.adapter().limits.allocation_bytes).contains(&(host.size() as u64));
-        let block = is_fit.then(|| device.memory.import(host))??;
-        Some(Buffer::in_block(&device.memory, block, host.size(), 1, vec![host.clone()]))
-    }
-
-    /// One that starts at a multiple of `alignment`, and shares no unit of that size with another.
-    pub fn aligned(device: &Device, size: usize, alignment: usize) -> Result<Arc<Buffer>> {
-        if alignment as u64 <= Self::ALIGNMENT {
-            return Buffer::new(device, size);
-        }
-        let block = Buffer::take_block(&device.memory, room_for_aligned(size, alignment), Purpose::Kernel)?;
-        Ok(Buffer::in_block(&device.memory, block, size, alignment, Vec::new()))
-    }
-
-    /// Host memory that the host has at the address where kernels find it. The device learns of the pages at one
-    /// address, and they are then mapped a second time at the one that it chose.
-    ///
-    /// Gives nothing if the device does not import such memory, and the buffer as an error if its address cannot be had.
-    pub fn at_one_address(device: &Device, size: usize, alignment: usize) -> Option<Placed> {
-        let slack = if alignment > page_size() { alignment } else { 0 };
-        let room = size.checked_add(slack + PADDING as usize)?.checked_next_multiple_of(page_size())?;
-        let file = memory_file(room).filter(|_| size as u64 <= device.adapter().limits.allocation_bytes)?;
-        let first = Arc::new(Pages::of_file(None, room, &file)?).memory()?;
-        let mut block = device.memory.import_any(&first)?;
-        let is_coherent = block.flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT);
-        let second = is_coherent.then(|| Arc::new(Pages::of_file(Some(block.address), room, &file)?).memory());
-        let Some(second) = second.flatten() else {
-            return Some(Err(Buffer::in_block(&device.memory, block, size, 1, vec![first])));
-        };
-        block.host_address = Some(second.address());
-        block.key = block.address;
-        Some(Ok(Buffer::in_block(&device.memory, block, size, alignment, vec![first, second])))
-    }
-
-    fn in_block(
+    pub(crate) fn in_block(
         memory: &Arc<Memory>,
         mut block: Block,
         size: usize,
         alignment: usize,
-        imported: Vec<HostMemory>,
+        host_mappings: Option<Box<dyn Send + Sync>>,
     ) -> Arc<Buffer> {
         let skipped = (block.address.wrapping_neg() % alignment as u64) as i64;
         block.shift(skipped);
-        Arc::new(Buffer { memory: memory.clone(), block, size, skipped, _imported: imported })
+        Arc::new(Buffer { memory: memory.clone(), block, size, skipped, _host_mappings: host_mappings })
     }
 
     pub(crate) fn allocate(memory: &Arc<Memory>, size: usize, purpose: Purpose) -> Result<Arc<Buffer>> {
-        Ok(Buffer::in_block(memory, Buffer::take_block(memory, size, purpose)?, size, 1, Vec::new()))
+        Ok(Buffer::in_block(memory, Buffer::take_block(memory, size, purpose)?, size, 1, None))
     }
 
-    fn take_block(memory: &Memory, size: usize, purpose: Purpose) -> Result<Block> {
+    pub(crate) fn take_block(memory: &Memory, size: usize, purpose: Purpose) -> Result<Block> {
         let limit = memory.logical.adapter.limits.allocation_bytes;
         if size as u64 > limit {
             let problem = format!("its largest buffer has {limit} bytes");
@@ -163,7 +106,7 @@ impl Buffer {
             let problem = format!("the largest buffer that it binds has {limit} bytes");
             return Err(Error::Allocation { size, problem });
         }
-        let range = limit.min(size + PADDING).min(self.block.capacity - self.block.start) / 4 * 4;
+        let range = limit.min(size + BUFFER_PADDING).min(self.block.capacity - self.block.start) / 4 * 4;
         Ok(vk::DescriptorBufferInfo { buffer: self.block.raw, offset: self.block.start, range })
     }
 
@@ -180,10 +123,6 @@ impl Buffer {
         let view = unsafe { self.memory.logical.raw.create_buffer_view(&info, None) };
         Ok(views.push_mut((key, view.map_err(failed("vkCreateBufferView"))?)).1)
     }
-}
-
-fn room_for_aligned(size: usize, alignment: usize) -> usize {
-    size.checked_next_multiple_of(alignment).map_or(usize::MAX, |whole| whole.saturating_add(alignment))
 }
 
 impl Drop for Buffer {

@@ -7,7 +7,7 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::launch::{Binding, NdRange};
 use vulclan_ir::{Builder, Function, Module, Signature, Space, Target, Terminator, Type, Values};
 
-use crate::{Buffer, Device, Kernel, Launch, Object, Rect, Result, lock};
+use crate::{Buffer, Kernel, Launch, Object, Rect, Result, lock};
 
 /// Takes a kernel's IR to SPIR-V for a target. The runner has no compiler of its own.
 pub type Compile = fn(Module, &Target) -> Result<(Vec<u32>, KernelInterface)>;
@@ -38,24 +38,29 @@ impl CopyKernels {
     pub fn new(compile: Option<Compile>) -> CopyKernels {
         CopyKernels { compile, kernels: Mutex::default() }
     }
-}
 
-impl Device {
-    /// The kernel for a copy between these boxes, or any of their parts, if regions would be slow.
-    pub(crate) fn copy_kernel(self: &Arc<Self>, from: Rect, to: Rect) -> Result<Option<CopyKernel>> {
+    /// The kernel for a copy between these boxes, or any of their parts, if regions would be slow. `load` puts
+    /// newly compiled code on the device.
+    pub fn choose(
+        &self,
+        from: Rect,
+        to: Rect,
+        target: &Target,
+        load: impl FnOnce(&[u32], KernelInterface) -> Result<Kernel>,
+    ) -> Result<Option<CopyKernel>> {
         let alignment = from.alignment(16).min(to.alignment(16));
         let index = UNITS.iter().rposition(|&unit| unit <= alignment).unwrap_or(0);
         let unit = UNITS[index];
         let [flat, _] = Rect::flatten(from, to);
         let is_needed = flat.row_count() > FEW_ROWS && (unit > 1 || flat.size[0] < LONG_ROW_BYTES);
-        let Some(compile) = self.copy_kernels.compile.filter(|_| is_needed) else { return Ok(None) };
-        let known = lock(&self.copy_kernels.kernels)[index].clone();
+        let Some(compile) = self.compile.filter(|_| is_needed) else { return Ok(None) };
+        let known = lock(&self.kernels)[index].clone();
         let kernel = match known {
             Some(kernel) => kernel,
             None => {
-                let (words, interface) = compile(module(unit), &self.adapter().target)?;
-                let kernel = Arc::new(Kernel::for_one_dispatch(self, &words, interface)?);
-                lock(&self.copy_kernels.kernels)[index].get_or_insert(kernel).clone()
+                let (words, interface) = compile(module(unit), target)?;
+                let kernel = Arc::new(load(&words, interface)?);
+                lock(&self.kernels)[index].get_or_insert(kernel).clone()
             }
         };
         Ok(Some(CopyKernel { kernel, unit }))

@@ -1,18 +1,17 @@
 //! An open device, with what its streams share.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
 use vulclan_process::exit;
 use vulclan_process::signals::without_signals;
 
 use crate::compilers::Compilers;
 use crate::copy_kernel::{Compile, CopyKernels};
+use crate::frame::{Anchor, SpareFrames};
 use crate::logical::Logical;
 use crate::memory::Memory;
 use crate::queues::Queues;
-use crate::stream::{Anchor, Frame};
-use crate::{Adapter, Buffer, Command, CommandOptions, DeviceKind, HostMemory, Outcome, Place, Rect, Result, Stream};
+use crate::{Adapter, DeviceKind, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceOptions {
@@ -28,7 +27,7 @@ pub struct Device {
     pub(crate) queues: Queues,
     pub(crate) compilers: Compilers,
     pub(crate) copy_kernels: CopyKernels,
-    pub(crate) spare_frames: Mutex<Vec<Frame>>,
+    pub(crate) spare_frames: SpareFrames,
     pub(crate) anchor: Anchor,
     /// The device is the host's own cores, so the host copies as fast as it does, and no watchdog ends a long submit.
     pub(crate) is_host: bool,
@@ -46,7 +45,7 @@ impl Device {
             queues: Queues::new(&logical.raw, logical.adapter.queue_family, logical.adapter.queue_count),
             compilers: Compilers::default(),
             copy_kernels: CopyKernels::new(options.compile),
-            spare_frames: Mutex::default(),
+            spare_frames: SpareFrames::default(),
             anchor: Anchor::default(),
             is_host,
             logical,
@@ -65,33 +64,5 @@ impl Device {
     /// Whether a timeout or a loss has made the device unusable.
     pub fn is_lost(&self) -> bool {
         self.logical.require_health().is_err()
-    }
-
-    /// Writes to a range inside a buffer, in the way of [`Device::run`].
-    pub fn write(self: &Arc<Self>, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) -> Result<()> {
-        let whole = Rect::linear(0, bytes.len());
-        let to = Place::Buffer(buffer.clone(), whole.moved(offset));
-        let write = |host| self.run(Command::Copy { from: Place::Host(host, whole), to }, CommandOptions::default());
-        HostMemory::lend(bytes, write).map(drop)
-    }
-
-    /// Reads the start of a buffer, in the way of [`Device::run`].
-    pub fn read(self: &Arc<Self>, buffer: &Arc<Buffer>, bytes: &mut [u8]) -> Result<()> {
-        let whole = Rect::linear(0, bytes.len());
-        let from = Place::Buffer(buffer.clone(), whole);
-        let read = |host| self.run(Command::Copy { from, to: Place::Host(host, whole) }, CommandOptions::default());
-        HostMemory::lend_mut(bytes, read).map(drop)
-    }
-
-    /// Runs one command, in no order with any stream's, and waits for it.
-    pub fn run(self: &Arc<Self>, command: Command, options: CommandOptions) -> Outcome {
-        let mut stream = Stream::new(self);
-        stream.push(command, options);
-        loop {
-            stream.advance(Duration::MAX);
-            if let Some(outcome) = stream.pop() {
-                return outcome;
-            }
-        }
     }
 }

@@ -110,6 +110,10 @@ impl HostMemory {
         HostMemory { address: self.address + offset, size, ..self.clone() }
     }
 
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        self.address..self.address + self.size
+    }
+
     pub(crate) fn buffer(&self) -> Option<&Arc<Buffer>> {
         if let Keeper::Buffer(buffer) = &self.keeper { Some(buffer) } else { None }
     }

@@ -10,7 +10,7 @@ use vulclan_ir::image::{ImageKind, ImageLayout, Region};
 use crate::error::failed;
 use crate::formats::view_format;
 use crate::memory::{Memory, Purpose};
-use crate::{Device, Result, lock};
+use crate::{Result, lock};
 
 pub(crate) const EVERY_LAYER: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -49,8 +49,7 @@ fn locate(kind: ImageKind, region: Region) -> vk::BufferImageCopy {
 }
 
 impl Image {
-    /// The device offers the layout, which is not that of a buffer image. [`crate::Command::Clear`] must come first.
-    pub fn new(device: &Device, layout: ImageLayout) -> Result<Arc<Image>> {
+    pub(crate) fn allocate(memory: &Arc<Memory>, layout: ImageLayout) -> Result<Arc<Image>> {
         use vk::ImageUsageFlags as Usage;
         let whole = locate(layout.kind, layout.whole());
         let types = [vk::ImageType::TYPE_1D, vk::ImageType::TYPE_2D, vk::ImageType::TYPE_3D];
@@ -63,20 +62,20 @@ impl Image {
             .array_layers(whole.image_subresource.layer_count)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(Usage::SAMPLED | Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
-        let logical = &device.logical.raw;
+        let logical = &memory.logical.raw;
         // SAFETY: the format and the sizes are among those that the device reports.
         let raw = unsafe { logical.create_image(&info, None) }.map_err(failed("vkCreateImage"))?;
         let mut image = Image {
-            memory: device.memory.clone(),
+            memory: memory.clone(),
             raw,
             allocation: Allocation::default(),
             layout,
-            key: lock(&device.memory.names).keys(1),
+            key: lock(&memory.names).keys(1),
             views: Mutex::default(),
         };
         // SAFETY: the image was just made on this device. The allocation meets its requirements, and lives as long.
         unsafe {
-            image.allocation = device.memory.allocate(logical.get_image_memory_requirements(raw), Purpose::Image)?;
+            image.allocation = memory.allocate(logical.get_image_memory_requirements(raw), Purpose::Image)?;
             let bound = logical.bind_image_memory(raw, image.allocation.memory(), image.allocation.offset());
             bound.map_err(failed("vkBindImageMemory"))?;
         }

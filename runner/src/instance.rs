@@ -1,12 +1,12 @@
 //! The Vulkan instance, with the validation layer if it is wanted.
 
 use std::ffi::{CStr, c_void};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use ash::{ext, khr, vk};
 
 use crate::error::failed;
-use crate::{Adapter, Error, Result};
+use crate::{Error, Result};
 
 const CURE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
 const DRIVER_VARIABLES: [&str; 4] =
@@ -36,29 +36,8 @@ pub struct InstanceOptions {
     pub portable: bool,
 }
 
-/// Every Vulkan device, usable or not.
-pub fn adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
-    // Some drivers start threads as they load.
-    vulclan_process::signals::without_signals(|| list_adapters(options))
-}
-
-fn list_adapters(options: InstanceOptions) -> Result<Vec<Adapter>> {
-    let instance = Arc::new(Instance::new(options)?);
-    // SAFETY: the instance is alive.
-    let devices = unsafe { instance.raw.enumerate_physical_devices() };
-    match devices {
-        Ok(devices) if !devices.is_empty() => {
-            Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect())
-        }
-        Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => {
-            Err(Error::Unavailable(format!("no Vulkan driver has a device that it can use; {}", advice())))
-        }
-        Err(result) => Err(Error::Unavailable(format!("Vulkan cannot list its devices: {result} ({result:?})"))),
-    }
-}
-
 /// For a loader that has found nothing. It keeps the cause to itself, unless it is asked.
-fn advice() -> String {
+pub(crate) fn advice() -> String {
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let first_step = match DRIVER_VARIABLES.into_iter().find(is_set) {
         Some(name) => format!("{name} chooses the drivers, so check that"),
@@ -68,7 +47,7 @@ fn advice() -> String {
 }
 
 impl Instance {
-    fn new(InstanceOptions { validate, portable }: InstanceOptions) -> Result<Instance> {
+    pub fn new(InstanceOptions { validate, portable }: InstanceOptions) -> Result<Instance> {
         // SAFETY: this loads the system's Vulkan loader, which stays loaded for as long as anything made from it.
         let entry = unsafe { ash::Entry::load() };
         let entry = entry

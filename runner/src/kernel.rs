@@ -10,8 +10,8 @@ use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
 use crate::pacing::{History, KEPT_SIGNATURES};
 use crate::parts::Part;
-use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
-use crate::{Buffer, Device, Executable, Result, lock};
+use crate::pipeline::{Pipeline, Shader, SpecConstants};
+use crate::{Buffer, Executable, Result, lock};
 
 /// A kernel that has this many pipelines gets no more for partial work-groups, if it can do without.
 const MAX_EXACT_SHAPES: usize = 4;
@@ -20,47 +20,35 @@ pub struct Kernel {
     interface: KernelInterface,
     pub(crate) shader: Arc<Shader>,
     pipelines: Mutex<rustc_hash::FxHashMap<SpecConstants, Arc<Pipeline>>>,
-    /// With the address of the data in it.
-    pub(crate) data: Option<(Arc<Buffer>, u64)>,
+    pub(crate) data: Option<UploadedData>,
     pub(crate) history: Mutex<History>,
     /// The signatures of the latest doubtful launches that ended well.
     passed: Mutex<VecDeque<u64>>,
     pub(crate) is_splittable: bool,
 }
 
+/// A kernel's constant data, in device memory.
+pub(crate) struct UploadedData {
+    pub buffer: Arc<Buffer>,
+    /// Where the data starts, which its alignment may put past the start of the buffer.
+    pub address: u64,
+}
+
 impl Kernel {
-    /// `words` must be valid SPIR-V for this device, with the interface given.
-    pub fn new(
-        device: &Arc<Device>,
-        words: &[u32],
-        interface: KernelInterface,
-        store: Option<Box<dyn PipelineStore>>,
-    ) -> Result<Kernel> {
-        Ok(Kernel {
-            shader: Shader::new(&device.logical, words, &interface, store)?,
+    pub(crate) fn from_parts(shader: Arc<Shader>, interface: KernelInterface, data: Option<UploadedData>) -> Kernel {
+        Kernel {
+            interface,
+            shader,
             pipelines: Mutex::default(),
-            data: upload_data(device, &interface)?,
+            data,
             history: Mutex::default(),
             passed: Mutex::default(),
             is_splittable: true,
-            interface,
-        })
-    }
-
-    /// For a shader that takes no first group, so that its launches must not be split to spare a watchdog.
-    pub fn for_one_dispatch(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
-        Ok(Kernel { is_splittable: false, ..Kernel::new(device, words, interface, None)? })
+        }
     }
 
     pub fn interface(&self) -> &KernelInterface {
         &self.interface
-    }
-
-    /// Starts to compile what a launch will need, on other threads.
-    pub fn prepare(&self, device: &Device, range: NdRange, bindings: &[Binding]) {
-        for part in self.parts(range, bindings) {
-            self.pipeline(part.range, bindings, part.origin).start(&device.compilers);
-        }
     }
 
     /// Compiles what a launch will need, and gives what the driver says of it. That may be nothing.
@@ -128,13 +116,4 @@ impl Kernel {
         }
         hasher.finish()
     }
-}
-
-fn upload_data(device: &Arc<Device>, interface: &KernelInterface) -> Result<Option<(Arc<Buffer>, u64)>> {
-    let Some(data) = interface.data.as_ref().filter(|_| !device.adapter().is_null_device()) else { return Ok(None) };
-    let buffer = Buffer::new(device, data.room() as usize)?;
-    let start = buffer.address_for(interface);
-    let address = data.place_in(start);
-    device.write(&buffer, (address - start) as usize, &data.bytes_at(address))?;
-    Ok(Some((buffer, address)))
 }

@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 mod adapter;
+mod alignment;
 mod buffer;
 mod command;
 mod compilers;
@@ -16,6 +17,7 @@ mod crash;
 mod device;
 mod error;
 mod formats;
+mod frame;
 mod host;
 mod image;
 mod instance;
@@ -30,6 +32,7 @@ mod pipeline;
 mod queues;
 mod quirks;
 mod rect;
+mod resources;
 mod split;
 mod statistics;
 mod stream;
@@ -37,7 +40,8 @@ mod stream;
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use adapter::{Adapter, Clock, DeviceKind, DeviceLimits, Identity};
+pub use adapter::{Adapter, Clock, DeviceKind, DeviceLimits, Identity, adapters};
+pub use alignment::page_size;
 pub use buffer::Buffer;
 pub use command::{Command, CommandOptions, Launch, Object, Place};
 pub use compilers::STACK_BYTES;
@@ -47,10 +51,10 @@ pub use device::{Device, DeviceOptions};
 pub use error::{Error, Result};
 pub use host::{HostMemory, Reclaim};
 pub use image::Image;
-pub use instance::{InstanceOptions, adapters};
+pub use instance::InstanceOptions;
 pub use kernel::Kernel;
 pub use null_device::{KnownFloats, null_device_environment};
-pub use pages::{Pages, page_size};
+pub use pages::Pages;
 pub use pipeline::PipelineStore;
 pub use rect::{Pitches, Rect};
 pub use statistics::{Executable, Listing, Statistic, StatisticValue};

@@ -14,11 +14,6 @@ pub struct Pages {
     is_accessible: bool,
 }
 
-pub fn page_size() -> usize {
-    // SAFETY: the call only reads a setting.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
-
 /// Memory that can be mapped at several addresses at once.
 pub(crate) fn memory_file(size: usize) -> Option<File> {
     // SAFETY: the name is a C string.

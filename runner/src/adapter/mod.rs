@@ -15,9 +15,10 @@ use vulclan_ir::interface::{BoundBuffer, KernelInterface};
 pub(crate) use self::capabilities::Features;
 use self::capabilities::query_capabilities;
 use self::extensions::{Extensions, Query};
-use crate::instance::Instance;
+use crate::alignment::BUFFER_OVERHEAD;
+use crate::instance::{Instance, InstanceOptions, advice};
 use crate::quirks::{apply_known_behaviour, compiles_at_dispatch, has_plain_floats};
-use crate::{Buffer, Error, formats};
+use crate::{Error, formats};
 
 /// Each is a hardware context, which takes time to make.
 const MAX_QUEUES: u32 = 4;
@@ -109,12 +110,33 @@ pub struct Adapter {
     pub(crate) cache_identity: Vec<u8>,
 }
 
+/// Every Vulkan device, usable or not.
+pub fn adapters(options: InstanceOptions) -> crate::Result<Vec<Adapter>> {
+    // Some drivers start threads as they load.
+    vulclan_process::signals::without_signals(|| list_adapters(options))
+}
+
+fn list_adapters(options: InstanceOptions) -> crate::Result<Vec<Adapter>> {
+    let instance = Arc::new(Instance::new(options)?);
+    // SAFETY: the instance is alive.
+    let devices = unsafe { instance.raw.enumerate_physical_devices() };
+    match devices {
+        Ok(devices) if !devices.is_empty() => {
+            Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect())
+        }
+        Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => {
+            Err(Error::Unavailable(format!("no Vulkan driver has a device that it can use; {}", advice())))
+        }
+        Err(result) => Err(Error::Unavailable(format!("Vulkan cannot list its devices: {result} ({result:?})"))),
+    }
+}
+
 fn text(name: Result<&CStr, impl Sized>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl Adapter {
-    pub(crate) fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
+    fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
         // SAFETY: the handle came from this instance.
         let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
         // SAFETY: as above.
@@ -195,7 +217,7 @@ impl Adapter {
             group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            allocation_bytes: largest.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            allocation_bytes: largest.min(memory_bytes).saturating_sub(BUFFER_OVERHEAD),
             bound_bytes: BoundBuffer::MAX_BYTES.min(limits.max_storage_buffer_range.into()),
             memory_bytes,
             image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],

@@ -7,8 +7,9 @@ use ash::vk;
 use gpu_allocator::vulkan::Allocation;
 
 use super::{Memory, Purpose};
+use crate::alignment::BUFFER_ALIGNMENT;
 use crate::error::failed;
-use crate::{Buffer, Result, lock};
+use crate::{Result, lock};
 
 /// No host address has this bit.
 const DEVICE_KEYS: u64 = 1 << 63;
@@ -110,7 +111,7 @@ impl Memory {
     fn back(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
         // SAFETY: the buffer was made on this device.
         let requirements = unsafe { self.logical.raw.get_buffer_memory_requirements(block.raw) };
-        let alignment = requirements.alignment.max(Buffer::ALIGNMENT);
+        let alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
         let allocation = self.allocate(vk::MemoryRequirements { alignment, ..requirements }, purpose)?;
         // SAFETY: the block keeps the allocation for as long as the buffer is bound to it.
         let memory = unsafe { allocation.memory() };
@@ -120,7 +121,7 @@ impl Memory {
         block.backing = Backing::Allocated(allocation);
 
         let base = self.bind(block, memory, offset)?;
-        block.address = base.next_multiple_of(Buffer::ALIGNMENT);
+        block.address = base.next_multiple_of(BUFFER_ALIGNMENT);
         block.start = block.address - base;
         block.host_address = mapping.map(|start| start.as_ptr().expose_provenance() + block.start as usize);
         block.key = block.host_address.map_or_else(|| lock(&self.names).keys(block.capacity), |start| start as u64);

@@ -1,12 +1,13 @@
 //! Makes the program's own memory reachable by the device, with `VK_EXT_external_memory_host`.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use ash::vk;
 
 use super::block::Backing;
 use super::{Block, Memory, Purpose};
-use crate::{Buffer, HostMemory, page_size};
+use crate::alignment::{BUFFER_ALIGNMENT, page_size};
 
 const HOST: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 /// Copying less than this is quicker than pinning it.
@@ -16,29 +17,29 @@ const MAX_OPTIONAL_IMPORTS: usize = 1024;
 
 impl Memory {
     /// Gives nothing if the device will not have it, as with read-only pages or a mapped file. The caller then copies.
-    pub fn import(&self, host: &HostMemory) -> Option<Block> {
-        let is_worthwhile = host.size() >= LEAST_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
+    pub fn import(&self, host: Range<usize>) -> Option<Block> {
+        let is_worthwhile = host.len() >= LEAST_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
         is_worthwhile.then(|| self.import_any(host))?
     }
 
     /// For memory that cannot be copied instead. It may take up to half of the allocations that the device allows.
-    pub fn import_any(&self, host: &HostMemory) -> Option<Block> {
+    pub fn import_any(&self, host: Range<usize>) -> Option<Block> {
         let page = self.logical.adapter.extensions.import_alignment? as usize;
         // Only whole pages are imported, and a larger unit could reach memory that is not mapped.
         if page > page_size() || self.imports.load(Ordering::Relaxed) >= self.max_allocations / 2 {
             return None;
         }
-        let first = host.address() / page * page;
-        let size = (host.address() + host.size()).next_multiple_of(page) - first;
+        let first = host.start / page * page;
+        let size = host.end.next_multiple_of(page) - first;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST);
         let mut block =
             self.unbound_block(vk::BufferCreateInfo::default().size(size as u64).push_next(&mut external)).ok()?;
 
-        block.start = (host.address() - first) as u64;
-        block.host_address = Some(host.address());
-        block.key = host.address() as u64;
+        block.start = (host.start - first) as u64;
+        block.host_address = Some(host.start);
+        block.key = host.start as u64;
         let address = self.bind_pages(&mut block, first).map(|base| base + block.start);
-        match address.filter(|address| address.is_multiple_of(Buffer::ALIGNMENT)) {
+        match address.filter(|address| address.is_multiple_of(BUFFER_ALIGNMENT)) {
             Some(address) => Some(Block { address, ..block }),
             None => {
                 self.destroy_block(block);

@@ -8,7 +8,8 @@ use vulclan_process::exit::Busy;
 use vulclan_process::signals::without_signals;
 
 use super::{Block, Memory, Purpose};
-use crate::{Buffer, Result, lock};
+use crate::alignment::{BUFFER_ALIGNMENT, BUFFER_OVERHEAD};
+use crate::{Result, lock};
 
 const MAX_BLOCKS: usize = 256;
 /// This much is kept for good.
@@ -37,8 +38,8 @@ impl Pool {
 impl Memory {
     /// A block with room for `size` bytes, which is within the device's limit.
     pub fn take_block(&self, size: u64, purpose: Purpose) -> Result<Block> {
-        let step = (size / 16).next_power_of_two().clamp(Buffer::ALIGNMENT, MAX_STEP);
-        let capacity = size.next_multiple_of(step).min(self.logical.adapter.limits.allocation_bytes) + Buffer::OVERHEAD;
+        let step = (size / 16).next_power_of_two().clamp(BUFFER_ALIGNMENT, MAX_STEP);
+        let capacity = size.next_multiple_of(step).min(self.logical.adapter.limits.allocation_bytes) + BUFFER_OVERHEAD;
         let mut pool = lock(&self.pool);
         let fits = |(_, block): &(Instant, Block)| block.capacity == capacity && block.purpose == Some(purpose);
         let kept = pool.blocks.iter().rposition(fits).and_then(|index| pool.remove(index));

@@ -9,11 +9,9 @@ use vulclan_ir::launch::{self, Binding, Dispatch, NdRange};
 use vulclan_ir::usage::Access;
 
 use super::Active;
-use super::arena::Slot;
-use super::descriptors::Descriptor;
-use super::frame::{Needs, Sequel, Share};
 use super::hazards::Uses;
 use super::recorder::{Recorded, Recorder, Stop, compiled};
+use crate::frame::{Descriptor, Needs, Sequel, Share, Slot};
 use crate::pacing::{self, Pacer, Piece, SUBMIT_TIME};
 use crate::parts::Part;
 use crate::pipeline::Pipeline;
@@ -218,7 +216,7 @@ impl Recorder {
             first_group: groups.first,
             status,
             scratch: groups.scratch.map_or(0, |scratch| scratch.address_for(interface)),
-            data: kernel.data.as_ref().map_or(0, |data| data.1),
+            data: kernel.data.as_ref().map_or(0, |data| data.address),
             block: status + BLOCK_OFFSET as u64,
         };
         let portable = interface.buffers.is_some().then(|| portable_bindings(launch));
@@ -307,7 +305,7 @@ fn bound_buffer<'a>(launch: &'a Launch, scratch: Option<&'a Buffer>, address: u6
         Object::Buffer(buffer, _) => Some(&**buffer),
         Object::Image(_) => None,
     });
-    let data = launch.kernel.data.as_ref().map(|data| &*data.0);
+    let data = launch.kernel.data.as_ref().map(|data| &*data.buffer);
     given.chain(scratch).chain(data).find(|buffer| buffer.portable_address() == address >> 32 << 32)
 }
 

@@ -6,10 +6,7 @@
 //!
 //! Fences are enough. The host must see a submit end in any case, to read its status words and hand over its reads.
 
-mod arena;
-mod clock;
-mod descriptors;
-mod frame;
+mod blocking;
 mod hazards;
 mod launch;
 mod plan;
@@ -22,8 +19,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use self::clock::Anchor;
-pub(crate) use self::frame::Frame;
 use self::plan::{Plan, Step};
 use self::recorder::{Obstacle, Recorder, Stop};
 use crate::pacing::Pacer;

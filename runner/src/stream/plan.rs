@@ -98,6 +98,18 @@ impl Recorder {
         Ok(Plan::Steps(steps))
     }
 
+    /// Records one op of a step, and tells whether that was its last.
+    pub(super) fn record(&mut self, active: &mut Active, step: &mut Step) -> Recorded<bool> {
+        match step {
+            Step::Launch(dispatches) => self.record_launch(active, dispatches),
+            Step::Transfer(transfer) => self.record_transfer(active, transfer),
+            Step::FillWords { buffer, range, word } => {
+                self.fill_words(active, buffer, range.clone(), *word).map(|()| true)
+            }
+            Step::Clear(image) => self.clear(active, image).map(|()| true),
+        }
+    }
+
     /// Carries out a transfer on the host, if that is possible and no slower. It may then overtake earlier commands
     /// that it has nothing to do with.
     fn do_on_host(&self, active: &mut Active) -> Recorded<Option<Plan>> {

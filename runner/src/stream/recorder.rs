@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::frame::{Frame, Needs, Op, Sequel, Submitted};
 use super::hazards::{Hazards, Uses};
-use super::plan::Step;
 use super::{Active, MAX_IN_FLIGHT};
 use crate::crash::KernelRunning;
+use crate::frame::{Frame, Needs, Op, Sequel, Submitted};
 use crate::pipeline::Pipeline;
 use crate::queues::Queue;
 use crate::{Buffer, Device, Error, Result};
@@ -74,18 +73,6 @@ impl Recorder {
         }
     }
 
-    /// Records one op of a step, and tells whether that was its last.
-    pub(super) fn record(&mut self, active: &mut Active, step: &mut Step) -> Recorded<bool> {
-        match step {
-            Step::Launch(dispatches) => self.record_launch(active, dispatches),
-            Step::Transfer(transfer) => self.record_transfer(active, transfer),
-            Step::FillWords { buffer, range, word } => {
-                self.fill_words(active, buffer, range.clone(), *word).map(|()| true)
-            }
-            Step::Clear(image) => self.clear(active, image).map(|()| true),
-        }
-    }
-
     /// Sees to it that the open frame can take an op, which nothing but a failure may then stop.
     pub(super) fn make_room(&mut self, active: &Active, needs: Needs, uses: &Uses) -> Recorded<()> {
         wait_if(uses.spans.iter().any(|(span, _)| self.hazards.awaits_delivery(span)))?;
@@ -95,7 +82,7 @@ impl Recorder {
             Some(_) => return Err(Stop::FullFrame),
             None => {
                 wait_if(self.in_flight.len() == MAX_IN_FLIGHT)?;
-                self.open.insert(Frame::begin(&self.device)?)
+                self.open.insert(Frame::begin(&self.device.logical, &self.device.spare_frames)?)
             }
         };
         if is_timed {
@@ -179,7 +166,7 @@ impl Recorder {
         let number = number.map_err(|error| (first_command, error))?;
         frame.content.submitted = Some(Submitted { number, time, ran: None, _running });
         self.in_flight.push_back(frame);
-        Frame::restart_spare(&self.device);
+        Frame::restart_spare(&self.device.spare_frames);
         Ok(())
     }
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use vulclan_ir::interface::status;
 
 use super::Stream;
-use super::frame::{Frame, Sequel, Submitted};
 use super::plan::SMALL_BYTES;
+use crate::frame::{Frame, Sequel, Submitted};
 use crate::{Command, Error, Rect, Result, lock};
 
 /// A GPU ends a short submit sooner than a thread wakes, so a waiter polls for this long after the submit.
@@ -33,7 +33,7 @@ impl Stream {
                 self.fail(frame.content.ops[0].command, error);
             }
             self.recorder.hazards.note_end(frame.content.last_op);
-            frame.give_back(&self.recorder.device);
+            frame.give_back(&self.recorder.device.spare_frames);
             // The device gets its next piece before the host copies another.
             if is_long {
                 break;

@@ -9,15 +9,15 @@ use ash::vk;
 use vulclan_ir::usage::Access;
 
 use super::Active;
-use super::frame::{Needs, STAGING_BYTES, Sequel};
 use super::hazards::Uses;
 use super::launch::needs_of;
 use super::recorder::{Recorded, Recorder, compiled, wait_if};
 use crate::copy_kernel::{CopyKernel, MAX_ITEMS};
+use crate::frame::{Needs, STAGING_BYTES, Sequel};
 use crate::image::EVERY_LAYER;
 use crate::pacing::SUBMIT_TIME;
 use crate::split::Splitter;
-use crate::{Buffer, Device, Image, Place, Rect, Result};
+use crate::{Buffer, Device, Image, Kernel, Place, Rect, Result};
 
 /// A staged transfer is cut into about this many pieces, unless they would be smaller than a frame's usual staging.
 const STAGED_PIECES: usize = 8;
@@ -68,8 +68,9 @@ impl Transfer {
             Place::Buffer(_, rect) => Some(*rect),
             Place::Image(..) => None,
         };
+        let load = |words: &[u32], interface| Kernel::for_one_dispatch(device, words, interface);
         let kernel = match on_device(&from).zip(on_device(&to)) {
-            Some((source, target)) => device.copy_kernel(source, target)?,
+            Some((source, target)) => device.copy_kernels.choose(source, target, &device.adapter().target, load)?,
             None => None,
         };
         let is_staged = [&from, &to].iter().any(|place| matches!(place, Place::Host(..)));

@@ -1,19 +1,26 @@
 //! One submit, with all the Vulkan objects that it needs. A device keeps its frames, so a warm path makes none.
 
+mod arena;
+mod clock;
+mod descriptors;
+
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 
-use super::arena::{Arena, Slot};
-use super::clock::Timestamps;
-use super::descriptors::DescriptorPool;
+use self::arena::Arena;
+pub use self::arena::Slot;
+pub use self::clock::Anchor;
+use self::clock::Timestamps;
+pub use self::descriptors::Descriptor;
+use self::descriptors::DescriptorPool;
 use crate::crash::KernelRunning;
 use crate::error::failed;
 use crate::logical::Logical;
 use crate::memory::Purpose;
-use crate::{Buffer, Device, HostMemory, Rect, Result, lock};
+use crate::{Buffer, HostMemory, Rect, Result, lock};
 
 pub const MAX_OPS: usize = 256;
 /// What a frame has for staging in each direction, until a large transfer needs more.
@@ -26,6 +33,9 @@ const MAX_SPARE_FRAMES: usize = 8;
 
 const WORKING: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::TRANSFER.as_raw());
 const WRITES: Access = Access::from_raw(Access::SHADER_WRITE.as_raw() | Access::TRANSFER_WRITE.as_raw());
+
+/// The frames that a device keeps for its streams to use again.
+pub type SpareFrames = Mutex<Vec<Frame>>;
 
 pub struct Frame {
     logical: Arc<Logical>,
@@ -98,20 +108,20 @@ pub struct Needs {
 
 impl Frame {
     /// An empty frame whose command buffer is recording.
-    pub fn begin(device: &Device) -> Result<Frame> {
-        let mut spare = lock(&device.spare_frames);
+    pub fn begin(logical: &Arc<Logical>, spare_frames: &SpareFrames) -> Result<Frame> {
+        let mut spare = lock(spare_frames);
         let best = spare.iter().rposition(|frame| frame.is_recording).or(spare.len().checked_sub(1));
         let frame = best.map(|index| spare.remove(index));
         drop(spare);
-        frame.map_or_else(|| Frame::new(&device.logical), Ok)?.restart()
+        frame.map_or_else(|| Frame::new(logical), Ok)?.restart()
     }
 
     /// Readies a spare frame. It is called after a submit, when the thread would only wait.
-    pub fn restart_spare(device: &Device) {
-        let mut spare = lock(&device.spare_frames);
+    pub fn restart_spare(spare_frames: &SpareFrames) {
+        let mut spare = lock(spare_frames);
         let frame = spare.iter().rposition(|frame| !frame.is_recording).map(|index| spare.remove(index));
         drop(spare);
-        frame.and_then(|frame| frame.restart().ok()).into_iter().for_each(|frame| frame.keep(device));
+        frame.and_then(|frame| frame.restart().ok()).into_iter().for_each(|frame| frame.keep(spare_frames));
     }
 
     fn restart(mut self) -> Result<Frame> {
@@ -205,17 +215,17 @@ impl Frame {
     }
 
     /// Its submit has ended. A driver holds memory for each op until a restart, so only a small frame's is put off.
-    pub fn give_back(mut self, device: &Device) {
+    pub fn give_back(mut self, spare_frames: &SpareFrames) {
         let is_small = std::mem::take(&mut self.content).ops.len() <= FEW_OPS;
         [&mut self.uploads, &mut self.downloads, &mut self.mailboxes].into_iter().for_each(Arena::reset);
         self.timestamps.reset();
         self.is_recording = false;
         let frame = if is_small { Ok(self) } else { self.restart() };
-        frame.into_iter().for_each(|frame| frame.keep(device));
+        frame.into_iter().for_each(|frame| frame.keep(spare_frames));
     }
 
-    fn keep(self, device: &Device) {
-        let mut spare = lock(&device.spare_frames);
+    fn keep(self, spare_frames: &SpareFrames) {
+        let mut spare = lock(spare_frames);
         if spare.len() < MAX_SPARE_FRAMES {
             spare.push(self);
         }

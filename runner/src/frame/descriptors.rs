@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::frame::MAX_OPS;
+use super::MAX_OPS;
 use crate::Result;
 use crate::error::failed;
 use crate::logical::Logical;
