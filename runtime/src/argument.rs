@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::Binding;
 
-use crate::engine::Object;
+use crate::command::Object;
 use crate::{Addressing, Buffer, Device, Image, ImageKind, Sampler};
 
 /// What a parameter takes.

@@ -54,7 +54,7 @@ fn best(adapters: &[Adapter], is_wanted: impl Fn(&Adapter) -> bool) -> Option<us
     (0..adapters.len()).filter(|&index| is_wanted(&adapters[index])).min_by_key(|&index| preference(&adapters[index]))
 }
 
-pub fn list() -> Result<Vec<DeviceInfo>> {
+fn list() -> Result<Vec<DeviceInfo>> {
     let adapters = adapters(false)?;
     let default = best(&adapters, |adapter| adapter.lacks.is_none());
     let describe = |(index, adapter): (usize, &Adapter)| DeviceInfo {
@@ -155,5 +155,23 @@ impl Candidate {
         found
             .filter(|adapter| adapter.name == *name)
             .ok_or_else(|| Error::new(ErrorKind::Device, format!("{name} has gone")))
+    }
+}
+
+impl Device {
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        list()
+    }
+
+    pub fn open() -> Result<Device> {
+        Candidate::chosen()?.open()
+    }
+
+    pub fn select(selector: &str) -> Result<Device> {
+        Candidate::select(selector, false)?.open()
+    }
+
+    pub fn select_portable(selector: &str) -> Result<Device> {
+        Candidate::select(selector, true)?.open()
     }
 }

@@ -1,102 +1,17 @@
-//! Takes kernels through lowering and the back end, and describes the result for any Vulkan program.
+//! Takes kernels through lowering and the back end.
 
-use serde::Serialize;
-use vulclan_backend_naga::Language;
 use vulclan_frontend::Libclc;
 use vulclan_ir::Assumptions;
-use vulclan_ir::interface::{KernelInterface, spec};
+use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::{Module, text};
 use vulclan_lower::pipeline;
 
-use crate::{Error, ErrorKind, Program, Result, Target};
+use crate::cache::digest;
+use crate::{Error, ErrorKind, Program, Result, ShaderModule, Stage, Target};
 use crate::{log, settings};
 
-const FORMAT: &str = "vulclan-interface";
-const VERSION: u32 = 1;
 /// The name of the stage before the first pass.
 const FRONT_END: &str = "frontend";
-
-#[derive(Clone, Debug)]
-pub struct ShaderModule {
-    pub words: Vec<u32>,
-    pub kernels: Vec<KernelInterface>,
-    pub(crate) requirements: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-struct Description<'a> {
-    format: &'a str,
-    version: u32,
-    requirements: &'a [&'a str],
-    specialization_constants: SpecializationConstants,
-    kernels: &'a [KernelInterface],
-}
-
-#[derive(Serialize)]
-struct SourceDescription<'a> {
-    format: &'a str,
-    version: u32,
-    language: String,
-    local_argument_bytes: u32,
-    kernels: Vec<SourceKernel<'a>>,
-}
-
-#[derive(Serialize)]
-struct SourceKernel<'a> {
-    entry_point: &'a str,
-    #[serde(flatten)]
-    interface: &'a KernelInterface,
-}
-
-pub(crate) fn describe_source(language: Language, kernels: &[KernelInterface], names: &[String], room: u32) -> String {
-    let description = SourceDescription {
-        format: FORMAT,
-        version: VERSION,
-        language: format!("{language:?}").to_lowercase(),
-        local_argument_bytes: room,
-        kernels: kernels
-            .iter()
-            .zip(names)
-            .map(|(interface, entry_point)| SourceKernel { entry_point, interface })
-            .collect(),
-    };
-    serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
-}
-
-#[derive(Serialize)]
-struct SpecializationConstants {
-    invocations: u32,
-    local_size: [u32; 3],
-    local_memory_words: u32,
-}
-
-impl ShaderModule {
-    pub fn words(&self) -> &[u32] {
-        &self.words
-    }
-
-    pub fn interface_json(&self) -> String {
-        let description = Description {
-            format: FORMAT,
-            version: VERSION,
-            requirements: &self.requirements,
-            specialization_constants: SpecializationConstants {
-                invocations: spec::INVOCATIONS,
-                local_size: spec::LOCAL_SIZE,
-                local_memory_words: spec::LOCAL_WORDS,
-            },
-            kernels: &self.kernels,
-        };
-        serde_json::to_string_pretty(&description).expect("a description is plain data") + "\n"
-    }
-
-    pub fn emit(lowered: Vec<Module>, target: &Target) -> Result<ShaderModule> {
-        let binary =
-            vulclan_backend_spirv::emit(&lowered, &target.0).map_err(|error| Error::new(ErrorKind::Internal, error))?;
-        let kernels = lowered.into_iter().filter_map(|module| Some(module.kernel?.interface)).collect();
-        Ok(ShaderModule { words: binary.words, kernels, requirements: binary.requirements })
-    }
-}
 
 impl Program {
     pub fn compile(&self, kernels: &[&str], target: &Target) -> Result<ShaderModule> {
@@ -118,6 +33,19 @@ impl Program {
         observe: &mut Observer,
     ) -> Result<ShaderModule> {
         ShaderModule::emit(self.lower_all(kernels, target, assumptions, &|_| {}, observe)?, target)
+    }
+
+    /// The module that most launches use.
+    pub fn compile_for_launch(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
+        self.compile_one(kernel, target, Assumptions::USUAL)
+    }
+
+    /// A module to load, from the cache if there is one.
+    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, assumptions: Assumptions) -> Result<ShaderModule> {
+        let compile = || self.compile_assuming(&[kernel], target, assumptions, &mut |_, _, _| {});
+        let Some(cache) = self.cache() else { return compile() };
+        let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
+        cache.kernel(self.digest_cell().get_or_init(|| digest(binaries())), kernel, target, assumptions, compile)
     }
 
     /// `prepare` may change each interface before the first pass.

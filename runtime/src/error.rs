@@ -6,7 +6,8 @@ use std::path::Path;
 use vulclan_ir::InputError;
 use vulclan_ir::link::{LinkError, demangle};
 
-use crate::settings::MAX_STEPS_VARIABLE;
+/// The variable that an error about the interpreter's steps tells the user to raise.
+pub(crate) const MAX_STEPS_VARIABLE: &str = "VULCLAN_MAX_STEPS";
 
 /// The result of anything that can fail in this crate.
 pub type Result<T> = std::result::Result<T, Error>;

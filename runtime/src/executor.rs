@@ -8,8 +8,9 @@ use vulclan_ir::interface::Input;
 use vulclan_ir::printf;
 use vulclan_runner::{CommandOptions, HostMemory, Reclaim, trim};
 
-use crate::command::Uses;
-use crate::engine::{Compiled, Engine, Job, Stream};
+use crate::command::{Job, Uses};
+use crate::compiled::Compiled;
+use crate::engine::{Engine, Stream};
 use crate::{Buffer, Command, Error, LaunchReport, Place, Result, host};
 
 pub(crate) struct Executor {

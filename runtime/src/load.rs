@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use vulclan_frontend::{Input, SpirvModule, compile_glsl, compile_wgsl};
+use vulclan_ir::Module;
 use vulclan_producer::{Clang, ClangOptions, Compiled, Language, Source};
 
+use crate::program::IrKernel;
 use crate::unit::Unit;
 use crate::{BuildOptions, Error, ErrorKind, Program, Result, Target, binary, host, ir_program, log};
 
@@ -93,6 +95,21 @@ impl Program {
             "clcpp" => Program::from_clang(input, Language::OpenCl, options.for_clang()?.for_cxx(), options, target),
             _ => Program::from_clang(input, Language::OpenCl, options.for_clang()?, options, target),
         }
+    }
+
+    pub fn from_ir(module: Module, options: &BuildOptions) -> Result<Program> {
+        ir_program::admit(&module)?;
+        let ir = IrKernel { module, options: options.for_clang()? };
+        Ok(Program::new(Vec::new(), Some(ir), options.libraries.clone(), options.cache.clone()))
+    }
+
+    pub fn from_ir_text(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
+        Program::from_ir(ir_program::read(bytes)?, options)
+    }
+
+    /// One program with the kernels and the definitions of all. Of `options`, only the libraries and the cache count.
+    pub fn joined(programs: &[Program], options: &BuildOptions) -> Program {
+        Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
     }
 
     fn from_clang(

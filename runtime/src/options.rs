@@ -7,6 +7,7 @@ use vulclan_frontend::Specialization;
 use vulclan_producer::{ClangOptions, Header};
 
 use crate::cache::Cache;
+use crate::unit::Unit;
 use crate::{Error, ErrorKind, Program, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +74,13 @@ impl BuildOptions {
     /// Fails if an option is not one of OpenCL's.
     pub fn for_clang(&self) -> Result<ClangOptions> {
         ClangOptions::parse(&self.words).map_err(Error::frontend)
+    }
+}
+
+impl Program {
+    /// A program of these units, with the libraries and the cache that the options name.
+    pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
+        Program::new(units, None, options.libraries.clone(), options.cache.clone())
     }
 }
 

@@ -1,30 +1,26 @@
 //! Programs: SPIR-V, from a compiler or from a file, with the libraries that it links to.
 
 use std::fmt;
-use std::io::{self, Write};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use vulclan_frontend::{Libclc, PlacedModule};
-use vulclan_ir::Assumptions;
 use vulclan_ir::Module;
-use vulclan_ir::interface::{KernelInterface, ModuleData};
+use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::link::Library;
 use vulclan_producer::ClangOptions;
-use vulclan_runner::{PipelineStore, lock};
+use vulclan_runner::PipelineStore;
 
-use crate::binary::Stage;
-use crate::cache::{Cache, Digest, digest};
-use crate::ir_program;
+use crate::cache::{Cache, Digest};
 use crate::unit::Unit;
-use crate::{Buffer, BuildOptions, Device, Error, ErrorKind, Kernel, Result, ShaderModule, Target, WorkSize};
+use crate::{Buffer, Error, ErrorKind, Result};
 
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
 struct Inner {
     units: Vec<Arc<Unit>>,
-    /// In place of units, with the options that it was given.
-    ir: Option<(Module, ClangOptions)>,
+    /// A program that was given as IR has this, and no units.
+    ir: Option<IrKernel>,
     libraries: Vec<Program>,
     cache: Option<Arc<Cache>>,
     digest: OnceLock<Digest>,
@@ -34,14 +30,19 @@ struct Inner {
     variables: Mutex<Vec<Buffer>>,
 }
 
-impl Program {
-    pub(crate) fn of(units: Vec<Arc<Unit>>, options: &BuildOptions) -> Program {
-        Program::new(units, None, options)
-    }
+/// One kernel's IR, and the options that it is built with.
+pub(crate) struct IrKernel {
+    pub module: Module,
+    pub options: ClangOptions,
+}
 
-    fn new(units: Vec<Arc<Unit>>, ir: Option<(Module, ClangOptions)>, options: &BuildOptions) -> Program {
-        let libraries = options.libraries.clone();
-        let cache = options.cache.clone();
+impl Program {
+    pub(crate) fn new(
+        units: Vec<Arc<Unit>>,
+        ir: Option<IrKernel>,
+        libraries: Vec<Program>,
+        cache: Option<Arc<Cache>>,
+    ) -> Program {
         Program(Arc::new(Inner {
             units,
             ir,
@@ -54,25 +55,16 @@ impl Program {
     }
 
     pub fn kernel_names(&self) -> Vec<&str> {
-        let of_ir = self.0.ir.iter().flat_map(|(module, _)| &module.kernel).map(|kernel| &*kernel.interface.name);
+        let of_ir = self.0.ir.iter().flat_map(|ir| &ir.module.kernel).map(|kernel| &*kernel.interface.name);
         self.0.units.iter().flat_map(|unit| unit.spirv.kernel_names()).chain(of_ir).collect()
     }
 
-    fn ir_of(&self, kernel: &str) -> Option<&(Module, ClangOptions)> {
+    fn ir_of(&self, kernel: &str) -> Option<&IrKernel> {
         self.0.ir.as_ref().filter(|_| self.kernel_names() == [kernel])
     }
 
     pub fn build_log(&self) -> &str {
         self.0.units.first().map_or("", |unit| &unit.log)
-    }
-
-    pub fn kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
-        self.kernel_assuming(name, device, Assumptions::USUAL)
-    }
-
-    /// One whose first variant makes these assumptions.
-    pub fn kernel_assuming(&self, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
-        Kernel::new(self, name, device, assumptions)
     }
 
     pub(crate) fn units(&self) -> &[Arc<Unit>] {
@@ -81,6 +73,15 @@ impl Program {
 
     pub(crate) fn cache(&self) -> Option<&Cache> {
         self.0.cache.as_deref()
+    }
+
+    /// Holds the digest of the program and its libraries, once the cache has needed it.
+    pub(crate) fn digest_cell(&self) -> &OnceLock<Digest> {
+        &self.0.digest
+    }
+
+    pub(crate) fn variable_blocks(&self) -> &Mutex<Vec<Buffer>> {
+        &self.0.variables
     }
 
     /// The unit that has a kernel, and its place.
@@ -95,46 +96,13 @@ impl Program {
 
     pub(crate) fn options_of(&self, kernel: &str) -> Result<&ClangOptions> {
         match self.ir_of(kernel) {
-            Some((_, options)) => Ok(options),
+            Some(ir) => Ok(&ir.options),
             None => Ok(&self.unit_of(kernel)?.1.options),
         }
     }
 
-    /// The block of variables on a device. The first call makes it, and runs the program's constructors.
-    pub(crate) fn variables_on(&self, device: &Device, initial: &ModuleData) -> Result<Buffer> {
-        let mut blocks = lock(&self.0.variables);
-        if let Some(block) = blocks.iter().find(|block| block.is_on(device)) {
-            return Ok(block.clone());
-        }
-        let room = Buffer::allocate(device, initial.room() as usize)?;
-        let block = room.part((initial.place_in(room.address()) - room.address()) as usize, initial.words.len() * 4)?;
-        block.write(0, &initial.bytes_at(block.address()))?;
-        if device.engine.runs_kernels() {
-            self.construct_variables(device, &block)?;
-        }
-        Ok(blocks.push_mut(block).clone())
-    }
-
     pub(crate) fn all_units(&self) -> impl Iterator<Item = &Arc<Unit>> {
         self.with_libraries().into_iter().flat_map(Program::units)
-    }
-
-    /// Two units that were given as text name their constructors alike, so each is made a program of its own.
-    fn construct_variables(&self, device: &Device, block: &Buffer) -> Result<()> {
-        let mut units: Vec<_> = self.all_units().enumerate().collect();
-        // A program's constructors may use its libraries' objects.
-        units.rotate_left(self.units().len());
-        for (place, unit) in units {
-            for name in unit.spirv.initializer_names() {
-                let module = self.translate_in(place, unit, name)?;
-                let options = BuildOptions::new().link(self);
-                let alone = Program::new(Vec::new(), Some((module, unit.options.clone())), &options);
-                let report = Kernel::on_variables(&alone, name, device, block)?.launch(&WorkSize::new(&[1]), &[])?;
-                // The program may have closed its output.
-                _ = io::stdout().write_all(report.printed.as_bytes()).and_then(|()| io::stdout().flush());
-            }
-        }
-        Ok(())
     }
 
     /// Fails if only vulclan's own runtime can give the program's variables their first values.
@@ -146,22 +114,12 @@ impl Program {
         Err(Error::new(ErrorKind::Unsupported, problem))
     }
 
-    /// A program-scope variable, if there is one of this name that kernels may write to.
-    pub fn variable(&self, name: &str, device: &Device) -> Result<Option<Buffer>> {
-        for module in self.placed()? {
-            if let Some((initial, range)) = module.variable(name).map_err(Error::frontend)? {
-                return self.variables_on(device, initial)?.part(range.start, range.len()).map(Some);
-            }
-        }
-        Ok(None)
-    }
-
     /// Where the pipelines of one of its compiled kernels are kept, if it has a cache.
     pub(crate) fn pipeline_store(&self, words: &[u32]) -> Option<Box<dyn PipelineStore>> {
         Some(Box::new(self.0.cache.as_ref()?.pipelines(words)))
     }
 
-    fn placed(&self) -> Result<&[PlacedModule]> {
+    pub(crate) fn placed(&self) -> Result<&[PlacedModule]> {
         let place = || {
             PlacedModule::place_all(self.all_units().map(|unit| unit.spirv.clone()).collect()).map_err(Error::frontend)
         };
@@ -170,31 +128,18 @@ impl Program {
 
     /// One kernel's IR, as the front end makes it and the options bend it.
     pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
-        if let Some((module, _)) = self.ir_of(kernel) {
-            return Ok(module.clone());
+        if let Some(ir) = self.ir_of(kernel) {
+            return Ok(ir.module.clone());
         }
         let (place, unit) = self.unit_of(kernel)?;
         self.translate_in(place, unit, kernel)
     }
 
-    fn translate_in(&self, place: usize, unit: &Unit, kernel: &str) -> Result<Module> {
+    pub(crate) fn translate_in(&self, place: usize, unit: &Unit, kernel: &str) -> Result<Module> {
         let module = self.placed().and_then(|placed| placed[place].translate_kernel(kernel).map_err(Error::frontend));
         let mut module = module.map_err(|error| error.in_kernel(kernel))?.expect("the unit has the kernel");
         unit.apply_options(&mut module);
         Ok(module)
-    }
-
-    /// The module that most launches use.
-    pub fn compile_for_launch(&self, kernel: &str, target: &Target) -> Result<ShaderModule> {
-        self.compile_one(kernel, target, Assumptions::USUAL)
-    }
-
-    /// A module to load, from the cache if there is one.
-    pub(crate) fn compile_one(&self, kernel: &str, target: &Target, assumptions: Assumptions) -> Result<ShaderModule> {
-        let compile = || self.compile_assuming(&[kernel], target, assumptions, &mut |_, _, _| {});
-        let Some(cache) = &self.0.cache else { return compile() };
-        let binaries = || self.with_libraries().into_iter().map(|program| program.to_binary(Stage::Executable));
-        cache.kernel(self.0.digest.get_or_init(|| digest(binaries())), kernel, target, assumptions, compile)
     }
 
     pub(crate) fn with_libraries(&self) -> Vec<&Program> {
@@ -213,26 +158,10 @@ impl Program {
     pub fn libraries(&self) -> Result<Vec<&dyn Library>> {
         Ok(self.placed()?.iter().map(|placed| placed as &dyn Library).chain([&Libclc as &dyn Library]).collect())
     }
-}
-
-impl Program {
-    pub fn from_ir(module: Module, options: &BuildOptions) -> Result<Program> {
-        ir_program::admit(&module)?;
-        Ok(Program::new(Vec::new(), Some((module, options.for_clang()?)), options))
-    }
-
-    pub fn from_ir_text(bytes: &[u8], options: &BuildOptions) -> Result<Program> {
-        Program::from_ir(ir_program::read(bytes)?, options)
-    }
 
     /// One kernel's IR, as the front end makes it and the options bend it.
     pub fn module(&self, kernel: &str) -> Result<Module> {
         self.translate(kernel)
-    }
-
-    /// One program with the kernels and the definitions of all. Of `options`, only the libraries and the cache count.
-    pub fn joined(programs: &[Program], options: &BuildOptions) -> Program {
-        Program::of(programs.iter().flat_map(Program::units).cloned().collect(), options)
     }
 
     /// A kernel's arguments and its required size, without compiling it.

@@ -1,8 +1,7 @@
 //! The environment variables that the library follows.
 
+use crate::error::MAX_STEPS_VARIABLE;
 use crate::{Error, ErrorKind, Result};
-
-pub const MAX_STEPS_VARIABLE: &str = "VULCLAN_MAX_STEPS";
 
 pub fn device() -> String {
     variable("VULCLAN_DEVICE")

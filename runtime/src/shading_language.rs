@@ -5,7 +5,8 @@ use vulclan_ir::Assumptions;
 use vulclan_ir::interface::{ArgumentKind, KernelInterface};
 use vulclan_ir::target::{ByWidth, Workarounds};
 
-use crate::compile::{Observer, describe_source};
+use crate::compile::Observer;
+use crate::shader_module::describe_source;
 use crate::{Error, ErrorKind, Program, Result, Target};
 
 /// The least that WebGPU offers a uniform buffer in any mode.

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use vulclan_ir::Assumptions;
 
 use crate::Result;
-use crate::engine::{Compiled, Job};
+use crate::command::Job;
+use crate::compiled::Compiled;
 
 /// Besides the first, and the one that assumes nothing.
 const MAX_SPECIAL: usize = 2;

@@ -8,8 +8,10 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_runner::{self as runner, Adapter, CommandOptions, DeviceLimits};
 
 use super::serial::Serial;
-use super::{Compiled, Engine, Interp, Job, Observed, Stream, Vulkan};
+use super::{Engine, Interp, Observed, Stream, Vulkan};
 use crate::allocation::Storage;
+use crate::command::Job;
+use crate::compiled::Compiled;
 use crate::{Command, Error, ErrorKind, LaunchReport, Program, Properties, Result, Target};
 
 pub struct DryRun {

@@ -14,8 +14,10 @@ use vulclan_ir::target::ByWidth;
 use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Identity, Rect, lock};
 
 use super::serial::Serial;
-use super::{Compiled, Engine, Job, Observed, Stream, own};
+use super::{Engine, Observed, Stream, own};
 use crate::allocation::Storage;
+use crate::command::{Job, Object};
+use crate::compiled::Compiled;
 use crate::{Command, Error, ErrorKind, ImageFormat, LaunchReport, Place, Program, Properties, Result, Target, host};
 
 const LIMITS: DeviceLimits = DeviceLimits {
@@ -90,7 +92,7 @@ pub fn printed_by(job: &Job, copies: &[interp::Buffer]) -> printf::Rendered {
 
 /// Runs a job of the interpreter's on copies of its objects, which are then dropped.
 pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
-    let copy = |(_, object): &(_, super::Object)| {
+    let copy = |(_, object): &(_, Object)| {
         let place = object.whole();
         let (memory, rect) = locate(&place);
         interp::Buffer { address: object.address(), bytes: lock(&memory.bytes)[rect.extent()].to_vec() }

@@ -3,7 +3,6 @@
 mod checker;
 mod dry_run;
 mod interp;
-mod job;
 mod probe;
 mod serial;
 mod vulkan;
@@ -14,20 +13,18 @@ use std::time::Duration;
 
 use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
-use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{self as runner, CommandOptions};
 
 pub(crate) use checker::Checker;
 pub use checker::{Check, Snapshot, Verdict, Watcher};
 pub(crate) use dry_run::DryRun;
 pub(crate) use interp::{Interp, InterpreterMemory, count_lines};
-pub use job::Job;
-pub(crate) use job::Object;
 pub use probe::Observed;
 pub(crate) use vulkan::Vulkan;
 
 use crate::allocation::Storage;
-use crate::{Command, LaunchReport, Program, Properties, Result, Target};
+use crate::compiled::Compiled;
+use crate::{Command, Job, LaunchReport, Program, Properties, Result, Target};
 
 pub(crate) trait Engine: Send + Sync {
     /// The same for engines that can use each other's memory.
@@ -64,20 +61,6 @@ pub(crate) trait Stream: Send {
     fn backlog(&self) -> usize;
     fn advance(&mut self, patience: Duration);
     fn pop(&mut self) -> Option<Result<LaunchReport>>;
-}
-
-pub(crate) trait Compiled: Any + Send + Sync {
-    fn interface(&self) -> &KernelInterface;
-    fn prints(&self) -> bool;
-
-    /// The device's own kernel, if this is a checked one.
-    fn unchecked(&self) -> Option<&Arc<dyn Compiled>> {
-        None
-    }
-
-    fn on_vulkan(&self) -> Option<&runner::Kernel> {
-        None
-    }
 }
 
 /// A kernel that an engine made, as its own type.

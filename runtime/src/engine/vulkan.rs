@@ -9,8 +9,10 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_runner::{self as runner, Adapter, CommandOptions, DeviceOptions};
 
-use super::{Compiled, Engine, Job, Object, Observed, Stream, own, probe};
+use super::{Engine, Observed, Stream, own, probe};
 use crate::allocation::Storage;
+use crate::command::{Job, Object};
+use crate::compiled::Compiled;
 use crate::{BuildOptions, Command, Error, ErrorKind, LaunchReport, Place, Program, Properties, Result, Target};
 
 pub struct Vulkan {

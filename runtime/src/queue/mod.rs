@@ -5,7 +5,6 @@
 
 mod driver;
 mod event;
-mod library;
 mod pending;
 mod scheduler;
 mod turns;
@@ -13,16 +12,16 @@ mod turns;
 use std::sync::Arc;
 
 pub use event::{Cause, Event, Failure, Progress, Times};
-pub use library::LibraryQueue;
 pub(crate) use turns::{Users, run_in_turn};
 
 use self::pending::Waiting;
 use self::scheduler::Scheduler;
-use crate::{Command, Device, Error, LaunchReport, Result};
+use crate::engine::Engine;
+use crate::{Command, Error, ErrorKind, LaunchReport, Result};
 
 /// Dropping it lets its commands finish in the background.
 pub struct Queue {
-    device: Device,
+    pub(crate) engine: Arc<dyn Engine>,
     scheduler: Arc<Scheduler>,
 }
 
@@ -54,8 +53,8 @@ impl Task {
 }
 
 impl Queue {
-    pub fn new(device: &Device) -> Result<Queue> {
-        Ok(Queue { device: device.clone(), scheduler: Scheduler::start(&device.engine)? })
+    pub(crate) fn on(engine: &Arc<dyn Engine>) -> Result<Queue> {
+        Ok(Queue { engine: engine.clone(), scheduler: Scheduler::start(engine)? })
     }
 
     /// The command is in no order with other queues' but through its events.
@@ -82,9 +81,21 @@ impl Queue {
         events
     }
 
+    /// Enqueues a command that also comes after those of any queue or thread that used its memory earlier.
+    pub(crate) fn enqueue_in_turn(&self, task: Task) -> Result<Event> {
+        let waiting = self.admit(task);
+        if waiting.uses.iter().any(|used| used.allocation.engine.id() != self.engine.id()) {
+            return Err(Error::new(ErrorKind::InvalidArgument, "the memory is of another device than the queue"));
+        }
+        let event = waiting.event.clone();
+        turns::enqueue(&self.scheduler, waiting);
+        self.throttle(|| false);
+        Ok(event)
+    }
+
     fn admit(&self, task: Task) -> Waiting {
         if let Command::Launch(job) = &task.command {
-            self.device.engine.prepare(job);
+            self.engine.prepare(job);
         }
         let uses = task.command.uses();
         let event = Event::queued(&self.scheduler);

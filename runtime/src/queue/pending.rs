@@ -1,12 +1,10 @@
 //! The commands of a queue that its executor has not been given yet, and which of them may go.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use vulclan_runner::trim;
 
 use super::event::News;
-use super::scheduler::Scheduler;
 use super::{Event, Task};
 use crate::command::Uses;
 
@@ -59,7 +57,7 @@ impl Pending {
     /// Takes commands whose events have ended or are ahead in the same executor. On a lost device all of them go, to fail.
     pub fn take_ready(
         &mut self,
-        scheduler: &Arc<Scheduler>,
+        is_out_of_the_way: impl Fn(&Event) -> bool,
         most: usize,
         is_lost: bool,
         news: &mut Vec<News>,
@@ -71,7 +69,7 @@ impl Pending {
         while self.backlog() > 0 && ready.len() < most {
             let next = &self.commands[self.blocked];
             let is_first_enough = self.blocked == 0 || !next.task.waits_for_earlier;
-            if is_lost || is_first_enough && next.events().all(|event| event.is_ahead_or_wakes(scheduler)) {
+            if is_lost || is_first_enough && next.events().all(&is_out_of_the_way) {
                 news.extend(next.event.submit());
                 ready.extend(self.commands.remove(self.blocked));
             } else {

@@ -261,7 +261,7 @@ impl Scheduler {
         let mut ready = Vec::new();
         if role != (Role::Worker { is_due: false }) && room > 0 {
             let is_lost = self.engine.vulkan().is_some_and(|device| device.is_lost());
-            ready = state.pending.take_ready(self, room, is_lost, &mut news);
+            ready = state.pending.take_ready(|event| event.is_ahead_or_wakes(self), room, is_lost, &mut news);
             state.due = (state.pending.backlog() > 0).then(Instant::now);
             if std::mem::take(&mut state.is_throttling) {
                 self.for_throttled.notify_all();

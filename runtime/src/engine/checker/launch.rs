@@ -10,8 +10,9 @@ use vulclan_ir::launch::Binding;
 use vulclan_runner::{CommandOptions, HostMemory};
 
 use super::{Check, Checked, Checker, Snapshot, Verdict};
+use crate::command::{Job, Object};
 use crate::engine::interp::printed_by;
-use crate::engine::{Job, Object, own};
+use crate::engine::own;
 use crate::footprint::{Footprint, bits_of, runs_of};
 use crate::{Command, Comparison, Error, ErrorKind, LaunchReport, Place, Result, host, settings};
 

@@ -14,8 +14,10 @@ use vulclan_runner::{self as runner, CommandOptions};
 use self::stream::CheckedStream;
 pub use self::watcher::{Check, Snapshot, Verdict, Watcher};
 use super::interp::Reference;
-use super::{Compiled, Engine, Job, Observed, Stream};
+use super::{Engine, Observed, Stream};
 use crate::allocation::Storage;
+use crate::command::Job;
+use crate::compiled::Compiled;
 use crate::{Command, LaunchReport, Program, Properties, Result, Target, Tolerance};
 
 pub struct Checker {

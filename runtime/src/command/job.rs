@@ -11,9 +11,10 @@ use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::usage::Access;
 
-use super::Compiled;
+use super::Place;
 use crate::allocation::Allocation;
-use crate::{Buffer, Image, Place};
+use crate::compiled::Compiled;
+use crate::{Buffer, Image};
 
 #[derive(Clone)]
 pub struct Job {
@@ -130,7 +131,7 @@ impl Job {
     }
 
     /// Each object once, with its first binding.
-    pub(super) fn distinct_objects(&self) -> impl Iterator<Item = &(Option<usize>, Object)> {
+    pub(crate) fn distinct_objects(&self) -> impl Iterator<Item = &(Option<usize>, Object)> {
         let mut seen = std::collections::HashSet::new();
         self.objects.iter().filter(move |(_, object)| seen.insert(object.address()))
     }

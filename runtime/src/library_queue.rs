@@ -1,7 +1,6 @@
 //! The queue of the `vulclan` crate: in order, and taking turns with all else that uses the same memory.
 
-use super::{Event, Queue, Task, turns};
-use crate::{Arg, Command, Device, Error, ErrorKind, Kernel, Result, WorkSize};
+use crate::{Arg, Command, Device, Error, ErrorKind, Event, Kernel, Queue, Result, Task, WorkSize};
 
 pub struct LibraryQueue {
     queue: Queue,
@@ -18,7 +17,7 @@ impl LibraryQueue {
     }
 
     pub fn launch(&self, kernel: &Kernel, size: &WorkSize, args: &[Arg]) -> Result<Event> {
-        if !kernel.is_for(&self.queue.device) {
+        if !kernel.is_for(&self.queue.engine) {
             let problem = "it was compiled for another device than the queue's, or only one of the two is checked";
             return Err(Error::new(ErrorKind::InvalidArgument, problem).in_kernel(kernel.name()));
         }
@@ -26,14 +25,7 @@ impl LibraryQueue {
     }
 
     pub fn enqueue(&self, command: Command) -> Result<Event> {
-        let waiting = self.queue.admit(Task { is_profiled: self.is_profiled, ..Task::in_order(command) });
-        if waiting.uses.iter().any(|used| used.allocation.engine.id() != self.queue.device.engine.id()) {
-            return Err(Error::new(ErrorKind::InvalidArgument, "the memory is of another device than the queue"));
-        }
-        let event = waiting.event.clone();
-        turns::enqueue(&self.queue.scheduler, waiting);
-        self.queue.throttle(|| false);
-        Ok(event)
+        self.queue.enqueue_in_turn(Task { is_profiled: self.is_profiled, ..Task::in_order(command) })
     }
 
     pub fn flush(&self) {

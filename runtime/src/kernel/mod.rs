@@ -1,5 +1,7 @@
 //! A compiled kernel, and launching it.
 
+mod variables;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +10,8 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::{Assumptions, printf};
 
-use crate::engine::{Job, count_lines};
+use crate::command::Job;
+use crate::engine::{Engine, count_lines};
 use crate::variants::Variants;
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
 
@@ -22,15 +25,26 @@ pub struct Kernel {
     pub interpreter: vulclan_interp::Options,
 }
 
+impl Program {
+    pub fn kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
+        self.kernel_assuming(name, device, Assumptions::USUAL)
+    }
+
+    /// One whose first variant makes these assumptions.
+    pub fn kernel_assuming(&self, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+        Kernel::new(self, name, device, assumptions)
+    }
+}
+
 impl Kernel {
-    pub(crate) fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+    fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
         let kernel = Kernel::without_variables(program, name, device, assumptions)?;
         let variables = kernel.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel { variables: variables.transpose()?, ..kernel })
     }
 
     /// A constructor, which runs before its block is the program's.
-    pub(crate) fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
+    fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
         let kernel = Kernel::without_variables(program, name, device, Assumptions::USUAL)?;
         Ok(Kernel { variables: Some(block.clone()), ..kernel })
     }
@@ -85,9 +99,9 @@ impl Kernel {
         self.variants.usual.prints()
     }
 
-    /// Whether its launches can go on a queue of this device.
-    pub(crate) fn is_for(&self, device: &Device) -> bool {
-        Arc::ptr_eq(&self.device.engine, &device.engine)
+    /// Whether its launches can go on a queue of this engine.
+    pub(crate) fn is_for(&self, engine: &Arc<dyn Engine>) -> bool {
+        Arc::ptr_eq(&self.device.engine, engine)
     }
 
     /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.

@@ -1,15 +1,16 @@
 //! An open device, with the settings of its launches.
 
+mod buffers;
+mod images;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use vulclan_runner::{self as runner, HostMemory};
-
 use crate::engine::{Checker, Engine, Interp, Observed, Watcher};
 use crate::queue::run_in_turn;
-use crate::{Buffer, BuildOptions, Candidate, Command, DeviceInfo, LaunchReport, Program, Properties, Result};
-use crate::{Target, Tolerance, candidate, log, settings};
+use crate::{BuildOptions, Command, LaunchReport, Program, Properties, Queue, Result};
+use crate::{Target, Tolerance, log, settings};
 
 #[derive(Clone)]
 pub struct Device {
@@ -23,22 +24,6 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn list() -> Result<Vec<DeviceInfo>> {
-        candidate::list()
-    }
-
-    pub fn open() -> Result<Device> {
-        Candidate::chosen()?.open()
-    }
-
-    pub fn select(selector: &str) -> Result<Device> {
-        Candidate::select(selector, false)?.open()
-    }
-
-    pub fn select_portable(selector: &str) -> Result<Device> {
-        Candidate::select(selector, true)?.open()
-    }
-
     pub fn interpreter() -> Device {
         Device::new(Interp, Target::default())
     }
@@ -127,25 +112,6 @@ impl Device {
         Program::from_source(source, options, &self.target)
     }
 
-    pub fn buffer(&self, size: usize) -> Result<Buffer> {
-        Buffer::zeroed(self, size)
-    }
-
-    pub fn buffer_from<T: bytemuck::NoUninit>(&self, data: &[T]) -> Result<Buffer> {
-        let buffer = Buffer::allocate(self, size_of_val(data))?;
-        buffer.write(0, data).map(|()| buffer)
-    }
-
-    /// Host memory that the device copies to and from with no staging, if it has any. Its content is undefined.
-    pub fn pinned_memory(&self, size: usize) -> Option<HostMemory> {
-        HostMemory::of(&runner::Buffer::pinned(self.engine.vulkan()?, size)?)
-    }
-
-    /// The same bytes as `host`, pinned, if the device can import them.
-    pub fn pin(&self, host: &HostMemory) -> Option<HostMemory> {
-        HostMemory::of(&runner::Buffer::import(self.engine.vulkan()?, host)?)
-    }
-
     /// Runs a command on this thread, after those that were given their turn earlier and use the same memory.
     pub fn run(&self, command: Command) -> Result<LaunchReport> {
         run_in_turn(&self.engine, command)
@@ -155,5 +121,11 @@ impl Device {
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Device").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+impl Queue {
+    pub fn new(device: &Device) -> Result<Queue> {
+        Queue::on(&device.engine)
     }
 }

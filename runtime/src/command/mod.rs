@@ -1,13 +1,16 @@
 //! Commands as data, for any engine, and the memory that each one uses.
 
+mod job;
+
 use std::sync::Arc;
 
 use vulclan_ir::image::Region;
 use vulclan_ir::usage::Access;
 use vulclan_runner::{HostMemory, Rect};
 
+pub use self::job::Job;
+pub(crate) use self::job::Object;
 use crate::allocation::Allocation;
-use crate::engine::{Job, Object};
 use crate::{Buffer, Image};
 
 /// Its memory is all of one device.
@@ -47,6 +50,12 @@ pub(crate) struct Use {
 }
 
 pub(crate) type Uses = Vec<Use>;
+
+impl Image {
+    pub(crate) fn whole(&self) -> Place {
+        Place::Image(self.clone(), self.layout.whole())
+    }
+}
 
 impl Place {
     pub fn whole(buffer: &Buffer) -> Place {
