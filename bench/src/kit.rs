@@ -6,8 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use vulclan_runtime::{BuildOptions, Program, Stage, Target, Tools};
 
-use crate::engines::opencl::host;
 use crate::workloads::{EMPTY, Workload};
+
+/// The kernel that the measurements of host operations launch.
+pub const HOST_KERNEL: &str = "mix_in";
+pub const HOST_SOURCE: &str = include_str!("../kernels/mix_in.cl");
 
 pub struct Kit(pub PathBuf);
 
@@ -24,7 +27,7 @@ impl Kit {
         std::fs::create_dir_all(folder)?;
         let kit = Kit(folder.to_owned());
         std::fs::copy(Tools::find().libclc?, kit.libclc())?;
-        kit.compile(host::KERNEL, host::SOURCE, "")?;
+        kit.compile(HOST_KERNEL, HOST_SOURCE, "")?;
         for workload in workloads.iter().copied().chain([&EMPTY]) {
             kit.compile(workload.name, workload.source, workload.build_options)?;
             let [source, module] = ["comp", "spv"].map(|ending| folder.join(workload.name).with_extension(ending));

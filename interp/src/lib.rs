@@ -5,20 +5,14 @@
 //!
 //! This crate is internal to vulclan and has no stable API.
 
-mod access;
 mod code;
 mod decode;
 mod fault;
-mod faults;
-mod images;
 mod machine;
 mod memory;
 mod notes;
-mod profile;
-mod sanitizer;
 mod setup;
 mod sites;
-mod subgroups;
 mod uncertainty;
 mod variables;
 
@@ -36,8 +30,8 @@ use vulclan_ir::link::{Library, LinkError, Linker};
 use machine::Machine;
 
 pub use fault::{Fault, FaultKind, SourceLine, Trace, WorkItem};
+pub use machine::{BANK_BYTES, BANKS, Counts, LineCounts, SECTOR_BYTES, Traffic};
 pub use notes::{Note, Notes, Stored};
-pub use profile::{BANK_BYTES, BANKS, Counts, LineCounts, SECTOR_BYTES, Traffic};
 
 /// A check takes at most this many times the bytes of its buffers.
 pub const CHECK_MEMORY_FACTOR: u64 = 8;

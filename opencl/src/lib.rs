@@ -9,6 +9,7 @@
 mod abi;
 mod api;
 mod check;
+mod command_name;
 mod core;
 mod settings;
 mod status;

@@ -9,7 +9,7 @@ use std::time::Instant;
 use vulclan_diagnostics::times::{Activity, Recorder, Work};
 use vulclan_runtime::{Command, LaunchReport, Preparation, watch_preparations};
 
-use crate::core::CommandName;
+use crate::command_name::CommandName;
 use crate::settings;
 use crate::status::warn;
 

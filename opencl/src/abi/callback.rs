@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use opencl_sys::{cl_int, cl_uint};
 use vulclan_process::floats::in_programs_state;
 
+use super::from_c::FromC;
 use super::pointers::Address;
-use super::shell::FromC;
 
 type Pointer = *mut c_void;
 

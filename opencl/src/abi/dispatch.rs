@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
+use super::from_c::Ignored;
 use super::object::{Dispatch, Handle};
-use super::shell::{Ignored, shell};
+use super::shell::shell;
 use crate::api::*;
 use crate::core::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 use crate::status::Result;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use vulclan_runtime::HostMemory;
 
+use super::from_c::FromC;
 use super::pointers::Address;
-use super::shell::FromC;
 
 /// That of a buffer.
 const ALIGNMENT: usize = 256;

@@ -6,6 +6,7 @@
 
 pub mod callback;
 mod dispatch;
+mod from_c;
 mod functions;
 pub mod host_memory;
 pub mod object;

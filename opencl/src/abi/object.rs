@@ -11,12 +11,12 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Weak};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_INVALID_VALUE, cl_int};
 use rustc_hash::FxHashMap;
+use vulclan_runtime::lock;
 
 use super::callback::ObjectCallback;
 use super::dispatch::DISPATCH;
+use super::from_c::FromC;
 use super::pointers::Address;
-use super::shell::FromC;
-use crate::core::lock;
 use crate::status::Result;
 
 pub trait Kind: Send + Sync + 'static {

@@ -5,7 +5,7 @@ use std::ptr;
 
 use opencl_sys::CL_INVALID_VALUE;
 
-use super::shell::FromC;
+use super::from_c::FromC;
 use crate::status::{Result, require};
 
 /// Values to read during the call.

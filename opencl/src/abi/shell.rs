@@ -6,43 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use opencl_sys::{CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, cl_int};
 use vulclan_process::floats::in_standard_state;
 
+use super::from_c::FromC;
 use super::pointers::Out;
 use crate::status::Result;
-
-/// A Rust parameter for a C argument.
-pub trait FromC<C> {
-    /// # Safety
-    ///
-    /// `argument` is what OpenCL requires of the parameter.
-    unsafe fn from_c(argument: C) -> Self;
-}
-
-macro_rules! numbers {
-    ($($number:ty),*) => {$(
-        impl FromC<$number> for $number {
-            unsafe fn from_c(number: $number) -> $number {
-                number
-            }
-        }
-    )*};
-}
-
-numbers!(u32, i32, u64, usize);
-
-impl FromC<u32> for bool {
-    unsafe fn from_c(truth: u32) -> bool {
-        truth != 0
-    }
-}
-
-/// A parameter of any type that is not looked at.
-pub struct Ignored;
-
-impl<C> FromC<C> for Ignored {
-    unsafe fn from_c(_: C) -> Ignored {
-        Ignored
-    }
-}
 
 /// A Rust result for a C one.
 pub trait IntoC<C> {

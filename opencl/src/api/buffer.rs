@@ -5,7 +5,8 @@ use vulclan_runtime::{Buffer, Place};
 use super::device_info::BASE_ALIGNMENT;
 use super::memory::{inherit_flags, require_host_pointer, require_valid_flags};
 use super::prelude::*;
-use crate::core::{AllocationKind, CommandName, Content, Context, Memory, asks_for_address};
+use crate::command_name::CommandName;
+use crate::core::{AllocationKind, Content, Context, Memory, asks_for_address};
 use crate::times::record_command;
 
 pub fn create(context: Handle<Context>, flags: u64, size: usize, host: HostPointer) -> Created {

@@ -3,7 +3,6 @@
 use vulclan_ir::usage::Access;
 use vulclan_runtime::{Buffer, Pitches, Place, Rect};
 
-use super::image_transfer::Triple;
 use super::prelude::*;
 use crate::core::{Memory, Queue};
 

@@ -1,6 +1,5 @@
 //! `cl_khr_command_buffer`.
 
-use super::image_transfer::Triple;
 use super::prelude::*;
 use super::{buffer_transfer, image_transfer, launch, svm};
 use crate::core::{CommandBuffer, Kernel, Memory, Queue};

@@ -4,29 +4,12 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_runtime::{ChannelOrder, ErrorKind, Image, ImageFormat, ImageKind, Pitches, Place};
 
 use super::image_transfer::host_box;
-use super::memory::{inherit_flags, read_properties, require_host_pointer, require_valid_flags};
+use super::memory::{inherit_flags, kind_of, read_properties, require_host_pointer, require_valid_flags};
 use super::prelude::*;
 use crate::core::{Content, Context, Memory};
 
-const TYPES: [(cl_mem_object_type, ImageKind); 6] = [
-    (CL_MEM_OBJECT_IMAGE1D, ImageKind::Image1d),
-    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::Image1dBuffer),
-    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::Image1dArray),
-    (CL_MEM_OBJECT_IMAGE2D, ImageKind::Image2d),
-    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::Image2dArray),
-    (CL_MEM_OBJECT_IMAGE3D, ImageKind::Image3d),
-];
-
 /// The order and the type of the channels.
 type Format = [u32; 2];
-
-pub(super) fn type_of(kind: ImageKind) -> cl_mem_object_type {
-    TYPES.into_iter().find(|known| known.1 == kind).expect("every kind has a type").0
-}
-
-fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
-    TYPES.into_iter().find(|known| known.0 == image_type).map(|known| known.1)
-}
 
 fn codes(format: &ImageFormat) -> Format {
     [format.order as u32, format.channel_type as u32]

@@ -7,8 +7,6 @@ use super::buffer_transfer::part_of;
 use super::prelude::*;
 use crate::core::{Memory, Queue};
 
-pub(super) type Triple = In<[usize; 3]>;
-
 /// Where `size` pixels lie in host memory with these pitches, and the pitches with each 0 made the least. An image
 /// with no slices has a slice pitch of 0.
 pub(super) fn host_box(

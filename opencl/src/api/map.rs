@@ -7,11 +7,10 @@ use vulclan_ir::usage::Access;
 use vulclan_runtime::{HostMemory, Pitches, Place, Rect};
 
 use super::buffer_transfer::part_of;
-use super::image_transfer::{Triple, host_box, region_of};
+use super::image_transfer::{host_box, region_of};
 use super::prelude::*;
 use crate::abi::host_memory;
-use crate::check::MappedRange;
-use crate::core::{Content, Context, Mapped, Mapping, Memory, Queue, copy_for, lock};
+use crate::core::{Content, Context, Mapped, MappedRange, Mapping, Memory, Queue, copy_for, lock};
 
 #[derive(Clone, Copy)]
 pub(super) struct Intent {

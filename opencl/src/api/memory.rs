@@ -1,12 +1,30 @@
 //! What buffers and images have in common: flags, queries and migration.
 
-use super::image::type_of;
+use vulclan_runtime::ImageKind;
+
 use super::prelude::*;
 use crate::core::{Content, Memory, Queue, lock};
 
 const KERNEL_ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: u64 = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+const IMAGE_TYPES: [(cl_mem_object_type, ImageKind); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, ImageKind::Image1d),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::Image1dBuffer),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::Image1dArray),
+    (CL_MEM_OBJECT_IMAGE2D, ImageKind::Image2d),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::Image2dArray),
+    (CL_MEM_OBJECT_IMAGE3D, ImageKind::Image3d),
+];
+
+fn type_of(kind: ImageKind) -> cl_mem_object_type {
+    IMAGE_TYPES.into_iter().find(|known| known.1 == kind).expect("every kind has a type").0
+}
+
+pub(super) fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
+    IMAGE_TYPES.into_iter().find(|known| known.0 == image_type).map(|known| known.1)
+}
 
 pub(super) fn require_valid_flags(flags: u64) -> Result {
     let excluding =

@@ -30,14 +30,17 @@ pub mod variables;
 /// A new object's handle, or some memory.
 type Created = crate::status::Result<*mut std::ffi::c_void>;
 
+/// An origin or a size, in three dimensions.
+type Triple = crate::abi::pointers::In<[usize; 3]>;
+
 /// What most calls are written in.
 mod prelude {
     pub use opencl_sys::*;
     pub use vulclan_runtime::Command;
 
-    pub(super) use super::Created;
     pub(super) use super::enqueue::{Enqueue, EventOut, Waits};
     pub(super) use super::info::Info;
+    pub(super) use super::{Created, Triple};
     pub use crate::abi::host_memory::HostPointer;
     pub use crate::abi::object::{Handle, Object, Ref};
     pub use crate::abi::pointers::{Address, In, Out};

@@ -1,21 +1,25 @@
 //! Checking a program as it runs. The runtime checks each launch; this adds what only the driver knows.
 
 mod order;
-mod restrictions;
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use vulclan_diagnostics::check::Session;
+use vulclan_runtime::Restriction;
 
 pub use self::order::Turn;
-pub use self::restrictions::{MappedRange, restrictions_on};
 use crate::settings;
+
+/// Addresses, and what a launch may not do to them.
+pub type Restricted = (Range<u64>, Restriction);
 
 /// What is followed for each context.
 #[derive(Default)]
 pub struct Followed {
     pub order: Mutex<order::Order>,
-    mapped: Mutex<restrictions::Mapped>,
+    /// What the host has mapped at present.
+    pub mapped: Mutex<Vec<Restricted>>,
 }
 
 /// Absent unless the program is checked. The first call comes before any device is opened, so that the closing count

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use vulclan_diagnostics::check::Session;
 use vulclan_runtime::{Event, Footprint, Task};
 
-use crate::core::CommandName;
+use crate::command_name::CommandName;
 
 const WINDOW: usize = u128::BITS as usize;
 

@@ -3,9 +3,8 @@
 use std::sync::Mutex;
 
 use opencl_sys::*;
-use vulclan_runtime::Command;
 
-use super::{Memory, Queue, lock};
+use super::{Queue, Recorded, lock};
 use crate::abi::object::{Kind, Ref};
 use crate::status::{Result, require};
 
@@ -21,12 +20,6 @@ struct State {
     /// They run in this order, which honours all sync points, since those can only name earlier commands.
     commands: Vec<Recorded>,
     is_finalized: bool,
-}
-
-#[derive(Clone)]
-pub struct Recorded {
-    pub command: Command,
-    pub uses: Vec<Ref<Memory>>,
 }
 
 impl Kind for CommandBuffer {

@@ -1,17 +1,23 @@
 //! Contexts and samplers.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Mutex;
 
 use opencl_sys::*;
+use vulclan_runtime::HostMemory;
 
-use super::host_ends::MappedMemory;
 use super::{AllocationKind, Allocations, Device};
 use crate::abi::callback::ErrorCallback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::pointers::Address;
 use crate::check::Followed;
 use crate::status::{code_of, warn};
+
+/// The memory that a context's mappings are in, by address and size, with the count of those mappings.
+///
+/// Only while it is mapped is imported memory sure to be the pages that the device knows: a program may have freed it.
+pub type MappedMemory = BTreeMap<(usize, usize), (HostMemory, usize)>;
 
 pub struct Context {
     pub device: Ref<Device>,

@@ -1,16 +1,13 @@
-//! Events, and the codes that their failures have.
-
-use std::sync::LazyLock;
-use std::time::Instant;
+//! Events.
 
 use opencl_sys::*;
-use vulclan_runtime::{Cause, Failure, Progress, Times};
+use vulclan_runtime::{Progress, Times};
 
+use super::failure::code_of;
 use super::{Context, Queue};
 use crate::abi::callback::EventCallback;
 use crate::abi::object::{Kind, Object, Ref};
 use crate::abi::pointers::Address;
-use crate::status::Result;
 
 const STATUSES: [(Progress, cl_int); 4] = [
     (Progress::Queued, CL_QUEUED),
@@ -18,13 +15,6 @@ const STATUSES: [(Progress, cl_int); 4] = [
     (Progress::Running, CL_RUNNING),
     (Progress::Ended, CL_COMPLETE),
 ];
-
-/// The one clock of the host and of every device. It starts at the first call.
-pub fn nanoseconds(time: Instant) -> u64 {
-    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
-    // Programs take 0 for a time that was never set.
-    time.saturating_duration_since(*ORIGIN).as_nanos() as u64 + 1
-}
 
 pub struct Event {
     pub context: Ref<Context>,
@@ -38,18 +28,6 @@ pub struct Event {
 
 impl Kind for Event {
     const INVALID: cl_int = CL_INVALID_EVENT;
-}
-
-fn code_of(failure: &Failure) -> cl_int {
-    match failure.cause {
-        Cause::Error(_) => CL_OUT_OF_RESOURCES,
-        Cause::Dependency(_) => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-        Cause::Program(code) => code,
-    }
-}
-
-pub fn wait_for(event: &vulclan_runtime::Event) -> Result {
-    event.wait().map_err(|failure| code_of(&failure))
 }
 
 impl Event {

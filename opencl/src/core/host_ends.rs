@@ -1,6 +1,6 @@
 //! The host's end of a transfer. A pointer into memory that the device reaches needs no staging.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::btree_map::Entry;
 
 use vulclan_ir::usage::Access;
 use vulclan_runtime::{Buffer, Command, HostMemory, Place, Rect, lock};
@@ -9,12 +9,7 @@ use super::Context;
 use crate::abi::host_memory::HostPointer;
 use crate::abi::object::Ref;
 
-/// The memory that a context's mappings are in, by address and size, with the count of those mappings.
-///
-/// Only while it is mapped is imported memory sure to be the pages that the device knows: a program may have freed it.
-pub type MappedMemory = BTreeMap<(usize, usize), (HostMemory, usize)>;
-
-/// Keeps memory among a context's [`MappedMemory`].
+/// Keeps memory among a context's [`Context::mapped`].
 pub struct Mapped {
     context: Ref<Context>,
     key: (usize, usize),

@@ -6,11 +6,10 @@ use opencl_sys::*;
 use vulclan_runtime::{Buffer, Command, HostMemory, Image, Pitches};
 
 use super::host_ends::Mapped;
-use super::{Addressed, Context};
+use super::{Addressed, Context, MappedRange};
 use crate::abi::host_memory::HostPointer;
 use crate::abi::object::{Kind, Object, Ref};
 use crate::abi::pointers::Address;
-use crate::check::MappedRange;
 use crate::status::{Result, require};
 
 pub struct Memory {

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use opencl_sys::*;
 use vulclan_runtime::{Command, Error, LaunchReport, Task};
 
-use super::{CommandName, Context, Memory, Recorded, lock, wait_for};
+use super::{Context, Memory, lock, restrictions_on, wait_for};
 use crate::abi::callback;
 use crate::abi::object::{Kind, Ref};
 use crate::abi::process::print;
 use crate::check::{self, Turn};
+use crate::command_name::CommandName;
 use crate::status::{Result, warn};
 use crate::times;
 
@@ -32,6 +33,13 @@ pub struct Work {
     pub uses: Vec<Ref<Memory>>,
     /// It runs when the command has ended well, and is kept until it has ended in any case.
     pub sequel: Option<Box<dyn FnOnce() + Send>>,
+}
+
+/// A command that a command buffer holds, to be enqueued any number of times.
+#[derive(Clone)]
+pub struct Recorded {
+    pub command: Command,
+    pub uses: Vec<Ref<Memory>>,
 }
 
 impl Kind for Queue {
@@ -138,7 +146,7 @@ impl Queue {
                 job.reach(lock(&self.context.allocations).buffers());
             }
             if job.is_checked() {
-                job.restrictions = check::restrictions_on(&self.context, &uses);
+                job.restrictions = restrictions_on(&self.context, &uses);
             }
         }
         let is_in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;

@@ -7,6 +7,7 @@ use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type};
 use vulclan_runtime::{Addressing, Arg, Filter, ImageFormat, ImageKind, Parameter, ParameterKind, Sampler, host};
 
+pub use super::array::Array;
 use super::{Shape, npy, numbers};
 
 pub const ARGUMENT_HELP: &str = "\
@@ -26,14 +27,6 @@ Forms of --arg and --bind:
 Put a type in front, as in float4:zeros:16, where the kernel's own is not known.";
 
 const BYTE: ElementType = ElementType { ty: Type::I8, signed: false };
-
-/// A buffer's content on the host.
-pub struct Array {
-    pub element: ElementType,
-    pub bytes: Vec<u8>,
-    /// That of the `.npy` file that it came from.
-    pub shape: Option<Vec<u64>>,
-}
 
 pub enum Value {
     Plain(Arg),

@@ -1,6 +1,7 @@
 //! Reads what people write to describe a launch: numbers, arguments, `.npy` files and cases.
 
 pub mod argument;
+mod array;
 pub mod case;
 pub mod npy;
 pub mod numbers;

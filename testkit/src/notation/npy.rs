@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use vulclan_ir::{ElementType, Type, little_endian};
 
-use super::argument::Array;
+use super::array::Array;
 use super::numbers;
 
 pub fn is_named(path: &Path) -> bool {

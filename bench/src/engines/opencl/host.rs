@@ -12,9 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::session::{Session, Sizes, set_buffers};
 
-pub const KERNEL: &str = "mix_in";
-pub const SOURCE: &str = include_str!("../../../kernels/mix_in.cl");
-
 /// The words of a small transfer, and the work-items of every launch.
 const SMALL: usize = 4;
 const ONE_GROUP: Sizes = [[SMALL, 1]; 2];

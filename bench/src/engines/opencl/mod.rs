@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Engine, Loaded};
 use crate::devices::Identity;
-use crate::kit::Kit;
+use crate::kit::{HOST_KERNEL, HOST_SOURCE, Kit};
 use crate::workloads::{Task, Workload};
 use host::{Host, Operation};
 use session::{Session, Sizes, set_buffers};
@@ -115,7 +115,7 @@ impl Engine for OpenCl {
     }
 
     fn host(&self, operation: Operation, kit: &Kit) -> Result<Host<'_>> {
-        Host::new(&self.session, self.kernel(host::KERNEL, host::SOURCE, "", kit)?, operation)
+        Host::new(&self.session, self.kernel(HOST_KERNEL, HOST_SOURCE, "", kit)?, operation)
     }
 }
 

@@ -39,7 +39,7 @@ pub fn sampler(words: &[&str]) -> Result<Sampler> {
     let mut sampler = Sampler::default();
     for pair in words.chunks(2) {
         match *pair {
-            ["normalized_coords", value] => sampler.normalized = super::parse::boolean(value)?,
+            ["normalized_coords", value] => sampler.normalized = super::boolean(value)?,
             ["addressing_mode", mode] => {
                 sampler.addressing =
                     Addressing::named(mode).with_context(|| format!("`{mode}` is no addressing mode"))?

@@ -8,6 +8,7 @@ mod requirements;
 use std::ops::Range;
 use std::rc::Rc;
 
+use anyhow::{Result, bail};
 use vulclan_runtime::Restriction;
 
 use super::Slot;
@@ -60,4 +61,12 @@ pub struct Test {
     pub addresses: Vec<(Slot, u64)>,
     /// Bytes with no restriction are ones that nothing has written.
     pub restrictions: Vec<(Slot, Range<usize>, Option<Restriction>)>,
+}
+
+fn boolean(text: &str) -> Result<bool> {
+    match text {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => bail!("`{text}` is neither true nor false"),
+    }
 }

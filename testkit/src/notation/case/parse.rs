@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex_lite::{Regex, RegexBuilder};
 use vulclan_runtime::Restriction;
 
-use super::{Case, Content, Data, MAX_ARGUMENTS, MAX_TEST_BYTES, MAX_TESTS, MAX_VALUE_BYTES, Source, Test};
+use super::{Case, Content, Data, MAX_ARGUMENTS, MAX_TEST_BYTES, MAX_TESTS, MAX_VALUE_BYTES, Source, Test, boolean};
 use crate::notation::{Slot, numbers};
 
 const MAX_PATTERN_BYTES: usize = 1 << 14;
@@ -155,14 +155,6 @@ fn add_argument(test: &mut Test, key: &str, value: &str, value_bytes: &mut usize
 
 fn pattern(text: &str) -> Result<Regex> {
     Ok(RegexBuilder::new(text).size_limit(MAX_PATTERN_BYTES).build()?)
-}
-
-pub fn boolean(text: &str) -> Result<bool> {
-    match text {
-        "true" | "1" => Ok(true),
-        "false" | "0" => Ok(false),
-        _ => bail!("`{text}` is neither true nor false"),
-    }
 }
 
 fn sizes(text: &str) -> Result<Option<Vec<u64>>> {

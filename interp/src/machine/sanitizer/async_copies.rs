@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::races::Access;
 use super::verb;
 use crate::FaultKind;
-use crate::faults::Party;
 use crate::machine::Machine;
+use crate::machine::faults::Party;
 use crate::memory::Span;
 use crate::sites::Site;
 

@@ -5,8 +5,8 @@
 use vulclan_ir::ops::{Group, Reduction};
 use vulclan_ir::{Op, Type};
 
+use super::Machine;
 use crate::code::{Collective, Slot};
-use crate::machine::Machine;
 use crate::uncertainty::{Total, UNKNOWN, propagate};
 
 /// The work-items that a ballot has room for.

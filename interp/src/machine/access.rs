@@ -3,8 +3,8 @@
 use vulclan_ir::Type;
 use vulclan_ir::ops::AtomicOp;
 
+use super::Machine;
 use crate::code::{Place, Slot, Step};
-use crate::machine::Machine;
 use crate::memory::{Refusal, Sharing, Span};
 use crate::notes::{Note, Stored};
 

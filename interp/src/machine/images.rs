@@ -6,9 +6,9 @@ use vulclan_ir::image::{Addressing, ChannelType, Filter, ImageLayout, Region, Sa
 use vulclan_ir::launch::Binding;
 use vulclan_ir::ops::ImageProperty;
 
+use super::Machine;
 use crate::FaultKind;
 use crate::code::{ImageAccess, ImageSource, Slot};
-use crate::machine::Machine;
 use crate::memory::Span;
 use crate::notes::{Note, Stored};
 

@@ -9,7 +9,7 @@ use vulclan_ir::launch::NdRange;
 use vulclan_ir::ops::{Group, modes};
 
 use super::earlier_groups::{EarlierAccess, EarlierGroups};
-use crate::faults::Party;
+use crate::machine::faults::Party;
 use crate::memory::{Memory, Object, Sharing, Span};
 use crate::sites::Site;
 

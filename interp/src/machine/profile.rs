@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::Machine;
 use crate::code::{Exit, Place, SegmentId, Step};
-use crate::machine::Machine;
 use crate::memory::Sharing;
 use crate::sites::Site;
 

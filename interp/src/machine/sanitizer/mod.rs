@@ -14,8 +14,8 @@ use vulclan_ir::launch::NdRange;
 use vulclan_ir::ops::{AtomicOp, Order};
 
 use crate::code::{Annotation, Code, Collective, Exit, Place, SegmentId, Step};
-use crate::faults::Party;
 use crate::machine::Machine;
+use crate::machine::faults::Party;
 use crate::memory::{Memory, Sharing, Span};
 use crate::sites::Site;
 use crate::{BufferUse, FaultKind, Restriction};

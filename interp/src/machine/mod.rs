@@ -1,5 +1,12 @@
 //! Runs one work-group: chooses which work-items go next, and does the steps that stay in registers.
 
+mod access;
+mod faults;
+mod images;
+mod profile;
+mod sanitizer;
+mod subgroups;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -10,11 +17,12 @@ use vulclan_ir::launch::{Dispatch, Launch};
 use vulclan_ir::ops::{IndexValue, Widths};
 use vulclan_ir::{Flow, Op, little_endian};
 
+use self::faults::Faults;
+use self::profile::Profile;
+pub use self::profile::{BANK_BYTES, BANKS, Counts, LineCounts, SECTOR_BYTES, Traffic};
+use self::sanitizer::Sanitizer;
 use crate::code::{Annotation, Code, Exit, Jump, LineId, SegmentId, Slot, Step};
-use crate::faults::Faults;
 use crate::memory::Memory;
-use crate::profile::Profile;
-use crate::sanitizer::Sanitizer;
 use crate::sites::{Calls, Sites};
 use crate::uncertainty::{Tracker, propagate};
 use crate::{Buffer, Error, Examination, FaultKind, Options, Outcome, WorkItem};

@@ -9,8 +9,8 @@ use vulclan_ir::ops::AtomicOp;
 use crate::FaultKind;
 use crate::code::{Code, Collective, Slot, Step};
 use crate::machine::Machine;
+use crate::machine::subgroups::Inputs;
 use crate::memory::{Memory, Sharing, Span};
-use crate::subgroups::Inputs;
 
 /// The index of a name plus one, or 0 for a value that is set.
 type Origin = u16;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::machine::Machine;
+use super::Machine;
 use crate::sites::Site;
 use crate::{Fault, FaultKind, WorkItem};
 

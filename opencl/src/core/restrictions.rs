@@ -5,11 +5,9 @@ use std::ops::Range;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
 use vulclan_runtime::Restriction;
 
+use super::{Context, Memory, lock};
 use crate::abi::object::Ref;
-use crate::core::{Context, Memory, lock};
-
-type Restricted = (Range<u64>, Restriction);
-pub(super) type Mapped = Vec<Restricted>;
+use crate::check::Restricted;
 
 /// Keeps kernels from some addresses, from the enqueueing of a map to that of its unmap.
 pub struct MappedRange {
