@@ -19,7 +19,7 @@ pub struct Buffer {
     block: Block,
     size: usize,
     /// How far the block has been shifted for an alignment.
-    skipped: i64,
+    alignment_shift: i64,
     /// Keeps the host's mappings of imported memory alive.
     _host_mappings: Option<Box<dyn Send + Sync>>,
 }
@@ -35,9 +35,9 @@ impl Buffer {
         alignment: usize,
         host_mappings: Option<Box<dyn Send + Sync>>,
     ) -> Arc<Buffer> {
-        let skipped = (block.address.wrapping_neg() % alignment as u64) as i64;
-        block.shift(skipped);
-        Arc::new(Buffer { memory: memory.clone(), block, size, skipped, _host_mappings: host_mappings })
+        let alignment_shift = (block.address.wrapping_neg() % alignment as u64) as i64;
+        block.shift(alignment_shift);
+        Arc::new(Buffer { memory: memory.clone(), block, size, alignment_shift, _host_mappings: host_mappings })
     }
 
     pub(crate) fn allocate(memory: &Arc<Memory>, size: usize, purpose: Purpose) -> Result<Arc<Buffer>> {
@@ -113,12 +113,20 @@ impl Buffer {
     /// The pixels from `offset` on, which is a multiple of [`Buffer::ALIGNMENT`].
     pub(crate) fn view(&self, offset: usize, layout: ImageLayout, is_float: bool) -> Result<vk::BufferView> {
         let size = layout.bytes_of(layout.whole());
-        let key: ViewKey = (self.place(offset..offset + size), size as u64, view_format(layout.format, is_float));
+        let key = ViewKey {
+            offset: self.place(offset..offset + size),
+            size: size as u64,
+            format: view_format(layout.format, is_float),
+        };
         let mut views = lock(&self.block.views);
-        if let Some(&(_, view)) = views.iter().find(|known| known.0 == key) {
+        if let Some(&(_, view)) = views.iter().find(|(known, _)| *known == key) {
             return Ok(view);
         }
-        let info = vk::BufferViewCreateInfo::default().buffer(self.block.raw).offset(key.0).range(key.1).format(key.2);
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(self.block.raw)
+            .offset(key.offset)
+            .range(key.size)
+            .format(key.format);
         // SAFETY: the buffer is alive, and the range is inside it and aligned.
         let view = unsafe { self.memory.logical.raw.create_buffer_view(&info, None) };
         Ok(views.push_mut((key, view.map_err(failed("vkCreateBufferView"))?)).1)
@@ -127,7 +135,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        self.block.shift(-self.skipped);
+        self.block.shift(-self.alignment_shift);
         self.memory.give_back(std::mem::take(&mut self.block));
     }
 }

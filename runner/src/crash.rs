@@ -5,13 +5,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
-/// The message and the exit code.
-static LAST_WORDS: OnceLock<(&str, i32)> = OnceLock::new();
+static CRASH_REPORT: OnceLock<CrashReport> = OnceLock::new();
+
+struct CrashReport {
+    message: &'static str,
+    exit_code: i32,
+}
 
 /// From now on, a memory fault while a kernel runs ends the process with this message and code. For programs only:
 /// a library has no business with signals.
 pub fn explain_crashes(message: &'static str, exit_code: u8) {
-    LAST_WORDS.get_or_init(|| (message, exit_code.into()));
+    CRASH_REPORT.get_or_init(|| CrashReport { message, exit_code: exit_code.into() });
     for signal in [libc::SIGSEGV, libc::SIGBUS] {
         // SAFETY: the handler only reads atomics and makes calls that are safe in a signal handler.
         unsafe { libc::signal(signal, on_fault as extern "C" fn(i32) as libc::sighandler_t) };
@@ -21,7 +25,9 @@ pub fn explain_crashes(message: &'static str, exit_code: u8) {
 extern "C" fn on_fault(signal: i32) {
     // SAFETY: these three calls are safe in a signal handler, and the message is static.
     unsafe {
-        if let Some(&(message, exit_code)) = LAST_WORDS.get().filter(|_| RUNNING.load(Ordering::Relaxed) > 0) {
+        if let Some(&CrashReport { message, exit_code }) =
+            CRASH_REPORT.get().filter(|_| RUNNING.load(Ordering::Relaxed) > 0)
+        {
             libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
             libc::_exit(exit_code);
         }

@@ -7,7 +7,7 @@ use vulclan_process::signals::without_signals;
 
 use crate::compilers::Compilers;
 use crate::copy_kernel::{Compile, CopyKernels};
-use crate::frame::{Anchor, SpareFrames};
+use crate::frame::{ClockAnchor, SpareFrames};
 use crate::logical::Logical;
 use crate::memory::Memory;
 use crate::queues::Queues;
@@ -28,7 +28,7 @@ pub struct Device {
     pub(crate) compilers: Compilers,
     pub(crate) copy_kernels: CopyKernels,
     pub(crate) spare_frames: SpareFrames,
-    pub(crate) anchor: Anchor,
+    pub(crate) clock_anchor: ClockAnchor,
     /// The device is the host's own cores, so the host copies as fast as it does, and no watchdog ends a long submit.
     pub(crate) is_host: bool,
 }
@@ -46,7 +46,7 @@ impl Device {
             compilers: Compilers::default(),
             copy_kernels: CopyKernels::new(options.compile),
             spare_frames: SpareFrames::default(),
-            anchor: Anchor::default(),
+            clock_anchor: ClockAnchor::default(),
             is_host,
             logical,
         }))

@@ -34,7 +34,7 @@ pub enum Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Names the call that a Vulkan error came from.
+/// Identifiers the call that a Vulkan error came from.
 pub(crate) fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {
     move |result| if result == vk::Result::ERROR_DEVICE_LOST { Error::Lost } else { Error::Vulkan { call, result } }
 }

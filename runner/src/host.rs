@@ -26,14 +26,16 @@ enum Keeper {
     Buffer(Arc<Buffer>),
 }
 
-/// Holds whether the bytes are still lent. Each access holds the lock, so none outlasts the loan.
-struct Loan(RwLock<bool>);
+struct Loan {
+    /// Each access to the bytes holds this lock, so none can outlast the loan.
+    is_lent: RwLock<bool>,
+}
 
 struct LoanEnd(Arc<Loan>);
 
 impl Drop for LoanEnd {
     fn drop(&mut self) {
-        *self.0.0.write().unwrap_or_else(PoisonError::into_inner) = false;
+        *self.0.is_lent.write().unwrap_or_else(PoisonError::into_inner) = false;
     }
 }
 
@@ -92,7 +94,7 @@ impl HostMemory {
     }
 
     fn loan(address: usize, size: usize, is_writable: bool) -> (HostMemory, LoanEnd) {
-        let loan = Arc::new(Loan(RwLock::new(true)));
+        let loan = Arc::new(Loan { is_lent: RwLock::new(true) });
         (HostMemory { address, size, is_writable, keeper: Keeper::Loan(loan.clone()) }, LoanEnd(loan))
     }
 
@@ -128,7 +130,7 @@ impl HostMemory {
         assert!(end <= self.size, "the caller keeps ranges inside the memory");
         let start = std::ptr::with_exposed_provenance_mut(self.address);
         let Keeper::Loan(loan) = &self.keeper else { return Some((start, None)) };
-        let is_lent = loan.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_lent = loan.is_lent.read().unwrap_or_else(PoisonError::into_inner);
         is_lent.then_some((start, Some(is_lent)))
     }
 

@@ -70,7 +70,7 @@ impl Image {
             raw,
             allocation: Allocation::default(),
             layout,
-            key: lock(&memory.names).keys(1),
+            key: lock(&memory.identifiers).keys(1),
             views: Mutex::default(),
         };
         // SAFETY: the image was just made on this device. The allocation meets its requirements, and lives as long.

@@ -8,12 +8,12 @@ use ash::{ext, khr, vk};
 use crate::error::failed;
 use crate::{Error, Result};
 
-const CURE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
+const INSTALL_ADVICE: &str = "install a Vulkan driver (Debian: apt install libvulkan1 mesa-vulkan-drivers)";
 const DRIVER_VARIABLES: [&str; 4] =
     ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-type Complaints = Mutex<Vec<String>>;
+type ValidationMessages = Mutex<Vec<String>>;
 
 pub(crate) struct Instance {
     pub raw: ash::Instance,
@@ -23,7 +23,7 @@ pub(crate) struct Instance {
     pub validated_revision: Option<u32>,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, since the layer holds its address.
-    complaints: Box<Complaints>,
+    validation_messages: Box<ValidationMessages>,
     /// Keeps the loader mapped.
     _entry: ash::Entry,
 }
@@ -41,7 +41,7 @@ pub(crate) fn advice() -> String {
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let first_step = match DRIVER_VARIABLES.into_iter().find(is_set) {
         Some(name) => format!("{name} chooses the drivers, so check that"),
-        None => CURE.to_owned(),
+        None => INSTALL_ADVICE.to_owned(),
     };
     format!("{first_step}. With VK_LOADER_DEBUG=error,warn the loader says why a driver does not start")
 }
@@ -50,8 +50,9 @@ impl Instance {
     pub fn new(InstanceOptions { validate, portable }: InstanceOptions) -> Result<Instance> {
         // SAFETY: this loads the system's Vulkan loader, which stays loaded for as long as anything made from it.
         let entry = unsafe { ash::Entry::load() };
-        let entry = entry
-            .map_err(|error| Error::Unavailable(format!("the Vulkan loader cannot be loaded ({error}); {CURE}")))?;
+        let entry = entry.map_err(|error| {
+            Error::Unavailable(format!("the Vulkan loader cannot be loaded ({error}); {INSTALL_ADVICE}"))
+        })?;
         // SAFETY: the loader is loaded. Only one for Vulkan 1.0 lacks the call.
         let offered = unsafe { entry.try_enumerate_instance_version() }.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
         let version = offered.min(if portable { vk::API_VERSION_1_1 } else { vk::API_VERSION_1_3 });
@@ -83,16 +84,22 @@ impl Instance {
         })?;
         let utils = validate.then(|| ext::debug_utils::Instance::new(&entry, &raw));
         let validated_revision = validate.then(|| validation_revision(&entry));
-        let mut instance =
-            Instance { raw, version, validated_revision, messenger: None, complaints: Box::default(), _entry: entry };
+        let mut instance = Instance {
+            raw,
+            version,
+            validated_revision,
+            messenger: None,
+            validation_messages: Box::default(),
+            _entry: entry,
+        };
         if let Some(utils) = utils {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(
                     vk::DebugUtilsMessageSeverityFlagsEXT::ERROR | vk::DebugUtilsMessageSeverityFlagsEXT::WARNING,
                 )
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-                .pfn_user_callback(Some(record_complaint))
-                .user_data(std::ptr::from_ref(&*instance.complaints).cast_mut().cast());
+                .pfn_user_callback(Some(record_validation_message))
+                .user_data(std::ptr::from_ref(&*instance.validation_messages).cast_mut().cast());
             // SAFETY: the extension is enabled, and the messenger is destroyed before the complaints are freed.
             let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) };
             instance.messenger = Some((utils, messenger.map_err(failed("vkCreateDebugUtilsMessengerEXT"))?));
@@ -102,8 +109,9 @@ impl Instance {
 
     /// Fails with what the validation layer has reported since the last call.
     pub fn check(&self) -> Result<()> {
-        let complaints = std::mem::take(&mut *self.complaints.lock().unwrap_or_else(PoisonError::into_inner));
-        if complaints.is_empty() { Ok(()) } else { Err(Error::Validation(complaints.join("\n"))) }
+        let validation_messages =
+            std::mem::take(&mut *self.validation_messages.lock().unwrap_or_else(PoisonError::into_inner));
+        if validation_messages.is_empty() { Ok(()) } else { Err(Error::Validation(validation_messages.join("\n"))) }
     }
 }
 
@@ -120,17 +128,17 @@ fn offers(entry: &ash::Entry, name: &CStr) -> bool {
     offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
-unsafe extern "system" fn record_complaint(
+unsafe extern "system" fn record_validation_message(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    complaints: *mut c_void,
+    validation_messages: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data.
     let message = unsafe { (*data).message_as_c_str() };
     // SAFETY: the user data is the instance's complaints, which are still alive.
-    let complaints = unsafe { &*complaints.cast::<Complaints>() };
-    complaints
+    let validation_messages = unsafe { &*validation_messages.cast::<ValidationMessages>() };
+    validation_messages
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
         .push(message.unwrap_or_default().to_string_lossy().into_owned());

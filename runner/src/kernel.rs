@@ -23,7 +23,7 @@ pub struct Kernel {
     pub(crate) data: Option<UploadedData>,
     pub(crate) history: Mutex<History>,
     /// The signatures of the latest doubtful launches that ended well.
-    passed: Mutex<VecDeque<u64>>,
+    proven_signatures: Mutex<VecDeque<u64>>,
     pub(crate) is_splittable: bool,
 }
 
@@ -42,7 +42,7 @@ impl Kernel {
             pipelines: Mutex::default(),
             data,
             history: Mutex::default(),
-            passed: Mutex::default(),
+            proven_signatures: Mutex::default(),
             is_splittable: true,
         }
     }
@@ -90,14 +90,14 @@ impl Kernel {
     }
 
     /// Whether a launch may well end by saying that its results are wrong: it can, and none like it has ended well.
-    pub(crate) fn is_doubtful(&self, signature: u64) -> bool {
-        self.interface.has_input(Input::Status) && !lock(&self.passed).contains(&signature)
+    pub(crate) fn is_unproven(&self, signature: u64) -> bool {
+        self.interface.has_input(Input::Status) && !lock(&self.proven_signatures).contains(&signature)
     }
 
-    pub(crate) fn note_pass(&self, signature: u64) {
-        let mut passed = lock(&self.passed);
-        passed.push_front(signature);
-        passed.truncate(KEPT_SIGNATURES);
+    pub(crate) fn note_success(&self, signature: u64) {
+        let mut proven_signatures = lock(&self.proven_signatures);
+        proven_signatures.push_front(signature);
+        proven_signatures.truncate(KEPT_SIGNATURES);
     }
 
     /// A hash of the sizes, and of the arguments that the kernel's branches depend on.

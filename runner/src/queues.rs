@@ -12,20 +12,32 @@ use crate::{Result, lock};
 pub(crate) struct Queues(Vec<Queue>);
 
 pub(crate) struct Queue {
-    /// With the number of its last submit. Vulkan has one thread at a time use a queue.
-    raw: Mutex<(vk::Queue, u64)>,
-    /// The number of the latest submit that is known to have ended, and since when.
-    ended: Mutex<(u64, Instant)>,
+    /// Vulkan lets only one thread at a time use a queue.
+    handle: Mutex<QueueHandle>,
+    latest_end: Mutex<SubmitEnd>,
     /// The streams that have work on it.
     users: AtomicUsize,
+}
+
+struct QueueHandle {
+    raw: vk::Queue,
+    /// Submits are numbered from 1.
+    last_submit: u64,
+}
+
+/// A submit that is known to have ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct SubmitEnd {
+    number: u64,
+    seen_at: Instant,
 }
 
 impl Queues {
     pub fn new(device: &ash::Device, family: u32, count: u32) -> Queues {
         let queue = |index| Queue {
             // SAFETY: the device was created with this many queues of this family.
-            raw: Mutex::new((unsafe { device.get_device_queue(family, index) }, 0)),
-            ended: Mutex::new((0, Instant::now())),
+            handle: Mutex::new(QueueHandle { raw: unsafe { device.get_device_queue(family, index) }, last_submit: 0 }),
+            latest_end: Mutex::new(SubmitEnd { number: 0, seen_at: Instant::now() }),
             users: AtomicUsize::new(0),
         };
         Queues((0..count).map(queue).collect())
@@ -58,23 +70,23 @@ impl Queue {
     ///
     /// The command buffer is ready to run, the fence is reset, and all that they use lives until it is signalled.
     pub unsafe fn submit(&self, device: &ash::Device, commands: vk::CommandBuffer, fence: vk::Fence) -> Result<u64> {
-        let (raw, number) = &mut *lock(&self.raw);
+        let mut handle = lock(&self.handle);
         let commands = [commands];
         let submit = vk::SubmitInfo::default().command_buffers(&commands);
         // SAFETY: the queue's lock is held, and the rest is the caller's promise.
-        unsafe { device.queue_submit(*raw, &[submit], fence) }.map_err(failed("vkQueueSubmit"))?;
-        *number += 1;
-        Ok(*number)
+        unsafe { device.queue_submit(handle.raw, &[submit], fence) }.map_err(failed("vkQueueSubmit"))?;
+        handle.last_submit += 1;
+        Ok(handle.last_submit)
     }
 
     pub fn note_end(&self, number: u64, time: Instant) {
-        let mut ended = lock(&self.ended);
-        *ended = (*ended).max((number, time));
+        let mut latest = lock(&self.latest_end);
+        *latest = (*latest).max(SubmitEnd { number, seen_at: time });
     }
 
     /// Since when a submit has had no other ahead of it, if that is so.
     pub fn turn_of(&self, number: u64) -> Option<Instant> {
-        let (ended, time) = *lock(&self.ended);
-        (ended + 1 >= number).then_some(time)
+        let latest = *lock(&self.latest_end);
+        (latest.number + 1 >= number).then_some(latest.seen_at)
     }
 }

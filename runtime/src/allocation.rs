@@ -17,7 +17,7 @@ pub(crate) struct Allocation {
     pub storage: Storage,
     pub users: Mutex<Users>,
     /// The commands that may not have ended, oldest first. Only memory that a program can wait for has them.
-    awaited: OnceLock<Mutex<VecDeque<Event>>>,
+    unfinished_commands: OnceLock<Mutex<VecDeque<Event>>>,
     /// Spares the lock where nothing has ever failed.
     was_spoiled: AtomicBool,
     spoiled: Mutex<Option<Spoiled>>,
@@ -49,7 +49,7 @@ impl Allocation {
             engine: engine.clone(),
             storage,
             users: Mutex::default(),
-            awaited: OnceLock::new(),
+            unfinished_commands: OnceLock::new(),
             was_spoiled: AtomicBool::new(false),
             spoiled: Mutex::default(),
             unwritten: Mutex::default(),
@@ -57,19 +57,19 @@ impl Allocation {
     }
 
     pub fn remember_commands(&self) {
-        self.awaited.get_or_init(Mutex::default);
+        self.unfinished_commands.get_or_init(Mutex::default);
     }
 
     pub fn note_command(&self, event: &Event) {
-        let Some(awaited) = self.awaited.get() else { return };
-        let mut awaited = lock(awaited);
-        while awaited.pop_front_if(|oldest| oldest.progress() == Progress::Ended).is_some() {}
-        awaited.push_back(event.clone());
+        let Some(unfinished_commands) = self.unfinished_commands.get() else { return };
+        let mut unfinished_commands = lock(unfinished_commands);
+        while unfinished_commands.pop_front_if(|oldest| oldest.progress() == Progress::Ended).is_some() {}
+        unfinished_commands.push_back(event.clone());
     }
 
     pub fn wait_for_commands(&self) {
-        let events = self.awaited.get().map(|awaited| lock(awaited).clone());
-        events.iter().flatten().for_each(Event::wait_unseeing);
+        let events = self.unfinished_commands.get().map(|unfinished_commands| lock(unfinished_commands).clone());
+        events.iter().flatten().for_each(Event::wait_without_status);
     }
 
     pub fn unwritten(&self) -> Vec<Range<usize>> {
@@ -114,7 +114,7 @@ impl Allocation {
         }
     }
 
-    pub fn require_sound(&self, rect: Rect) -> Result<()> {
+    pub fn require_unspoiled(&self, rect: Rect) -> Result<()> {
         if self.was_spoiled.load(Ordering::Acquire)
             && let Some(spoiled) = &*lock(&self.spoiled)
             && ranges_of(rect).any(|range| spoiled.ranges.overlaps(&range))

@@ -73,8 +73,11 @@ enum Given {
     Buffer(Option<Buffer>),
     /// The start of a buffer, from which the kernel may reach all of its allocation.
     Pointer(Buffer),
-    /// Any address, from which the kernel may reach these.
-    Stray(u64, Vec<Buffer>),
+    /// An address that may lie outside the buffers that the kernel reaches from it.
+    Stray {
+        address: u64,
+        reached: Vec<Buffer>,
+    },
     Local(usize),
     Image(Image),
     Sampler(Sampler),
@@ -100,12 +103,12 @@ impl Arg {
 
     /// A pointer that need not be inside the allocation which the kernel reaches from it. That is one of `reached`.
     pub fn stray_pointer(address: u64, reached: Vec<Buffer>) -> Arg {
-        Arg(Given::Stray(address, reached))
+        Arg(Given::Stray { address, reached })
     }
 
     /// The memory that it reaches, besides any that it points into.
     pub(crate) fn other_objects(&self) -> impl Iterator<Item = Object> {
-        let reached = if let Given::Stray(_, reached) = &self.0 { &reached[..] } else { &[] };
+        let reached = if let Given::Stray { reached, .. } = &self.0 { &reached[..] } else { &[] };
         reached.iter().map(|buffer| Object::reaching(buffer.whole()))
     }
 
@@ -172,7 +175,7 @@ impl Arg {
             (ParameterKind::Buffer, Given::Pointer(rest)) => {
                 Ok((Binding::Address(rest.address()), Some(Object::reaching(rest.whole()))))
             }
-            (ParameterKind::Buffer, &Given::Stray(address, _)) => plain(Binding::Address(address)),
+            (ParameterKind::Buffer, &Given::Stray { address, .. }) => plain(Binding::Address(address)),
             (ParameterKind::Buffer, _) => Err("must be a buffer".into()),
             (ParameterKind::Local, &Given::Local(size @ 1..)) => plain(Binding::Local(size as u64)),
             (ParameterKind::Local, _) => Err("must be a size of local memory, above 0".into()),
@@ -191,7 +194,7 @@ impl Arg {
                     Some(buffer) => (buffer.address(), Object::reaching(buffer)),
                     None => {
                         let address = Object::texture_address(index);
-                        (address, Object::Texture(address, image.clone()))
+                        (address, Object::Texture { address, image: image.clone() })
                     }
                 };
                 Ok((Binding::Image(address, image.layout), Some(object)))

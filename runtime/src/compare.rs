@@ -7,10 +7,10 @@ use vulclan_ir::float::Format;
 use vulclan_ir::{ElementType, Type, little_endian};
 
 /// How many differences of each kind are shown.
-const SHOWN: usize = 8;
+const MAX_EXAMPLES: usize = 8;
 /// Error bounds grow without limit in long computations. One that allows more than this part of a buffer's largest
 /// value proves nothing.
-const MEANINGFUL: f64 = 1.0 / 1024.0;
+const MAX_MEANINGFUL_ERROR: f64 = 1.0 / 1024.0;
 
 /// How far a device's floats may be from the interpreter's. Integers must always be equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +37,13 @@ struct Tally {
     examples: Vec<String>,
 }
 
+#[derive(Clone, Debug, Default)]
+struct Tallies {
+    tolerated: Tally,
+    inconclusive: Tally,
+    wrong: Tally,
+}
+
 /// How a launch's results compare with the interpreter's. It displays as a short report.
 #[derive(Clone, Debug)]
 pub struct Comparison {
@@ -44,8 +51,7 @@ pub struct Comparison {
     diverged: Option<WorkItem>,
     only_order_is_open: bool,
     bytes: usize,
-    /// By [`Verdict`].
-    tallies: [Tally; 3],
+    tallies: Tallies,
     max_ulp: u64,
 }
 
@@ -58,7 +64,7 @@ impl Comparison {
 
     /// False if some values differ that OpenCL does not pin down, so that neither result can be called wrong.
     pub fn is_conclusive(&self) -> bool {
-        self.tallies[Verdict::Inconclusive as usize].count == 0
+        self.tallies.inconclusive.count == 0
     }
 
     /// Whether it is inconclusive only because work-items may reach their atomics in any order.
@@ -72,7 +78,7 @@ impl Comparison {
     }
 
     pub(crate) fn is_mismatch(&self) -> bool {
-        self.tallies[Verdict::Wrong as usize].count > 0
+        self.tallies.wrong.count > 0
     }
 
     pub(crate) fn add_buffer(
@@ -107,7 +113,8 @@ impl Comparison {
                     Verdict::Inconclusive
                 }
                 (Tolerance::OpenCl, _) if note.error > 0.0 && gap <= note.error => {
-                    let is_small = gap <= (*largest * MEANINGFUL).max(f32::MIN_POSITIVE.into()) || distance <= Some(16);
+                    let is_small =
+                        gap <= (*largest * MAX_MEANINGFUL_ERROR).max(f32::MIN_POSITIVE.into()) || distance <= Some(16);
                     self.only_order_is_open &= is_small || stored.is_atomic();
                     if is_small { Verdict::Tolerated } else { Verdict::Inconclusive }
                 }
@@ -123,14 +130,18 @@ impl Comparison {
     }
 
     fn record(&mut self, verdict: Verdict, distance: Option<u64>, describe: impl FnOnce() -> String) {
-        let tally = &mut self.tallies[verdict as usize];
+        let tally = match verdict {
+            Verdict::Tolerated => &mut self.tallies.tolerated,
+            Verdict::Inconclusive => &mut self.tallies.inconclusive,
+            Verdict::Wrong => &mut self.tallies.wrong,
+        };
         tally.count += 1;
         match (verdict, distance) {
             (Verdict::Tolerated, Some(distance)) if distance > self.max_ulp || tally.count == 1 => {
                 self.max_ulp = distance;
                 tally.examples = vec![describe()];
             }
-            (Verdict::Inconclusive | Verdict::Wrong, _) if tally.examples.len() < SHOWN => {
+            (Verdict::Inconclusive | Verdict::Wrong, _) if tally.examples.len() < MAX_EXAMPLES => {
                 tally.examples.push(describe())
             }
             _ => {}
@@ -190,7 +201,7 @@ fn largest_float(bytes: &[u8], notes: &Notes) -> f64 {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [tolerated, inconclusive, wrong] = &self.tallies;
+        let Tallies { tolerated, inconclusive, wrong } = &self.tallies;
         let tolerance = match self.tolerance {
             Tolerance::OpenCl => "the error that OpenCL allows their operations".to_owned(),
             Tolerance::Ulp(ulp) => format!("{ulp} ULP"),

@@ -38,6 +38,12 @@ pub(crate) struct Ended {
     pub uses: Uses,
 }
 
+/// A command that could not be started. Its uses are handed back so that the caller can spoil them.
+pub(crate) struct Refused {
+    pub error: Error,
+    pub uses: Uses,
+}
+
 /// Makes what a command may write unreadable, until something else overwrites it.
 pub(crate) fn spoil(uses: &Uses, cause: &Error) {
     uses.iter().filter(|used| used.access.writes).for_each(|used| used.allocation.spoil(used.rect, cause));
@@ -59,10 +65,12 @@ impl Executor {
         command: Command,
         uses: Uses,
         options: CommandOptions,
-    ) -> std::result::Result<(), Box<(Error, Uses)>> {
+    ) -> std::result::Result<(), Box<Refused>> {
         let kernel = if let Command::Launch(job) = &command { Some(job.kernel.clone()) } else { None };
-        let inputs =
-            uses.iter().filter(|used| used.access.reads).try_for_each(|used| used.allocation.require_sound(used.rect));
+        let inputs = uses
+            .iter()
+            .filter(|used| used.access.reads)
+            .try_for_each(|used| used.allocation.require_unspoiled(used.rect));
         let pushed = inputs.and_then(|()| match command {
             Command::Launch(job) if job.kernel.prints() => self.push_printing(job, options).map(Some),
             command => {
@@ -77,7 +85,7 @@ impl Executor {
                 self.entries.push_back(Entry { uses, kernel, printed, inherited: None, outcomes: Default::default() });
                 Ok(())
             }
-            Err(error) => Err(Box::new((named(error, &kernel), uses))),
+            Err(error) => Err(Box::new(Refused { error: named(error, &kernel), uses })),
         }
     }
 

@@ -29,6 +29,7 @@ pub struct Footprint(Vec<Touch>);
 pub struct Conflict<'a> {
     pub offset: usize,
     pub label: Option<&'a str>,
+    /// Whether the first command writes them, and whether the second does.
     pub writes: [bool; 2],
 }
 

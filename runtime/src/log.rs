@@ -16,10 +16,6 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::settings;
 
-/// The name of each span that is timed, and what it does.
-const STAGES: [(&str, &str); 3] =
-    [("build", "clang"), ("lower", "vulclan's compiler"), ("pipeline", "the Vulkan driver's compiler")];
-
 static ON_PREPARATION: OnceLock<fn(Preparation)> = OnceLock::new();
 
 /// Work that the host has done before a kernel could run.
@@ -34,8 +30,14 @@ pub fn watch_preparations(on_end: fn(Preparation)) {
     _ = ON_PREPARATION.set(on_end);
 }
 
+/// What reports call the work of a span, if that span is timed.
 fn stage_of(span: &str) -> Option<&'static str> {
-    STAGES.iter().find(|stage| stage.0 == span).map(|stage| stage.1)
+    match span {
+        "build" => Some("clang"),
+        "lower" => Some("vulclan's compiler"),
+        "pipeline" => Some("the Vulkan driver's compiler"),
+        _ => None,
+    }
 }
 
 struct Stopwatch(fn(Preparation));

@@ -13,7 +13,7 @@ use crate::command::Job;
 use crate::compiled::Compiled;
 
 /// Besides the first, and the one that assumes nothing.
-const MAX_SPECIAL: usize = 2;
+const MAX_SPECIALIZED: usize = 2;
 
 pub(crate) struct Variants {
     pub usual: Arc<dyn Compiled>,
@@ -44,7 +44,7 @@ impl Variants {
             if let Some(variant) = others.iter().find(|variant| fits(variant)) {
                 return Ok(variant.clone());
             }
-            let is_special = others.len() < MAX_SPECIAL;
+            let is_special = others.len() < MAX_SPECIALIZED;
             drop(others);
             let facts = job.facts(self.usual.interface());
             let compiled = compile(if is_special { facts } else { facts.of_images() })?;

@@ -235,9 +235,9 @@ fn images(device: &Ref<Device>, name: u32) -> Option<Info> {
     let size = |limit| Info::size(offered(limit) as usize);
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => Info::bool(device.has_images()),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(offered(limits.image_arguments[0].min(128))),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(offered(limits.read_images.min(128))),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-            Info::uint(offered(limits.image_arguments[1].min(64)))
+            Info::uint(offered(limits.written_images.min(64)))
         }
         // Both are in pixels, and programs round their own pitches up to the first.
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT => Info::uint(offered(1)),

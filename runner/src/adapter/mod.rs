@@ -59,8 +59,10 @@ pub struct DeviceLimits {
     pub image_size: [u32; 3],
     pub image_layers: u32,
     pub buffer_image_pixels: u32,
-    /// How many images a kernel may read, and write.
-    pub image_arguments: [u32; 2],
+    /// The most images that a kernel may read.
+    pub read_images: u32,
+    /// The most images that a kernel may write.
+    pub written_images: u32,
 }
 
 impl DeviceLimits {
@@ -223,10 +225,8 @@ impl Adapter {
             image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],
             image_layers: limits.max_image_array_layers,
             buffer_image_pixels: limits.max_texel_buffer_elements,
-            image_arguments: [
-                limits.max_per_stage_descriptor_sampled_images,
-                limits.max_per_stage_descriptor_storage_images,
-            ],
+            read_images: limits.max_per_stage_descriptor_sampled_images,
+            written_images: limits.max_per_stage_descriptor_storage_images,
             subgroup_size: subgroups.subgroup_size,
             subgroups_in_group: u32::MAX,
         };

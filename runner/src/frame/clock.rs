@@ -18,7 +18,13 @@ const QUERIES: u32 = 64;
 /// No submit begins before it is made, nor ends after it is seen to. The anchor moves only as far as that demands, so
 /// the gaps between submits are the device's own.
 #[derive(Default)]
-pub struct Anchor(Mutex<Option<(u64, Instant)>>);
+pub struct ClockAnchor(Mutex<Option<Moment>>);
+
+#[derive(Clone, Copy)]
+struct Moment {
+    device_tick: u64,
+    host_time: Instant,
+}
 
 pub struct Timestamps {
     logical: Arc<Logical>,
@@ -61,7 +67,7 @@ impl Timestamps {
     }
 
     /// The time of each timed op. `bounds` is from the submit to when it was seen to have ended.
-    pub fn read(&self, anchor: &Anchor, bounds: Range<Instant>) -> Result<Vec<Range<Instant>>> {
+    pub fn read(&self, clock_anchor: &ClockAnchor, bounds: Range<Instant>) -> Result<Vec<Range<Instant>>> {
         let Some(clock) = self.logical.adapter.clock.filter(|_| self.written > 0) else { return Ok(Vec::new()) };
         let mut ticks = vec![0u64; self.written as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -75,15 +81,15 @@ impl Timestamps {
         };
         let first = ticks[0];
         let latest = (bounds.end - bounds.start).saturating_sub(between(first, ticks[ticks.len() - 1]));
-        let mut anchor = lock(&anchor.0);
-        let predicted = anchor.and_then(|(tick, time)| {
+        let mut clock_anchor = lock(&clock_anchor.0);
+        let predicted = clock_anchor.and_then(|Moment { device_tick: tick, host_time: time }| {
             // Another stream may have moved the anchor past this frame.
             let ahead = between(tick, first);
             let behind = between(first, tick);
             if ahead <= behind { time.checked_add(ahead) } else { time.checked_sub(behind) }
         });
         let start = predicted.map_or(bounds.start, |time| time.clamp(bounds.start, bounds.start + latest));
-        *anchor = Some((first, start));
+        *clock_anchor = Some(Moment { device_tick: first, host_time: start });
         let on_host = |tick: u64| start + between(first, tick).min(bounds.end - start);
         Ok(ticks.chunks(2).map(|pair| on_host(pair[0]).min(on_host(pair[1]))..on_host(pair[1])).collect())
     }

@@ -12,7 +12,7 @@ use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 
 use self::arena::Arena;
 pub use self::arena::Slot;
-pub use self::clock::Anchor;
+pub use self::clock::ClockAnchor;
 use self::clock::Timestamps;
 pub use self::descriptors::Descriptor;
 use self::descriptors::DescriptorPool;
@@ -55,7 +55,7 @@ pub struct Frame {
 #[derive(Default)]
 pub struct Content {
     pub ops: Vec<Op>,
-    pub shares: Vec<Share>,
+    pub shares: Vec<LaunchShare>,
     /// The serial number of the last op.
     pub last_op: u64,
     /// How long it is expected to take, and how much of a submit that counts as.
@@ -80,10 +80,10 @@ pub struct Submitted {
 pub struct Op {
     pub command: u64,
     pub is_timed: bool,
-    pub sequel: Sequel,
+    pub follow_up: FollowUp,
 }
 
-pub enum Sequel {
+pub enum FollowUp {
     None,
     ReadStatus(Slot),
     /// The staged bytes have no gaps.
@@ -91,7 +91,7 @@ pub enum Sequel {
 }
 
 /// The groups of one launch that the frame has.
-pub struct Share {
+pub struct LaunchShare {
     pub command: u64,
     pub groups: u64,
     pub expected: Duration,

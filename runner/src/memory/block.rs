@@ -14,8 +14,13 @@ use crate::{Result, lock};
 /// No host address has this bit.
 const DEVICE_KEYS: u64 = 1 << 63;
 
-/// The offset, the size and the format of a view of texels.
-pub(crate) type ViewKey = (u64, u64, vk::Format);
+/// What tells one texel view of a buffer from another.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ViewKey {
+    pub offset: u64,
+    pub size: u64,
+    pub format: vk::Format,
+}
 
 #[derive(Default)]
 pub(crate) struct Block {
@@ -57,18 +62,18 @@ pub(crate) enum Backing {
 
 /// Hands out what tells blocks and images apart.
 #[derive(Default)]
-pub(crate) struct Names {
-    keys: u64,
+pub(crate) struct Identifiers {
+    next_key: u64,
     highest_number: u32,
     /// Numbers are used again, so that they stay far below the tags of the other address spaces.
     free_numbers: Vec<u32>,
 }
 
-impl Names {
+impl Identifiers {
     /// The first of `size` keys. They repeat after 2^62, which at worst costs a barrier.
     pub fn keys(&mut self, size: u64) -> u64 {
-        let first = self.keys;
-        self.keys = (first + size) % (DEVICE_KEYS / 2);
+        let first = self.next_key;
+        self.next_key = (first + size) % (DEVICE_KEYS / 2);
         DEVICE_KEYS | first
     }
 
@@ -87,7 +92,7 @@ impl Memory {
         if purpose == Purpose::Window {
             self.window_bytes.fetch_add(capacity, Ordering::Relaxed);
         }
-        match self.back(&mut block, purpose) {
+        match self.allocate_and_bind(&mut block, purpose) {
             Ok(()) => Ok(block),
             Err(error) => {
                 self.destroy_block(block);
@@ -105,10 +110,10 @@ impl Memory {
         // SAFETY: the size is not zero and is within the limit.
         let raw = unsafe { self.logical.raw.create_buffer(&info.usage(usage), None) };
         let raw = raw.map_err(failed("vkCreateBuffer"))?;
-        Ok(Block { raw, capacity: info.size, number: lock(&self.names).number(), ..Block::default() })
+        Ok(Block { raw, capacity: info.size, number: lock(&self.identifiers).number(), ..Block::default() })
     }
 
-    fn back(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
+    fn allocate_and_bind(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
         // SAFETY: the buffer was made on this device.
         let requirements = unsafe { self.logical.raw.get_buffer_memory_requirements(block.raw) };
         let alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
@@ -124,7 +129,8 @@ impl Memory {
         block.address = base.next_multiple_of(BUFFER_ALIGNMENT);
         block.start = block.address - base;
         block.host_address = mapping.map(|start| start.as_ptr().expose_provenance() + block.start as usize);
-        block.key = block.host_address.map_or_else(|| lock(&self.names).keys(block.capacity), |start| start as u64);
+        block.key =
+            block.host_address.map_or_else(|| lock(&self.identifiers).keys(block.capacity), |start| start as u64);
         Ok(())
     }
 
@@ -165,7 +171,7 @@ impl Memory {
         if block.purpose == Some(Purpose::Window) {
             self.window_bytes.fetch_sub(block.capacity, Ordering::Relaxed);
         }
-        lock(&self.names).free_numbers.push(block.number);
+        lock(&self.identifiers).free_numbers.push(block.number);
     }
 
     /// Lets the host see what the device has written, where that is not so unasked.

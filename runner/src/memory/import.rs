@@ -11,14 +11,15 @@ use crate::alignment::{BUFFER_ALIGNMENT, page_size};
 
 const HOST: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 /// Copying less than this is quicker than pinning it.
-const LEAST_BYTES: usize = 64 << 10;
+const MIN_IMPORT_BYTES: usize = 64 << 10;
 /// Each is an allocation of its own, and a device may allow only 4,096 in all.
 const MAX_OPTIONAL_IMPORTS: usize = 1024;
 
 impl Memory {
     /// Gives nothing if the device will not have it, as with read-only pages or a mapped file. The caller then copies.
     pub fn import(&self, host: Range<usize>) -> Option<Block> {
-        let is_worthwhile = host.len() >= LEAST_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
+        let is_worthwhile =
+            host.len() >= MIN_IMPORT_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
         is_worthwhile.then(|| self.import_any(host))?
     }
 

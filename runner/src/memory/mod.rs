@@ -13,7 +13,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
 
-use block::Names;
+use block::Identifiers;
 pub(crate) use block::{Block, ViewKey};
 use pool::Pool;
 pub(crate) use types::Purpose;
@@ -34,7 +34,7 @@ pub(crate) struct Memory {
     pub types: Types,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     pool: Mutex<Pool>,
-    pub names: Mutex<Names>,
+    pub identifiers: Mutex<Identifiers>,
     imports: AtomicUsize,
     max_allocations: usize,
     window_bytes: AtomicU64,
@@ -63,7 +63,7 @@ impl Memory {
             types: Types::new(properties.memory_types_as_slice(), is_staged),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             pool: Mutex::default(),
-            names: Mutex::default(),
+            identifiers: Mutex::default(),
             imports: AtomicUsize::new(0),
             max_allocations: limits.max_memory_allocation_count as usize,
             window_bytes: AtomicU64::new(0),

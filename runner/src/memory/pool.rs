@@ -13,23 +13,28 @@ use crate::{Result, lock};
 
 const MAX_BLOCKS: usize = 256;
 /// This much is kept for good.
-const SMALL_BYTES: u64 = 32 << 20;
+const ALWAYS_KEPT_BYTES: u64 = 32 << 20;
 /// The rest goes back to the device after this time.
 const KEEP_TIME: Duration = Duration::from_secs(2);
 /// Sizes are rounded up by an eighth at most, and by no more than this, so that near ones share blocks.
-const MAX_STEP: u64 = 64 << 10;
+const MAX_ROUNDING_BYTES: u64 = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    /// With the time when each was freed, oldest first.
-    blocks: VecDeque<(Instant, Block)>,
+    /// Oldest first.
+    blocks: VecDeque<FreedBlock>,
     bytes: u64,
     has_sweeper: bool,
 }
 
+struct FreedBlock {
+    freed_at: Instant,
+    block: Block,
+}
+
 impl Pool {
     fn remove(&mut self, index: usize) -> Option<Block> {
-        let (_, block) = self.blocks.remove(index)?;
+        let block = self.blocks.remove(index)?.block;
         self.bytes -= block.capacity;
         Some(block)
     }
@@ -38,10 +43,10 @@ impl Pool {
 impl Memory {
     /// A block with room for `size` bytes, which is within the device's limit.
     pub fn take_block(&self, size: u64, purpose: Purpose) -> Result<Block> {
-        let step = (size / 16).next_power_of_two().clamp(BUFFER_ALIGNMENT, MAX_STEP);
+        let step = (size / 16).next_power_of_two().clamp(BUFFER_ALIGNMENT, MAX_ROUNDING_BYTES);
         let capacity = size.next_multiple_of(step).min(self.logical.adapter.limits.allocation_bytes) + BUFFER_OVERHEAD;
         let mut pool = lock(&self.pool);
-        let fits = |(_, block): &(Instant, Block)| block.capacity == capacity && block.purpose == Some(purpose);
+        let fits = |freed: &FreedBlock| freed.block.capacity == capacity && freed.block.purpose == Some(purpose);
         let kept = pool.blocks.iter().rposition(fits).and_then(|index| pool.remove(index));
         drop(pool);
         kept.map_or_else(|| self.create_block(capacity, purpose), Ok)
@@ -59,8 +64,8 @@ impl Memory {
         }
         let mut pool = lock(&self.pool);
         pool.bytes += block.capacity;
-        pool.blocks.push_back((Instant::now(), block));
-        if pool.bytes > SMALL_BYTES && !pool.has_sweeper {
+        pool.blocks.push_back(FreedBlock { freed_at: Instant::now(), block });
+        if pool.bytes > ALWAYS_KEPT_BYTES && !pool.has_sweeper {
             let memory = Arc::downgrade(self);
             let builder = std::thread::Builder::new().name("vulclan pool".into());
             pool.has_sweeper = without_signals(|| builder.spawn(move || sweep(&memory))).is_ok();
@@ -86,10 +91,10 @@ fn sweep(memory: &Weak<Memory>) {
         std::thread::sleep(KEEP_TIME);
         let Some(_busy) = Busy::enter() else { return };
         let Some(memory) = memory.upgrade().filter(|memory| !memory.logical.is_hung()) else { return };
-        let is_old = |(freed, _): &(Instant, Block)| freed.elapsed() >= KEEP_TIME;
-        memory.release_while(|pool| pool.bytes > SMALL_BYTES && pool.blocks.front().is_some_and(is_old));
+        let is_old = |freed: &FreedBlock| freed.freed_at.elapsed() >= KEEP_TIME;
+        memory.release_while(|pool| pool.bytes > ALWAYS_KEPT_BYTES && pool.blocks.front().is_some_and(is_old));
         let mut pool = lock(&memory.pool);
-        pool.has_sweeper = pool.bytes > SMALL_BYTES;
+        pool.has_sweeper = pool.bytes > ALWAYS_KEPT_BYTES;
         if !pool.has_sweeper {
             return;
         }

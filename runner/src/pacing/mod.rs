@@ -19,9 +19,9 @@ const FLOOR_WAVES: u64 = 12;
 const ITEMS_PER_UNIT: u64 = 2048;
 const GROUPS_PER_UNIT: u64 = 32;
 /// Later groups may have more to do, so a piece is at most this many times one that was timed.
-const GROWTH: u64 = 16;
+const MAX_GROWTH: u64 = 16;
 /// Launches whose time is a guess share a submit with few others, in case they have all become long.
-const GUESSES_PER_SUBMIT: u32 = 8;
+const MAX_UNTIMED_PER_SUBMIT: u32 = 8;
 pub const KEPT_SIGNATURES: usize = 16;
 
 /// The fewest groups in a piece.
@@ -33,21 +33,26 @@ pub fn floor(compute_units: u32, group_size: u32) -> u64 {
 /// The seconds that a group of one kernel has taken.
 #[derive(Default)]
 pub struct History {
-    /// By signature, with the latest last.
-    known: VecDeque<(u64, f64)>,
-    latest: Option<f64>,
+    /// Oldest first.
+    known: VecDeque<Timing>,
+    latest_group_seconds: Option<f64>,
+}
+
+struct Timing {
+    signature: u64,
+    group_seconds: f64,
 }
 
 /// Cuts one launch into pieces.
 pub struct Pacer {
     signature: Option<u64>,
     floor: u64,
-    left: u64,
+    groups_left: u64,
     is_cut: bool,
-    /// The seconds a group took in the latest piece that has ended, and in the slowest.
-    latest: Option<f64>,
-    slowest: f64,
-    largest_timed: u64,
+    /// These three are of the pieces that have ended.
+    latest_group_seconds: Option<f64>,
+    slowest_group_seconds: f64,
+    most_groups_timed: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +66,15 @@ pub struct Piece {
 
 impl Pacer {
     pub fn new(groups: u64, floor: u64, signature: Option<u64>) -> Pacer {
-        Pacer { signature, floor, left: groups, is_cut: false, latest: None, slowest: 0.0, largest_timed: 0 }
+        Pacer {
+            signature,
+            floor,
+            groups_left: groups,
+            is_cut: false,
+            latest_group_seconds: None,
+            slowest_group_seconds: 0.0,
+            most_groups_timed: 0,
+        }
     }
 
     /// Whether the launch has several pieces. Each is then a submit of its own.
@@ -70,40 +83,42 @@ impl Pacer {
     }
 
     pub fn next(&mut self, history: &History) -> Piece {
-        let known = history.known.iter().find(|known| Some(known.0) == self.signature).map(|known| known.1);
+        let known =
+            history.known.iter().find(|known| Some(known.signature) == self.signature).map(|known| known.group_seconds);
         let fitting = |seconds: f64| (SUBMIT_TIME.as_secs_f64() / seconds) as u64;
-        let wanted = match (known, self.latest) {
-            (_, Some(seconds)) => fitting(seconds).min(self.largest_timed.saturating_mul(GROWTH)),
+        let wanted = match (known, self.latest_group_seconds) {
+            (_, Some(seconds)) => fitting(seconds).min(self.most_groups_timed.saturating_mul(MAX_GROWTH)),
             (Some(seconds), None) => fitting(seconds),
             (None, None) => 0,
         };
         let wanted = wanted.max(self.floor);
-        let groups = if self.left < wanted.saturating_add(self.floor) { self.left } else { wanted };
-        self.left -= groups;
-        self.is_cut |= self.left > 0;
+        let groups = if self.groups_left < wanted.saturating_add(self.floor) { self.groups_left } else { wanted };
+        self.groups_left -= groups;
+        self.is_cut |= self.groups_left > 0;
 
         let time_at =
             |seconds: f64| Duration::from_secs_f64((seconds * groups as f64).min(SUBMIT_TIME.as_secs_f64() * 1e6));
-        let expected = self.latest.or(known).or(history.latest).map_or(SUBMIT_TIME, time_at);
+        let expected =
+            self.latest_group_seconds.or(known).or(history.latest_group_seconds).map_or(SUBMIT_TIME, time_at);
         let least = match known {
             _ if self.is_cut => SUBMIT_TIME,
             Some(_) => Duration::ZERO,
-            None => SUBMIT_TIME / GUESSES_PER_SUBMIT,
+            None => SUBMIT_TIME / MAX_UNTIMED_PER_SUBMIT,
         };
         Piece { groups, expected, load: expected.max(least) }
     }
 
     pub fn learn(&mut self, history: &mut History, groups: u64, elapsed: Duration) {
         let seconds = elapsed.as_secs_f64() / groups as f64;
-        self.latest = Some(seconds);
-        self.slowest = self.slowest.max(seconds);
-        self.largest_timed = self.largest_timed.max(groups);
-        history.latest = Some(seconds);
+        self.latest_group_seconds = Some(seconds);
+        self.slowest_group_seconds = self.slowest_group_seconds.max(seconds);
+        self.most_groups_timed = self.most_groups_timed.max(groups);
+        history.latest_group_seconds = Some(seconds);
         if let Some(signature) = self.signature {
-            history.known.retain(|known| known.0 != signature);
+            history.known.retain(|known| known.signature != signature);
             history.known.drain(..history.known.len().saturating_sub(KEPT_SIGNATURES - 1));
             // The slowest part of the launch counts, since the next one may begin with it.
-            history.known.push_back((signature, self.slowest));
+            history.known.push_back(Timing { signature, group_seconds: self.slowest_group_seconds });
         }
     }
 }

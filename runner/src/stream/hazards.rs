@@ -28,7 +28,7 @@ impl Uses {
 
 /// The latest op to have touched each key in one way.
 #[derive(Default)]
-struct Trail {
+struct LatestAccesses {
     by_key: RangeMap<u64, u64>,
     /// Of any key.
     latest: u64,
@@ -36,7 +36,7 @@ struct Trail {
     anywhere: u64,
 }
 
-impl Trail {
+impl LatestAccesses {
     fn latest_in(&self, span: &Range<u64>) -> u64 {
         self.by_key.overlapping(span).map(|(_, &op)| op).max().unwrap_or(0)
     }
@@ -48,25 +48,25 @@ impl Trail {
         }
     }
 
-    fn forget(&mut self, ended: u64) {
-        if self.latest <= ended {
+    fn forget(&mut self, last_ended_op: u64) {
+        if self.latest <= last_ended_op {
             self.by_key.clear();
         } else if self.by_key.len() > MAX_RANGES {
-            self.by_key = std::mem::take(&mut self.by_key).into_iter().filter(|&(_, op)| op > ended).collect();
+            self.by_key = std::mem::take(&mut self.by_key).into_iter().filter(|&(_, op)| op > last_ended_op).collect();
         }
     }
 }
 
 #[derive(Default)]
 pub struct Hazards {
-    reads: Trail,
-    writes: Trail,
+    reads: LatestAccesses,
+    writes: LatestAccesses,
     /// Staged reads, which the host writes to its own memory only when their ops have ended.
-    deliveries: Trail,
+    deliveries: LatestAccesses,
     last_op: u64,
     /// The last op before the latest barrier.
-    before_barrier: u64,
-    ended: u64,
+    last_op_before_barrier: u64,
+    last_ended_op: u64,
 }
 
 impl Hazards {
@@ -75,7 +75,7 @@ impl Hazards {
     }
 
     pub fn has_ended(&self, op: u64) -> bool {
-        op <= self.ended
+        op <= self.last_ended_op
     }
 
     pub fn is_idle(&self) -> bool {
@@ -83,24 +83,24 @@ impl Hazards {
     }
 
     /// The latest op that an access must come after, by the measure that `latest` takes of a trail.
-    fn conflict(&self, access: Access, latest: impl Fn(&Trail) -> u64) -> u64 {
+    fn conflict(&self, access: Access, latest: impl Fn(&LatestAccesses) -> u64) -> u64 {
         let write = if access.reads || access.writes { latest(&self.writes) } else { 0 };
         let read = if access.writes { latest(&self.reads) } else { 0 };
         write.max(read)
     }
 
     fn buffer_conflict(&self, span: &Range<u64>, access: Access) -> u64 {
-        self.conflict(access, |trail| trail.latest_in(span).max(trail.anywhere))
+        self.conflict(access, |accesses| accesses.latest_in(span).max(accesses.anywhere))
     }
 
     pub fn needs_barrier(&self, uses: &Uses) -> bool {
         let conflicts = uses.spans.iter().map(|(span, access)| self.buffer_conflict(span, *access));
-        conflicts.chain([self.conflict(uses.anywhere, |trail| trail.latest)]).any(|op| self.is_unordered(op))
+        conflicts.chain([self.conflict(uses.anywhere, |accesses| accesses.latest)]).any(|op| self.is_unordered(op))
     }
 
     /// Whether an op may still run beside the next one.
     pub fn is_unordered(&self, op: u64) -> bool {
-        op > self.before_barrier.max(self.ended)
+        op > self.last_op_before_barrier.max(self.last_ended_op)
     }
 
     /// No barrier helps with that, so the op cannot be recorded yet.
@@ -109,26 +109,26 @@ impl Hazards {
     }
 
     /// Whether the host must wait before it touches the bytes. Stored pointers reach buffers, and no other memory.
-    pub fn holds_up_host(&self, span: &Range<u64>, access: Access, is_buffer: bool) -> bool {
+    pub fn must_host_wait(&self, span: &Range<u64>, access: Access, is_buffer: bool) -> bool {
         let conflict = match is_buffer {
             true => self.buffer_conflict(span, access),
-            false => self.conflict(access, |trail| trail.latest_in(span)),
+            false => self.conflict(access, |accesses| accesses.latest_in(span)),
         };
         !self.has_ended(conflict) || self.awaits_delivery(span)
     }
 
     pub fn note_barrier(&mut self) {
-        self.before_barrier = self.last_op;
+        self.last_op_before_barrier = self.last_op;
     }
 
     pub fn note_op(&mut self, uses: &Uses) {
         self.last_op += 1;
         let reads: fn(Access) -> bool = |access| access.reads;
-        for (trail, touches) in [(&mut self.reads, reads), (&mut self.writes, |access| access.writes)] {
-            uses.spans.iter().filter(|used| touches(used.1)).for_each(|(span, _)| trail.note(span, self.last_op));
+        for (accesses, touches) in [(&mut self.reads, reads), (&mut self.writes, |access| access.writes)] {
+            uses.spans.iter().filter(|used| touches(used.1)).for_each(|(span, _)| accesses.note(span, self.last_op));
             if touches(uses.anywhere) {
-                trail.latest = self.last_op;
-                trail.anywhere = self.last_op;
+                accesses.latest = self.last_op;
+                accesses.anywhere = self.last_op;
             }
         }
     }
@@ -139,8 +139,8 @@ impl Hazards {
     }
 
     pub fn note_end(&mut self, op: u64) {
-        self.ended = op;
-        [&mut self.reads, &mut self.writes, &mut self.deliveries].into_iter().for_each(|trail| trail.forget(op));
+        self.last_ended_op = op;
+        [&mut self.reads, &mut self.writes, &mut self.deliveries].into_iter().for_each(|accesses| accesses.forget(op));
     }
 }
 
@@ -176,10 +176,10 @@ mod tests {
         hazards.note_op(&uses(0..8, Access::WRITE));
         hazards.note_barrier();
         assert!(
-            !hazards.needs_barrier(&uses(0..8, Access::BOTH)) && hazards.holds_up_host(&(0..8), Access::READ, true)
+            !hazards.needs_barrier(&uses(0..8, Access::BOTH)) && hazards.must_host_wait(&(0..8), Access::READ, true)
         );
         hazards.note_end(1);
-        assert!(!hazards.holds_up_host(&(0..8), Access::BOTH, true));
+        assert!(!hazards.must_host_wait(&(0..8), Access::BOTH, true));
     }
 
     #[test]
@@ -188,8 +188,8 @@ mod tests {
         hazards.note_op(&anywhere(Access::READ));
         assert!(hazards.needs_barrier(&uses(0..8, Access::WRITE)) && !hazards.needs_barrier(&anywhere(Access::READ)));
         assert!(
-            hazards.holds_up_host(&(0..8), Access::WRITE, true)
-                && !hazards.holds_up_host(&(0..8), Access::WRITE, false)
+            hazards.must_host_wait(&(0..8), Access::WRITE, true)
+                && !hazards.must_host_wait(&(0..8), Access::WRITE, false)
         );
     }
 
@@ -200,6 +200,6 @@ mod tests {
         (0..count).for_each(|key| hazards.note_op(&uses(key..key + 1, Access::WRITE)));
         hazards.note_end(count - 1);
         assert_eq!(hazards.writes.by_key.len(), 1);
-        assert!(hazards.holds_up_host(&(count - 1..count), Access::READ, true));
+        assert!(hazards.must_host_wait(&(count - 1..count), Access::READ, true));
     }
 }

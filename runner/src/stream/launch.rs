@@ -11,7 +11,7 @@ use vulclan_ir::usage::Access;
 use super::Active;
 use super::hazards::Uses;
 use super::recorder::{Recorded, Recorder, Stop, compiled};
-use crate::frame::{Descriptor, Needs, Sequel, Share, Slot};
+use crate::frame::{Descriptor, FollowUp, LaunchShare, Needs, Slot};
 use crate::pacing::{self, Pacer, Piece, SUBMIT_TIME};
 use crate::parts::Part;
 use crate::pipeline::Pipeline;
@@ -32,8 +32,12 @@ pub struct Dispatches {
     uses: Uses,
     scratch: Option<Arc<Buffer>>,
     max_groups: u64,
-    /// With the groups that are left of it.
-    piece: Option<(Piece, u64)>,
+    current_piece: Option<CurrentPiece>,
+}
+
+struct CurrentPiece {
+    piece: Piece,
+    groups_left: u64,
 }
 
 struct Region {
@@ -114,7 +118,7 @@ impl Recorder {
         let is_paced = kernel.is_splittable && !self.device.is_host;
         let floor = if is_paced { pacing::floor(limits.compute_units, range.group_size()) } else { groups };
         let pacer = Pacer::new(groups, floor, kernel.is_predictable().then_some(signature));
-        Ok((Dispatches { regions, uses: uses_of(launch), scratch, max_groups, piece: None }, pacer))
+        Ok((Dispatches { regions, uses: uses_of(launch), scratch, max_groups, current_piece: None }, pacer))
     }
 
     pub(super) fn record_launch(&mut self, active: &mut Active, dispatches: &mut Dispatches) -> Recorded<bool> {
@@ -123,9 +127,9 @@ impl Recorder {
         let pipeline = compiled(&region.pipeline)?;
         self.make_room(active, needs_of(&launch.kernel), &dispatches.uses)?;
         let pacer = active.pacer.as_mut().expect("a launch that is planned has a pacer");
-        let (piece, left) = dispatches.piece.get_or_insert_with(|| {
+        let CurrentPiece { piece, groups_left } = dispatches.current_piece.get_or_insert_with(|| {
             let piece = pacer.next(&lock(&launch.kernel.history));
-            (piece, piece.groups)
+            CurrentPiece { piece, groups_left: piece.groups }
         });
         let content = &self.frame().content;
         if !content.is_mid_piece && !content.shares.is_empty() && content.load + piece.load > SUBMIT_TIME {
@@ -133,7 +137,7 @@ impl Recorder {
         }
 
         let (first, counts) =
-            region.splitter.next(dispatches.max_groups.min(*left)).expect("the region has groups left");
+            region.splitter.next(dispatches.max_groups.min(*groups_left)).expect("the region has groups left");
         let first = std::array::from_fn(|dim| region.origin[dim] + first[dim]);
         let scratch = dispatches.scratch.as_deref();
         let scratch_use = scratch.map(|scratch| (scratch.span(0..scratch.size()), Access::BOTH));
@@ -146,18 +150,18 @@ impl Recorder {
         let may_overlap = active.last_op != 0 && launch.kernel.shader.descriptor_types.is_empty();
         let conflicts = if may_overlap { &Uses::of(scratch_use) } else { &uses };
         let groups = Groups { range: region.range, first, counts, pipeline, scratch };
-        self.dispatch(active, launch, groups, [conflicts, &uses], Sequel::None)?;
+        self.dispatch(active, launch, groups, [conflicts, &uses], FollowUp::None)?;
 
-        if active.doubt.is_some() {
-            self.doubtful_op = self.hazards.last_op();
+        if active.unproven_signature.is_some() {
+            self.last_unproven_op = self.hazards.last_op();
         }
         let groups: u64 = counts.iter().product();
-        *left -= groups;
+        *groups_left -= groups;
         let part = groups as f64 / piece.groups as f64;
         // A share of no time could never learn a longer one.
         let expected = piece.expected.mul_f64(part).max(std::time::Duration::from_nanos(1));
         let content = &mut self.frame().content;
-        content.is_mid_piece = *left > 0;
+        content.is_mid_piece = *groups_left > 0;
         content.expected += expected;
         content.load += piece.load.mul_f64(part) + std::time::Duration::from_nanos(1);
         content.kept.extend(dispatches.scratch.clone());
@@ -166,11 +170,11 @@ impl Recorder {
                 share.groups += groups;
                 share.expected += expected;
             }
-            None => content.shares.push(Share { command: active.number, groups, expected }),
+            None => content.shares.push(LaunchShare { command: active.number, groups, expected }),
         }
 
-        if *left == 0 {
-            dispatches.piece = None;
+        if *groups_left == 0 {
+            dispatches.current_piece = None;
         }
         if region.splitter.is_done() {
             dispatches.regions.pop();
@@ -184,12 +188,12 @@ impl Recorder {
         active: &Active,
         launch: &Launch,
         pipeline: vk::Pipeline,
-        sequel: Sequel,
+        follow_up: FollowUp,
     ) -> Result<()> {
         let groups =
             Groups { range: launch.range, first: [0; 3], counts: launch.range.groups(), pipeline, scratch: None };
         let uses = uses_of(launch);
-        self.dispatch(active, launch, groups, [&uses, &uses], sequel)
+        self.dispatch(active, launch, groups, [&uses, &uses], follow_up)
     }
 
     /// It is ordered by `conflicts`, and later ops by `uses`.
@@ -199,7 +203,7 @@ impl Recorder {
         launch: &Launch,
         groups: Groups,
         [conflicts, uses]: [&Uses; 2],
-        sequel: Sequel,
+        follow_up: FollowUp,
     ) -> Result<()> {
         let kernel = &launch.kernel;
         let interface = kernel.interface();
@@ -255,14 +259,14 @@ impl Recorder {
             unsafe { device.cmd_dispatch(commands, 0, 0, 0) };
             self.frame().barrier();
         }
-        let sequel = match (mailbox.filter(|_| interface.has_input(Input::Status)), sequel) {
-            (None, sequel) => sequel,
-            (Some(slot), Sequel::None) => Sequel::ReadStatus(slot),
+        let follow_up = match (mailbox.filter(|_| interface.has_input(Input::Status)), follow_up) {
+            (None, follow_up) => follow_up,
+            (Some(slot), FollowUp::None) => FollowUp::ReadStatus(slot),
             (Some(_), _) => unreachable!("the copy kernel has no loop or stray pointer to report"),
         };
         let [x, y, z] = groups.counts.map(|count| count as u32);
         // SAFETY: all that it needs is bound, and kept until it has run. The counts are within the limits.
-        self.add_op(active, uses, sequel, |device, commands| unsafe { device.cmd_dispatch(commands, x, y, z) });
+        self.add_op(active, uses, follow_up, |device, commands| unsafe { device.cmd_dispatch(commands, x, y, z) });
         Ok(())
     }
 }

@@ -39,30 +39,36 @@ pub struct Stream {
     /// Those that have not ended. They keep alive what the submits in flight use.
     commands: VecDeque<Active>,
     /// How many of them are wholly recorded.
-    recorded: usize,
+    recorded_count: usize,
     /// What is left of the next one, once it is planned.
     steps: Option<VecDeque<Step>>,
-    /// The earliest command that failed, by its number. Nothing more is recorded until all have ended.
-    failure: Option<(u64, Error)>,
+    /// The earliest failure. After one, nothing more is recorded until every submit has ended.
+    failure: Option<Failure>,
     outcomes: VecDeque<Outcome>,
-    pushed: u64,
+    next_number: u64,
     /// When a submit was last seen to end.
     last_end: Instant,
     failed_waits: u32,
 }
 
+struct Failure {
+    command_number: u64,
+    error: Error,
+}
+
+/// A command that has not ended.
 struct Active {
     number: u64,
     command: Command,
     options: CommandOptions,
     /// The serial number of its last op, or 0.
     last_op: u64,
-    pushed: Instant,
+    pushed_at: Instant,
     time: Option<Range<Instant>>,
     pacer: Option<Pacer>,
     /// The signature of a launch that is doubtful.
-    doubt: Option<u64>,
-    /// What has passed of its timeout.
+    unproven_signature: Option<u64>,
+    /// How much of its timeout it has used.
     spent: Duration,
 }
 
@@ -71,28 +77,28 @@ impl Stream {
         Stream {
             recorder: Recorder::new(device),
             commands: VecDeque::new(),
-            recorded: 0,
+            recorded_count: 0,
             steps: None,
             failure: None,
             outcomes: VecDeque::new(),
-            pushed: 0,
+            next_number: 0,
             last_end: Instant::now(),
             failed_waits: 0,
         }
     }
 
     pub fn push(&mut self, command: Command, options: CommandOptions) {
-        let number = self.pushed;
-        self.pushed += 1;
+        let number = self.next_number;
+        self.next_number += 1;
         self.commands.push_back(Active {
             number,
             command,
             options,
             last_op: 0,
-            pushed: Instant::now(),
+            pushed_at: Instant::now(),
             time: None,
             pacer: None,
-            doubt: None,
+            unproven_signature: None,
             spent: Duration::ZERO,
         });
     }
@@ -105,7 +111,7 @@ impl Stream {
 
     /// How many commands wait to be recorded.
     pub fn backlog(&self) -> usize {
-        self.commands.len() - self.recorded
+        self.commands.len() - self.recorded_count
     }
 
     /// Makes some progress, and waits for the device or a compiler for `patience` at most.
@@ -142,7 +148,7 @@ impl Stream {
                 Ok(false) => break,
                 Err(Stop::Blocked(obstacle)) => return Some(obstacle),
                 Err(Stop::FullFrame) => self.submit(),
-                Err(Stop::Failed(error)) => self.fail(self.commands[self.recorded].number, error),
+                Err(Stop::Failed(error)) => self.fail(self.commands[self.recorded_count].number, error),
             }
         }
         None
@@ -151,13 +157,13 @@ impl Stream {
     /// Tells whether to go on at once.
     fn record_step(&mut self) -> std::result::Result<bool, Stop> {
         self.recorder.device.logical.require_health()?;
-        let active = &mut self.commands[self.recorded];
+        let active = &mut self.commands[self.recorded_count];
         let steps = match &mut self.steps {
             Some(steps) => steps,
             None => match self.recorder.plan(active)? {
                 Plan::Steps(steps) => self.steps.insert(steps),
                 Plan::DoneByHost { was_long } => {
-                    self.recorded += 1;
+                    self.recorded_count += 1;
                     return Ok(!was_long);
                 }
             },
@@ -172,7 +178,7 @@ impl Stream {
         if steps.is_empty() {
             budget = if active.options.is_watched { WATCHED_LOAD } else { budget };
             self.steps = None;
-            self.recorded += 1;
+            self.recorded_count += 1;
         }
         if self.recorder.open.as_ref().is_some_and(|frame| frame.is_due(budget)) {
             self.submit();
@@ -190,34 +196,34 @@ impl Stream {
         if let Error::Lost = error {
             self.recorder.device.logical.mark_lost();
         }
-        if self.failure.as_ref().is_none_or(|(earliest, _)| command < *earliest) {
-            self.failure = Some((command, error));
+        if self.failure.as_ref().is_none_or(|earliest| command < earliest.command_number) {
+            self.failure = Some(Failure { command_number: command, error });
         }
     }
 
     /// Turns the commands that have ended into outcomes.
     fn collect(&mut self) {
-        let first_failed = self.failure.as_ref().map_or(u64::MAX, |failure| failure.0);
+        let first_failed = self.failure.as_ref().map_or(u64::MAX, |failure| failure.command_number);
         let has_ended =
             |active: &Active| active.number < first_failed && self.recorder.hazards.has_ended(active.last_op);
-        let ended = self.commands.iter().take(self.recorded).take_while(|active| has_ended(active)).count();
-        self.recorded -= ended;
+        let ended = self.commands.iter().take(self.recorded_count).take_while(|active| has_ended(active)).count();
+        self.recorded_count -= ended;
         for active in self.commands.drain(..ended) {
             if let Command::Launch(launch) = &active.command
-                && let Some(signature) = active.doubt
+                && let Some(signature) = active.unproven_signature
             {
-                launch.kernel.note_pass(signature);
+                launch.kernel.note_success(signature);
             }
-            self.outcomes.push_back(Ok(active.time.unwrap_or(active.pushed..active.pushed)));
+            self.outcomes.push_back(Ok(active.time.unwrap_or(active.pushed_at..active.pushed_at)));
         }
 
         if self.recorder.in_flight.is_empty() {
-            if let Some((_, error)) = self.failure.take() {
+            if let Some(Failure { error, .. }) = self.failure.take() {
                 self.steps = None;
-                self.recorded = 0;
+                self.recorded_count = 0;
                 self.outcomes.extend(self.commands.drain(..).map(|_| Err(error.clone())));
             }
-            self.recorder.rest(self.commands.is_empty());
+            self.recorder.release_queue(self.commands.is_empty());
             trim(&mut self.commands);
         }
     }
@@ -231,6 +237,6 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         self.recorder.abandon_frames();
-        self.recorder.rest(true);
+        self.recorder.release_queue(true);
     }
 }

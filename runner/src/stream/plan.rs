@@ -70,7 +70,7 @@ fn period(mut pattern: &[u8]) -> &[u8] {
 
 impl Recorder {
     pub(super) fn plan(&mut self, active: &mut Active) -> Recorded<Plan> {
-        if let Some(plan) = self.do_on_host(active)? {
+        if let Some(plan) = self.try_on_host(active)? {
             return Ok(plan);
         }
         let mut steps = VecDeque::new();
@@ -78,10 +78,10 @@ impl Recorder {
             Command::Marker => {}
             Command::Launch(launch) => {
                 // A kernel that takes wrong results for indices would crash a CPU's driver.
-                wait_if(!self.hazards.has_ended(self.doubtful_op))?;
+                wait_if(!self.hazards.has_ended(self.last_unproven_op))?;
                 let signature = launch.kernel.signature(launch.range, &launch.bindings);
                 let (dispatches, pacer) = self.plan_launch(launch, signature)?;
-                active.doubt = launch.kernel.is_doubtful(signature).then_some(signature);
+                active.unproven_signature = launch.kernel.is_unproven(signature).then_some(signature);
                 active.pacer = Some(pacer);
                 steps.push_back(Step::Launch(dispatches));
             }
@@ -112,7 +112,7 @@ impl Recorder {
 
     /// Carries out a transfer on the host, if that is possible and no slower. It may then overtake earlier commands
     /// that it has nothing to do with.
-    fn do_on_host(&self, active: &mut Active) -> Recorded<Option<Plan>> {
+    fn try_on_host(&self, active: &mut Active) -> Recorded<Option<Plan>> {
         let (from, to, pattern) = match &active.command {
             Command::Copy { from, to } => (Some(from), to, &[][..]),
             Command::Fill { pattern, to } => (None, to, &pattern[..]),
@@ -136,7 +136,7 @@ impl Recorder {
         }
 
         let conflicts = |(place, access): (&Place, Access)| {
-            self.hazards.holds_up_host(&place.span(), access, !is_host_memory(place))
+            self.hazards.must_host_wait(&place.span(), access, !is_host_memory(place))
         };
         if ends().any(conflicts) || active.options.is_profiled && !self.hazards.is_idle() {
             wait_if(!is_small || ends().all(|(place, _)| is_host_memory(place)))?;

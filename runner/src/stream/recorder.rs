@@ -9,7 +9,7 @@ use ash::vk;
 use super::hazards::{Hazards, Uses};
 use super::{Active, MAX_IN_FLIGHT};
 use crate::crash::KernelRunning;
-use crate::frame::{Frame, Needs, Op, Sequel, Submitted};
+use crate::frame::{FollowUp, Frame, Needs, Op, Submitted};
 use crate::pipeline::Pipeline;
 use crate::queues::Queue;
 use crate::{Buffer, Device, Error, Result};
@@ -24,7 +24,7 @@ pub struct Recorder {
     /// Oldest first.
     pub in_flight: VecDeque<Frame>,
     /// The last op of the latest doubtful launch. No other launch starts until its status is known.
-    pub doubtful_op: u64,
+    pub last_unproven_op: u64,
     /// The Vulkan queue, for as long as any submit is in flight.
     queue: Option<usize>,
     /// For large private arrays, and for pixels on their way between images. All of the stream's ops share it.
@@ -67,7 +67,7 @@ impl Recorder {
             hazards: Hazards::default(),
             open: None,
             in_flight: VecDeque::new(),
-            doubtful_op: 0,
+            last_unproven_op: 0,
             queue: None,
             scratch: None,
         }
@@ -114,7 +114,7 @@ impl Recorder {
         &mut self,
         active: &Active,
         uses: &Uses,
-        sequel: Sequel,
+        follow_up: FollowUp,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) {
         let is_timed = self.is_timed(active);
@@ -125,11 +125,11 @@ impl Recorder {
         timestamp(frame);
 
         self.hazards.note_op(uses);
-        if let Sequel::Deliver(_, host, rect) = &sequel {
+        if let FollowUp::Deliver(_, host, rect) = &follow_up {
             self.hazards.note_delivery(&host.span(rect.extent()));
         }
         frame.content.last_op = self.hazards.last_op();
-        frame.content.ops.push(Op { command: active.number, is_timed, sequel });
+        frame.content.ops.push(Op { command: active.number, is_timed, follow_up });
     }
 
     /// A buffer of at least this size. The frames that use it must keep it, since a larger one may replace it.
@@ -171,7 +171,7 @@ impl Recorder {
     }
 
     /// Nothing is in flight or open. The next submit may take another Vulkan queue.
-    pub fn rest(&mut self, is_idle: bool) {
+    pub fn release_queue(&mut self, is_idle: bool) {
         self.hazards.note_end(self.hazards.last_op());
         if let Some(queue) = self.queue.take() {
             self.device.queues.get(queue).leave();

@@ -7,13 +7,21 @@ use vulclan_ir::interface::status;
 
 use super::Stream;
 use super::plan::SMALL_BYTES;
-use crate::frame::{Frame, Sequel, Submitted};
+use crate::frame::{FollowUp, Frame, Submitted};
 use crate::{Command, Error, Rect, Result, lock};
 
 /// A GPU ends a short submit sooner than a thread wakes, so a waiter polls for this long after the submit.
 const SPIN_TIME: Duration = Duration::from_micros(100);
 /// A wait that lacks memory is tried again, since the work may still be running.
 const MAX_FAILED_WAITS: u32 = 100;
+
+#[derive(Clone, Copy)]
+struct TimeLimit {
+    /// When a frame's launches will have used up their timeouts.
+    deadline: Instant,
+    /// The timeout of the frame's first launch, which the error names.
+    first_timeout: Duration,
+}
 
 fn submitted(frame: &Frame) -> &Submitted {
     frame.content.submitted.as_ref().expect("a frame in flight has been submitted")
@@ -60,7 +68,7 @@ impl Stream {
         }
         let _span = tracing::trace_span!("wait", in_flight = self.recorder.in_flight.len()).entered();
         let limit = self.time_limit(oldest);
-        let time_left = |(deadline, _): (Instant, Duration)| deadline.saturating_duration_since(Instant::now());
+        let time_left = |limit: TimeLimit| limit.deadline.saturating_duration_since(Instant::now());
         let mut has_ended = false;
         while !device.is_host && !has_ended && submitted(oldest).time.elapsed() < SPIN_TIME {
             has_ended = oldest.has_ended()?;
@@ -70,14 +78,13 @@ impl Stream {
         device.logical.require_health()?;
         match limit {
             _ if has_ended => self.note_ends(),
-            Some(limit @ (_, timeout)) if time_left(limit).is_zero() => Err(Error::Timeout(timeout)),
+            Some(limit) if time_left(limit).is_zero() => Err(Error::Timeout(limit.first_timeout)),
             _ => Ok(()),
         }
     }
 
-    /// When the frame's launches will have used up their timeouts, and the first one's timeout. Time spent behind
-    /// another stream's submit does not count.
-    fn time_limit(&self, frame: &Frame) -> Option<(Instant, Duration)> {
+    /// Time that the frame spends waiting behind another stream's submit does not count against its timeouts.
+    fn time_limit(&self, frame: &Frame) -> Option<TimeLimit> {
         let mut first = None;
         let mut left = Duration::ZERO;
         for share in &frame.content.shares {
@@ -87,7 +94,8 @@ impl Stream {
             left = left.saturating_add(launch.timeout?.saturating_sub(active.spent));
         }
         let turn = self.recorder.vulkan_queue().turn_of(submitted(frame).number)?;
-        Some((turn.max(submitted(frame).time).checked_add(left)?, first?))
+        let deadline = turn.max(submitted(frame).time).checked_add(left)?;
+        Some(TimeLimit { deadline, first_timeout: first? })
     }
 
     /// The oldest submit has ended, and others may have. There is no telling how they shared the time since the last
@@ -130,21 +138,21 @@ impl Stream {
         let Submitted { time, ran: Some(ran), .. } = submitted(frame) else { unreachable!("the frame has ended") };
         device.adapter().instance.check()?;
         frame.downloads.invalidate()?;
-        let mut times = frame.timestamps.read(&device.anchor, *time..ran.end)?.into_iter();
+        let mut times = frame.timestamps.read(&device.clock_anchor, *time..ran.end)?.into_iter();
         for op in &frame.content.ops {
             let time: Range<Instant> = op.is_timed.then(|| times.next()).flatten().unwrap_or(ran.clone());
             let whole = &mut self.active(op.command).time;
             *whole = Some(whole.as_ref().map_or(time.start, |whole| whole.start)..time.end);
             // What follows a failure may have read what that left behind.
-            if self.failure.as_ref().is_some_and(|(failed, _)| op.command >= *failed) {
+            if self.failure.as_ref().is_some_and(|failure| op.command >= failure.command_number) {
                 break;
             }
-            match &op.sequel {
-                Sequel::None => {}
-                Sequel::Deliver(slot, host, to) => {
+            match &op.follow_up {
+                FollowUp::None => {}
+                FollowUp::Deliver(slot, host, to) => {
                     slot.host.copy_to(Rect::packed(to.size).moved(slot.offset), host, *to)
                 }
-                Sequel::ReadStatus(slot) => match slot.host.read_word(slot.offset) {
+                FollowUp::ReadStatus(slot) => match slot.host.read_word(slot.offset) {
                     0 => {}
                     raised if raised & status::STRAY_POINTER != 0 => self.fail(op.command, Error::StrayPointer),
                     // A loop that was cut short may be why the trap was reached.

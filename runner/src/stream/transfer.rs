@@ -13,7 +13,7 @@ use super::hazards::Uses;
 use super::launch::needs_of;
 use super::recorder::{Recorded, Recorder, compiled, wait_if};
 use crate::copy_kernel::{CopyKernel, MAX_ITEMS};
-use crate::frame::{Needs, STAGING_BYTES, Sequel};
+use crate::frame::{FollowUp, Needs, STAGING_BYTES};
 use crate::image::EVERY_LAYER;
 use crate::pacing::SUBMIT_TIME;
 use crate::split::Splitter;
@@ -95,7 +95,7 @@ impl Recorder {
         let pipeline = transfer.kernel.as_ref().map(|kernel| compiled(&kernel.pipeline())).transpose()?;
         let mut needs = transfer.kernel.as_ref().map_or(Needs::default(), |kernel| needs_of(&kernel.kernel));
         if let Place::Host(..) = transfer.from {
-            wait_if(self.hazards.holds_up_host(&transfer.from.span(), Access::READ, false))?;
+            wait_if(self.hazards.must_host_wait(&transfer.from.span(), Access::READ, false))?;
             needs.upload = transfer.pieces.max_bytes;
         }
         if let Place::Host(..) = transfer.to {
@@ -104,20 +104,20 @@ impl Recorder {
         self.make_room(active, needs, &uses_of(&transfer.from, &transfer.to))?;
 
         let (origin, size) = transfer.pieces.next().expect("a transfer that is done is not recorded");
-        let (from, to, sequel) = self.stage(transfer.from.part(origin, size), transfer.to.part(origin, size))?;
+        let (from, to, follow_up) = self.stage(transfer.from.part(origin, size), transfer.to.part(origin, size))?;
         match (&from, &to, transfer.kernel.as_ref().zip(pipeline)) {
             (Place::Buffer(source, from), Place::Buffer(target, to), Some((kernel, pipeline))) => {
-                self.record_whole_launch(active, &kernel.launch(source, *from, target, *to), pipeline, sequel)?
+                self.record_whole_launch(active, &kernel.launch(source, *from, target, *to), pipeline, follow_up)?
             }
             _ => {
                 let uses = uses_of(&from, &to);
                 self.order(active, &uses);
-                self.add_op(active, &uses, sequel, |device, commands| copy(device, commands, &from, &to));
+                self.add_op(active, &uses, follow_up, |device, commands| copy(device, commands, &from, &to));
             }
         }
 
         let is_done = transfer.pieces.splitter.is_done();
-        self.account(to.bytes());
+        self.add_transfer_time(to.bytes());
         let content = &mut self.frame().content;
         for place in [from, to] {
             if let Place::Buffer(buffer, _) = place {
@@ -132,7 +132,7 @@ impl Recorder {
     }
 
     /// Replaces host memory with a part of the frame's staging.
-    fn stage(&mut self, from: Place, to: Place) -> Result<(Place, Place, Sequel)> {
+    fn stage(&mut self, from: Place, to: Place) -> Result<(Place, Place, FollowUp)> {
         let memory = &self.device.memory;
         let frame = self.open.as_mut().expect("room has been made");
         Ok(match (from, to) {
@@ -140,18 +140,18 @@ impl Recorder {
                 let slot = frame.uploads.take(memory, rect.bytes())?;
                 let staged = Rect::packed(rect.size).moved(slot.offset);
                 host.copy_to(rect, &slot.host, staged);
-                (Place::Buffer(slot.buffer, staged), to, Sequel::None)
+                (Place::Buffer(slot.buffer, staged), to, FollowUp::None)
             }
             (from, Place::Host(host, rect)) => {
                 let slot = frame.downloads.take(memory, rect.bytes())?;
                 let staged = Place::Buffer(slot.buffer.clone(), Rect::packed(rect.size).moved(slot.offset));
-                (from, staged, Sequel::Deliver(slot, host, rect))
+                (from, staged, FollowUp::Deliver(slot, host, rect))
             }
-            (from, to) => (from, to, Sequel::None),
+            (from, to) => (from, to, FollowUp::None),
         })
     }
 
-    fn account(&mut self, bytes: usize) {
+    fn add_transfer_time(&mut self, bytes: usize) {
         let time = Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND);
         let content = &mut self.frame().content;
         content.expected += time;
@@ -170,11 +170,11 @@ impl Recorder {
         self.order(active, &uses);
         let offset = buffer.place(range.clone());
         // SAFETY: the command buffer is recording, and the range is whole words inside a buffer that the frame keeps.
-        self.add_op(active, &uses, Sequel::None, |device, commands| unsafe {
+        self.add_op(active, &uses, FollowUp::None, |device, commands| unsafe {
             device.cmd_fill_buffer(commands, buffer.raw(), offset, range.len() as u64, word)
         });
         self.frame().content.kept.push(buffer.clone());
-        self.account(range.len());
+        self.add_transfer_time(range.len());
         Ok(())
     }
 
@@ -188,10 +188,11 @@ impl Recorder {
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .image(image.raw)
             .subresource_range(EVERY_LAYER);
-        let stages = [vk::PipelineStageFlags::TOP_OF_PIPE, vk::PipelineStageFlags::TRANSFER];
+        let before = vk::PipelineStageFlags::TOP_OF_PIPE;
+        let after = vk::PipelineStageFlags::TRANSFER;
         // SAFETY: the command buffer is recording, and the image has memory and is kept by its command.
-        self.add_op(active, &uses, Sequel::None, |device, commands| unsafe {
-            device.cmd_pipeline_barrier(commands, stages[0], stages[1], Default::default(), &[], &[], &[transition]);
+        self.add_op(active, &uses, FollowUp::None, |device, commands| unsafe {
+            device.cmd_pipeline_barrier(commands, before, after, Default::default(), &[], &[], &[transition]);
             device.cmd_clear_color_image(commands, image.raw, GENERAL, &Default::default(), &[EVERY_LAYER]);
         });
         Ok(())

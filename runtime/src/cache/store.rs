@@ -13,7 +13,7 @@ use crate::container::Container;
 
 const ENTRY: Container = Container { magic: b"vulclanC", version: 1 };
 /// Entries are spread over this many folders, each with its share of the room, so that a write lists few files.
-const SHELVES: u8 = 16;
+const SUBFOLDERS: u8 = 16;
 
 #[derive(Debug)]
 pub struct Store {
@@ -22,12 +22,12 @@ pub struct Store {
 }
 
 impl Store {
-    fn shelf(&self, key: &Digest) -> PathBuf {
-        self.folder.join(format!("{:x}", key[0] % SHELVES))
+    fn subfolder(&self, key: &Digest) -> PathBuf {
+        self.folder.join(format!("{:x}", key[0] % SUBFOLDERS))
     }
 
     fn path(&self, key: &Digest) -> PathBuf {
-        self.shelf(key).join(key.map(|byte| format!("{byte:02x}")).concat())
+        self.subfolder(key).join(key.map(|byte| format!("{byte:02x}")).concat())
     }
 
     pub fn read<Header: DeserializeOwned, T>(
@@ -47,9 +47,11 @@ impl Store {
     }
 
     fn try_write(&self, key: &Digest, bytes: &[u8]) -> io::Result<()> {
-        let Some(room) = (self.max_bytes / u64::from(SHELVES)).checked_sub(bytes.len() as u64) else { return Ok(()) };
-        fs::create_dir_all(self.shelf(key))?;
-        let mut files: Vec<_> = (fs::read_dir(self.shelf(key))?.flatten())
+        let Some(room) = (self.max_bytes / u64::from(SUBFOLDERS)).checked_sub(bytes.len() as u64) else {
+            return Ok(());
+        };
+        fs::create_dir_all(self.subfolder(key))?;
+        let mut files: Vec<_> = (fs::read_dir(self.subfolder(key))?.flatten())
             .filter_map(|file| {
                 let metadata = file.metadata().ok()?;
                 Some((metadata.modified().ok()?, metadata.len(), file.path()))
@@ -63,7 +65,7 @@ impl Store {
                 _ = fs::remove_file(path);
             }
         }
-        let mut file = tempfile::NamedTempFile::new_in(self.shelf(key))?;
+        let mut file = tempfile::NamedTempFile::new_in(self.subfolder(key))?;
         file.write_all(bytes)?;
         file.persist(self.path(key)).map(drop).map_err(|error| error.error)
     }
@@ -76,8 +78,8 @@ mod tests {
     #[test]
     fn the_entries_used_longest_ago_make_room() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store { folder: folder.path().into(), max_bytes: 4000 * u64::from(SHELVES) };
-        let key = |index: u8| [index * SHELVES; 32];
+        let store = Store { folder: folder.path().into(), max_bytes: 4000 * u64::from(SUBFOLDERS) };
+        let key = |index: u8| [index * SUBFOLDERS; 32];
         let has = |index| store.read(&key(index), |(): (), blobs| Some(blobs[0].len())).is_some();
         for index in 0..3 {
             store.write(&key(index), &(), &[vec![0; 1000]]);

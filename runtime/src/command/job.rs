@@ -41,8 +41,11 @@ pub(crate) enum Object {
         /// What OpenCL lets the kernel touch of that.
         reach: Buffer,
     },
-    /// With the address at which the interpreter is to find its pixels.
-    Texture(u64, Image),
+    Texture {
+        /// Where the interpreter is to find the pixels.
+        address: u64,
+        image: Image,
+    },
 }
 
 impl Object {
@@ -58,21 +61,21 @@ impl Object {
     pub fn address(&self) -> u64 {
         match self {
             Object::Buffer { whole, .. } => whole.address(),
-            Object::Texture(address, _) => *address,
+            Object::Texture { address, .. } => *address,
         }
     }
 
     pub fn allocation(&self) -> &Arc<Allocation> {
         match self {
             Object::Buffer { whole, .. } => &whole.allocation,
-            Object::Texture(_, image) => &image.allocation,
+            Object::Texture { image, .. } => &image.allocation,
         }
     }
 
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer { whole, .. } => Place::whole(whole),
-            Object::Texture(_, image) => image.whole(),
+            Object::Texture { image, .. } => image.whole(),
         }
     }
 

@@ -14,7 +14,7 @@ use vulclan_ir::target::ByWidth;
 use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Identity, Rect, lock};
 
 use super::serial::Serial;
-use super::{Engine, Observed, Stream, own};
+use super::{Engine, Observed, Stream, downcast};
 use crate::allocation::Storage;
 use crate::command::{Job, Object};
 use crate::compiled::Compiled;
@@ -33,7 +33,8 @@ const LIMITS: DeviceLimits = DeviceLimits {
     image_size: [16384, 16384, 2048],
     image_layers: 2048,
     buffer_image_pixels: 1 << 27,
-    image_arguments: [128, 64],
+    read_images: 128,
+    written_images: 64,
 };
 /// The alignment of buffers, and the least room between them.
 const SPACING: u64 = 4096;
@@ -101,7 +102,7 @@ pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
     let options = Options { sanitize: false, subgroup_size, ..job.interpreter };
     let examination = Examination { counts_lines: true, ..Examination::default() };
     let outcome =
-        own::<Reference>(&*job.kernel).examine(job, &mut copies, options, examination).map_err(Error::interp)?;
+        downcast::<Reference>(&*job.kernel).examine(job, &mut copies, options, examination).map_err(Error::interp)?;
     match outcome.faults.first() {
         Some(fault) => Err(Error::new(ErrorKind::KernelFault, fault)),
         None => Ok(outcome.lines),
@@ -151,7 +152,7 @@ fn launch(job: &Job) -> Result<()> {
         copy.copy_from_slice(&bytes[rect.extent()]);
         copies.push(interp::Buffer { address: memory.address + rect.start as u64, bytes: copy });
     }
-    own::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
+    downcast::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
     for (((_, rect), bytes), copy) in located.iter().zip(&mut locked).zip(copies) {
         bytes[rect.extent()].copy_from_slice(&copy.bytes);
     }

@@ -64,6 +64,6 @@ pub(crate) trait Stream: Send {
 }
 
 /// A kernel that an engine made, as its own type.
-fn own<T: Any>(made: &dyn Any) -> &T {
+fn downcast<T: Any>(made: &dyn Any) -> &T {
     made.downcast_ref().expect("an engine is only given what it made")
 }

@@ -9,7 +9,7 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_runner::{self as runner, Adapter, CommandOptions, DeviceOptions};
 
-use super::{Engine, Observed, Stream, own, probe};
+use super::{Engine, Observed, Stream, downcast, probe};
 use crate::allocation::Storage;
 use crate::command::{Job, Object};
 use crate::compiled::Compiled;
@@ -37,7 +37,8 @@ impl Vulkan {
     }
 
     fn check_descriptors(&self, interface: &KernelInterface) -> Result<()> {
-        for (is_written, limit) in [false, true].into_iter().zip(self.properties.limits.image_arguments) {
+        let limits = &self.properties.limits;
+        for (is_written, limit) in [(false, limits.read_images), (true, limits.written_images)] {
             let images =
                 interface.descriptors.iter().filter_map(|used| interface.arguments[used.argument as usize].image);
             if images.filter(|image| image.is_written == is_written).count() > limit as usize {
@@ -74,7 +75,7 @@ fn launch(job: Job) -> runner::Launch {
         runner::Place::Host(..) => unreachable!("a kernel reaches no memory of the host's"),
     };
     runner::Launch {
-        kernel: own::<Loaded>(&*job.kernel).0.clone(),
+        kernel: downcast::<Loaded>(&*job.kernel).0.clone(),
         range: job.range,
         bindings: job.bindings,
         objects: job.objects.into_iter().map(object).collect(),
@@ -141,7 +142,7 @@ impl Engine for Vulkan {
     }
 
     fn prepare(&self, job: &Job) {
-        own::<Loaded>(&*job.kernel).0.prepare(&self.device, job.range, &job.bindings);
+        downcast::<Loaded>(&*job.kernel).0.prepare(&self.device, job.range, &job.bindings);
     }
 
     fn stream(self: Arc<Self>) -> Box<dyn Stream> {

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use vulclan_runner::{CommandOptions, trim};
 
-use super::event::{News, call_back};
+use super::event::{Notification, call_back};
 use super::pending::Waiting;
 use super::{Cause, Event, Failure, OnEnd};
 use crate::engine::Engine;
-use crate::executor::{Ended, Executor, spoil};
+use crate::executor::{Ended, Executor, Refused, spoil};
 use crate::{Error, ErrorKind, LaunchReport};
 
 pub struct Driver {
@@ -29,7 +29,7 @@ struct Started {
     event: Event,
     on_end: Option<OnEnd>,
     /// Its failure began with it, and was not passed on from another.
-    is_culprit: bool,
+    is_origin_of_failure: bool,
 }
 
 /// A command that has ended, of which the program has not been told.
@@ -57,30 +57,30 @@ impl Driver {
             let failure = task.waits.iter().find_map(Event::failure)?;
             Some(Failure::new(Cause::Dependency(failure.error().cloned())))
         };
-        let mut is_culprit = false;
-        let doomed = match self.latest_failure.clone().filter(|failure| !failure.is_seen()).or_else(failed_wait) {
+        let mut is_origin_of_failure = false;
+        let refusal = match self.latest_failure.clone().filter(|failure| !failure.is_seen()).or_else(failed_wait) {
             Some(failure) => Some((failure, uses)),
             None => {
                 let options = CommandOptions { is_profiled: task.is_profiled, is_watched: event.is_watched() };
                 self.executor.push(task.command, uses, options).err().map(|refused| {
-                    let (error, uses) = *refused;
-                    is_culprit = true;
+                    let Refused { error, uses } = *refused;
+                    is_origin_of_failure = true;
                     (Failure::new(Cause::Error(error)), uses)
                 })
             }
         };
-        if let Some((failure, uses)) = doomed {
+        if let Some((failure, uses)) = refusal {
             // A program that missed the error must not take the old content for the result.
             failure.error().inspect(|error| spoil(&uses, error));
             self.executor.push_marker();
-            event.doom(failure.clone());
+            event.set_failure(failure.clone());
             self.latest_failure = Some(failure);
         }
-        self.started.push_back(Started { event, on_end: task.on_end, is_culprit });
+        self.started.push_back(Started { event, on_end: task.on_end, is_origin_of_failure });
     }
 
     /// The command that runs now.
-    pub fn announce_oldest(&self) -> Option<News> {
+    pub fn mark_oldest_running(&self) -> Option<Notification> {
         self.started.front()?.event.start()
     }
 
@@ -103,10 +103,10 @@ impl Driver {
         let report = match outcome {
             Ok(report) => Some(Box::new(report)).filter(|_| started.event.failure().is_none()),
             Err(error) => {
-                started.is_culprit = shared.is_none();
+                started.is_origin_of_failure = shared.is_none();
                 let failure = shared.get_or_insert_with(|| Failure::new(Cause::Error(error)));
                 failure.error().inspect(|error| spoil(&uses, error));
-                started.event.doom(failure.clone());
+                started.event.set_failure(failure.clone());
                 self.latest_failure = Some(failure.clone());
                 None
             }
@@ -120,10 +120,10 @@ impl Driver {
 
 impl Finished {
     /// What the command holds goes before its event ends, so that a program which then releases an object destroys it at once.
-    pub fn end(self) -> Option<News> {
-        let Finished { started: Started { event, on_end, is_culprit }, report } = self;
+    pub fn end(self) -> Option<Notification> {
+        let Finished { started: Started { event, on_end, is_origin_of_failure }, report } = self;
         let Some(on_end) = on_end else { return event.end(report) };
-        let failure = event.failure().filter(|_| is_culprit);
+        let failure = event.failure().filter(|_| is_origin_of_failure);
         call_back(|| on_end(report.as_deref().ok_or(failure.as_deref().and_then(Failure::error))));
         event.end(None)
     }

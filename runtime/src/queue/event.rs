@@ -80,7 +80,7 @@ struct State {
 
 /// What is still to be told of a change.
 #[must_use]
-pub(super) struct News {
+pub(super) struct Notification {
     event: Event,
     callbacks: Vec<(Progress, Callback)>,
     failure: Option<Arc<Failure>>,
@@ -148,9 +148,9 @@ impl Event {
 
     /// Tells whether it had not ended before.
     pub fn end_manually(&self, failure: Option<i32>) -> bool {
-        let news = self
+        let notification = self
             .change(Progress::Ended, |state| state.failure = failure.map(|code| Failure::new(Cause::Program(code))));
-        news.map(News::tell).is_some()
+        notification.map(Notification::deliver).is_some()
     }
 
     pub(super) fn is_of(&self, scheduler: &Arc<Scheduler>) -> bool {
@@ -179,25 +179,25 @@ impl Event {
     }
 
     /// Has its queue start on it now.
-    pub(super) fn hasten(&self) {
+    pub(super) fn flush_its_queue(&self) {
         self.scheduler().filter(|_| self.progress() == Progress::Queued).iter().for_each(Scheduler::flush);
     }
 
     /// Runs its queue's commands on this thread until it has ended, or another thread must go on with them.
-    fn help(&self) {
-        self.scheduler().filter(|_| self.progress() < Progress::Ended).iter().for_each(|own| own.help(Some(self)));
+    fn drive(&self) {
+        self.scheduler().filter(|_| self.progress() < Progress::Ended).iter().for_each(|own| own.drive(Some(self)));
     }
 
     /// How far it is, without counting as the program's sight of a failure.
     pub fn has_ended(&self) -> bool {
         // No other thread would ever end it.
         if exit::is_exiting() {
-            self.help();
+            self.drive();
         }
-        self.see(self.progress() == Progress::Ended)
+        self.note_if_ended(self.progress() == Progress::Ended)
     }
 
-    fn see(&self, has_ended: bool) -> bool {
+    fn note_if_ended(&self, has_ended: bool) -> bool {
         if has_ended {
             self.0.is_seen.store(true, Ordering::Release);
         }
@@ -228,29 +228,29 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<(), Arc<Failure>> {
-        self.wait_unseeing();
+        self.wait_without_status();
         self.status().map(drop)
     }
 
-    pub(crate) fn wait_unseeing(&self) {
+    pub(crate) fn wait_without_status(&self) {
         let is_calling_back = is_calling_back();
         let is_over = |state: &State| state.is_settled || is_calling_back && state.progress == Progress::Ended;
         let mut state = lock(&self.0.state);
         state.waiters += 1;
         while !is_over(&state) {
             drop(state);
-            self.help();
+            self.drive();
             let waited = self.0.changed.wait_timeout_while(lock(&self.0.state), WAIT_SLICE, |state| !is_over(state));
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
         state.waiters -= 1;
-        self.see(true);
+        self.note_if_ended(true);
     }
 
     /// Absent unless it has ended well.
     pub fn times(&self) -> Option<Times> {
         let state = lock(&self.0.state);
-        (self.see(state.progress == Progress::Ended) && state.failure.is_none()).then_some(state.times)
+        (self.note_if_ended(state.progress == Progress::Ended) && state.failure.is_none()).then_some(state.times)
     }
 
     /// Only a command that has ended well, and that had no [`super::OnEnd`] to take it, has one.
@@ -264,14 +264,14 @@ impl Event {
         if state.progress < progress {
             return state.callbacks.push((progress, Box::new(callback)));
         }
-        let has_ended = self.see(state.progress == Progress::Ended);
+        let has_ended = self.note_if_ended(state.progress == Progress::Ended);
         let failure = state.failure.clone().filter(|_| has_ended);
         drop(state);
         call_back(|| callback(failure.as_deref()));
     }
 
     /// Whether a command of `scheduler` that waits for this may start. If not, it is woken when that changes.
-    pub(super) fn is_ahead_or_wakes(&self, scheduler: &Arc<Scheduler>) -> bool {
+    pub(super) fn is_ahead_or_subscribe(&self, scheduler: &Arc<Scheduler>) -> bool {
         let mut state = lock(&self.0.state);
         if self.is_of(scheduler) {
             return state.progress > Progress::Queued;
@@ -283,16 +283,16 @@ impl Event {
         state.progress == Progress::Ended
     }
 
-    pub(super) fn submit(&self) -> Option<News> {
+    pub(super) fn submit(&self) -> Option<Notification> {
         self.change(Progress::Submitted, |state| state.times.submitted = Instant::now())
     }
 
     /// The command will fail when its turn comes.
-    pub(super) fn doom(&self, failure: Arc<Failure>) {
+    pub(super) fn set_failure(&self, failure: Arc<Failure>) {
         lock(&self.0.state).failure = Some(failure);
     }
 
-    pub(super) fn start(&self) -> Option<News> {
+    pub(super) fn start(&self) -> Option<Notification> {
         self.change(Progress::Running, |_| {})
     }
 
@@ -304,12 +304,12 @@ impl Event {
         times.ended
     }
 
-    pub(super) fn end(&self, report: Option<Box<LaunchReport>>) -> Option<News> {
+    pub(super) fn end(&self, report: Option<Box<LaunchReport>>) -> Option<Notification> {
         self.change(Progress::Ended, |state| state.report = report)
     }
 
     /// Gives nothing if the event had come this far already.
-    fn change(&self, progress: Progress, update: impl FnOnce(&mut State)) -> Option<News> {
+    fn change(&self, progress: Progress, update: impl FnOnce(&mut State)) -> Option<Notification> {
         let mut state = lock(&self.0.state);
         if state.progress >= progress {
             return None;
@@ -327,17 +327,17 @@ impl Event {
             self.0.changed.notify_all();
         }
         dependents.iter().filter_map(Weak::upgrade).for_each(|scheduler| scheduler.wake());
-        Some(News { event: self.clone(), callbacks, failure, has_ended })
+        Some(Notification { event: self.clone(), callbacks, failure, has_ended })
     }
 }
 
-impl News {
+impl Notification {
     pub fn has_callbacks(&self) -> bool {
         !self.callbacks.is_empty()
     }
 
-    pub fn tell(mut self) {
-        self.event.see(self.has_ended && self.has_callbacks());
+    pub fn deliver(mut self) {
+        self.event.note_if_ended(self.has_ended && self.has_callbacks());
         self.callbacks.sort_by_key(|(awaited, _)| *awaited);
         self.callbacks.into_iter().for_each(|(_, callback)| call_back(|| callback(self.failure.as_deref())));
         if self.has_ended {

@@ -59,7 +59,7 @@ impl Queue {
 
     /// The command is in no order with other queues' but through its events.
     pub fn enqueue(&self, task: Task) -> Event {
-        task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+        task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::flush_its_queue);
         let waiting = self.admit(task);
         let event = waiting.event.clone();
         self.scheduler.push([waiting]);
@@ -70,7 +70,7 @@ impl Queue {
     pub fn enqueue_series(&self, tasks: impl IntoIterator<Item = Task>) -> Vec<Event> {
         let mut events = Vec::new();
         let admit = |mut task: Task| {
-            task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+            task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::flush_its_queue);
             task.waits.extend(events.last().cloned());
             let waiting = self.admit(task);
             events.push(waiting.event.clone());

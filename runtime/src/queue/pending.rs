@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use vulclan_runner::trim;
 
-use super::event::News;
+use super::event::Notification;
 use super::{Event, Task};
 use crate::command::Uses;
 
@@ -45,7 +45,7 @@ impl Pending {
     }
 
     /// An event that a command waits for has ended.
-    pub fn look_again(&mut self) {
+    pub fn forget_blocked(&mut self) {
         self.blocked = 0;
     }
 
@@ -60,17 +60,17 @@ impl Pending {
         is_out_of_the_way: impl Fn(&Event) -> bool,
         most: usize,
         is_lost: bool,
-        news: &mut Vec<News>,
+        notifications: &mut Vec<Notification>,
     ) -> Vec<Waiting> {
         if is_lost {
-            self.look_again();
+            self.forget_blocked();
         }
         let mut ready = Vec::new();
         while self.backlog() > 0 && ready.len() < most {
             let next = &self.commands[self.blocked];
             let is_first_enough = self.blocked == 0 || !next.task.waits_for_earlier;
             if is_lost || is_first_enough && next.events().all(&is_out_of_the_way) {
-                news.extend(next.event.submit());
+                notifications.extend(next.event.submit());
                 ready.extend(self.commands.remove(self.blocked));
             } else {
                 self.blocked += 1;

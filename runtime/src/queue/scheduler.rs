@@ -14,16 +14,16 @@ use vulclan_process::signals::without_signals;
 use vulclan_runner::{STACK_BYTES, lock, trim};
 
 use super::driver::{Driver, Finished};
-use super::event::{News, is_calling_back};
+use super::event::{Notification, is_calling_back};
 use super::pending::{Pending, Waiting};
 use super::{Event, Progress};
 use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result};
 
 /// How long a command waits for others to share its submit.
-const GRACE: Duration = Duration::from_micros(500);
+const BATCHING_DELAY: Duration = Duration::from_micros(500);
 /// This many make a submit worth its cost, and so start at once.
-const ENOUGH: usize = 128;
+const FULL_BATCH: usize = 128;
 /// The most that the executor is given ahead.
 const MAX_BATCH: usize = 256;
 const MAX_PENDING: usize = 2048;
@@ -46,7 +46,7 @@ struct State {
     /// The owner takes it out for each step, and puts it back before any callback, which may wait in its turn.
     driver: Option<Box<Driver>>,
     /// Oldest first. A waiter leaves what comes after its own event to the queue's thread.
-    untold: VecDeque<Untold>,
+    undelivered: VecDeque<Undelivered>,
     /// Present while any command has started and not been told to have ended. An exiting process waits for that.
     busy: Option<Busy>,
     /// The worker waits with no timeout.
@@ -61,8 +61,8 @@ enum Role {
     Worker { is_due: bool },
 }
 
-enum Untold {
-    Progress(News),
+enum Undelivered {
+    Progress(Notification),
     End(Finished),
 }
 
@@ -75,7 +75,7 @@ impl Scheduler {
             due: None,
             owner: None,
             driver: Some(Driver::new(engine)),
-            untold: VecDeque::new(),
+            undelivered: VecDeque::new(),
             busy: None,
             is_asleep: false,
             is_throttling: false,
@@ -103,12 +103,12 @@ impl Scheduler {
     /// No other thread's command comes between these, and none of them starts before all are there.
     pub fn push(&self, commands: impl IntoIterator<Item = Waiting>) {
         let mut state = lock(&self.state);
-        let had_few = state.pending.backlog() < ENOUGH;
+        let had_few = state.pending.backlog() < FULL_BATCH;
         commands.into_iter().for_each(|waiting| state.pending.push(waiting));
-        if had_few && state.pending.backlog() >= ENOUGH {
+        if had_few && state.pending.backlog() >= FULL_BATCH {
             return self.make_due(&mut state);
         }
-        state.due.get_or_insert_with(|| Instant::now() + GRACE);
+        state.due.get_or_insert_with(|| Instant::now() + BATCHING_DELAY);
         if std::mem::take(&mut state.is_asleep) {
             self.for_worker.notify_one();
         }
@@ -133,23 +133,23 @@ impl Scheduler {
 
     pub fn flush(self: &Arc<Self>) {
         // The queue's own thread starts nothing then, but the program's exit handlers may still enqueue.
-        if exit::is_exiting() { self.help(None) } else { self.make_due(&mut lock(&self.state)) }
+        if exit::is_exiting() { self.drive(None) } else { self.make_due(&mut lock(&self.state)) }
     }
 
     /// An event that a command waits for has ended.
     pub fn wake(&self) {
         let mut state = lock(&self.state);
-        state.pending.look_again();
+        state.pending.forget_blocked();
         self.make_due(&mut state);
     }
 
     /// Drives the queue until `awaited` has ended, nothing can run, or it turns out that another thread must.
-    pub fn help(self: &Arc<Self>, awaited: Option<&Event>) {
-        self.help_once(awaited, &mut Vec::new());
+    pub fn drive(self: &Arc<Self>, awaited: Option<&Event>) {
+        self.drive_visiting(awaited, &mut Vec::new());
     }
 
     /// `visited` are the queues that this thread has found to be held up.
-    fn help_once(self: &Arc<Self>, awaited: Option<&Event>, visited: &mut Vec<Arc<Scheduler>>) {
+    fn drive_visiting(self: &Arc<Self>, awaited: Option<&Event>, visited: &mut Vec<Arc<Scheduler>>) {
         let mut state = lock(&self.state);
         let this_thread = thread::current().id();
         if state.owner.is_some_and(|owner| owner != this_thread) || state.driver.is_none() {
@@ -160,10 +160,10 @@ impl Scheduler {
         let outer_owner = state.owner.replace(this_thread);
         let mut has_work = true;
         while has_work && awaited.is_none_or(|event| event.progress() < Progress::Ended) {
-            (state, has_work) = match state.untold.front() {
+            (state, has_work) = match state.undelivered.front() {
                 // The waiter may hold a lock that the callbacks of later commands take.
-                Some(Untold::Progress(_)) if !is_alone => (state, false),
-                Some(_) => (self.tell(state), true),
+                Some(Undelivered::Progress(_)) if !is_alone => (state, false),
+                Some(_) => (self.deliver(state), true),
                 None => self.step(state, Role::Waiter),
             };
         }
@@ -177,14 +177,14 @@ impl Scheduler {
             visited.push(self.clone());
             for event in obstacles {
                 let is_new = |other: &Arc<Scheduler>| !visited.iter().any(|known| Arc::ptr_eq(known, other));
-                event.scheduler().filter(is_new).inspect(|other| other.help_once(Some(&event), visited));
+                event.scheduler().filter(is_new).inspect(|other| other.drive_visiting(Some(&event), visited));
             }
         }
     }
 
     fn work(self: Arc<Self>) {
         let mut state = lock(&self.state);
-        let mut lingers = false;
+        let mut stays_awake = false;
         while !(state.is_closed && state.pending.is_empty() && state.busy.is_none() && state.owner.is_none()) {
             let left = state.due.map(|due| due.saturating_duration_since(Instant::now()));
             let guard = (state.owner.is_none() && left == Some(Duration::ZERO)).then(Busy::enter).flatten();
@@ -192,27 +192,27 @@ impl Scheduler {
                 let guard = guard.unwrap_or_else(Busy::regardless);
                 state.owner = Some(thread::current().id());
                 let is_due = left == Some(Duration::ZERO) && !exit::is_exiting();
-                if state.untold.is_empty() {
+                if state.undelivered.is_empty() {
                     state = self.step(state, Role::Worker { is_due }).0;
                 }
                 // From here on the queue's own is enough, and a callback that exits could not let this one go.
                 drop(guard);
-                while !state.untold.is_empty() {
-                    state = self.tell(state);
+                while !state.undelivered.is_empty() {
+                    state = self.deliver(state);
                 }
                 state.owner = None;
-                lingers = true;
+                stays_awake = true;
                 continue;
             }
             // Staying awake a little longer spares a busy program the cost of waking this thread.
-            state = match left.filter(|left| !left.is_zero()).or(lingers.then_some(GRACE)) {
+            state = match left.filter(|left| !left.is_zero()).or(stays_awake.then_some(BATCHING_DELAY)) {
                 Some(timeout) => self.for_worker.wait_timeout(state, timeout).unwrap_or_else(PoisonError::into_inner).0,
                 None => {
                     state.is_asleep = true;
                     self.for_worker.wait(state).unwrap_or_else(PoisonError::into_inner)
                 }
             };
-            lingers = left.is_some_and(|left| !left.is_zero()) || !lingers;
+            stays_awake = left.is_some_and(|left| !left.is_zero()) || !stays_awake;
             state.is_asleep = false;
         }
         drop(state);
@@ -224,20 +224,20 @@ impl Scheduler {
     }
 
     /// Tells the program of the oldest change.
-    fn tell<'s>(self: &'s Arc<Self>, mut state: Guard<'s>) -> Guard<'s> {
-        let untold = state.untold.pop_front();
+    fn deliver<'s>(self: &'s Arc<Self>, mut state: Guard<'s>) -> Guard<'s> {
+        let undelivered = state.undelivered.pop_front();
         drop(state);
         exit::calling_back(&|| self.wind_down(), || {
-            let news = untold.and_then(|untold| match untold {
-                Untold::Progress(news) => Some(news),
-                Untold::End(finished) => finished.end(),
+            let notification = undelivered.and_then(|change| match change {
+                Undelivered::Progress(notification) => Some(notification),
+                Undelivered::End(finished) => finished.end(),
             });
-            news.into_iter().for_each(News::tell);
+            notification.into_iter().for_each(Notification::deliver);
         });
 
         let mut state = lock(&self.state);
-        if state.untold.is_empty() && state.driver.as_ref().is_some_and(|driver| driver.executor.is_idle()) {
-            trim(&mut state.untold);
+        if state.undelivered.is_empty() && state.driver.as_ref().is_some_and(|driver| driver.executor.is_idle()) {
+            trim(&mut state.undelivered);
             state.busy = None;
         }
         state
@@ -256,12 +256,13 @@ impl Scheduler {
     /// Starts what is ready and due, and lets the executor go on. Tells whether there was anything to do.
     fn step<'s>(self: &'s Arc<Self>, mut state: Guard<'s>, role: Role) -> (Guard<'s>, bool) {
         let mut driver = state.driver.take().expect("the owner finds the driver");
-        let mut news = Vec::new();
+        let mut notifications = Vec::new();
         let room = MAX_BATCH.saturating_sub(driver.executor.backlog());
         let mut ready = Vec::new();
         if role != (Role::Worker { is_due: false }) && room > 0 {
             let is_lost = self.engine.vulkan().is_some_and(|device| device.is_lost());
-            ready = state.pending.take_ready(|event| event.is_ahead_or_wakes(self), room, is_lost, &mut news);
+            ready =
+                state.pending.take_ready(|event| event.is_ahead_or_subscribe(self), room, is_lost, &mut notifications);
             state.due = (state.pending.backlog() > 0).then(Instant::now);
             if std::mem::take(&mut state.is_throttling) {
                 self.for_throttled.notify_all();
@@ -276,22 +277,24 @@ impl Scheduler {
         drop(state);
 
         ready.into_iter().for_each(|waiting| driver.start(waiting));
-        news.extend(driver.announce_oldest());
-        news.retain(News::has_callbacks);
+        notifications.extend(driver.mark_oldest_running());
+        notifications.retain(Notification::has_callbacks);
         // Callbacks do not wait for the device. And a command that comes meanwhile waits for a part of the time that
         // those ahead of it have taken so far.
         let patience = match due {
-            _ if !news.is_empty() => Duration::ZERO,
+            _ if !notifications.is_empty() => Duration::ZERO,
             Some(due) => due.saturating_duration_since(Instant::now()),
             // A short timeout costs microseconds to set, and the waiter's own commands have all been started.
             None if role == Role::Waiter => MAX_PATIENCE,
-            None => (driver.last_change.elapsed() / 8).clamp(GRACE, MAX_PATIENCE),
+            None => (driver.last_change.elapsed() / 8).clamp(BATCHING_DELAY, MAX_PATIENCE),
         };
         let finished = driver.advance(patience);
 
         let mut state = lock(&self.state);
         state.driver = Some(driver);
-        state.untold.extend(news.into_iter().map(Untold::Progress).chain(finished.into_iter().map(Untold::End)));
+        state.undelivered.extend(
+            notifications.into_iter().map(Undelivered::Progress).chain(finished.into_iter().map(Undelivered::End)),
+        );
         (state, true)
     }
 }

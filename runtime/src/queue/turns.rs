@@ -52,7 +52,7 @@ pub(super) fn enqueue(scheduler: &Arc<Scheduler>, mut waiting: Waiting) {
     waiting.after.clone_from(&after);
     scheduler.push([waiting]);
     drop(order);
-    after.iter().for_each(Event::hasten);
+    after.iter().for_each(Event::flush_its_queue);
 }
 
 /// Ends a turn, even in a panic.
@@ -71,11 +71,11 @@ pub fn run_in_turn(engine: &Arc<dyn Engine>, command: Command) -> Result<LaunchR
     let order = lock(&ORDER);
     let earlier = take_turn(&uses, &turn.0);
     drop(order);
-    earlier.iter().for_each(Event::wait_unseeing);
+    earlier.iter().for_each(Event::wait_without_status);
 
     let options = CommandOptions { is_profiled: matches!(command, Command::Launch(_)), is_watched: true };
     let mut executor = Executor::new(engine);
-    executor.push(command, uses, options).map_err(|refused| refused.0)?;
+    executor.push(command, uses, options).map_err(|refused| refused.error)?;
     loop {
         if let Some(ended) = executor.advance(Duration::MAX).pop() {
             // The caller has the error, so only what a device may have half done is spoiled.

@@ -11,13 +11,13 @@ use vulclan_runner::{CommandOptions, HostMemory};
 
 use super::{Check, Checked, Checker, Snapshot, Verdict};
 use crate::command::{Job, Object};
+use crate::engine::downcast;
 use crate::engine::interp::printed_by;
-use crate::engine::own;
 use crate::footprint::{Footprint, bits_of, runs_of};
 use crate::{Command, Comparison, Error, ErrorKind, LaunchReport, Place, Result, host, settings};
 
 /// A check that needs no more than this does not ask the system what it has.
-const SURE_BYTES: u64 = 64 << 20;
+const ASSUMED_AVAILABLE_BYTES: u64 = 64 << 20;
 
 /// A launch that is being checked.
 struct Trial<'a> {
@@ -32,7 +32,7 @@ struct Trial<'a> {
 impl Checker {
     pub(super) fn check(&self, job: &Job, options: CommandOptions) -> Result<LaunchReport> {
         let _span = tracing::info_span!("check", kernel = job.kernel.interface().name).entered();
-        let kernel = own(&*job.kernel);
+        let kernel = downcast(&*job.kernel);
         Trial { checker: self, job, kernel, options, started: Instant::now(), suppressed_faults: 0 }.run()
     }
 }
@@ -107,7 +107,7 @@ impl Trial<'_> {
         let needed = bytes * CHECK_MEMORY_FACTOR;
         let (limit, source) = match settings::check_memory()? {
             Some(limit) => (limit, "VULCLAN_CHECK_MEMORY allows"),
-            None if needed <= SURE_BYTES => return Ok(()),
+            None if needed <= ASSUMED_AVAILABLE_BYTES => return Ok(()),
             None => (host::available_memory(), "the system has"),
         };
         if needed <= limit {
