@@ -13,12 +13,12 @@ use crate::formats::view_format;
 use crate::memory::{Block, Memory, Purpose, ViewKey};
 use crate::{Error, Result, lock};
 
-/// A command holds each buffer that it uses, so one that is dropped is not in use.
+/// Each command keeps its buffers alive, so a buffer is never dropped while the device uses it.
 pub struct Buffer {
     memory: Arc<Memory>,
     block: Block,
     size: usize,
-    /// How far the block has been shifted for an alignment.
+    /// How far the block's start was moved to align this buffer. It is moved back when the buffer is dropped.
     alignment_shift: i64,
     /// Keeps the host's mappings of imported memory alive.
     _host_mappings: Option<Box<dyn Send + Sync>>,
@@ -65,7 +65,7 @@ impl Buffer {
         u64::from(self.block.number) << 32
     }
 
-    /// Where a kernel with this interface finds it.
+    /// The address at which a kernel with this interface finds the buffer.
     pub(crate) fn address_for(&self, interface: &KernelInterface) -> u64 {
         if interface.buffers.is_some() { self.portable_address() } else { self.address() }
     }
@@ -74,7 +74,7 @@ impl Buffer {
         self.block.host_address
     }
 
-    /// Whether the host reaches it, and reads it as fast as its own memory.
+    /// Whether the host can read the buffer directly, and as fast as its own memory.
     pub fn is_cached(&self) -> bool {
         self.block.host_address.is_some() && self.block.flags.contains(vk::MemoryPropertyFlags::HOST_CACHED)
     }
@@ -93,12 +93,12 @@ impl Buffer {
         self.block.start + range.start as u64
     }
 
-    /// What stands for a range of it among the hazards.
+    /// The keys by which hazard tracking knows a range of these bytes.
     pub(crate) fn span(&self, range: Range<usize>) -> Range<u64> {
         self.block.key + range.start as u64..self.block.key + range.end as u64
     }
 
-    /// The whole of it as a storage buffer, with the padding that the device's limit leaves room for.
+    /// Describes the whole buffer as a storage buffer, with as much padding as the device's limit allows.
     pub(crate) fn descriptor(&self) -> Result<vk::DescriptorBufferInfo> {
         let size = self.size as u64;
         let limit = self.memory.logical.adapter.limits.bound_bytes;
@@ -110,7 +110,7 @@ impl Buffer {
         Ok(vk::DescriptorBufferInfo { buffer: self.block.raw, offset: self.block.start, range })
     }
 
-    /// The pixels from `offset` on, which is a multiple of [`Buffer::ALIGNMENT`].
+    /// A texel view of the pixels from `offset` on. The offset must be a multiple of [`Buffer::ALIGNMENT`].
     pub(crate) fn view(&self, offset: usize, layout: ImageLayout, is_float: bool) -> Result<vk::BufferView> {
         let size = layout.bytes_of(layout.whole());
         let key = ViewKey {

@@ -10,7 +10,7 @@ use vulclan_ir::launch::{self, Binding, NdRange};
 use crate::{Buffer, HostMemory, Image, Kernel, Rect};
 
 pub enum Command {
-    /// It ends when those before it have.
+    /// Does nothing, and ends when the commands before it have ended.
     Marker,
     Launch(Launch),
     /// The places have one size in bytes, rows and slices, and do not overlap.
@@ -18,7 +18,8 @@ pub enum Command {
         from: Place,
         to: Place,
     },
-    /// A box in a buffer has no gaps. It starts and ends at multiples of the pattern's size, which is a power of two up to 128.
+    /// In a buffer, the box must have no gaps, and must start and end at multiples of the pattern's size. That size is
+    /// a power of two up to 128.
     Fill {
         pattern: Vec<u8>,
         to: Place,
@@ -31,7 +32,7 @@ pub enum Command {
 pub struct CommandOptions {
     /// The command runs by itself, and its time comes from the device's clock.
     pub is_profiled: bool,
-    /// Something waits for it, so it does not share a submit with long work that comes after it.
+    /// Something waits for the command, so it must not share a submit with long work that comes after it.
     pub is_watched: bool,
 }
 
@@ -48,9 +49,10 @@ pub struct Launch {
     pub kernel: Arc<Kernel>,
     pub range: NdRange,
     pub bindings: Vec<Binding>,
-    /// Each with the binding that points into it, if any does.
+    /// The memory that the launch may touch. Each object comes with the index of the binding that points into it, if
+    /// any does.
     pub objects: Vec<(Option<usize>, Object)>,
-    /// A device on which a launch passes this is unusable afterwards.
+    /// If the launch runs for longer than this, the device is unusable afterwards.
     pub timeout: Option<Duration>,
 }
 
@@ -76,7 +78,7 @@ impl Place {
         self.size().iter().product()
     }
 
-    /// The bytes that a transfer cannot be cut within.
+    /// The smallest unit, in bytes, into which a transfer may be cut.
     pub(crate) fn grain(&self) -> usize {
         if let Place::Image(image, _) = self { image.pixel_bytes() } else { 1 }
     }
@@ -94,7 +96,7 @@ impl Place {
         }
     }
 
-    /// What stands for it among the hazards.
+    /// The keys by which hazard tracking knows this memory.
     pub(crate) fn span(&self) -> Range<u64> {
         match self {
             Place::Host(memory, rect) => memory.span(rect.extent()),

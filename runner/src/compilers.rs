@@ -1,6 +1,6 @@
 //! Threads that compile pipelines ahead of their launches. They exist only while there is work.
 //!
-//! They are only a help: a stream compiles for itself what none of them has started.
+//! Nothing depends on these threads: a stream compiles a pipeline itself if none of them has started on it.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};

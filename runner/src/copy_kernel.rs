@@ -12,15 +12,15 @@ use crate::{Buffer, Kernel, Launch, Object, Rect, Result, lock};
 /// Takes a kernel's IR to SPIR-V for a target. The runner has no compiler of its own.
 pub type Compile = fn(Module, &Target) -> Result<(Vec<u32>, KernelInterface)>;
 
-/// Every device allows it.
+/// Every Vulkan device allows work-groups of this size.
 const GROUP_SIZE: u32 = 128;
-/// This many fit one dispatch on every device.
+/// This many work-items fit in one dispatch on every device.
 pub(crate) const MAX_ITEMS: usize = 1 << 22;
-/// Up to this many rows are regions.
+/// A copy of up to this many rows uses Vulkan's own copy, with a region for each row.
 pub(crate) const FEW_ROWS: usize = 16;
-/// Rows this long are quicker as regions than byte by byte.
+/// Vulkan's own copy moves rows of this length faster than a kernel that copies byte by byte.
 const LONG_ROW_BYTES: usize = 4096;
-/// The bytes that a work-item may move.
+/// The sizes, in bytes, that one work-item can copy. Each has its own kernel.
 const UNITS: [usize; 3] = [1, 4, 16];
 
 pub(crate) struct CopyKernels {
@@ -39,8 +39,8 @@ impl CopyKernels {
         CopyKernels { compile, kernels: Mutex::default() }
     }
 
-    /// The kernel for a copy between these boxes, or any of their parts, if regions would be slow. `load` puts
-    /// newly compiled code on the device.
+    /// Chooses the kernel for a copy between these boxes, or between any of their parts. Returns `None` if Vulkan's own
+    /// copy is fast enough. `load` puts newly compiled code on the device.
     pub fn choose(
         &self,
         from: Rect,

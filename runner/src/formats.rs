@@ -3,8 +3,8 @@
 use ash::vk::{self, Format as F};
 use vulclan_ir::image::{ChannelType, ImageFormat};
 
-/// The format in which a descriptor shows an image. One of the wrong sort, for code that the launch does not reach,
-/// only has the right size.
+/// The format in which a descriptor shows an image. Code that the launch never reaches may read an integer image as
+/// floats, or the reverse; it gets a format that merely has the right size.
 pub fn view_format(format: ImageFormat, is_float: bool) -> vk::Format {
     let by_channels = match (format.channel_type, format.channel_type.bits()) {
         (_, 8) if !is_float => [F::R8_UINT, F::R8G8_UINT, F::R8G8B8A8_UINT],

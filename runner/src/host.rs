@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use crate::{Buffer, Rect};
 
-/// A fill doubles what it has written up to this size, which stays in the cache.
+/// A fill repeats its pattern in a tile of about this size, which stays in the cache, and then copies the tile.
 const TILE_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]
@@ -75,7 +75,7 @@ impl HostMemory {
         HostMemory { address, size: bytes.len(), is_writable: false, keeper: Keeper::Owner { _owner: Some(bytes) } }
     }
 
-    /// Memory for commands to write to, until the vector is taken back or dropped. They then write nothing.
+    /// Memory that commands may write to. Once the vector is taken back or dropped, their writes do nothing.
     pub fn owning<T: bytemuck::Pod>(mut values: Vec<T>) -> (HostMemory, Reclaim<T>) {
         let (memory, end) = HostMemory::loan(values.as_mut_ptr().expose_provenance(), size_of_val(&values[..]), true);
         (memory, Reclaim { _end: end, values })
@@ -106,7 +106,7 @@ impl HostMemory {
         self.size
     }
 
-    /// Part of memory that is no buffer's.
+    /// A part of this memory, which must not belong to a buffer.
     pub fn part(&self, offset: usize, size: usize) -> HostMemory {
         assert!(offset + size <= self.size && self.buffer().is_none(), "the caller keeps ranges inside the memory");
         HostMemory { address: self.address + offset, size, ..self.clone() }
@@ -120,12 +120,13 @@ impl HostMemory {
         if let Keeper::Buffer(buffer) = &self.keeper { Some(buffer) } else { None }
     }
 
-    /// What stands for a range of it among the hazards.
+    /// The keys by which hazard tracking knows a range of these bytes.
     pub(crate) fn span(&self, range: Range<usize>) -> Range<u64> {
         (self.address + range.start) as u64..(self.address + range.end) as u64
     }
 
-    /// Gives nothing once a loan has ended.
+    /// Returns the first byte, and a guard that keeps any loan from ending. Returns `None` if the loan has ended
+    /// already.
     fn hold(&self, end: usize) -> Option<(*mut u8, Option<RwLockReadGuard<'_, bool>>)> {
         assert!(end <= self.size, "the caller keeps ranges inside the memory");
         let start = std::ptr::with_exposed_provenance_mut(self.address);

@@ -20,14 +20,14 @@ pub(crate) const EVERY_LAYER: vk::ImageSubresourceRange = vk::ImageSubresourceRa
     layer_count: vk::REMAINING_ARRAY_LAYERS,
 };
 
-/// A command holds each image that it uses, so one that is dropped is not in use.
+/// Each command keeps its images alive, so an image is never dropped while the device uses it.
 pub struct Image {
     memory: Arc<Memory>,
     pub(crate) raw: vk::Image,
     allocation: Allocation,
     pub(crate) layout: ImageLayout,
     key: u64,
-    /// As unsigned integers and as floats, each made when it is first needed.
+    /// One view shows the pixels as unsigned integers, and the other as floats. Each is made when it is first needed.
     views: Mutex<[vk::ImageView; 2]>,
 }
 
@@ -86,7 +86,7 @@ impl Image {
         self.layout.format.pixel_bytes()
     }
 
-    /// What stands for it among the hazards.
+    /// The keys by which hazard tracking knows this memory.
     pub(crate) fn span(&self) -> Range<u64> {
         self.key..self.key + 1
     }

@@ -36,7 +36,7 @@ pub struct InstanceOptions {
     pub portable: bool,
 }
 
-/// For a loader that has found nothing. It keeps the cause to itself, unless it is asked.
+/// What to tell the user when the loader finds no driver. The loader does not say why unless it is asked.
 pub(crate) fn advice() -> String {
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let first_step = match DRIVER_VARIABLES.into_iter().find(is_set) {

@@ -13,7 +13,8 @@ use crate::parts::Part;
 use crate::pipeline::{Pipeline, Shader, SpecConstants};
 use crate::{Buffer, Executable, Result, lock};
 
-/// A kernel that has this many pipelines gets no more for partial work-groups, if it can do without.
+/// Once a kernel has this many pipelines, its partial work-groups run in standard shapes, provided that the kernel
+/// cannot observe its group's shape.
 const MAX_EXACT_SHAPES: usize = 4;
 
 pub struct Kernel {
@@ -22,7 +23,7 @@ pub struct Kernel {
     pipelines: Mutex<rustc_hash::FxHashMap<SpecConstants, Arc<Pipeline>>>,
     pub(crate) data: Option<UploadedData>,
     pub(crate) history: Mutex<History>,
-    /// The signatures of the latest doubtful launches that ended well.
+    /// The signatures of the latest launches that could have reported wrong results, and did not.
     proven_signatures: Mutex<VecDeque<u64>>,
     pub(crate) is_splittable: bool,
 }
@@ -60,7 +61,8 @@ impl Kernel {
         Ok(executables)
     }
 
-    /// A program that varies its global size would otherwise have a pipeline compiled for each remainder.
+    /// Divides a launch into boxes of work-groups that have one shape. Partial groups may be given standard shapes,
+    /// because a program that varies its global size would otherwise need a pipeline for each remainder.
     pub(crate) fn parts(&self, range: NdRange, bindings: &[Binding]) -> SmallVec<[Part; 1]> {
         let is_reshaped = |part: &Part| {
             self.interface.ignores_groups() && part.shape() != range.local && {
@@ -78,7 +80,7 @@ impl Kernel {
         launch.spec_constants(&Dispatch { first_group, ..Dispatch::default() })
     }
 
-    /// The one for the groups that have the shape of `first_group`. It may not be compiled yet.
+    /// The pipeline for the groups that have the shape of `first_group`. It may not be compiled yet.
     pub(crate) fn pipeline(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> Arc<Pipeline> {
         let constants = self.constants(range, bindings, first_group);
         lock(&self.pipelines).entry(constants).or_insert_with(|| Pipeline::new(&self.shader, constants)).clone()
@@ -89,7 +91,7 @@ impl Kernel {
         self.interface.usage.as_ref().is_some_and(|usage| !usage.is_steered_by_memory)
     }
 
-    /// Whether a launch may well end by saying that its results are wrong: it can, and none like it has ended well.
+    /// Whether the kernel can report that its results are wrong, and no launch with this signature has succeeded yet.
     pub(crate) fn is_unproven(&self, signature: u64) -> bool {
         self.interface.has_input(Input::Status) && !lock(&self.proven_signatures).contains(&signature)
     }

@@ -60,12 +60,12 @@ pub use rect::{Pitches, Rect};
 pub use statistics::{Executable, Listing, Statistic, StatisticValue};
 pub use stream::{Outcome, Stream};
 
-/// A panic has become an error code in the OpenCL driver, and the program goes on.
+/// Locks a mutex even if it is poisoned. The OpenCL driver turns a panic into an error code, and the program goes on.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Gives back the room that a burst of commands took, once they are all gone.
+/// Frees the capacity that a burst of commands left in a queue, once the queue is empty.
 pub fn trim<T>(commands: &mut VecDeque<T>) {
     const KEPT: usize = 64;
     if commands.is_empty() {

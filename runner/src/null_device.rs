@@ -61,7 +61,7 @@ impl Adapter {
         self.amd_chip().is_some() && (self.limits.memory_bytes == 0 || self.name.to_lowercase().starts_with("null "))
     }
 
-    /// Only a null device has these, since any other can be tried.
+    /// Only a null device needs these, since any other device can run a probe.
     pub fn known_floats(&self) -> Option<KnownFloats> {
         let chip = self.amd_chip().filter(|_| self.is_null_device())?;
         let fuses_singles = !BEFORE_RDNA_2.iter().any(|start| chip.starts_with(start));
@@ -90,7 +90,7 @@ fn standard_folders() -> Vec<PathBuf> {
     roots.concat().iter().map(|root| root.join("vulkan/icd.d")).collect()
 }
 
-/// Those of the first place that has any. One folder may have a manifest for each architecture.
+/// RADV's manifests, from the first place that has any. One folder may have a manifest for each architecture.
 fn manifests() -> Option<Vec<PathBuf>> {
     let is_of_radv = |path: &PathBuf| {
         path.is_file() && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(MANIFEST_PREFIX))

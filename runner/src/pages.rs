@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::HostMemory;
 
-/// They are unmapped when this is dropped.
+/// A range of mapped pages, which are unmapped when this is dropped.
 pub struct Pages {
     address: usize,
     size: usize,
@@ -39,7 +39,8 @@ impl Pages {
         Pages::map(address, size, true, Some(file))
     }
 
-    /// Gives nothing if the address is taken, is not that of a page, or is none that a process can have.
+    /// Returns `None` if the wanted address is taken, is not aligned to a page, or is outside the process's address
+    /// space.
     fn map(wanted: Option<u64>, size: usize, is_accessible: bool, file: Option<&File>) -> Option<Pages> {
         let protection = if is_accessible { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
         let sharing = if file.is_some() { libc::MAP_SHARED } else { libc::MAP_PRIVATE | libc::MAP_ANONYMOUS };
@@ -50,7 +51,7 @@ impl Pages {
         let mapped = unsafe { libc::mmap(start, size, protection, sharing | placing, descriptor, 0) };
         let pages =
             (mapped != libc::MAP_FAILED).then(|| Pages { address: mapped.expose_provenance(), size, is_accessible })?;
-        // Linux before 4.17 takes the address for a hint.
+        // Linux before 4.17 treats the address only as a hint, and may map the pages elsewhere.
         wanted.is_none_or(|wanted| wanted == pages.address as u64).then_some(pages)
     }
 

@@ -20,7 +20,7 @@ impl Part {
         self.range.shape_of(self.origin)
     }
 
-    /// The same work-items in groups of a few standard shapes, for a kernel that cannot tell.
+    /// The same work-items in groups of a few standard shapes, for a kernel that cannot observe its group's shape.
     pub fn in_standard_shapes(self) -> SmallVec<[Part; 1]> {
         let along = |parts: SmallVec<[Part; 1]>, dim| parts.into_iter().flat_map(|part| part.quartered(dim)).collect();
         (0..3).fold([self].into(), along)

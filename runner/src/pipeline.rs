@@ -31,7 +31,7 @@ pub(crate) struct Shader {
     pub layout: vk::PipelineLayout,
     pub descriptor_types: Vec<vk::DescriptorType>,
     pub pushes_descriptors: bool,
-    /// Absent where the driver may choose, or has no choice.
+    /// The sub-group size to require. Absent if the driver is free to choose, or has only one size.
     subgroup_size: Option<u32>,
     store: Option<Box<dyn PipelineStore>>,
 }
@@ -80,7 +80,7 @@ impl Shader {
         store: Option<Box<dyn PipelineStore>>,
     ) -> Result<Arc<Shader>> {
         let descriptor_types = descriptor_types(interface);
-        // A kernel that cannot tell is left the size that the driver finds fastest.
+        // If the kernel uses no sub-group operations, the driver may choose the size that it finds fastest.
         let usual_size = logical.adapter.extensions.required_subgroup_size.filter(|_| uses_subgroups(words));
         let mut shader = Shader {
             logical: logical.clone(),
@@ -200,7 +200,7 @@ impl Pipeline {
         })
     }
 
-    /// Has it compiled on another thread, unless that has been asked for.
+    /// Starts compiling the pipeline on another thread, unless that has been requested already.
     pub fn start(self: &Arc<Self>, compilers: &Compilers) {
         let mut state = lock(&self.state);
         if let State::Unwanted = *state {
@@ -243,7 +243,8 @@ impl Pipeline {
         drop(self.changed.wait_timeout_while(lock(&self.state), timeout, is_coming));
     }
 
-    /// Gives nothing until it is compiled. A failure is given once, since a later attempt may find the memory.
+    /// Returns `None` until the pipeline is compiled. A failure is returned only once, since a later attempt may find
+    /// enough memory.
     pub fn get(&self) -> Result<Option<vk::Pipeline>> {
         let mut state = lock(&self.state);
         match &*state {

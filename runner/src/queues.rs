@@ -15,7 +15,7 @@ pub(crate) struct Queue {
     /// Vulkan lets only one thread at a time use a queue.
     handle: Mutex<QueueHandle>,
     latest_end: Mutex<SubmitEnd>,
-    /// The streams that have work on it.
+    /// How many streams have work on this queue.
     users: AtomicUsize,
 }
 
@@ -84,7 +84,7 @@ impl Queue {
         *latest = (*latest).max(SubmitEnd { number, seen_at: time });
     }
 
-    /// Since when a submit has had no other ahead of it, if that is so.
+    /// The time since which a submit has been first in the queue. Returns `None` while an earlier one may still run.
     pub fn turn_of(&self, number: u64) -> Option<Instant> {
         let latest = *lock(&self.latest_end);
         (latest.number + 1 >= number).then_some(latest.seen_at)

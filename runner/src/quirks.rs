@@ -7,7 +7,7 @@ use vulclan_ir::target::{Driver, Workarounds};
 /// The two releases of lavapipe that were measured.
 const OLD_MESA: (u32, u32) = (22, 3);
 const NEW_MESA: (u32, u32) = (26, 2);
-/// A GPU's driver takes large private arrays in its stride.
+/// A GPU's driver handles large private arrays well.
 const GPU_FUNCTION_SCRATCH_BYTES: u32 = 16 << 10;
 
 pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_info: &str) {
@@ -17,7 +17,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
         target.capabilities.flushing_reciprocal = true;
         target.tuning.unsigned_offsets = true;
     }
-    // By AMD's and NVIDIA's descriptions of their instruction sets.
+    // This follows AMD's and NVIDIA's descriptions of their instruction sets.
     target.capabilities.hardware_exp2_log2 = matches!(
         driver,
         vk::DriverId::MESA_RADV
@@ -40,7 +40,7 @@ pub fn apply_known_behaviour(target: &mut Target, driver: vk::DriverId, driver_i
     target.tuning.unrolled_accesses = is_old.then_some(24);
 }
 
-/// All that the driver may be.
+/// Every known driver that this one could be. A release that was not measured matches several.
 fn identify(driver: vk::DriverId, driver_info: &str) -> Vec<Driver> {
     let is_lavapipe = driver == vk::DriverId::MESA_LLVMPIPE;
     let version = mesa_version(driver_info);

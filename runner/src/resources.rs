@@ -41,7 +41,7 @@ impl Buffer {
         Some(Buffer::in_block(&device.memory, block, host.size(), 1, Some(Box::new(host.clone()))))
     }
 
-    /// One that starts at a multiple of `alignment`, and shares no unit of that size with another.
+    /// A buffer that starts at a multiple of `alignment`, and shares no aligned block of that size with another buffer.
     pub fn aligned(device: &Device, size: usize, alignment: usize) -> Result<Arc<Buffer>> {
         if alignment as u64 <= Self::ALIGNMENT {
             return Buffer::new(device, size);
@@ -50,10 +50,11 @@ impl Buffer {
         Ok(Buffer::in_block(&device.memory, block, size, alignment, None))
     }
 
-    /// Host memory that the host has at the address where kernels find it. The device learns of the pages at one
-    /// address, and they are then mapped a second time at the one that it chose.
+    /// A buffer in host memory that has the same address for the host and for kernels. The device imports the pages
+    /// from one address, and we then map them a second time at the address that it chose.
     ///
-    /// Gives nothing if the device does not import such memory, and the buffer as an error if its address cannot be had.
+    /// Returns `None` if the device does not import such memory. Returns the buffer as an error if the host cannot map
+    /// its address.
     pub fn at_one_address(device: &Device, size: usize, alignment: usize) -> Option<Placed> {
         let slack = if alignment > page_size() { alignment } else { 0 };
         let room = size.checked_add(slack + BUFFER_PADDING as usize)?.checked_next_multiple_of(page_size())?;
@@ -96,7 +97,8 @@ impl Kernel {
         Ok(Kernel::from_parts(shader, interface, data))
     }
 
-    /// For a shader that takes no first group, so that its launches must not be split to spare a watchdog.
+    /// For a shader that is not told the index of its first work-group. Its launches are never split to avoid a
+    /// watchdog.
     pub fn for_one_dispatch(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
         let mut kernel = Kernel::new(device, words, interface, None)?;
         kernel.is_splittable = false;

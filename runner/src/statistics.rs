@@ -45,7 +45,8 @@ pub struct Listing {
 }
 
 impl Executable {
-    /// Vulkan does not say which listing that is, so it goes by the names. If none stands out, it is all of them.
+    /// The listings that hold machine code. Vulkan does not mark them, so this goes by their names, and returns all
+    /// listings if no name fits.
     pub fn machine_code(&self) -> Vec<&Listing> {
         let is_assembly = |listing: &&Listing| {
             let name = listing.name.to_lowercase();
@@ -57,7 +58,7 @@ impl Executable {
 }
 
 impl Adapter {
-    /// The same device, to be opened so that its pipelines can be asked about, if its driver offers that.
+    /// Enables statistics for the device's pipelines, if its driver offers them.
     pub fn with_statistics(mut self) -> Adapter {
         // SAFETY: the handle came from this instance.
         let offered = unsafe { self.instance.raw.enumerate_device_extension_properties(self.raw) }.unwrap_or_default();

@@ -16,9 +16,10 @@ pub(crate) struct Allocation {
     pub engine: Arc<dyn Engine>,
     pub storage: Storage,
     pub users: Mutex<Users>,
-    /// The commands that may not have ended, oldest first. Only memory that a program can wait for has them.
+    /// The commands that use this memory and may not have ended, oldest first. They are tracked only for shared memory,
+    /// which a program can wait on.
     unfinished_commands: OnceLock<Mutex<VecDeque<Event>>>,
-    /// Spares the lock where nothing has ever failed.
+    /// Avoids taking the lock on `spoiled` if no command has ever failed.
     was_spoiled: AtomicBool,
     spoiled: Mutex<Option<Spoiled>>,
     /// The bytes that nothing has written. Only a checked device follows them.
@@ -32,7 +33,8 @@ pub(crate) enum Storage {
     Interpreter(InterpreterMemory),
 }
 
-/// The bytes that a command which failed may have written, or should have.
+/// Bytes whose content is undefined, because a command that failed may have written them, or should have. Reading them
+/// is an error until they are overwritten.
 struct Spoiled {
     ranges: RangeSet<usize>,
     cause: Error,

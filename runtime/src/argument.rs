@@ -101,12 +101,13 @@ impl Arg {
         Arg(Given::Pointer(rest.clone()))
     }
 
-    /// A pointer that need not be inside the allocation which the kernel reaches from it. That is one of `reached`.
+    /// A pointer that may lie outside the allocation that the kernel reaches from it. That allocation must be among
+    /// `reached`.
     pub fn stray_pointer(address: u64, reached: Vec<Buffer>) -> Arg {
         Arg(Given::Stray { address, reached })
     }
 
-    /// The memory that it reaches, besides any that it points into.
+    /// The memory that a stray pointer reaches. Other arguments reach only what they point into.
     pub(crate) fn other_objects(&self) -> impl Iterator<Item = Object> {
         let reached = if let Given::Stray { reached, .. } = &self.0 { &reached[..] } else { &[] };
         reached.iter().map(|buffer| Object::reaching(buffer.whole()))
@@ -128,13 +129,13 @@ impl Arg {
         Arg(Given::Sampler(sampler))
     }
 
-    /// What a shader finds the length of a buffer's array from.
+    /// The hidden input from which a shader computes the length of a buffer's array.
     pub(crate) fn size_input(&self, parameter: &Parameter, index: usize) -> Option<Binding> {
         let Given::Buffer(Some(buffer)) = &self.0 else { return None };
         parameter.size_input(index, buffer.size())
     }
 
-    /// What OpenCL allows, and Vulkan does not let a shader have.
+    /// Says what is wrong with an argument that OpenCL allows but a Vulkan shader cannot take.
     fn unfit_for_shader(&self) -> Option<&'static str> {
         match &self.0 {
             Given::Buffer(None) => Some("cannot be null in a shader"),

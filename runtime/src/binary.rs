@@ -35,7 +35,7 @@ impl Program {
         BINARY.seal(&Header { stage, units }, &blobs)
     }
 
-    /// With its libraries in it.
+    /// A binary that also holds the program's libraries.
     pub fn to_whole_binary(&self) -> Vec<u8> {
         Program::of(self.all_units().cloned().collect(), &BuildOptions::new()).to_binary(Stage::Executable)
     }

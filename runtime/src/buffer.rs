@@ -30,7 +30,8 @@ impl Buffer {
         self.size
     }
 
-    /// Has a checked device report a kernel that uses these bytes before something has written them.
+    /// Marks these bytes as unwritten, so that a checked device reports a kernel that uses them before they are
+    /// written.
     pub fn mark_unwritten(&self) {
         self.allocation.add_unwritten(self.start..self.start + self.size);
     }
@@ -71,7 +72,8 @@ impl Buffer {
         first + self.start as u64
     }
 
-    /// The host's view of its allocation and where it lies in that, if the host reads it as fast as its own memory.
+    /// The whole allocation as host memory, and this buffer's place in it. Returns `None` unless the host reads it as
+    /// fast as its own memory.
     pub fn in_host(&self) -> Option<(HostMemory, Rect)> {
         let Storage::Buffer(buffer) = &self.allocation.storage else { return None };
         Some((HostMemory::of(buffer).filter(|_| buffer.is_cached())?, Rect::linear(self.start, self.size)))

@@ -1,4 +1,5 @@
-//! Listing devices and choosing among them. That opens none, which would take time and start threads.
+//! Lists devices, chooses among them and opens one. Listing and choosing open none, since that takes time and starts
+//! threads.
 
 use vulclan_runner::{Adapter, DeviceKind, InstanceOptions};
 
@@ -30,7 +31,8 @@ pub struct Candidate {
     is_portable: bool,
     masked_features: String,
     pub properties: Properties,
-    /// All but what only trying tells: whether `fma` is fused, and whether denormal doubles are kept.
+    /// The target, without the facts that only a probe can find: whether `fma` is fused, and whether denormal doubles
+    /// are kept.
     pub target: Target,
 }
 
@@ -45,7 +47,8 @@ fn adapters(portable: bool) -> Result<Vec<Adapter>> {
     vulclan_runner::adapters(InstanceOptions { validate: settings::validates(), portable }).map_err(Error::runner)
 }
 
-/// The least is a usable one of the best kind, or else one whose refusal will say what is missing.
+/// The sort key for adapters: usable ones come first, and then the best kinds. If none is usable, opening the first
+/// gives an error that says what is missing.
 fn preference(adapter: &Adapter) -> (bool, DeviceKind) {
     (adapter.lacks.is_some(), adapter.kind)
 }
@@ -68,12 +71,12 @@ fn list() -> Result<Vec<DeviceInfo>> {
 }
 
 impl Candidate {
-    /// The one that the environment chooses.
+    /// The device that the environment variables choose.
     pub fn chosen() -> Result<Candidate> {
         Candidate::select(&settings::device(), settings::wants_portable()?)?.masked()
     }
 
-    /// That one, with the other usable devices after it unless `VULCLAN_DEVICE` is set.
+    /// The chosen device, followed by the other usable ones unless `VULCLAN_DEVICE` is set.
     pub fn all() -> Result<Vec<Candidate>> {
         if !settings::device().is_empty() {
             return Ok(vec![Candidate::chosen()?]);
@@ -81,7 +84,7 @@ impl Candidate {
         let is_portable = settings::wants_portable()?;
         let mut adapters: Vec<_> = adapters(is_portable)?.into_iter().enumerate().collect();
         adapters.sort_by_key(|(_, adapter)| preference(adapter));
-        // If none is usable, the first says why.
+        // If none is usable, the first is kept so that its error says why.
         adapters.truncate(adapters.iter().filter(|(_, adapter)| adapter.lacks.is_none()).count().max(1));
         adapters.into_iter().map(|(index, adapter)| Candidate::of(adapter, index, is_portable)?.masked()).collect()
     }
@@ -103,7 +106,7 @@ impl Candidate {
         let is_named =
             |adapter: &Adapter| format!("{} {}", adapter.name, adapter.driver).to_lowercase().contains(&wanted);
         let chosen = match selector.parse::<usize>() {
-            // A longer number is a model's.
+            // A longer number is part of a model's name, and not an index.
             Ok(index) if selector.len() <= 2 => Some(index).filter(|&index| index < adapters.len()),
             _ => best(&adapters, is_named),
         };

@@ -22,7 +22,7 @@ pub struct TestSection<'a> {
     pub launch: Launch<'a>,
     pub memory: &'a [Snapshot],
     pub restrictions: &'a [(Range<u64>, Restriction)],
-    /// With this, it expects the results that `memory` has.
+    /// If this is set, the case also expects the results in `memory`, within this tolerance.
     pub tolerated_ulp: Option<u64>,
 }
 
@@ -30,7 +30,7 @@ pub struct TestSection<'a> {
 struct Stated<'a> {
     slot: String,
     snapshot: &'a Snapshot,
-    /// The first that points into it.
+    /// The index of the first argument that points into the memory.
     argument: Option<usize>,
 }
 
@@ -61,7 +61,8 @@ impl TestSection<'_> {
             format!("dimensions: {}", range.dimensions),
             format!("global_size: {}", sizes(range.global)),
         ];
-        // Partial groups that vulclan chose for a kernel which cannot tell would be refused if the case asked for them.
+        // vulclan may choose partial groups for a kernel that cannot observe them, but would refuse a case that asked
+        // for them. The local size is then left out.
         let is_uniform = (0..3).all(|dim| range.global[dim].is_multiple_of(range.local[dim].into()));
         if is_uniform || interface.allows_partial_groups {
             lines.push(format!("local_size: {}", sizes(range.local.map(u64::from))));
@@ -173,7 +174,8 @@ impl TestSection<'_> {
         let mut lines = self.in_and_out(slot, snapshot, element, |bytes, tolerance| {
             format!("buffer {element}[{}] {}{tolerance}", size / element.lane_bytes(), values(element, bytes))
         });
-        // Bytes cannot have the tolerance that floats among them would need.
+        // Memory of unknown type is written as bytes, which cannot carry the tolerance that any floats in it would
+        // need.
         let is_inexact = declared.is_none() && self.tolerated_ulp > Some(0);
         let is_constant =
             argument.is_some_and(|index| self.launch.interface.arguments[index].kind == ArgumentKind::Constant);

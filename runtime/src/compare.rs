@@ -8,8 +8,8 @@ use vulclan_ir::{ElementType, Type, little_endian};
 
 /// How many differences of each kind are shown.
 const MAX_EXAMPLES: usize = 8;
-/// Error bounds grow without limit in long computations. One that allows more than this part of a buffer's largest
-/// value proves nothing.
+/// Error bounds grow without limit in long computations. A difference of more than this fraction of a buffer's largest
+/// value is inconclusive, even if it is within its bound.
 const MAX_MEANINGFUL_ERROR: f64 = 1.0 / 1024.0;
 
 /// How far a device's floats may be from the interpreter's. Integers must always be equal.
@@ -33,7 +33,7 @@ enum Verdict {
 #[derive(Clone, Debug, Default)]
 struct Tally {
     count: usize,
-    /// The first few; or, of tolerated differences, the largest.
+    /// The first few differences. Of tolerated differences, only the largest is kept.
     examples: Vec<String>,
 }
 
@@ -101,7 +101,8 @@ impl Comparison {
             let distance = format.and_then(|format| format.distance(got, wanted));
             let note = notes.at(differing);
             let stored = if note.stored == Stored::FloatRest { notes.at(start).stored } else { note.stored };
-            // A work-item on another path may store where none did here, or add to a counter that it left alone.
+            // If a work-item took another path on the device, it may have stored where none did in the interpreter, or
+            // added to a counter that the interpreter left alone.
             let may_be_unseen = self.diverged.is_some() && (stored == Stored::Nothing || stored.is_atomic());
             let gap = format.map_or(f64::NAN, |format| (format.decode(got) - format.decode(wanted)).abs());
             let verdict = match (self.tolerance, distance) {

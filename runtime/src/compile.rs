@@ -18,8 +18,8 @@ impl Program {
         self.compile_observed(kernels, target, &mut |_, _, _| {})
     }
 
-    /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's, and a way
-    /// to print the IR. The stages and the text are for people to read, and change between releases.
+    /// Like [`Program::compile`], and calls `observe` after each stage with the kernel's name, the stage's name, and a
+    /// way to print the IR. The stages and the text are for people to read, and change between releases.
     pub fn compile_observed(&self, kernels: &[&str], target: &Target, observe: &mut Observer) -> Result<ShaderModule> {
         self.require_no_constructors()?;
         self.compile_assuming(kernels, target, Assumptions::NONE, observe)

@@ -71,7 +71,7 @@ impl Error {
         Error { message: format!("kernel {}: {}", demangle(name), self.message), ..self }
     }
 
-    /// The launch may have been half done, as after a failure of the device.
+    /// Such an error counts as the device's, because the launch may have written only part of its results.
     pub(crate) fn failed_assertion(failure: &str, printed: &str) -> Error {
         let message = match printed.trim_end() {
             "" => failure.to_owned(),
@@ -95,7 +95,7 @@ impl Error {
 
     // These are not `From` impls, which would make the inner crates' types part of the public API.
 
-    /// The producer has the same errors.
+    /// Also for the errors of the SPIR-V translator, which have the same type.
     pub(crate) fn frontend(error: InputError) -> Error {
         use InputError::*;
         let kind = match error {

@@ -17,7 +17,7 @@ pub(crate) struct Executor {
     engine: Arc<dyn Engine>,
     stream: Box<dyn Stream>,
     entries: VecDeque<Entry>,
-    /// The launches that print take turns with it.
+    /// The one buffer that all printing launches use in turn.
     printf_buffer: Option<Buffer>,
 }
 
@@ -25,7 +25,8 @@ pub(crate) struct Executor {
 struct Entry {
     uses: Uses,
     kernel: Option<Arc<dyn Compiled>>,
-    /// A launch that prints is three commands: it has one before it to clear its buffer, and one after it to read that.
+    /// Receives a launch's output. A launch that prints becomes three commands: one clears the buffer, one is the
+    /// launch, and one reads the buffer back.
     printed: Option<Reclaim<u8>>,
     /// The failure of a command ahead of it.
     inherited: Option<Error>,
@@ -59,7 +60,7 @@ impl Executor {
         }
     }
 
-    /// `uses` are the command's. If this fails, nothing has been done.
+    /// Starts a command, whose memory is `uses`. If this fails, nothing has been done.
     pub fn push(
         &mut self,
         command: Command,
@@ -80,7 +81,8 @@ impl Executor {
         });
         match pushed {
             Ok(printed) => {
-                // Should it fail after all, this is spoiled again, and so is all that has read it meanwhile.
+                // If the command fails later, these bytes are spoiled again, as are the results of commands that have
+                // read them.
                 uses.iter().filter(|used| used.overwrites).for_each(|used| used.allocation.note_overwrite(used.rect));
                 self.entries.push_back(Entry { uses, kernel, printed, inherited: None, outcomes: Default::default() });
                 Ok(())
@@ -127,7 +129,8 @@ impl Executor {
             self.entries[0].outcomes.push(outcome);
             let is_whole = |entry: &mut Entry| entry.outcomes.len() == if entry.printed.is_some() { 3 } else { 1 };
             let Some(end) = self.entries.pop_front_if(is_whole).map(Entry::end) else { continue };
-            // Only its output tells of a failed assertion, so the stream has gone on with those behind it.
+            // A failed assertion shows only in a launch's output, so the stream has not failed the later commands
+            // itself.
             if let Err(error) = &end.outcome {
                 self.entries.iter_mut().for_each(|behind| _ = behind.inherited.get_or_insert_with(|| error.clone()));
             }

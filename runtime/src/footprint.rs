@@ -14,7 +14,7 @@ const MAX_RANGES: usize = 1 << 14;
 
 #[derive(Debug)]
 struct Touch {
-    /// It keeps the address from being another allocation's.
+    /// The weak reference keeps another allocation from being given the same address.
     allocation: Weak<Allocation>,
     bytes: RangeSet<usize>,
     writes: bool,
@@ -68,7 +68,7 @@ impl Footprint {
 }
 
 impl Command {
-    /// That of a launch is only known once the interpreter has run it.
+    /// Returns `None` for a launch, whose footprint is known only once the interpreter has run it.
     pub fn footprint(&self) -> Option<Footprint> {
         if matches!(self, Command::Launch(_) | Command::Marker) {
             return None;
@@ -81,7 +81,7 @@ impl Command {
     }
 }
 
-/// Gives nothing for no bytes.
+/// The ranges as a set of bits, or `None` if there are no ranges.
 pub(crate) fn bits_of(ranges: &[Range<usize>], size: usize) -> Option<FixedBitSet> {
     let mut bits = FixedBitSet::with_capacity(ranges.first().map(|_| size)?);
     ranges.iter().for_each(|range| bits.insert_range(range.clone()));
@@ -91,7 +91,8 @@ pub(crate) fn bits_of(ranges: &[Range<usize>], size: usize) -> Option<FixedBitSe
 /// The ranges of bits that are set.
 pub(crate) fn runs_of(bits: &FixedBitSet) -> impl Iterator<Item = Range<usize>> {
     const WIDTH: usize = usize::BITS as usize;
-    // A bit for each that differs from the one before it. The last word ends a run that reaches the end.
+    // `changes` has a bit set wherever a bit differs from the one before it. The extra word of zeros closes a run that
+    // reaches the end.
     let words = bits.as_slice().iter().copied().chain([0]);
     let changes = words.scan(0, |carry, word| Some(word ^ (word << 1 | std::mem::replace(carry, word >> (WIDTH - 1)))));
     let mut edges = changes.enumerate().flat_map(|(index, changes)| {

@@ -20,7 +20,7 @@ pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
 pub fn available_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    // A container's use counts cached files, which can go.
+    // A container's reported use includes cached files, which can be evicted, so only resident memory is subtracted.
     let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     system.available_memory().min(in_container)
 }

@@ -35,7 +35,8 @@ impl Image {
         self.layout.format
     }
 
-    /// The same pixels in an order that differs only in being sRGB's or a depth, or not. Gives nothing for any other.
+    /// The same pixels with another channel order. Returns `None` unless the orders differ only as sRGB does from
+    /// linear, or as depth does from a single channel.
     pub fn with_order(&self, order: ChannelOrder) -> Option<Image> {
         let format = ImageFormat { order, ..self.format() };
         let layout = ImageLayout { format, ..self.layout };

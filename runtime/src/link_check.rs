@@ -26,7 +26,8 @@ impl Program {
                 weak.insert(symbol);
                 continue;
             }
-            // From some producers, an `inline` function of a shared header is in each unit and looks like any other.
+            // Some compilers put an `inline` function of a shared header in each unit, and do not mark it as weak. So
+            // two definitions are allowed if they are the same.
             if definers.insert(symbol, unit).is_some_and(|other| outline(other, symbol) != outline(unit, symbol)) {
                 return twice(demangle(symbol));
             }

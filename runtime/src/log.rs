@@ -25,7 +25,7 @@ pub struct Preparation {
     pub time: Range<Instant>,
 }
 
-/// It must come before anything is built or opened.
+/// Calls `on_end` after each preparation. This must be called before anything is built or opened.
 pub fn watch_preparations(on_end: fn(Preparation)) {
     _ = ON_PREPARATION.set(on_end);
 }

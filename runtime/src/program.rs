@@ -84,7 +84,7 @@ impl Program {
         &self.0.variables
     }
 
-    /// The unit that has a kernel, and its place.
+    /// The index of the unit that defines a kernel, and the unit.
     pub(crate) fn unit_of(&self, kernel: &str) -> Result<(usize, &Unit)> {
         let mut units = self.0.units.iter().map(|unit| &**unit).enumerate();
         units.find(|(_, unit)| unit.spirv.kernel_names().any(|name| name == kernel)).ok_or_else(|| {
@@ -126,7 +126,7 @@ impl Program {
         self.0.placed.get_or_init(place).as_deref().map_err(Error::clone)
     }
 
-    /// One kernel's IR, as the front end makes it and the options bend it.
+    /// One kernel's IR from the front end, with the build options applied.
     pub(crate) fn translate(&self, kernel: &str) -> Result<Module> {
         if let Some(ir) = self.ir_of(kernel) {
             return Ok(ir.module.clone());
@@ -159,7 +159,7 @@ impl Program {
         Ok(self.placed()?.iter().map(|placed| placed as &dyn Library).chain([&Libclc as &dyn Library]).collect())
     }
 
-    /// One kernel's IR, as the front end makes it and the options bend it.
+    /// One kernel's IR from the front end, with the build options applied.
     pub fn module(&self, kernel: &str) -> Result<Module> {
         self.translate(kernel)
     }

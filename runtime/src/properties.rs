@@ -16,7 +16,7 @@ pub struct Properties {
     pub fast_dot_products: [bool; 6],
     pub limits: DeviceLimits,
     pub(crate) image_formats: Vec<ImageFormat>,
-    /// The step of the times of commands.
+    /// The smallest step in the measured times of commands.
     pub timer_resolution: Duration,
 }
 

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use crate::{Comparison, Footprint};
 
-/// Only a launch has more than its time.
+/// What a command found. For anything but a launch, only the times are set.
 #[derive(Clone, Debug)]
 pub struct LaunchReport {
     pub started: Instant,
     pub elapsed: Duration,
     pub comparison: Option<Comparison>,
-    /// Only the sanitizer knows it.
+    /// The bytes that the launch touched. Only a launch that the sanitizer ran has this.
     pub footprint: Option<Arc<Footprint>>,
     pub printed: String,
     pub printed_too_much: bool,

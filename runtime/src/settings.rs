@@ -38,7 +38,7 @@ pub fn max_steps() -> Result<u64> {
     if text.is_empty() {
         return Ok(vulclan_interp::DEFAULT_MAX_STEPS);
     }
-    // As a float, so that it may be written 1e12, or inf.
+    // The number is parsed as a float, so that it may be written 1e12, or inf.
     text.parse::<f64>().ok().filter(|&steps| steps >= 1.0).map(|steps| steps as u64).ok_or_else(|| {
         Error::new(ErrorKind::InvalidInput, format!("{MAX_STEPS_VARIABLE} is a number such as 1e12, not `{text}`"))
     })

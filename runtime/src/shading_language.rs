@@ -12,11 +12,11 @@ use crate::{Error, ErrorKind, Program, Result, Target};
 /// The least that WebGPU offers a uniform buffer in any mode.
 const BLOCK_BYTES: u32 = 16 << 10;
 
-/// What these languages fix when they are compiled, and Vulkan when it makes a pipeline.
+/// Settings that these languages need at compile time, where Vulkan takes them when it makes a pipeline.
 #[derive(Clone, Copy, Debug)]
 pub struct SourceOptions {
     pub language: Language,
-    /// For the kernels that require none.
+    /// The work-group size for kernels that do not require one.
     pub local_size: [u32; 3],
     /// The bytes of local memory for a kernel's arguments.
     pub argument_room: Option<u32>,
@@ -27,8 +27,8 @@ pub struct ShaderSource {
     pub interface_json: String,
 }
 
-/// The default target for these languages. WGSL refuses a barrier that it cannot show all work-items to reach, and so
-/// the two workarounds that branch on the work-item around barriers.
+/// The default target for these languages. WGSL refuses a barrier unless it can prove that all work-items reach it, so
+/// the two workarounds that branch on the work-item around barriers are off.
 pub fn default_source_target() -> Target {
     let mut target = Target::default().portable();
     target.0.workarounds.caps_loops = false;

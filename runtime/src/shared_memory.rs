@@ -11,7 +11,7 @@ use crate::{Buffer, Device, Error, ErrorKind, Result};
 
 /// How many addresses are tried, when the host has something of its own at the one that the device chose.
 const ATTEMPTS: usize = 16;
-/// No process has memory from here on, where AMD's and Intel's drivers put their buffers.
+/// A process cannot map addresses from here on, which is where AMD's and Intel's drivers put their buffers.
 const UPPER_HALF: u64 = 1 << 63;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,8 @@ pub enum Sharing {
 
 pub struct SharedMemory {
     pub buffer: Buffer,
-    /// Absent where the host has the buffer itself at its address, or can have nothing there.
+    /// The host's pages at the buffer's address. Absent if the buffer itself is mapped there, or if no process can map
+    /// that address.
     pages: Option<Arc<Pages>>,
 }
 
@@ -37,7 +38,8 @@ impl SharedMemory {
         if device.target().0.is_portable() {
             return refusal("the portable profile has no addresses");
         }
-        // A buffer whose address is of no use is kept, or the next would get the same.
+        // A buffer whose address the host cannot map is kept until the end, or the next attempt would get the same
+        // address.
         let mut refused = Vec::new();
         for _ in 0..ATTEMPTS {
             let attempt = match sharing {
@@ -71,7 +73,7 @@ impl SharedMemory {
     }
 }
 
-/// It fails with a buffer whose address the host cannot have.
+/// The error holds a buffer whose address the host cannot map.
 type Attempt = std::result::Result<SharedMemory, Buffer>;
 
 fn allocate(device: &Device, size: usize, alignment: usize) -> Result<Buffer> {
@@ -88,7 +90,8 @@ fn imported(device: &Device, size: usize, alignment: usize) -> Option<Attempt> {
     Some(placed.map(|buffer| SharedMemory { buffer: wrap(buffer), pages: None }).map_err(wrap))
 }
 
-/// Even memory that the host never touches takes its addresses, since a copy tells its two ends apart by them.
+/// Even memory that the host never touches reserves its addresses on the host, because a copy tells device memory from
+/// host memory by the address alone.
 fn with_pages(device: &Device, sharing: Sharing, size: usize, alignment: usize) -> Result<Attempt> {
     let buffer = allocate(device, size, alignment.max(page_size()))?;
     let pages = match sharing {

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 pub struct Tools {
     /// The compiler of OpenCL C. Kernel SPIR-V needs none.
     pub clang: Result<PathBuf>,
-    /// The `llvm-spirv` that was chosen in place of our own producer.
+    /// The `llvm-spirv` that was chosen in place of our own SPIR-V translator.
     pub translator: Option<PathBuf>,
     /// The compiler of GLSL.
     pub glslang: Result<PathBuf>,

@@ -34,7 +34,7 @@ impl Unit {
     }
 
     pub fn store(&self) -> (StoredUnit, Vec<u8>) {
-        // Macros and folders have done their work, and may be private.
+        // Macros and include folders are not stored: they have had their effect, and may be private.
         let options = self.options.words().iter().filter(|word| word.starts_with("-cl-")).cloned().collect();
         let bytes = self.spirv.words().iter().flat_map(|word| word.to_le_bytes()).collect();
         (StoredUnit { options, notes: self.spirv.notes().to_vec(), log: self.log.clone() }, bytes)
@@ -51,7 +51,7 @@ impl Unit {
         })
     }
 
-    /// Bends a kernel's IR as the options allow.
+    /// Applies the build options that change a kernel's IR, such as relaxed maths.
     pub fn apply_options(&self, module: &mut Module) {
         for func in module.functions.values_mut().filter(|func| !func.is_declaration()) {
             if self.options.is_relaxed() {

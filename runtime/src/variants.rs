@@ -12,7 +12,7 @@ use crate::Result;
 use crate::command::Job;
 use crate::compiled::Compiled;
 
-/// Besides the first, and the one that assumes nothing.
+/// The most variants that a kernel gets besides the first and the one that assumes nothing.
 const MAX_SPECIALIZED: usize = 2;
 
 pub(crate) struct Variants {
@@ -30,7 +30,7 @@ impl Variants {
         job: &Job,
         compile: impl Fn(Assumptions) -> Result<Arc<dyn Compiled>>,
     ) -> Result<Arc<dyn Compiled>> {
-        // Which buffers are written is itself found under the assumptions, so each variant is judged by its own account.
+        // Which buffers a kernel writes depends on the assumptions, so each variant is judged by its own interface.
         let fits = |variant: &Arc<dyn Compiled>| {
             let interface = variant.interface();
             interface.usage.as_ref().is_none_or(|usage| usage.assumed.follow_from(job.facts(interface)))

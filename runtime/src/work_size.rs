@@ -135,7 +135,7 @@ struct Room {
 impl Room {
     /// A shape that divides the global size, unless none fills the device well and partial groups are possible.
     fn choose_local(self, global: [u64; 3], kernel: &KernelInterface) -> [u64; 3] {
-        // Each shape is a pipeline, so a kernel that cannot tell is given only powers of two.
+        // Each shape needs a pipeline, so a kernel that cannot observe its group's shape is given only powers of two.
         let is_free = kernel.ignores_groups();
         let dividing =
             self.shape(global, |dim, size| (!is_free || size.is_power_of_two()) && global[dim].is_multiple_of(size));

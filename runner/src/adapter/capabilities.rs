@@ -119,7 +119,7 @@ features! {
     }
 }
 
-/// Sets the capabilities that a device of Vulkan 1.2 or later tells of.
+/// Sets the capabilities that a device of Vulkan 1.2 or later reports.
 pub(super) fn query_capabilities(has: &mut Capabilities, query: &Query, features: &Features) {
     features.grant(has);
     has.spirv_version = SpirvVersion(1, if query.version >= vk::API_VERSION_1_3 { 6 } else { 5 });
@@ -165,7 +165,7 @@ fn query_float_controls(has: &mut Capabilities, controls: vk::PhysicalDeviceFloa
         controls.shader_signed_zero_inf_nan_preserve_float64,
     );
     has.preserve_denormals = match has.denormal_independence {
-        // Singles would have to keep theirs too, which is slow on many GPUs.
+        // Keeping denormal halves or doubles would mean keeping denormal singles too, which is slow on many GPUs.
         Independence::None => ByWidth::NONE,
         _ => by_width(
             controls.shader_denorm_preserve_float16,

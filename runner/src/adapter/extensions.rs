@@ -9,17 +9,17 @@ use crate::instance::Instance;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Extensions {
-    /// Those that the device is opened with.
+    /// The extensions that the device is opened with.
     pub enabled: Vec<&'static CStr>,
     /// The most descriptors that may be pushed.
     pub push_descriptors: usize,
     /// The unit in which host memory is imported, if it can be.
     pub import_alignment: Option<u64>,
-    /// Where the driver would otherwise choose a sub-group size for each pipeline.
+    /// The sub-group size to require of each pipeline. It is set only if the driver would otherwise vary the size.
     pub required_subgroup_size: Option<u32>,
 }
 
-/// Asks one physical device of Vulkan 1.1 or later.
+/// Queries one physical device of Vulkan 1.1 or later.
 pub(super) struct Query<'a> {
     instance: &'a Instance,
     raw: vk::PhysicalDevice,
@@ -61,7 +61,8 @@ impl<'a> Query<'a> {
         unsafe { self.instance.raw.get_physical_device_features(self.raw) }
     }
 
-    /// All false without the extensions, or under a validation layer that is older than `revision` and would object.
+    /// Every feature is false if an extension is missing, or if the validation layer is older than `revision` and would
+    /// reject the struct.
     pub fn extension_features<T>(&self, extensions: &[&CStr], revision: u32) -> T
     where
         T: vk::ExtendsPhysicalDeviceFeatures2 + Default,
@@ -110,7 +111,7 @@ impl<'a> Query<'a> {
         }
     }
 
-    /// For a device that has dot products.
+    /// The device must have integer dot products.
     pub fn fast_dot_products(&self) -> [bool; 6] {
         let has: vk::PhysicalDeviceShaderIntegerDotProductProperties = self.properties();
         let flags = [
@@ -137,7 +138,7 @@ impl<'a> Query<'a> {
         (is_possible && sizes.min_subgroup_size < sizes.max_subgroup_size).then_some(sizes)
     }
 
-    /// The portable profile uses no extension that it could go without.
+    /// Chooses the extensions to enable. The portable profile enables only those that Vulkan requires.
     pub fn choose(&self, is_portable: bool, required_subgroup_size: Option<u32>) -> Extensions {
         let mut chosen = Extensions { required_subgroup_size, ..Extensions::default() };
         // Vulkan requires this of a program on a device that offers it, such as MoltenVK.

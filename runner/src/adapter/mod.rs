@@ -20,9 +20,9 @@ use crate::instance::{Instance, InstanceOptions, advice};
 use crate::quirks::{apply_known_behaviour, compiles_at_dispatch, has_plain_floats};
 use crate::{Error, formats};
 
-/// Each is a hardware context, which takes time to make.
+/// Each queue is a hardware context, which takes time to create.
 const MAX_QUEUES: u32 = 4;
-/// For a GPU that does not tell. Programs size their launches by the count, and this many fills most GPUs.
+/// For a GPU that does not report its count. Programs size their launches by the count, and this many fills most GPUs.
 const GUESSED_COMPUTE_UNITS: u32 = 32;
 
 /// How a device counts time.
@@ -53,9 +53,9 @@ pub struct DeviceLimits {
     pub bound_bytes: u64,
     pub memory_bytes: u64,
     pub subgroup_size: u32,
-    /// The most that a work-group may have, if their size is required.
+    /// The most sub-groups that a work-group may have when a sub-group size is required.
     pub subgroups_in_group: u32,
-    /// Along any side of an image of one, two and three dimensions.
+    /// The longest side of an image of one, two and three dimensions.
     pub image_size: [u32; 3],
     pub image_layers: u32,
     pub buffer_image_pixels: u32,
@@ -73,7 +73,7 @@ impl DeviceLimits {
     }
 }
 
-/// What tells a program that this is the device which it knows through another API.
+/// Lets a program recognise this device as one that it knows through another API.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Identity {
     pub device_uuid: [u8; vk::UUID_SIZE],
@@ -95,7 +95,7 @@ pub struct Adapter {
     pub lacks: Option<&'static str>,
     /// Whether `Fma` is fused is not known until it has been tried.
     pub target: Target,
-    /// The driver is known to keep denormals and not to fuse, which spares trying that.
+    /// The driver is known to keep denormals and not to fuse `Fma`, so no probe is needed.
     pub has_plain_floats: bool,
     pub limits: DeviceLimits,
     pub image_formats: Vec<ImageFormat>,
@@ -108,7 +108,7 @@ pub struct Adapter {
     pub(crate) has_device_scope: bool,
     pub(crate) compiles_at_dispatch: bool,
     pub(crate) extensions: Extensions,
-    /// The same for drivers that can read each other's pipeline caches.
+    /// Two drivers have the same value here if they can read each other's pipeline caches.
     pub(crate) cache_identity: Vec<u8>,
 }
 

@@ -25,12 +25,12 @@ impl Arena {
         Arena { purpose, usual_size, alignment, buffer: None, used: 0 }
     }
 
-    /// An empty one grows to any size.
+    /// This is always true while nothing is taken, since the storage can then be replaced with a larger one.
     pub fn has_room(&self, bytes: usize) -> bool {
         self.used == 0 || self.buffer.as_ref().is_some_and(|buffer| self.used + bytes <= buffer.size())
     }
 
-    /// It has room.
+    /// The caller must have checked [`Arena::has_room`].
     pub fn take(&mut self, memory: &Arc<Memory>, bytes: usize) -> Result<Slot> {
         let buffer = match self.buffer.take().filter(|buffer| bytes <= buffer.size()) {
             Some(buffer) => buffer,

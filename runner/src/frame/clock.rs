@@ -10,13 +10,14 @@ use crate::error::failed;
 use crate::logical::Logical;
 use crate::{Result, lock};
 
-/// Two for each timed op. Such ops run one by one, so a few make a submit worth its cost, and drivers keep memory for each.
+/// Each timed op takes two queries. Timed ops run one by one, so a few are enough to make a submit worth its cost, and
+/// drivers keep memory for each query.
 const QUERIES: u32 = 64;
 
 /// A tick of the device, and the host's time at it.
 ///
-/// No submit begins before it is made, nor ends after it is seen to. The anchor moves only as far as that demands, so
-/// the gaps between submits are the device's own.
+/// A submit cannot begin before it is made, nor end after the host saw it end. The anchor moves only as far as needed
+/// to keep within those bounds, so the gaps between submits stay as the device measured them.
 #[derive(Default)]
 pub struct ClockAnchor(Mutex<Option<Moment>>);
 
@@ -52,7 +53,7 @@ impl Timestamps {
         Ok(())
     }
 
-    /// It is prepared and has room, and is called twice for an op.
+    /// Records a timestamp, once before an op and once after it. The pool must be prepared and have room.
     pub fn write(&mut self, commands: vk::CommandBuffer) {
         let raw = &self.logical.raw;
         // SAFETY: the command buffer is recording, and the query exists and is reset before it is written.

@@ -29,7 +29,7 @@ pub struct DescriptorPool {
     logical: Arc<Logical>,
     /// It is made when it is first needed.
     raw: vk::DescriptorPool,
-    /// It has this many of each type. What is used is counted over all types, so it never runs out.
+    /// The pool has this many descriptors of each type. `used` counts all types together, so no type can run out.
     capacity: usize,
     used: usize,
 }
@@ -39,12 +39,12 @@ impl DescriptorPool {
         DescriptorPool { logical: logical.clone(), raw: vk::DescriptorPool::null(), capacity: 0, used: 0 }
     }
 
-    /// An empty one grows to any size.
+    /// This is always true while nothing is taken, since the storage can then be replaced with a larger one.
     pub fn has_room(&self, count: usize) -> bool {
         self.used == 0 || self.used + count <= self.capacity
     }
 
-    /// No submit uses its sets.
+    /// The pool's sets must not be in use by any submit.
     pub fn reset(&mut self) -> Result<()> {
         if std::mem::take(&mut self.used) == 0 {
             return Ok(());
@@ -54,7 +54,7 @@ impl DescriptorPool {
             .map_err(failed("vkResetDescriptorPool"))
     }
 
-    /// There is a descriptor for each of the shader's bindings, of the type that it takes, and room for them.
+    /// The caller gives one descriptor of the right type for each of the shader's bindings, and has checked for room.
     pub fn bind(&mut self, commands: vk::CommandBuffer, shader: &Shader, descriptors: &[Descriptor]) -> Result<()> {
         if descriptors.is_empty() {
             return Ok(());

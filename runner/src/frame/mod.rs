@@ -1,4 +1,5 @@
-//! One submit, with all the Vulkan objects that it needs. A device keeps its frames, so a warm path makes none.
+//! A frame is one submit, with all the Vulkan objects that it needs. A device reuses its frames, so a program that has
+//! warmed up creates none.
 
 mod arena;
 mod clock;
@@ -58,7 +59,7 @@ pub struct Content {
     pub shares: Vec<LaunchShare>,
     /// The serial number of the last op.
     pub last_op: u64,
-    /// How long it is expected to take, and how much of a submit that counts as.
+    /// How long the frame is expected to take. `load` is how much of a submit's time budget it uses, which may be more.
     pub expected: Duration,
     pub load: Duration,
     /// A piece of a launch is half recorded, and the rest belongs in the same submit.
@@ -68,7 +69,7 @@ pub struct Content {
 }
 
 pub struct Submitted {
-    /// On its Vulkan queue.
+    /// The submit's number on its Vulkan queue.
     pub number: u64,
     pub time: Instant,
     /// From when it can have begun to when it was seen to have ended.
@@ -86,7 +87,7 @@ pub struct Op {
 pub enum FollowUp {
     None,
     ReadStatus(Slot),
-    /// The staged bytes have no gaps.
+    /// Copies the staged bytes, which have no gaps, to a box in the program's memory.
     Deliver(Slot, HostMemory, Rect),
 }
 
@@ -116,7 +117,8 @@ impl Frame {
         frame.map_or_else(|| Frame::new(logical), Ok)?.restart()
     }
 
-    /// Readies a spare frame. It is called after a submit, when the thread would only wait.
+    /// Resets one spare frame for recording. This is done just after a submit, when the thread would otherwise only
+    /// wait.
     pub fn restart_spare(spare_frames: &SpareFrames) {
         let mut spare = lock(spare_frames);
         let frame = spare.iter().rposition(|frame| !frame.is_recording).map(|index| spare.remove(index));
@@ -179,7 +181,7 @@ impl Frame {
         self.content.load >= budget && !self.content.is_mid_piece
     }
 
-    /// Puts all that follows after all that was submitted to the queue before.
+    /// Records a barrier: what follows it starts only after all earlier work on the queue.
     pub fn barrier(&self) {
         self.after_writes(WORKING, WRITES | Access::SHADER_READ | Access::TRANSFER_READ);
     }
@@ -199,7 +201,7 @@ impl Frame {
         }
     }
 
-    /// Tells whether its submit has ended.
+    /// Waits for the frame's submit, and returns whether it has ended.
     pub fn wait(&self, timeout: Duration) -> Result<bool> {
         let nanoseconds = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
         // SAFETY: the fence is this device's, and has been submitted.
@@ -214,7 +216,8 @@ impl Frame {
         unsafe { self.logical.raw.get_fence_status(self.fence) }.map_err(failed("vkGetFenceStatus"))
     }
 
-    /// Its submit has ended. A driver holds memory for each op until a restart, so only a small frame's is put off.
+    /// Returns a frame whose submit has ended to the spares. A driver holds memory for each op until the frame is
+    /// reset, so a large frame is reset at once, and a small one later.
     pub fn give_back(mut self, spare_frames: &SpareFrames) {
         let is_small = std::mem::take(&mut self.content).ops.len() <= FEW_OPS;
         [&mut self.uploads, &mut self.downloads, &mut self.mailboxes].into_iter().for_each(Arena::reset);

@@ -11,7 +11,7 @@ use crate::alignment::BUFFER_ALIGNMENT;
 use crate::error::failed;
 use crate::{Result, lock};
 
-/// No host address has this bit.
+/// Marks the hazard keys of memory that the host cannot reach. No host address has this bit.
 const DEVICE_KEYS: u64 = 1 << 63;
 
 /// What tells one texel view of a buffer from another.
@@ -26,7 +26,7 @@ pub(crate) struct ViewKey {
 pub(crate) struct Block {
     pub raw: vk::Buffer,
     pub backing: Backing,
-    /// Absent for imported memory, which is never kept.
+    /// Absent for imported memory, which never goes into the pool.
     pub purpose: Option<Purpose>,
     pub capacity: u64,
     /// Where the user's bytes start in the Vulkan buffer, so that their address is aligned.
@@ -34,8 +34,8 @@ pub(crate) struct Block {
     pub address: u64,
     pub host_address: Option<usize>,
     pub flags: vk::MemoryPropertyFlags,
-    /// What stands for its first byte among the hazards. For memory that the host reaches it is the host's address,
-    /// so that a pointer into it is seen to be the same bytes.
+    /// The key by which hazard tracking knows the first byte. If the host can reach the memory, this is the host's
+    /// address, so that a host pointer into the block is recognised as the same bytes.
     pub key: u64,
     /// The high word of its addresses in the portable profile.
     pub number: u32,
@@ -60,7 +60,7 @@ pub(crate) enum Backing {
     Imported(vk::DeviceMemory),
 }
 
-/// Hands out what tells blocks and images apart.
+/// Hands out hazard keys for blocks and images, and the numbers of blocks.
 #[derive(Default)]
 pub(crate) struct Identifiers {
     next_key: u64,
@@ -147,7 +147,7 @@ impl Memory {
         }
     }
 
-    /// No submit uses the block.
+    /// The block must not be in use by any submit.
     pub(super) fn destroy_views(&self, block: &Block) {
         for (_, view) in lock(&block.views).drain(..) {
             // SAFETY: the view was made on this device, and is not in use.
@@ -155,7 +155,7 @@ impl Memory {
         }
     }
 
-    /// No submit uses the block.
+    /// The block must not be in use by any submit.
     pub(super) fn destroy_block(&self, block: Block) {
         // SAFETY: the buffer was made on this device, and is not in use.
         unsafe { self.logical.raw.destroy_buffer(block.raw, None) };
@@ -174,7 +174,7 @@ impl Memory {
         lock(&self.identifiers).free_numbers.push(block.number);
     }
 
-    /// Lets the host see what the device has written, where that is not so unasked.
+    /// Makes the device's writes visible to the host. Coherent memory needs nothing done.
     pub fn invalidate(&self, block: &Block) -> Result<()> {
         let Backing::Allocated(allocation) = &block.backing else { return Ok(()) };
         if block.flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {

@@ -12,18 +12,20 @@ use crate::alignment::{BUFFER_ALIGNMENT, page_size};
 const HOST: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 /// Copying less than this is quicker than pinning it.
 const MIN_IMPORT_BYTES: usize = 64 << 10;
-/// Each is an allocation of its own, and a device may allow only 4,096 in all.
+/// Each import is a Vulkan allocation of its own, and a device may allow only 4,096 allocations in all.
 const MAX_OPTIONAL_IMPORTS: usize = 1024;
 
 impl Memory {
-    /// Gives nothing if the device will not have it, as with read-only pages or a mapped file. The caller then copies.
+    /// Returns `None` if importing is not worthwhile, or if the device refuses, as it may for read-only pages or a
+    /// mapped file. The caller then copies instead.
     pub fn import(&self, host: Range<usize>) -> Option<Block> {
         let is_worthwhile =
             host.len() >= MIN_IMPORT_BYTES && self.imports.load(Ordering::Relaxed) < MAX_OPTIONAL_IMPORTS;
         is_worthwhile.then(|| self.import_any(host))?
     }
 
-    /// For memory that cannot be copied instead. It may take up to half of the allocations that the device allows.
+    /// Imports memory of any size, for callers that cannot copy instead. Imports may take up to half of the allocations
+    /// that the device allows.
     pub fn import_any(&self, host: Range<usize>) -> Option<Block> {
         let page = self.logical.adapter.extensions.import_alignment? as usize;
         // Only whole pages are imported, and a larger unit could reach memory that is not mapped.
@@ -71,7 +73,7 @@ impl Memory {
             unsafe { device.allocate_memory(&info.push_next(&mut import).push_next(&mut addressed), None) }.ok()?;
         block.backing = Backing::Imported(memory);
         self.imports.fetch_add(1, Ordering::Relaxed);
-        // The host goes on using its own mapping, whatever the type says of Vulkan's.
+        // The host keeps using its own mapping, which is cached whatever the memory type says.
         block.flags = self.types.flags(index) | vk::MemoryPropertyFlags::HOST_CACHED;
         self.bind(block, memory, 0).ok()
     }

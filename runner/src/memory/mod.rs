@@ -23,7 +23,8 @@ use crate::logical::Logical;
 use crate::{Error, Result, lock};
 
 const MEMORY_BLOCK_BYTES: u64 = 32 << 20;
-/// The window is often 256 MiB for all processes together, so only small buffers go there, and not many.
+/// The host can often map only 256 MiB of a discrete GPU's memory, for all processes together. So only small buffers go
+/// in that window, and not many.
 const WINDOW_BUFFER_BYTES: usize = 64 << 10;
 const WINDOW_BYTES: u64 = 16 << 20;
 
@@ -70,14 +71,14 @@ impl Memory {
         }))
     }
 
-    /// Whether a kernel's buffer is one for [`Purpose::Window`].
+    /// Whether a kernel's buffer of this size should be allocated for [`Purpose::Window`].
     pub fn fits_window(&self, size: usize) -> bool {
         self.types.has_window()
             && size <= WINDOW_BUFFER_BYTES
             && self.window_bytes.load(Ordering::Relaxed) < WINDOW_BYTES
     }
 
-    /// Takes the best type that has room. If none has, the freed buffers that were kept make some.
+    /// Allocates from the best memory type that has room. If none has, it releases the pool's blocks and tries again.
     pub fn allocate(&self, requirements: vk::MemoryRequirements, purpose: Purpose) -> Result<Allocation> {
         let attempt = || {
             let mut outcome = Err(AllocationError::NoCompatibleMemoryTypeFound);

@@ -12,11 +12,11 @@ use crate::alignment::{BUFFER_ALIGNMENT, BUFFER_OVERHEAD};
 use crate::{Result, lock};
 
 const MAX_BLOCKS: usize = 256;
-/// This much is kept for good.
+/// The pool keeps this many bytes for as long as the device is open.
 const ALWAYS_KEPT_BYTES: u64 = 32 << 20;
-/// The rest goes back to the device after this time.
+/// Blocks beyond that amount go back to the device after this time.
 const KEEP_TIME: Duration = Duration::from_secs(2);
-/// Sizes are rounded up by an eighth at most, and by no more than this, so that near ones share blocks.
+/// Sizes are rounded up so that similar ones can share blocks: by an eighth at most, and by no more than this.
 const MAX_ROUNDING_BYTES: u64 = 64 << 10;
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Memory {
         kept.map_or_else(|| self.create_block(capacity, purpose), Ok)
     }
 
-    /// No submit uses the block, unless the device is hung.
+    /// Puts a block in the pool, or destroys it. It must not be in use by any submit, unless the device is hung.
     pub fn give_back(self: &Arc<Self>, block: Block) {
         if self.logical.is_hung() {
             return;
@@ -74,7 +74,7 @@ impl Memory {
         self.release_while(|pool| pool.blocks.len() > MAX_BLOCKS || pool.bytes > room);
     }
 
-    /// Tells whether there was any.
+    /// Destroys every block in the pool, and returns whether there were any.
     pub(super) fn release_kept(&self) -> bool {
         self.release_while(|_| true)
     }
@@ -85,7 +85,7 @@ impl Memory {
     }
 }
 
-/// Gives memory back while the program makes no call.
+/// Runs on its own thread, so that old blocks are released even while the program makes no calls.
 fn sweep(memory: &Weak<Memory>) {
     loop {
         std::thread::sleep(KEEP_TIME);

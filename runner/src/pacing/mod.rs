@@ -15,12 +15,12 @@ use std::time::Duration;
 
 pub const SUBMIT_TIME: Duration = Duration::from_millis(50);
 const FLOOR_WAVES: u64 = 12;
-/// What a compute unit holds at once on the widest GPUs.
+/// How many work-items, and how many groups, a compute unit holds at once on the widest GPUs.
 const ITEMS_PER_UNIT: u64 = 2048;
 const GROUPS_PER_UNIT: u64 = 32;
-/// Later groups may have more to do, so a piece is at most this many times one that was timed.
+/// Later groups may have more to do, so a piece is at most this many times as large as the largest that was timed.
 const MAX_GROWTH: u64 = 16;
-/// Launches whose time is a guess share a submit with few others, in case they have all become long.
+/// At most this many launches of unknown duration share a submit, in case they all turn out to be long.
 const MAX_UNTIMED_PER_SUBMIT: u32 = 8;
 pub const KEPT_SIGNATURES: usize = 16;
 
@@ -30,7 +30,7 @@ pub fn floor(compute_units: u32, group_size: u32) -> u64 {
     FLOOR_WAVES * u64::from(compute_units) * groups_per_unit
 }
 
-/// The seconds that a group of one kernel has taken.
+/// How long a work-group of one kernel has taken in recent launches.
 #[derive(Default)]
 pub struct History {
     /// Oldest first.

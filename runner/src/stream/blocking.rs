@@ -7,7 +7,7 @@ use super::{Outcome, Stream};
 use crate::{Buffer, Command, CommandOptions, Device, HostMemory, Place, Rect, Result};
 
 impl Device {
-    /// Writes to a range inside a buffer, in the way of [`Device::run`].
+    /// Writes to a range inside a buffer, and waits, as [`Device::run`] does.
     pub fn write(self: &Arc<Self>, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) -> Result<()> {
         let whole = Rect::linear(0, bytes.len());
         let to = Place::Buffer(buffer.clone(), whole.moved(offset));
@@ -15,7 +15,7 @@ impl Device {
         HostMemory::lend(bytes, write).map(drop)
     }
 
-    /// Reads the start of a buffer, in the way of [`Device::run`].
+    /// Reads the start of a buffer, and waits, as [`Device::run`] does.
     pub fn read(self: &Arc<Self>, buffer: &Arc<Buffer>, bytes: &mut [u8]) -> Result<()> {
         let whole = Rect::linear(0, bytes.len());
         let from = Place::Buffer(buffer.clone(), whole);
@@ -23,7 +23,7 @@ impl Device {
         HostMemory::lend_mut(bytes, read).map(drop)
     }
 
-    /// Runs one command, in no order with any stream's, and waits for it.
+    /// Runs one command and waits for it. It is not ordered against the commands of any stream.
     pub fn run(self: &Arc<Self>, command: Command, options: CommandOptions) -> Outcome {
         let mut stream = Stream::new(self);
         stream.push(command, options);

@@ -10,13 +10,13 @@ use rangemap::RangeMap;
 use smallvec::SmallVec;
 use vulclan_ir::usage::Access;
 
-/// A stream that is never idle forgets what has ended when it remembers this many ranges.
+/// When a stream that is never idle remembers this many ranges, it drops those of the ops that have ended.
 const MAX_RANGES: usize = 4096;
 
 /// The memory that one op touches.
 pub struct Uses {
     pub spans: SmallVec<[(Range<u64>, Access); 4]>,
-    /// What it may do to any buffer, through stored pointers.
+    /// What the op may do to any buffer at all, through pointers that are stored in memory.
     pub anywhere: Access,
 }
 
@@ -30,9 +30,9 @@ impl Uses {
 #[derive(Default)]
 struct LatestAccesses {
     by_key: RangeMap<u64, u64>,
-    /// Of any key.
+    /// The latest op that touched any key.
     latest: u64,
-    /// Through stored pointers.
+    /// The latest op that may have touched any buffer through stored pointers.
     anywhere: u64,
 }
 
@@ -82,7 +82,7 @@ impl Hazards {
         self.has_ended(self.last_op)
     }
 
-    /// The latest op that an access must come after, by the measure that `latest` takes of a trail.
+    /// The latest op that an access must come after. `latest` picks the relevant op from the reads, or from the writes.
     fn conflict(&self, access: Access, latest: impl Fn(&LatestAccesses) -> u64) -> u64 {
         let write = if access.reads || access.writes { latest(&self.writes) } else { 0 };
         let read = if access.writes { latest(&self.reads) } else { 0 };
@@ -103,7 +103,8 @@ impl Hazards {
         op > self.last_op_before_barrier.max(self.last_ended_op)
     }
 
-    /// No barrier helps with that, so the op cannot be recorded yet.
+    /// Whether the host has yet to copy a staged read into these bytes. A barrier cannot wait for the host, so an op
+    /// that touches them cannot be recorded yet.
     pub fn awaits_delivery(&self, span: &Range<u64>) -> bool {
         !self.has_ended(self.deliveries.latest_in(span))
     }
@@ -133,7 +134,7 @@ impl Hazards {
         }
     }
 
-    /// It belongs to the last op.
+    /// Notes that the host will write these bytes when the last op has ended.
     pub fn note_delivery(&mut self, span: &Range<u64>) {
         self.deliveries.note(span, self.last_op);
     }

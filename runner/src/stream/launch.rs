@@ -20,7 +20,8 @@ use crate::{Buffer, Command, Kernel, Launch, Object, Result, lock};
 
 /// Keeps the IDs within a dispatch to 32 bits, as lowering assumes.
 const MAX_ITEMS: u64 = 1 << 31;
-/// A GPU may take a sixteenth of its memory instead, since it needs many work-items at once.
+/// The most scratch memory for a launch. A GPU needs many work-items at once, so it may take a sixteenth of its memory
+/// if that is more.
 const SCRATCH_BYTES: u64 = 256 << 20;
 /// A mailbox has the status word first, and the block of arguments at this offset.
 const BLOCK_OFFSET: usize = Buffer::ALIGNMENT as usize;
@@ -145,8 +146,9 @@ impl Recorder {
             spans: dispatches.uses.spans.iter().cloned().chain(scratch_use.clone()).collect(),
             ..dispatches.uses
         };
-        // The groups of one launch may run together, unless they take turns with the scratch. The validation layer
-        // cannot tell that they keep to their own parts of what is bound.
+        // The dispatches of one launch may overlap, unless they take turns with the scratch buffer. They are also kept
+        // apart if they have descriptors, since the validation layer cannot tell that each keeps to its own part of a
+        // bound buffer.
         let may_overlap = active.last_op != 0 && launch.kernel.shader.descriptor_types.is_empty();
         let conflicts = if may_overlap { &Uses::of(scratch_use) } else { &uses };
         let groups = Groups { range: region.range, first, counts, pipeline, scratch };
@@ -158,7 +160,8 @@ impl Recorder {
         let groups: u64 = counts.iter().product();
         *groups_left -= groups;
         let part = groups as f64 / piece.groups as f64;
-        // A share of no time could never learn a longer one.
+        // Measured time is divided in proportion to what was expected, so a share that expected none would never get
+        // any.
         let expected = piece.expected.mul_f64(part).max(std::time::Duration::from_nanos(1));
         let content = &mut self.frame().content;
         content.is_mid_piece = *groups_left > 0;
@@ -182,7 +185,7 @@ impl Recorder {
         Ok(dispatches.regions.is_empty())
     }
 
-    /// For a launch of the runner's own that fits one dispatch, once room has been made.
+    /// Records one of the runner's own launches, which fits in one dispatch. The caller has made room in the frame.
     pub(super) fn record_whole_launch(
         &mut self,
         active: &Active,
@@ -196,7 +199,8 @@ impl Recorder {
         self.dispatch(active, launch, groups, [&uses, &uses], follow_up)
     }
 
-    /// It is ordered by `conflicts`, and later ops by `uses`.
+    /// Records one dispatch. `conflicts` decides whether it needs a barrier, and `uses` is what later ops must wait
+    /// for.
     fn dispatch(
         &mut self,
         active: &Active,
@@ -212,7 +216,7 @@ impl Recorder {
         let mailbox =
             (mailbox_bytes > 0).then(|| frame.mailboxes.take(&self.device.memory, mailbox_bytes)).transpose()?;
         let status = mailbox.as_ref().map_or(0, |slot| match interface.buffers {
-            // The slot alone is bound.
+            // Only the slot is bound, so its offset in the buffer is not added.
             Some(_) => slot.buffer.portable_address(),
             None => slot.buffer.address() + slot.offset as u64,
         });

@@ -36,11 +36,11 @@ pub type Outcome = Result<Range<Instant>>;
 
 pub struct Stream {
     recorder: Recorder,
-    /// Those that have not ended. They keep alive what the submits in flight use.
+    /// The commands that have not ended. They keep alive what the submits in flight use.
     commands: VecDeque<Active>,
-    /// How many of them are wholly recorded.
+    /// How many of those commands are wholly recorded.
     recorded_count: usize,
-    /// What is left of the next one, once it is planned.
+    /// The remaining steps of the next command, once it has been planned.
     steps: Option<VecDeque<Step>>,
     /// The earliest failure. After one, nothing more is recorded until every submit has ended.
     failure: Option<Failure>,
@@ -66,7 +66,7 @@ struct Active {
     pushed_at: Instant,
     time: Option<Range<Instant>>,
     pacer: Option<Pacer>,
-    /// The signature of a launch that is doubtful.
+    /// Set for a launch that may report wrong results, if no launch with its signature has succeeded yet.
     unproven_signature: Option<u64>,
     /// How much of its timeout it has used.
     spent: Duration,
@@ -139,8 +139,8 @@ impl Stream {
         self.collect();
     }
 
-    /// Records until the backlog is empty, something is in the way, or the host has done a long copy whose end should
-    /// be told first.
+    /// Records until the backlog is empty or something is in the way. It also stops after a long copy by the host, so
+    /// that the end of that copy is reported without delay.
     fn record(&mut self) -> Option<Obstacle> {
         while self.failure.is_none() && self.backlog() > 0 {
             match self.record_step() {
@@ -154,7 +154,7 @@ impl Stream {
         None
     }
 
-    /// Tells whether to go on at once.
+    /// Records one op, and returns whether recording should go on at once.
     fn record_step(&mut self) -> std::result::Result<bool, Stop> {
         self.recorder.device.logical.require_health()?;
         let active = &mut self.commands[self.recorded_count];

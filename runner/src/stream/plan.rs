@@ -36,7 +36,8 @@ pub enum Step {
     Clear(Arc<Image>),
 }
 
-/// The place as the host finds it, if it can. It does not read memory that is not cached.
+/// The place as host memory, if the host can reach it. Uncached memory is too slow to read, so it counts only for
+/// writing.
 fn on_host(place: &Place, access: Access) -> Option<(HostMemory, Rect)> {
     match place {
         Place::Host(memory, rect) => Some((memory.clone(), *rect)),
@@ -50,7 +51,7 @@ fn holds_pixels_of(buffer: &Buffer, rect: Rect, image: &Image) -> bool {
     rect.is_contiguous() && buffer.place(rect.extent()).is_multiple_of(image.pixel_bytes().max(WORD) as u64)
 }
 
-/// Pinned memory is a buffer, which needs no staging.
+/// Turns a place in pinned host memory into a place in its buffer, so that it needs no staging.
 fn pinned(place: &Place, other_end: &Place) -> Place {
     let Place::Host(memory, rect) = place else { return place.clone() };
     match (memory.buffer(), other_end) {
@@ -77,7 +78,8 @@ impl Recorder {
         match &active.command {
             Command::Marker => {}
             Command::Launch(launch) => {
-                // A kernel that takes wrong results for indices would crash a CPU's driver.
+                // An earlier launch may yet report wrong results. A kernel that used those as indices would crash a
+                // CPU's driver.
                 wait_if(!self.hazards.has_ended(self.last_unproven_op))?;
                 let signature = launch.kernel.signature(launch.range, &launch.bindings);
                 let (dispatches, pacer) = self.plan_launch(launch, signature)?;

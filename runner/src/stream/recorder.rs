@@ -23,7 +23,8 @@ pub struct Recorder {
     pub open: Option<Frame>,
     /// Oldest first.
     pub in_flight: VecDeque<Frame>,
-    /// The last op of the latest doubtful launch. No other launch starts until its status is known.
+    /// The last op of the latest launch that may report wrong results. No other launch starts until its status is
+    /// known.
     pub last_unproven_op: u64,
     /// The Vulkan queue, for as long as any submit is in flight.
     queue: Option<usize>,
@@ -73,7 +74,7 @@ impl Recorder {
         }
     }
 
-    /// Sees to it that the open frame can take an op, which nothing but a failure may then stop.
+    /// Ensures that the open frame has room for an op. After this, only a failure may keep the op from being recorded.
     pub(super) fn make_room(&mut self, active: &Active, needs: Needs, uses: &Uses) -> Recorded<()> {
         wait_if(uses.spans.iter().any(|(span, _)| self.hazards.awaits_delivery(span)))?;
         let is_timed = self.is_timed(active);
@@ -170,7 +171,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Nothing is in flight or open. The next submit may take another Vulkan queue.
+    /// Leaves the Vulkan queue, so that the next submit may take another. No frame may be in flight or open.
     pub fn release_queue(&mut self, is_idle: bool) {
         self.hazards.note_end(self.hazards.last_op());
         if let Some(queue) = self.queue.take() {

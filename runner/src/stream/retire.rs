@@ -12,7 +12,7 @@ use crate::{Command, Error, Rect, Result, lock};
 
 /// A GPU ends a short submit sooner than a thread wakes, so a waiter polls for this long after the submit.
 const SPIN_TIME: Duration = Duration::from_micros(100);
-/// A wait that lacks memory is tried again, since the work may still be running.
+/// A wait that fails for lack of memory is tried again, since the work may still be running.
 const MAX_FAILED_WAITS: u32 = 100;
 
 #[derive(Clone, Copy)]
@@ -98,8 +98,8 @@ impl Stream {
         Some(TimeLimit { deadline, first_timeout: first? })
     }
 
-    /// The oldest submit has ended, and others may have. There is no telling how they shared the time since the last
-    /// look, so each launch is given the part that was expected of it.
+    /// Notes the end of the oldest submit, and of any later ones that have ended too. We cannot tell how they shared
+    /// the time since the last check, so it is divided among the launches in proportion to their expected times.
     fn note_ends(&mut self) -> Result<()> {
         let in_flight = &self.recorder.in_flight;
         let mut count = 1;
@@ -119,7 +119,8 @@ impl Stream {
                 let Some(pacer) = &mut active.pacer else { continue };
                 let part = (now - start).mul_f64(share.expected.div_duration_f64(expected).min(1.0));
                 active.spent += part;
-                // A piece that is taken for shorter than it was would let the next one grow too long.
+                // A piece of a split launch is charged the whole time. Underestimating it would let the next piece grow
+                // too long.
                 let elapsed = if pacer.is_cut() { now - start } else { part };
                 pacer.learn(&mut lock(&launch.kernel.history), share.groups, elapsed);
             }
@@ -143,7 +144,7 @@ impl Stream {
             let time: Range<Instant> = op.is_timed.then(|| times.next()).flatten().unwrap_or(ran.clone());
             let whole = &mut self.active(op.command).time;
             *whole = Some(whole.as_ref().map_or(time.start, |whole| whole.start)..time.end);
-            // What follows a failure may have read what that left behind.
+            // Ops after a failed command may have read its wrong results, so theirs are not delivered.
             if self.failure.as_ref().is_some_and(|failure| op.command >= failure.command_number) {
                 break;
             }

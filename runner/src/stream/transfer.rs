@@ -23,7 +23,7 @@ use crate::{Buffer, Device, Image, Kernel, Place, Rect, Result};
 const STAGED_PIECES: usize = 8;
 /// Large enough that a submit costs little beside its copy, and small enough to stay in the host's cache.
 const MAX_PIECE_BYTES: usize = 4 << 20;
-/// A slow bus, which says how much of a submit a transfer takes up.
+/// The speed of a slow bus, for estimating how long a transfer takes.
 const BYTES_PER_SECOND: f64 = 10e9;
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 

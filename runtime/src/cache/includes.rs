@@ -9,7 +9,7 @@ use vulclan_producer::{ClangOptions, SEARCH_VARIABLES};
 
 use super::{Digest, digest};
 
-/// With these, a source depends on more than the files that it includes.
+/// A source that uses one of these words depends on more than the files that it includes.
 const UNREPEATABLE: [&str; 5] = ["__has_include", "__has_embed", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 /// Each path as clang would open it, with the digest of its content, or nothing if there is no such file.
@@ -27,7 +27,7 @@ fn content_of(path: &Path) -> Option<Digest> {
 }
 
 impl Includes {
-    /// Gives nothing if the compile that began at `started` might not give the same again.
+    /// Returns `None` if repeating the compilation that began at `started` might give a different result.
     pub fn record(
         source: &[u8],
         options: &ClangOptions,

@@ -23,7 +23,7 @@ use store::Store;
 
 pub(crate) type Digest = [u8; 32];
 
-/// Each part counts with its length, so that no two lists give the same bytes.
+/// Each part is hashed with its length, so that two different lists never give the same bytes.
 pub(crate) fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> Digest {
     let mut hasher = Sha256::new();
     for part in parts {
@@ -37,7 +37,7 @@ fn text_key(unit: &Unit) -> Digest {
     digest([b"text", bytemuck::cast_slice::<u32, u8>(unit.spirv.words())])
 }
 
-/// What tells one build of a program or a library from another, without reading it.
+/// Identifies one build of a program or a library by its path, size and time, without reading it.
 fn identity(path: &Path) -> String {
     let metadata = std::fs::metadata(path).ok();
     format!("{:?} {:?}", path.canonicalize().ok(), metadata.map(|metadata| (metadata.len(), metadata.modified().ok())))
@@ -45,7 +45,7 @@ fn identity(path: &Path) -> String {
 
 /// vulclan's part of the XDG cache folder.
 pub fn user_cache_folder() -> Option<PathBuf> {
-    // The XDG specification has a relative path ignored.
+    // The XDG specification says to ignore a relative path.
     let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("vulclan"))
 }
@@ -134,7 +134,8 @@ impl Cache {
         self.store.read(&text_key(unit), |(): (), blobs| Some(blobs.first()?.to_vec()))
     }
 
-    /// The module is one that this process may load, and not one to describe to others: it lacks its requirements.
+    /// Gets a compiled kernel from the cache, or compiles and stores it. A cached module lacks its list of
+    /// requirements, so it is fit to load but not to describe to another program.
     pub(crate) fn kernel(
         &self,
         program: &Digest,

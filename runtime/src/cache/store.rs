@@ -36,7 +36,7 @@ impl Store {
         decode: impl FnOnce(Header, &[&[u8]]) -> Option<T>,
     ) -> Option<T> {
         let bytes = fs::read(self.path(key)).ok()?;
-        // The key is stored too, so that a whole entry under another's name is not taken for it.
+        // The key is stored too, so that a valid entry under the wrong file name is rejected.
         let ((stored_key, header), blobs): ((Digest, Header), _) = ENTRY.open(&bytes).ok()?;
         _ = File::open(self.path(key)).and_then(|file| file.set_modified(SystemTime::now()));
         decode(header, &blobs).filter(|_| stored_key == *key)

@@ -21,14 +21,15 @@ pub struct Job {
     pub(crate) kernel: Arc<dyn Compiled>,
     pub(crate) range: NdRange,
     pub(crate) bindings: Vec<Binding>,
-    /// Each with the binding that points into it, if any does.
+    /// The memory that the launch may touch. Each object comes with the index of the binding that points into it, if
+    /// any does.
     pub(crate) objects: Vec<(Option<usize>, Object)>,
     pub(crate) timeout: Option<Duration>,
     /// How the interpreter stands in for the device.
     pub(crate) interpreter: vulclan_interp::Options,
     /// Its place among the launches of a program that is checked, from 1, or 0 if nothing counts them.
     pub number: u64,
-    /// What a check holds it to.
+    /// Address ranges that the launch may use only in certain ways. A check reports any other use.
     pub restrictions: Vec<(Range<u64>, Restriction)>,
 }
 
@@ -53,7 +54,7 @@ impl Object {
         Object::Buffer { whole: reach.whole(), reach }
     }
 
-    /// Far from any buffer, and from the textures of other arguments.
+    /// An address for an argument's texture that is far from any buffer, and from the textures of other arguments.
     pub fn texture_address(argument: usize) -> u64 {
         (1 << 59) + ((argument as u64) << 40)
     }
@@ -97,7 +98,7 @@ impl Job {
         self.kernel.unchecked().is_some()
     }
 
-    /// Has a checked device run it as any other would.
+    /// Makes a checked device run this launch without a check.
     pub fn skip_check(&mut self) {
         self.kernel = self.kernel.unchecked().unwrap_or(&self.kernel).clone();
     }
@@ -111,7 +112,7 @@ impl Job {
         self.objects.extend(buffers.into_iter().map(|buffer| (None, Object::reaching(buffer.whole()))));
     }
 
-    /// What holds for this launch of a kernel with that interface.
+    /// The assumptions that hold for this launch of a kernel with that interface.
     pub(crate) fn facts(&self, interface: &KernelInterface) -> Assumptions {
         let extents = self.objects.iter().filter_map(|(binding, object)| {
             let Object::Buffer { whole, reach } = object else { return None };

@@ -13,10 +13,10 @@ pub(crate) use self::job::Object;
 use crate::allocation::Allocation;
 use crate::{Buffer, Image};
 
-/// Its memory is all of one device.
+/// Something for an engine to do. All the memory that it uses must be on one device.
 #[derive(Clone)]
 pub enum Command {
-    /// It ends when those before it have.
+    /// Does nothing, and ends when the commands before it have ended.
     Marker,
     Launch(Job),
     /// The places have one size in bytes, rows and slices, and do not overlap.
@@ -24,12 +24,13 @@ pub enum Command {
         from: Place,
         to: Place,
     },
-    /// A box in a buffer has no gaps. It starts and ends at multiples of the pattern's size, which is a power of two up to 128.
+    /// In a buffer, the box must have no gaps, and must start and end at multiples of the pattern's size. That size is
+    /// a power of two up to 128.
     Fill {
         pattern: Vec<u8>,
         to: Place,
     },
-    /// A marker before the host reads a buffer where it lies, or after it has overwritten it there.
+    /// A marker that stands for the host's direct access to a buffer. It comes before a read, or after an overwrite.
     HostAccess(Buffer, Access),
 }
 
@@ -45,7 +46,7 @@ pub(crate) struct Use {
     pub allocation: Arc<Allocation>,
     pub rect: Rect,
     pub access: Access,
-    /// Every byte is written, where a kernel may write any or none.
+    /// Every byte is certain to be written. This is false for a kernel, which may write any of them or none.
     pub overwrites: bool,
 }
 
@@ -99,7 +100,8 @@ impl Place {
 }
 
 impl Command {
-    /// Counts all that it may write as written. A plain copy passes on which bytes were not.
+    /// Marks all the bytes that the command may write as written. A contiguous copy instead carries the source's
+    /// unwritten ranges over to its target.
     pub(crate) fn note_written_bytes(&self) {
         let ends = if let Command::Copy { from, to } = self { from.locate().zip(to.locate()) } else { None };
         let ends = ends.filter(|(from, to)| from.1.is_contiguous() && to.1.is_contiguous());

@@ -40,7 +40,8 @@ impl Buffer {
 
     /// A buffer whose bytes are those of `host`, if kernels reach the host's memory as fast as any.
     pub fn over(device: &Device, host: &HostMemory) -> Option<Buffer> {
-        // Such a buffer has no padding. Kernels overrun those of odd sizes, by rounding their launches up.
+        // An imported buffer has no padding. Programs round their launches up and so overrun buffers of odd sizes,
+        // which are therefore not imported.
         let is_whole = host.size().is_multiple_of(runner::Buffer::ALIGNMENT as usize);
         let vulkan = device.engine.vulkan().filter(|vulkan| vulkan.is_unified() && is_whole)?;
         let storage = Storage::Buffer(runner::Buffer::import(vulkan, host)?);

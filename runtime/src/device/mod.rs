@@ -46,7 +46,7 @@ impl Device {
         Device { sanitizes: false, ..self }
     }
 
-    /// The same device, running code that trusts its driver.
+    /// The same device, with no workarounds for its driver's faults.
     pub fn without_workarounds(mut self) -> Device {
         self.target.0.workarounds = vulclan_ir::target::Workarounds::none();
         self
@@ -112,7 +112,7 @@ impl Device {
         Program::from_source(source, options, &self.target)
     }
 
-    /// Runs a command on this thread, after those that were given their turn earlier and use the same memory.
+    /// Runs a command on this thread, after all earlier commands that use the same memory.
     pub fn run(&self, command: Command) -> Result<LaunchReport> {
         run_in_turn(&self.engine, command)
     }

@@ -57,7 +57,7 @@ impl Reference {
     pub fn new(program: &Program, kernel: &str) -> Result<Reference> {
         let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries()?);
         let interpreter = interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?;
-        // Nothing has placed the local variables, but they count against the limit as on a device.
+        // The interpreter does not lay out local variables, but they count against the limit as they do on a device.
         let local_memory_size = interpreter.local_variable_bytes().try_into().unwrap_or(u32::MAX);
         let interface = KernelInterface { local_memory_size, ..interpreter.interface().clone() };
         Ok(Reference { interpreter, interface })
@@ -91,7 +91,7 @@ pub fn printed_by(job: &Job, copies: &[interp::Buffer]) -> printf::Rendered {
     copies.iter().find(is_printf_buffer).map(|copy| printf::render(&copy.bytes)).unwrap_or_default()
 }
 
-/// Runs a job of the interpreter's on copies of its objects, which are then dropped.
+/// Counts what each source line costs. The job must be compiled for the interpreter, and runs on copies of its memory.
 pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
     let copy = |(_, object): &(_, Object)| {
         let place = object.whole();
@@ -130,15 +130,15 @@ fn copy(from: &Place, to: &Place) -> Result<()> {
         with_bytes(from, |source, from| with_bytes(to, |target, to| source.copy_to(from, target, to)));
         return Ok(());
     }
-    // The two may be one memory, so one lock is let go before the other is taken.
+    // Both places may be in one allocation, so the copy goes through a temporary and holds only one lock at a time.
     let (memory, _bytes) = HostMemory::owning(host::zeroed::<u8>(from.size().iter().product())?);
     let between = Place::packed_like(memory, from);
     copy(from, &between)?;
     copy(&between, to)
 }
 
-/// It runs on copies, so one that fails changes nothing. Its memory stays locked, or it would write stale copies over
-/// what other threads have done.
+/// Runs a launch on copies of its memory, so that a failed launch changes nothing. The memory stays locked meanwhile,
+/// or writing the copies back would undo what other threads had written.
 fn launch(job: &Job) -> Result<()> {
     let places: Vec<Place> = job.distinct_objects().map(|(_, object)| object.whole()).collect();
     let mut located: Vec<_> = places.iter().map(locate).collect();
@@ -193,7 +193,7 @@ impl Engine for Interp {
     }
 
     fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
-        // It is far from any likely number, since a saved case tells pointers by their values.
+        // Addresses start far from any likely data value, since a saved case recognises pointers by their values.
         static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(0x5a3c << 32);
         if size as u64 > LIMITS.allocation_bytes {
             let problem = format!(

@@ -27,7 +27,7 @@ use crate::compiled::Compiled;
 use crate::{Command, Job, LaunchReport, Program, Properties, Result, Target};
 
 pub(crate) trait Engine: Send + Sync {
-    /// The same for engines that can use each other's memory.
+    /// Two engines have the same ID if they can use each other's memory.
     fn id(&self) -> usize;
     fn properties(&self) -> &Properties;
     fn observed(&self) -> Observed;
@@ -35,7 +35,7 @@ pub(crate) trait Engine: Send + Sync {
     /// The device that the memory is on, unless it is the interpreter's.
     fn vulkan(&self) -> Option<&Arc<runner::Device>>;
     fn allocate(&self, size: usize, alignment: usize) -> Result<Storage>;
-    /// It holds zeros. Gives nothing if the engine keeps pixels in buffers.
+    /// Makes a texture that holds zeros. Returns `None` if the engine keeps pixels in buffers.
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>>;
     fn compile(
         &self,
@@ -49,9 +49,9 @@ pub(crate) trait Engine: Send + Sync {
     }
     /// Starts on what a launch will need, so that it is ready when the launch's turn comes.
     fn prepare(&self, job: &Job);
-    /// The kernels that it is given are this engine's.
+    /// Opens a stream, which accepts only kernels that this engine compiled.
     fn stream(self: Arc<Self>) -> Box<dyn Stream>;
-    /// Runs one command, in no order with any stream's, and waits for it.
+    /// Runs one command and waits for it. It is not ordered against the commands of any stream.
     fn run(&self, command: Command, options: CommandOptions) -> Result<LaunchReport>;
 }
 

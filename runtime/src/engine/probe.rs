@@ -1,4 +1,4 @@
-//! Finds out by trying what Vulkan leaves open and has no query for.
+//! Runs a small kernel to find behaviour that Vulkan leaves open and has no query for.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// The 64-bit slots for each float width.
 const SLOTS: usize = 3;
 
-/// Halves are not tried.
+/// What the probe found. It does not test halves.
 #[derive(Clone, Copy, Debug)]
 pub struct Observed {
     pub(crate) fused_fma: ByWidth,

@@ -15,9 +15,9 @@ pub struct Inspection {
     pub device: String,
     pub driver: String,
     pub work_group_size: [u32; 3],
-    /// The kernel's own, and its arguments'.
+    /// The local memory of the kernel's own variables and of its arguments.
     pub local_memory_bytes: u64,
-    /// For each work-item.
+    /// The scratch memory of each work-item.
     pub scratch_bytes: u32,
     pub is_scratch_in_buffer: bool,
     /// The facts of this launch that the code counts on, in words.

@@ -30,7 +30,7 @@ impl Program {
         self.kernel_assuming(name, device, Assumptions::USUAL)
     }
 
-    /// One whose first variant makes these assumptions.
+    /// A kernel whose first variant is compiled under these assumptions.
     pub fn kernel_assuming(&self, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
         Kernel::new(self, name, device, assumptions)
     }
@@ -43,7 +43,7 @@ impl Kernel {
         Ok(Kernel { variables: variables.transpose()?, ..kernel })
     }
 
-    /// A constructor, which runs before its block is the program's.
+    /// A constructor's kernel. It runs on a block of variables that the program has not stored yet.
     fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
         let kernel = Kernel::without_variables(program, name, device, Assumptions::USUAL)?;
         Ok(Kernel { variables: Some(block.clone()), ..kernel })
@@ -76,8 +76,8 @@ impl Kernel {
         self.device.run(Command::Launch(self.prepare(size, args, &[])?))
     }
 
-    /// What each line of the source costs in a launch, with sub-groups of this size unless the kernel requires another. The
-    /// kernel is the interpreter's.
+    /// What each line of the source costs in a launch, with sub-groups of this size unless the kernel requires another.
+    /// The kernel must have been compiled for the interpreter.
     pub fn count_lines(&self, size: &WorkSize, args: &[Arg], subgroup_size: u32) -> Result<LineCounts> {
         let mut job = self.prepare(size, args, &[])?;
         if self.prints() {
@@ -151,7 +151,8 @@ impl Kernel {
         let compile =
             |assumptions| self.device.engine.compile(&self.program, self.name(), &self.device.target, assumptions);
         job.kernel = self.variants.choose(&job, compile)?;
-        // Code that sees the work-group may have been dead only under the usual assumptions.
+        // Code that observes the work-group may be dead under the usual assumptions but live in this variant. The
+        // group's shape must then be chosen again.
         if interface.ignores_groups() && !job.kernel.interface().ignores_groups() {
             job.range = size.resolve(job.kernel.interface(), &self.device)?;
         }

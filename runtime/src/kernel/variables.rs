@@ -35,7 +35,8 @@ impl Program {
         Ok(blocks.push_mut(block).clone())
     }
 
-    /// Two units that were given as text name their constructors alike, so each is made a program of its own.
+    /// Runs the constructors of every unit. Units that were given as text use the same names for theirs, so each
+    /// constructor runs as a program of its own.
     fn construct_variables(&self, device: &Device, block: &Buffer) -> Result<()> {
         let mut units: Vec<_> = self.all_units().enumerate().collect();
         // A program's constructors may use its libraries' objects.

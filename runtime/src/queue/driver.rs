@@ -28,7 +28,7 @@ pub struct Driver {
 struct Started {
     event: Event,
     on_end: Option<OnEnd>,
-    /// Its failure began with it, and was not passed on from another.
+    /// The command failed by itself, and did not inherit another's failure.
     is_origin_of_failure: bool,
 }
 
@@ -79,7 +79,7 @@ impl Driver {
         self.started.push_back(Started { event, on_end: task.on_end, is_origin_of_failure });
     }
 
-    /// The command that runs now.
+    /// Marks the oldest command as running, since that is the one the device works on.
     pub fn mark_oldest_running(&self) -> Option<Notification> {
         self.started.front()?.event.start()
     }
@@ -119,7 +119,8 @@ impl Driver {
 }
 
 impl Finished {
-    /// What the command holds goes before its event ends, so that a program which then releases an object destroys it at once.
+    /// Ends the command's event. What the command holds is dropped first, so that a program which then releases an
+    /// object destroys it at once.
     pub fn end(self) -> Option<Notification> {
         let Finished { started: Started { event, on_end, is_origin_of_failure }, report } = self;
         let Some(on_end) = on_end else { return event.end(report) };

@@ -26,7 +26,7 @@ pub enum Progress {
     Ended,
 }
 
-/// Until the program has seen a command's failure, the later commands of its queue share it.
+/// Why a command failed. Later commands of the same queue fail with it, until the program has seen the failure.
 #[derive(Debug)]
 pub struct Failure {
     pub cause: Cause,
@@ -70,7 +70,7 @@ struct State {
     /// It has ended, and its callbacks have returned.
     is_settled: bool,
     times: Times,
-    /// It may be known before the end.
+    /// A failure may be known before the command ends.
     failure: Option<Arc<Failure>>,
     report: Option<Box<LaunchReport>>,
     callbacks: Vec<(Progress, Callback)>,
@@ -78,7 +78,7 @@ struct State {
     waiters: usize,
 }
 
-/// What is still to be told of a change.
+/// A change in an event's progress whose callbacks have yet to run, and whose waiters have yet to be woken.
 #[must_use]
 pub(super) struct Notification {
     event: Event,
@@ -109,7 +109,8 @@ pub(super) fn is_calling_back() -> bool {
     IS_CALLING_BACK.get()
 }
 
-/// Runs the program's code. A wait in there does not wait for callbacks, one of which it may be.
+/// Runs a callback of the program. If the callback waits for an event, it does not wait for that event's callbacks,
+/// since it may be one of them.
 pub(super) fn call_back(work: impl FnOnce()) {
     let was_calling = IS_CALLING_BACK.replace(true);
     work();
@@ -141,12 +142,12 @@ impl Event {
         Event::new(Some(Arc::downgrade(scheduler)), Progress::Queued)
     }
 
-    /// One that belongs to no queue, for [`Event::end_manually`].
+    /// An event that belongs to no queue, and is ended with [`Event::end_manually`].
     pub fn manual() -> Event {
         Event::new(None, Progress::Submitted)
     }
 
-    /// Tells whether it had not ended before.
+    /// Ends the event. Returns false if it had ended already.
     pub fn end_manually(&self, failure: Option<i32>) -> bool {
         let notification = self
             .change(Progress::Ended, |state| state.failure = failure.map(|code| Failure::new(Cause::Program(code))));
@@ -178,7 +179,7 @@ impl Event {
         state.waiters + state.callbacks.len() + state.dependents.len() > 0
     }
 
-    /// Has its queue start on it now.
+    /// Makes the event's queue start its commands now, if this one is still queued.
     pub(super) fn flush_its_queue(&self) {
         self.scheduler().filter(|_| self.progress() == Progress::Queued).iter().for_each(Scheduler::flush);
     }
@@ -188,9 +189,9 @@ impl Event {
         self.scheduler().filter(|_| self.progress() < Progress::Ended).iter().for_each(|own| own.drive(Some(self)));
     }
 
-    /// How far it is, without counting as the program's sight of a failure.
+    /// Whether the event has ended. Unlike [`Event::status`], this does not mark a failure as seen.
     pub fn has_ended(&self) -> bool {
-        // No other thread would ever end it.
+        // While the process exits, the queue's thread starts nothing, so this thread must run the commands.
         if exit::is_exiting() {
             self.drive();
         }
@@ -218,7 +219,7 @@ impl Event {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// For the program. Once it has learnt of a failure, the queue goes on.
+    /// The status to report to the program. This marks a failure as seen, which lets the queue's later commands run.
     pub fn status(&self) -> Result<Progress, Arc<Failure>> {
         if !self.has_ended() {
             return Ok(self.progress().min(Progress::Running));
@@ -253,7 +254,7 @@ impl Event {
         (self.note_if_ended(state.progress == Progress::Ended) && state.failure.is_none()).then_some(state.times)
     }
 
-    /// Only a command that has ended well, and that had no [`super::OnEnd`] to take it, has one.
+    /// There is a report only if the command succeeded and had no [`super::OnEnd`] to receive it.
     pub fn take_report(&self) -> Option<LaunchReport> {
         lock(&self.0.state).report.take().map(|report| *report)
     }
@@ -270,7 +271,8 @@ impl Event {
         call_back(|| callback(failure.as_deref()));
     }
 
-    /// Whether a command of `scheduler` that waits for this may start. If not, it is woken when that changes.
+    /// Whether a command of `scheduler` that waits for this event may start. If not, the scheduler is woken when that
+    /// changes.
     pub(super) fn is_ahead_or_subscribe(&self, scheduler: &Arc<Scheduler>) -> bool {
         let mut state = lock(&self.0.state);
         if self.is_of(scheduler) {
@@ -287,7 +289,7 @@ impl Event {
         self.change(Progress::Submitted, |state| state.times.submitted = Instant::now())
     }
 
-    /// The command will fail when its turn comes.
+    /// Records a failure now. The event still ends in its turn.
     pub(super) fn set_failure(&self, failure: Arc<Failure>) {
         lock(&self.0.state).failure = Some(failure);
     }
@@ -296,7 +298,8 @@ impl Event {
         self.change(Progress::Running, |_| {})
     }
 
-    /// The time is moved so as not to start before `earliest`, nor before the command was submitted. Gives its end.
+    /// Records when the command ran, and returns its end. The start is moved to be no earlier than `earliest` or the
+    /// command's submission.
     pub(super) fn set_time(&self, report: &LaunchReport, earliest: Instant) -> Instant {
         let times = &mut lock(&self.0.state).times;
         times.started = report.started.max(times.submitted).max(earliest);

@@ -25,7 +25,7 @@ pub struct Queue {
     scheduler: Arc<Scheduler>,
 }
 
-/// Is told of a command's end before its event is. The error is absent if the command only shares another's failure.
+/// Called when a command ends, before its event does. The error is absent if the command only shares another's failure.
 pub type OnEnd = Box<dyn FnOnce(std::result::Result<&LaunchReport, Option<&Error>>) + Send>;
 
 /// A command, and when it may run.
@@ -57,7 +57,7 @@ impl Queue {
         Ok(Queue { engine: engine.clone(), scheduler: Scheduler::start(engine)? })
     }
 
-    /// The command is in no order with other queues' but through its events.
+    /// Only the task's events order it against the commands of other queues.
     pub fn enqueue(&self, task: Task) -> Event {
         task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::flush_its_queue);
         let waiting = self.admit(task);
@@ -108,7 +108,7 @@ impl Queue {
         self.scheduler.throttle(must_not_wait);
     }
 
-    /// Starts the commands now, and not after the moment in which more may come.
+    /// Starts the commands now, instead of waiting a moment for more to share their submit.
     pub fn flush(&self) {
         self.scheduler.flush();
     }

@@ -11,7 +11,7 @@ use crate::command::Uses;
 pub struct Waiting {
     pub task: Task,
     pub uses: Uses,
-    /// It comes after these whether they fail or not.
+    /// The command comes after these events, but does not fail if they do.
     pub after: Vec<Event>,
     pub event: Event,
 }
@@ -19,7 +19,7 @@ pub struct Waiting {
 #[derive(Default)]
 pub struct Pending {
     commands: VecDeque<Waiting>,
-    /// How many of the first are known to wait for events.
+    /// How many commands at the front are known to be waiting for events.
     blocked: usize,
 }
 
@@ -44,7 +44,7 @@ impl Pending {
         if is_held { 0 } else { self.commands.len() - self.blocked }
     }
 
-    /// An event that a command waits for has ended.
+    /// Called when an event that a command waits for has ended, so that blocked commands are looked at again.
     pub fn forget_blocked(&mut self) {
         self.blocked = 0;
     }
@@ -54,7 +54,8 @@ impl Pending {
         self.commands.range(..self.blocked).flat_map(Waiting::events).cloned().collect()
     }
 
-    /// Takes commands whose events have ended or are ahead in the same executor. On a lost device all of them go, to fail.
+    /// Takes the commands whose events have all ended or are ahead of them in the same executor. On a lost device it
+    /// takes commands regardless, so that they fail.
     pub fn take_ready(
         &mut self,
         is_out_of_the_way: impl Fn(&Event) -> bool,

@@ -22,9 +22,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// How long a command waits for others to share its submit.
 const BATCHING_DELAY: Duration = Duration::from_micros(500);
-/// This many make a submit worth its cost, and so start at once.
+/// This many commands make a submit worth its cost, so they start without delay.
 const FULL_BATCH: usize = 128;
-/// The most that the executor is given ahead.
+/// The most commands that may wait in the executor.
 const MAX_BATCH: usize = 256;
 const MAX_PENDING: usize = 2048;
 /// While the device is busy, new commands are looked for at least this often.
@@ -43,11 +43,14 @@ struct State {
     due: Option<Instant>,
     /// The thread that drives the queue.
     owner: Option<ThreadId>,
-    /// The owner takes it out for each step, and puts it back before any callback, which may wait in its turn.
+    /// The owner takes the driver out for each step. It puts it back before any callback, since a callback may wait,
+    /// and so drive the queue itself.
     driver: Option<Box<Driver>>,
-    /// Oldest first. A waiter leaves what comes after its own event to the queue's thread.
+    /// The changes that the program has yet to hear of, oldest first. A waiting thread delivers them up to its own
+    /// event, and leaves the rest to the queue's thread.
     undelivered: VecDeque<Undelivered>,
-    /// Present while any command has started and not been told to have ended. An exiting process waits for that.
+    /// Held from when a command starts until its end has been delivered. An exiting process waits for it to be
+    /// released.
     busy: Option<Busy>,
     /// The worker waits with no timeout.
     is_asleep: bool,
@@ -132,11 +135,12 @@ impl Scheduler {
     }
 
     pub fn flush(self: &Arc<Self>) {
-        // The queue's own thread starts nothing then, but the program's exit handlers may still enqueue.
+        // While the process exits, the queue's thread starts nothing, but the program's exit handlers may still
+        // enqueue.
         if exit::is_exiting() { self.drive(None) } else { self.make_due(&mut lock(&self.state)) }
     }
 
-    /// An event that a command waits for has ended.
+    /// Called when an event that a command waits for has ended, so that blocked commands are looked at again.
     pub fn wake(&self) {
         let mut state = lock(&self.state);
         state.pending.forget_blocked();
@@ -155,7 +159,8 @@ impl Scheduler {
         if state.owner.is_some_and(|owner| owner != this_thread) || state.driver.is_none() {
             return self.make_due(&mut state);
         }
-        // In a callback this thread may be the queue's own, and at exit that one starts nothing.
+        // No other thread can be relied on in two cases: in a callback, this may be the queue's own thread, and at exit
+        // that thread starts nothing.
         let is_alone = is_calling_back() || exit::is_exiting();
         let outer_owner = state.owner.replace(this_thread);
         let mut has_work = true;
@@ -195,7 +200,8 @@ impl Scheduler {
                 if state.undelivered.is_empty() {
                     state = self.step(state, Role::Worker { is_due }).0;
                 }
-                // From here on the queue's own is enough, and a callback that exits could not let this one go.
+                // From here on `state.busy` holds off the exit. A callback that calls `exit` could not release this
+                // guard.
                 drop(guard);
                 while !state.undelivered.is_empty() {
                     state = self.deliver(state);
@@ -223,7 +229,7 @@ impl Scheduler {
         }
     }
 
-    /// Tells the program of the oldest change.
+    /// Delivers the oldest change to the program, with the lock released.
     fn deliver<'s>(self: &'s Arc<Self>, mut state: Guard<'s>) -> Guard<'s> {
         let undelivered = state.undelivered.pop_front();
         drop(state);
@@ -243,7 +249,7 @@ impl Scheduler {
         state
     }
 
-    /// For the owner, when the process exits in a callback: sees through what the device has been given.
+    /// Finishes the commands that the device already has. The owner calls this when the process exits from a callback.
     fn wind_down(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         let mut has_work = true;
@@ -279,8 +285,8 @@ impl Scheduler {
         ready.into_iter().for_each(|waiting| driver.start(waiting));
         notifications.extend(driver.mark_oldest_running());
         notifications.retain(Notification::has_callbacks);
-        // Callbacks do not wait for the device. And a command that comes meanwhile waits for a part of the time that
-        // those ahead of it have taken so far.
+        // Pending callbacks must not wait for the device. Otherwise we wait for a fraction of the time that the running
+        // commands have taken so far, which bounds the delay for a command that is enqueued meanwhile.
         let patience = match due {
             _ if !notifications.is_empty() => Duration::ZERO,
             Some(due) => due.saturating_duration_since(Instant::now()),

@@ -14,17 +14,18 @@ use crate::engine::Engine;
 use crate::executor::{Executor, spoil};
 use crate::{Command, LaunchReport, Result};
 
-/// Makes the turns of all memory one order, so that no two commands wait for each other.
+/// Commands take their turns on all their memory under this one lock, so that no two can end up waiting for each other.
 static ORDER: Mutex<()> = Mutex::new(());
 
-/// The commands that may not be done with an allocation.
+/// The commands that may still be using an allocation.
 #[derive(Default)]
 pub struct Users {
     writer: Option<Event>,
     readers: Vec<Event>,
 }
 
-/// Makes `event` the latest user of its memory, and gives those that it must come after. The order is locked.
+/// Makes `event` the latest user of its memory, and returns the events that it must come after. The caller holds
+/// [`ORDER`].
 fn take_turn(uses: &Uses, event: &Event) -> Vec<Event> {
     let mut earlier = Vec::new();
     for used in uses {
@@ -45,7 +46,7 @@ fn take_turn(uses: &Uses, event: &Event) -> Vec<Event> {
     earlier
 }
 
-/// The queue is in order.
+/// Enqueues a command after the earlier users of its memory. The queue must be an in-order one.
 pub(super) fn enqueue(scheduler: &Arc<Scheduler>, mut waiting: Waiting) {
     let order = lock(&ORDER);
     let after = take_turn(&waiting.uses, &waiting.event);

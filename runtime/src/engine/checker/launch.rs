@@ -16,7 +16,7 @@ use crate::engine::interp::printed_by;
 use crate::footprint::{Footprint, bits_of, runs_of};
 use crate::{Command, Comparison, Error, ErrorKind, LaunchReport, Place, Result, host, settings};
 
-/// A check that needs no more than this does not ask the system what it has.
+/// A check that needs no more memory than this goes ahead without asking the system how much is free.
 const ASSUMED_AVAILABLE_BYTES: u64 = 64 << 20;
 
 /// A launch that is being checked.
@@ -93,7 +93,7 @@ impl Trial<'_> {
         self.checker.device.run(Command::Copy { from, to }, CommandOptions::default()).map(|_| bytes.take())
     }
 
-    /// The device has not run the launch yet.
+    /// Copies the launch's memory. This must be called before the device runs the launch.
     fn snapshots(&self) -> Result<Vec<Snapshot>> {
         let snapshot = |object: &Object| {
             let unwritten = object.allocation().unwritten();
@@ -207,7 +207,7 @@ impl Trial<'_> {
         Command::Launch(Job { kernel: self.kernel.kernel.clone(), ..self.job.clone() })
     }
 
-    /// Where the interpreter cannot say which bytes the device writes.
+    /// Runs the launch when the interpreter cannot say which bytes it writes. All that it may write count as written.
     fn on_device_alone(&self) -> Result<LaunchReport> {
         let launch = self.launch();
         launch.note_written_bytes();
@@ -251,7 +251,7 @@ fn describe(job: &Job, binding: Option<usize>, start: u64) -> Option<(String, Op
                 declared,
             ))
         }
-        // Work-items print in any order.
+        // Work-items may print in any order, so their output is not compared.
         (None, Binding::Hidden(Input::Printf, _)) => None,
         (None, _) => Some(("the program's variables".into(), None)),
     }

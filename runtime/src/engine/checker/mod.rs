@@ -23,14 +23,14 @@ use crate::{Command, LaunchReport, Program, Properties, Result, Target, Toleranc
 pub struct Checker {
     pub device: Arc<dyn Engine>,
     pub tolerance: Tolerance,
-    /// With none, what the check finds is the launch's error.
+    /// Without a watcher, whatever the check finds becomes the launch's error.
     pub watcher: Option<Arc<dyn Watcher>>,
 }
 
 struct Checked {
     program: Program,
     kernel: Arc<dyn Compiled>,
-    /// A kernel that is never checked costs the interpreter nothing.
+    /// The kernel in the interpreter. It is made on first use, so that a kernel which is never checked costs nothing.
     reference: OnceLock<Result<Reference>>,
 }
 
@@ -96,7 +96,7 @@ impl Engine for Checker {
         Ok(Arc::new(Checked { program: program.clone(), kernel, reference: OnceLock::new() }))
     }
 
-    /// A kernel that the interpreter faults may never be compiled by the driver.
+    /// A checked launch is not prepared: if the interpreter finds a fault, the driver may never need to compile it.
     fn prepare(&self, job: &Job) {
         if !job.is_checked() {
             self.device.prepare(job);

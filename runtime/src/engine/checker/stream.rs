@@ -15,7 +15,7 @@ pub struct CheckedStream {
     device: Box<dyn Stream>,
     /// How many commands the device's stream has.
     passed_on: usize,
-    /// The first is a launch to check.
+    /// The commands that the device has not been given. The first is a launch that waits for its check.
     held: VecDeque<(Command, CommandOptions)>,
     outcomes: VecDeque<Result<LaunchReport>>,
 }
@@ -55,7 +55,7 @@ impl Stream for CheckedStream {
         } else if let Some((launch, options)) = self.held.pop_front() {
             self.outcomes.push_back(self.checker.run(launch, options));
         }
-        // The device's stream has failed the rest of its own.
+        // The device's stream has already failed the commands that it still had. The held ones fail likewise.
         if let Some(error) = self.outcomes.range(first_new..).find_map(|outcome| outcome.as_ref().err().cloned()) {
             self.outcomes.extend(self.held.drain(..).map(|_| Err(error.clone())));
         }

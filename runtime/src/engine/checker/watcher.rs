@@ -1,4 +1,4 @@
-//! How a checked device tells of what it finds.
+//! How a checked device reports what it finds.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -33,7 +33,7 @@ pub enum Verdict<'a> {
     Compared(&'a Comparison),
     /// The interpreter could not finish.
     GaveUp(&'a Error),
-    /// Its faults were all suppressed, and what they did leaves nothing to compare.
+    /// The launch's faults were all suppressed, but they leave no results worth comparing.
     Suppressed,
 }
 
@@ -55,7 +55,7 @@ pub struct Check<'a> {
 pub struct Snapshot {
     pub address: u64,
     pub before: Vec<u8>,
-    /// By the interpreter. It is empty if that did not finish.
+    /// The interpreter's result, which is empty if the interpreter did not finish.
     pub expected: Vec<u8>,
     /// The bytes that nothing had written before the launch.
     pub unwritten: Vec<Range<usize>>,
