@@ -100,7 +100,7 @@ impl Instance {
                 .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
                 .pfn_user_callback(Some(record_validation_message))
                 .user_data(std::ptr::from_ref(&*instance.validation_messages).cast_mut().cast());
-            // SAFETY: the extension is enabled, and the messenger is destroyed before the complaints are freed.
+            // SAFETY: the extension is enabled, and the messenger is destroyed before the list of messages is freed.
             let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) };
             instance.messenger = Some((utils, messenger.map_err(failed("vkCreateDebugUtilsMessengerEXT"))?));
         }
@@ -136,7 +136,7 @@ unsafe extern "system" fn record_validation_message(
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data.
     let message = unsafe { (*data).message_as_c_str() };
-    // SAFETY: the user data is the instance's complaints, which are still alive.
+    // SAFETY: the user data is the instance's list of messages, which is still alive.
     let validation_messages = unsafe { &*validation_messages.cast::<ValidationMessages>() };
     validation_messages
         .lock()

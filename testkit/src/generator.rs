@@ -451,7 +451,9 @@ impl Generator<'_, '_> {
             12..14 => {
                 // Quarters of small integers, whose sums and products are exact.
                 let bits = self.pick(self.floats).bits();
-                let [x, y] = [x, y].map(|source| b.fmul(b.i2f(bits, b.i2i(32, b.u2u(8, source))), 0.25));
+                let small_float = |source: Value| b.fmul(b.i2f(bits, b.i2i(32, b.u2u(8, source))), 0.25);
+                let x = small_float(x);
+                let y = small_float(y);
                 let combined = b.alu(self.pick(&[Op::FAdd, Op::FSub, Op::FMul, Op::FMin]), &[x, y]);
                 let rounded =
                     b.alu(self.pick(&[Op::FRoundEven, Op::FFloor, Op::FCeil, Op::FTrunc, Op::FRound]), &[combined]);

@@ -11,6 +11,9 @@ pub use self::page::page;
 use crate::source::Source;
 use crate::text::{self, counted};
 
+/// A key of the interpreter's line counts.
+type FileAndLine = (Option<std::sync::Arc<str>>, u32);
+
 /// What a sector of global memory and a pass through local memory weigh, beside one operation of a sub-group. These only
 /// rank the remarks.
 const SECTOR_WEIGHT: u64 = 8;
@@ -56,7 +59,7 @@ fn per_request(count: u64, traffic: Traffic) -> String {
 impl Profile {
     pub fn new(program: &Program, kernel: &str, subgroup_size: u32, counts: LineCounts) -> Profile {
         let counts: Vec<_> = counts.into_iter().collect();
-        let file = |lines: &[((Option<std::sync::Arc<str>>, u32), Counts)]| File {
+        let file = |lines: &[(FileAndLine, Counts)]| File {
             source: Source::new(program.source_text(kernel, lines[0].0.0.as_deref())),
             lines: lines.iter().map(|&((_, number), counts)| (number, counts)).collect(),
         };

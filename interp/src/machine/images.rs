@@ -278,8 +278,10 @@ fn note_of_store(channel_type: ChannelType, bits: u32, error: f64) -> Note {
     let value = f64::from(f32::from_bits(bits));
     match (channel_type, channel_type.scale().map(f64::from)) {
         (_, Some(scale)) => {
-            let [low, high] =
-                [-1.0, 1.0].map(|side| channel_type.encode(((value + side * (error + 0.1 / scale)) as f32).to_bits()));
+            let encoded_toward =
+                |side: f64| channel_type.encode(((value + side * (error + 0.1 / scale)) as f32).to_bits());
+            let low = encoded_toward(-1.0);
+            let high = encoded_toward(1.0);
             Note { stored: Stored::Bits, error: if low == high { 0.0 } else { f64::INFINITY } }
         }
         (ChannelType::Float, _) => Note { stored: Stored::Float(32), error: error + error_of_read(channel_type, bits) },

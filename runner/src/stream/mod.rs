@@ -2,7 +2,7 @@
 //!
 //! A stream is a state machine with one owner and no thread of its own. [`Stream::advance`] records as much as it can,
 //! submits that, and waits a while for the oldest submit. A command becomes steps (`plan`), a step becomes Vulkan
-//! commands in a frame (`transfer`, `launch`), and a frame is one submit with all that it needs.
+//! commands in a frame (`transfer`, `launch`), and a frame ([`crate::frame`]) is one submit with all that it needs.
 //!
 //! Fences are enough. The host must see a submit end in any case, to read its status words and hand over its reads.
 

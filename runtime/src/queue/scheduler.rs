@@ -140,7 +140,7 @@ impl Scheduler {
         if exit::is_exiting() { self.drive(None) } else { self.make_due(&mut lock(&self.state)) }
     }
 
-    /// Called when an event that a command waits for has ended, so that blocked commands are looked at again.
+    /// Called when an event that one of the commands waits for has ended.
     pub fn wake(&self) {
         let mut state = lock(&self.state);
         state.pending.forget_blocked();

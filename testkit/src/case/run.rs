@@ -105,7 +105,8 @@ fn try_run(path: &Path, device: &Device, options: RunOptions) -> Result<Outcome>
             Err(error) => (Verdict::of(kind_of(&error)), format!("{error:#}")),
         };
         // The reasons are those of the worst kind of outcome: a failure, else a skip, else a pass.
-        let [kind, worst] = [verdict, outcome.verdict].map(|verdict| verdict.min(Verdict::Fail));
+        let kind = verdict.min(Verdict::Fail);
+        let worst = outcome.verdict.min(Verdict::Fail);
         outcome.details.retain(|_| kind <= worst);
         outcome.details.extend((kind >= worst).then(|| format!("{}: {detail}", name_of(test, index))));
         outcome.verdict = outcome.verdict.max(verdict);

@@ -25,8 +25,10 @@ fn element(verdict: Verdict) -> Option<&'static str> {
 }
 
 fn suite(name: &str, entries: &[&Entry]) -> String {
-    let [skipped, failures, errors] = ["skipped", "failure", "error"]
-        .map(|kind| entries.iter().filter(|entry| element(entry.outcome.verdict) == Some(kind)).count());
+    let count_of = |kind: &str| entries.iter().filter(|entry| element(entry.outcome.verdict) == Some(kind)).count();
+    let skipped = count_of("skipped");
+    let failures = count_of("failure");
+    let errors = count_of("error");
     let tests = entries.len();
     let time = entries.iter().map(|entry| entry.seconds).sum::<f64>();
     let mut xml = format!(

@@ -129,9 +129,9 @@ fn restriction(text: &str) -> Result<(Slot, Range<usize>, Option<Restriction>)> 
     };
     let restriction = Restriction::ALL.into_iter().find(|restriction| restriction.name() == kind);
     ensure!(restriction.is_some() || kind == "unwritten", "`{kind}` is no kind of restriction");
-    let [offset, size] =
-        [offset, size].map(|word| word.parse::<usize>().ok().with_context(|| format!("`{word}` is not a size")));
-    let offset = offset?;
+    let parse_size = |word: &str| word.parse::<usize>().ok().with_context(|| format!("`{word}` is not a size"));
+    let offset = parse_size(offset)?;
+    let size = parse_size(size);
     Ok((Slot::parse(slot), offset..offset.saturating_add(size?), restriction))
 }
 
