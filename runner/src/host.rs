@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use crate::{Buffer, Rect};
 
-/// A fill doubles what it has written up to this size, which stays in the cache.
+/// A fill repeats its pattern in a tile of about this size, which stays in the cache, and then copies the tile.
 const TILE_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]
@@ -26,14 +26,16 @@ enum Keeper {
     Buffer(Arc<Buffer>),
 }
 
-/// Holds whether the bytes are still lent. Each access holds the lock, so none outlasts the loan.
-struct Loan(RwLock<bool>);
+struct Loan {
+    /// Each access to the bytes holds this lock, so none can outlast the loan.
+    is_lent: RwLock<bool>,
+}
 
 struct LoanEnd(Arc<Loan>);
 
 impl Drop for LoanEnd {
     fn drop(&mut self) {
-        *self.0.0.write().unwrap_or_else(PoisonError::into_inner) = false;
+        *self.0.is_lent.write().unwrap_or_else(PoisonError::into_inner) = false;
     }
 }
 
@@ -73,7 +75,7 @@ impl HostMemory {
         HostMemory { address, size: bytes.len(), is_writable: false, keeper: Keeper::Owner { _owner: Some(bytes) } }
     }
 
-    /// Memory for commands to write to, until the vector is taken back or dropped. They then write nothing.
+    /// Memory that commands may write to. Once the vector is taken back or dropped, their writes do nothing.
     pub fn owning<T: bytemuck::Pod>(mut values: Vec<T>) -> (HostMemory, Reclaim<T>) {
         let (memory, end) = HostMemory::loan(values.as_mut_ptr().expose_provenance(), size_of_val(&values[..]), true);
         (memory, Reclaim { _end: end, values })
@@ -92,7 +94,7 @@ impl HostMemory {
     }
 
     fn loan(address: usize, size: usize, is_writable: bool) -> (HostMemory, LoanEnd) {
-        let loan = Arc::new(Loan(RwLock::new(true)));
+        let loan = Arc::new(Loan { is_lent: RwLock::new(true) });
         (HostMemory { address, size, is_writable, keeper: Keeper::Loan(loan.clone()) }, LoanEnd(loan))
     }
 
@@ -104,27 +106,32 @@ impl HostMemory {
         self.size
     }
 
-    /// Part of memory that is no buffer's.
+    /// A part of this memory, which must not belong to a buffer.
     pub fn part(&self, offset: usize, size: usize) -> HostMemory {
         assert!(offset + size <= self.size && self.buffer().is_none(), "the caller keeps ranges inside the memory");
         HostMemory { address: self.address + offset, size, ..self.clone() }
+    }
+
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        self.address..self.address + self.size
     }
 
     pub(crate) fn buffer(&self) -> Option<&Arc<Buffer>> {
         if let Keeper::Buffer(buffer) = &self.keeper { Some(buffer) } else { None }
     }
 
-    /// What stands for a range of it among the hazards.
+    /// The keys by which hazard tracking knows a range of these bytes.
     pub(crate) fn span(&self, range: Range<usize>) -> Range<u64> {
         (self.address + range.start) as u64..(self.address + range.end) as u64
     }
 
-    /// Gives nothing once a loan has ended.
+    /// Returns the first byte, and a guard that keeps any loan from ending. Returns `None` if the loan has ended
+    /// already.
     fn hold(&self, end: usize) -> Option<(*mut u8, Option<RwLockReadGuard<'_, bool>>)> {
         assert!(end <= self.size, "the caller keeps ranges inside the memory");
         let start = std::ptr::with_exposed_provenance_mut(self.address);
         let Keeper::Loan(loan) = &self.keeper else { return Some((start, None)) };
-        let is_lent = loan.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_lent = loan.is_lent.read().unwrap_or_else(PoisonError::into_inner);
         is_lent.then_some((start, Some(is_lent)))
     }
 
@@ -132,9 +139,10 @@ impl HostMemory {
     pub fn copy_to(&self, from: Rect, target: &HostMemory, to: Rect) {
         assert!(target.is_writable && from.size == to.size, "the caller copies to a box that fits");
         let [from, to] = Rect::flatten(from, to);
-        let (Some((source, _read)), Some((target, _written))) = (self.hold(from.end()), target.hold(to.end())) else {
-            return;
-        };
+        let held_source = self.hold(from.end());
+        let held_target = target.hold(to.end());
+        let Some((source, _read)) = held_source else { return };
+        let Some((target, _written)) = held_target else { return };
         if source.wrapping_add(from.start) == target.wrapping_add(to.start) && from.pitches == to.pitches {
             return;
         }

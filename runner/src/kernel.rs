@@ -10,57 +10,46 @@ use vulclan_ir::launch::{Binding, Dispatch, Launch, NdRange};
 
 use crate::pacing::{History, KEPT_SIGNATURES};
 use crate::parts::Part;
-use crate::pipeline::{Pipeline, PipelineStore, Shader, SpecConstants};
-use crate::{Buffer, Device, Executable, Result, lock};
+use crate::pipeline::{Pipeline, Shader, SpecConstants};
+use crate::{Buffer, Executable, Result, lock};
 
-/// A kernel that has this many pipelines gets no more for partial work-groups, if it can do without.
+/// Once a kernel has this many pipelines, its partial work-groups run in standard shapes, provided that the kernel
+/// cannot observe its group's shape.
 const MAX_EXACT_SHAPES: usize = 4;
 
 pub struct Kernel {
     interface: KernelInterface,
     pub(crate) shader: Arc<Shader>,
     pipelines: Mutex<rustc_hash::FxHashMap<SpecConstants, Arc<Pipeline>>>,
-    /// With the address of the data in it.
-    pub(crate) data: Option<(Arc<Buffer>, u64)>,
+    pub(crate) data: Option<UploadedData>,
     pub(crate) history: Mutex<History>,
-    /// The signatures of the latest doubtful launches that ended well.
-    passed: Mutex<VecDeque<u64>>,
+    /// The signatures of the latest launches that could have reported wrong results, and did not.
+    proven_signatures: Mutex<VecDeque<u64>>,
     pub(crate) is_splittable: bool,
 }
 
-impl Kernel {
-    /// `words` must be valid SPIR-V for this device, with the interface given.
-    pub fn new(
-        device: &Arc<Device>,
-        words: &[u32],
-        interface: KernelInterface,
-        store: Option<Box<dyn PipelineStore>>,
-    ) -> Result<Kernel> {
-        Ok(Kernel {
-            shader: Shader::new(&device.logical, words, &interface, store)?,
-            pipelines: Mutex::default(),
-            data: upload_data(device, &interface)?,
-            history: Mutex::default(),
-            passed: Mutex::default(),
-            is_splittable: true,
-            interface,
-        })
-    }
+/// A kernel's constant data, in device memory.
+pub(crate) struct UploadedData {
+    pub buffer: Arc<Buffer>,
+    /// Where the data starts, which its alignment may put past the start of the buffer.
+    pub address: u64,
+}
 
-    /// For a shader that takes no first group, so that its launches must not be split to spare a watchdog.
-    pub fn for_one_dispatch(device: &Arc<Device>, words: &[u32], interface: KernelInterface) -> Result<Kernel> {
-        Ok(Kernel { is_splittable: false, ..Kernel::new(device, words, interface, None)? })
+impl Kernel {
+    pub(crate) fn from_parts(shader: Arc<Shader>, interface: KernelInterface, data: Option<UploadedData>) -> Kernel {
+        Kernel {
+            interface,
+            shader,
+            pipelines: Mutex::default(),
+            data,
+            history: Mutex::default(),
+            proven_signatures: Mutex::default(),
+            is_splittable: true,
+        }
     }
 
     pub fn interface(&self) -> &KernelInterface {
         &self.interface
-    }
-
-    /// Starts to compile what a launch will need, on other threads.
-    pub fn prepare(&self, device: &Device, range: NdRange, bindings: &[Binding]) {
-        for part in self.parts(range, bindings) {
-            self.pipeline(part.range, bindings, part.origin).start(&device.compilers);
-        }
     }
 
     /// Compiles what a launch will need, and gives what the driver says of it. That may be nothing.
@@ -72,7 +61,8 @@ impl Kernel {
         Ok(executables)
     }
 
-    /// A program that varies its global size would otherwise have a pipeline compiled for each remainder.
+    /// Divides a launch into boxes of work-groups that have one shape. Partial groups may be given standard shapes,
+    /// because a program that varies its global size would otherwise need a pipeline for each remainder.
     pub(crate) fn parts(&self, range: NdRange, bindings: &[Binding]) -> SmallVec<[Part; 1]> {
         let is_reshaped = |part: &Part| {
             self.interface.ignores_groups() && part.shape() != range.local && {
@@ -90,7 +80,7 @@ impl Kernel {
         launch.spec_constants(&Dispatch { first_group, ..Dispatch::default() })
     }
 
-    /// The one for the groups that have the shape of `first_group`. It may not be compiled yet.
+    /// The pipeline for the groups that have the shape of `first_group`. It may not be compiled yet.
     pub(crate) fn pipeline(&self, range: NdRange, bindings: &[Binding], first_group: [u64; 3]) -> Arc<Pipeline> {
         let constants = self.constants(range, bindings, first_group);
         lock(&self.pipelines).entry(constants).or_insert_with(|| Pipeline::new(&self.shader, constants)).clone()
@@ -101,15 +91,15 @@ impl Kernel {
         self.interface.usage.as_ref().is_some_and(|usage| !usage.is_steered_by_memory)
     }
 
-    /// Whether a launch may well end by saying that its results are wrong: it can, and none like it has ended well.
-    pub(crate) fn is_doubtful(&self, signature: u64) -> bool {
-        self.interface.has_input(Input::Status) && !lock(&self.passed).contains(&signature)
+    /// Whether the kernel can report that its results are wrong, and no launch with this signature has succeeded yet.
+    pub(crate) fn is_unproven(&self, signature: u64) -> bool {
+        self.interface.has_input(Input::Status) && !lock(&self.proven_signatures).contains(&signature)
     }
 
-    pub(crate) fn note_pass(&self, signature: u64) {
-        let mut passed = lock(&self.passed);
-        passed.push_front(signature);
-        passed.truncate(KEPT_SIGNATURES);
+    pub(crate) fn note_success(&self, signature: u64) {
+        let mut proven_signatures = lock(&self.proven_signatures);
+        proven_signatures.push_front(signature);
+        proven_signatures.truncate(KEPT_SIGNATURES);
     }
 
     /// A hash of the sizes, and of the arguments that the kernel's branches depend on.
@@ -128,13 +118,4 @@ impl Kernel {
         }
         hasher.finish()
     }
-}
-
-fn upload_data(device: &Arc<Device>, interface: &KernelInterface) -> Result<Option<(Arc<Buffer>, u64)>> {
-    let Some(data) = interface.data.as_ref().filter(|_| !device.adapter().is_null_device()) else { return Ok(None) };
-    let buffer = Buffer::new(device, data.room() as usize)?;
-    let start = buffer.address_for(interface);
-    let address = data.place_in(start);
-    device.write(&buffer, (address - start) as usize, &data.bytes_at(address))?;
-    Ok(Some((buffer, address)))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vulclan_ir::interface::{Argument, ArgumentKind, Input};
 use vulclan_ir::launch::Binding;
 
-use crate::engine::Object;
+use crate::command::Object;
 use crate::{Addressing, Buffer, Device, Image, ImageKind, Sampler};
 
 /// What a parameter takes.
@@ -73,8 +73,11 @@ enum Given {
     Buffer(Option<Buffer>),
     /// The start of a buffer, from which the kernel may reach all of its allocation.
     Pointer(Buffer),
-    /// Any address, from which the kernel may reach these.
-    Stray(u64, Vec<Buffer>),
+    /// An address that may lie outside the buffers that the kernel reaches from it.
+    Stray {
+        address: u64,
+        reached: Vec<Buffer>,
+    },
     Local(usize),
     Image(Image),
     Sampler(Sampler),
@@ -98,14 +101,15 @@ impl Arg {
         Arg(Given::Pointer(rest.clone()))
     }
 
-    /// A pointer that need not be inside the allocation which the kernel reaches from it. That is one of `reached`.
+    /// A pointer that may lie outside the allocation that the kernel reaches from it. That allocation must be among
+    /// `reached`.
     pub fn stray_pointer(address: u64, reached: Vec<Buffer>) -> Arg {
-        Arg(Given::Stray(address, reached))
+        Arg(Given::Stray { address, reached })
     }
 
-    /// The memory that it reaches, besides any that it points into.
+    /// The memory that a stray pointer reaches. Other arguments reach only what they point into.
     pub(crate) fn other_objects(&self) -> impl Iterator<Item = Object> {
-        let reached = if let Given::Stray(_, reached) = &self.0 { &reached[..] } else { &[] };
+        let reached = if let Given::Stray { reached, .. } = &self.0 { &reached[..] } else { &[] };
         reached.iter().map(|buffer| Object::reaching(buffer.whole()))
     }
 
@@ -125,13 +129,13 @@ impl Arg {
         Arg(Given::Sampler(sampler))
     }
 
-    /// What a shader finds the length of a buffer's array from.
+    /// The hidden input from which a shader computes the length of a buffer's array.
     pub(crate) fn size_input(&self, parameter: &Parameter, index: usize) -> Option<Binding> {
         let Given::Buffer(Some(buffer)) = &self.0 else { return None };
         parameter.size_input(index, buffer.size())
     }
 
-    /// What OpenCL allows, and Vulkan does not let a shader have.
+    /// Says what is wrong with an argument that OpenCL allows but a Vulkan shader cannot take.
     fn unfit_for_shader(&self) -> Option<&'static str> {
         match &self.0 {
             Given::Buffer(None) => Some("cannot be null in a shader"),
@@ -172,7 +176,7 @@ impl Arg {
             (ParameterKind::Buffer, Given::Pointer(rest)) => {
                 Ok((Binding::Address(rest.address()), Some(Object::reaching(rest.whole()))))
             }
-            (ParameterKind::Buffer, &Given::Stray(address, _)) => plain(Binding::Address(address)),
+            (ParameterKind::Buffer, &Given::Stray { address, .. }) => plain(Binding::Address(address)),
             (ParameterKind::Buffer, _) => Err("must be a buffer".into()),
             (ParameterKind::Local, &Given::Local(size @ 1..)) => plain(Binding::Local(size as u64)),
             (ParameterKind::Local, _) => Err("must be a size of local memory, above 0".into()),
@@ -191,7 +195,7 @@ impl Arg {
                     Some(buffer) => (buffer.address(), Object::reaching(buffer)),
                     None => {
                         let address = Object::texture_address(index);
-                        (address, Object::Texture(address, image.clone()))
+                        (address, Object::Texture { address, image: image.clone() })
                     }
                 };
                 Ok((Binding::Image(address, image.layout), Some(object)))

@@ -8,15 +8,16 @@ use vulclan_ir::interface::Input;
 use vulclan_ir::printf;
 use vulclan_runner::{CommandOptions, HostMemory, Reclaim, trim};
 
-use crate::command::Uses;
-use crate::engine::{Compiled, Engine, Job, Stream};
+use crate::command::{Job, Uses};
+use crate::compiled::Compiled;
+use crate::engine::{Engine, Stream};
 use crate::{Buffer, Command, Error, LaunchReport, Place, Result, host};
 
 pub(crate) struct Executor {
     engine: Arc<dyn Engine>,
     stream: Box<dyn Stream>,
     entries: VecDeque<Entry>,
-    /// The launches that print take turns with it.
+    /// The one buffer that all printing launches use in turn.
     printf_buffer: Option<Buffer>,
 }
 
@@ -24,7 +25,8 @@ pub(crate) struct Executor {
 struct Entry {
     uses: Uses,
     kernel: Option<Arc<dyn Compiled>>,
-    /// A launch that prints is three commands: it has one before it to clear its buffer, and one after it to read that.
+    /// Receives a launch's output. A launch that prints becomes three commands: one clears the buffer, one is the
+    /// launch, and one reads the buffer back.
     printed: Option<Reclaim<u8>>,
     /// The failure of a command ahead of it.
     inherited: Option<Error>,
@@ -34,6 +36,12 @@ struct Entry {
 /// A command that has ended, and still holds its memory.
 pub(crate) struct Ended {
     pub outcome: Result<LaunchReport>,
+    pub uses: Uses,
+}
+
+/// A command that could not be started. Its uses are handed back so that the caller can spoil them.
+pub(crate) struct Refused {
+    pub error: Error,
     pub uses: Uses,
 }
 
@@ -52,16 +60,18 @@ impl Executor {
         }
     }
 
-    /// `uses` are the command's. If this fails, nothing has been done.
+    /// Starts a command, whose memory is `uses`. If this fails, nothing has been done.
     pub fn push(
         &mut self,
         command: Command,
         uses: Uses,
         options: CommandOptions,
-    ) -> std::result::Result<(), Box<(Error, Uses)>> {
+    ) -> std::result::Result<(), Box<Refused>> {
         let kernel = if let Command::Launch(job) = &command { Some(job.kernel.clone()) } else { None };
-        let inputs =
-            uses.iter().filter(|used| used.access.reads).try_for_each(|used| used.allocation.require_sound(used.rect));
+        let inputs = uses
+            .iter()
+            .filter(|used| used.access.reads)
+            .try_for_each(|used| used.allocation.require_unspoiled(used.rect));
         let pushed = inputs.and_then(|()| match command {
             Command::Launch(job) if job.kernel.prints() => self.push_printing(job, options).map(Some),
             command => {
@@ -71,12 +81,13 @@ impl Executor {
         });
         match pushed {
             Ok(printed) => {
-                // Should it fail after all, this is spoiled again, and so is all that has read it meanwhile.
+                // If the command fails later, these bytes are spoiled again, as are the results of commands that have
+                // read them.
                 uses.iter().filter(|used| used.overwrites).for_each(|used| used.allocation.note_overwrite(used.rect));
                 self.entries.push_back(Entry { uses, kernel, printed, inherited: None, outcomes: Default::default() });
                 Ok(())
             }
-            Err(error) => Err(Box::new((named(error, &kernel), uses))),
+            Err(error) => Err(Box::new(Refused { error: named(error, &kernel), uses })),
         }
     }
 
@@ -118,7 +129,8 @@ impl Executor {
             self.entries[0].outcomes.push(outcome);
             let is_whole = |entry: &mut Entry| entry.outcomes.len() == if entry.printed.is_some() { 3 } else { 1 };
             let Some(end) = self.entries.pop_front_if(is_whole).map(Entry::end) else { continue };
-            // Only its output tells of a failed assertion, so the stream has gone on with those behind it.
+            // A failed assertion shows only in a launch's output, so the stream has not failed the later commands
+            // itself.
             if let Err(error) = &end.outcome {
                 self.entries.iter_mut().for_each(|behind| _ = behind.inherited.get_or_insert_with(|| error.clone()));
             }

@@ -20,14 +20,15 @@ pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
 pub fn available_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    // A container's use counts cached files, which can go.
+    // A container's reported use includes cached files, which can be evicted, so only resident memory is subtracted.
     let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     system.available_memory().min(in_container)
 }
 
 /// A file of at most `max_bytes`. It may be a pipe or a device, whose length is not known ahead.
 pub fn read(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
+    let mut bytes = Vec::new();
     let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     if length <= max_bytes {
         bytes.try_reserve_exact(length)?;

@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use vulclan_ir::Assumptions;
 
 use crate::Result;
-use crate::engine::{Compiled, Job};
+use crate::command::Job;
+use crate::compiled::Compiled;
 
-/// Besides the first, and the one that assumes nothing.
-const MAX_SPECIAL: usize = 2;
+/// The most variants that a kernel gets besides the first and the one that assumes nothing.
+const MAX_SPECIALIZED: usize = 2;
 
 pub(crate) struct Variants {
     pub usual: Arc<dyn Compiled>,
@@ -29,7 +30,7 @@ impl Variants {
         job: &Job,
         compile: impl Fn(Assumptions) -> Result<Arc<dyn Compiled>>,
     ) -> Result<Arc<dyn Compiled>> {
-        // Which buffers are written is itself found under the assumptions, so each variant is judged by its own account.
+        // Which buffers a kernel writes depends on the assumptions, so each variant is judged by its own interface.
         let fits = |variant: &Arc<dyn Compiled>| {
             let interface = variant.interface();
             interface.usage.as_ref().is_none_or(|usage| usage.assumed.follow_from(job.facts(interface)))
@@ -43,7 +44,7 @@ impl Variants {
             if let Some(variant) = others.iter().find(|variant| fits(variant)) {
                 return Ok(variant.clone());
             }
-            let is_special = others.len() < MAX_SPECIAL;
+            let is_special = others.len() < MAX_SPECIALIZED;
             drop(others);
             let facts = job.facts(self.usual.interface());
             let compiled = compile(if is_special { facts } else { facts.of_images() })?;

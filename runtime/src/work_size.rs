@@ -92,8 +92,8 @@ impl WorkSize {
             subgroup_size: device.properties().limits.subgroup_size.max(1).into(),
         };
         let local = given.or(required).unwrap_or_else(|| room.choose_local(global, kernel));
-        let (global_text, local_text) =
-            (show(&self.global), show(if given.is_some() { &local[..dimensions] } else { &local }));
+        let global_text = show(&self.global);
+        let local_text = show(if given.is_some() { &local[..dimensions] } else { &local });
         let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
 
         if global.contains(&0) || local.contains(&0) {
@@ -135,7 +135,7 @@ struct Room {
 impl Room {
     /// A shape that divides the global size, unless none fills the device well and partial groups are possible.
     fn choose_local(self, global: [u64; 3], kernel: &KernelInterface) -> [u64; 3] {
-        // Each shape is a pipeline, so a kernel that cannot tell is given only powers of two.
+        // Each shape needs a pipeline, so a kernel that cannot observe its group's shape is given only powers of two.
         let is_free = kernel.ignores_groups();
         let dividing =
             self.shape(global, |dim, size| (!is_free || size.is_power_of_two()) && global[dim].is_multiple_of(size));

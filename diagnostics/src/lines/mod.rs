@@ -11,6 +11,9 @@ pub use self::page::page;
 use crate::source::Source;
 use crate::text::{self, counted};
 
+/// A key of the interpreter's line counts.
+type FileAndLine = (Option<std::sync::Arc<str>>, u32);
+
 /// What a sector of global memory and a pass through local memory weigh, beside one operation of a sub-group. These only
 /// rank the remarks.
 const SECTOR_WEIGHT: u64 = 8;
@@ -56,7 +59,7 @@ fn per_request(count: u64, traffic: Traffic) -> String {
 impl Profile {
     pub fn new(program: &Program, kernel: &str, subgroup_size: u32, counts: LineCounts) -> Profile {
         let counts: Vec<_> = counts.into_iter().collect();
-        let file = |lines: &[((Option<std::sync::Arc<str>>, u32), Counts)]| File {
+        let file = |lines: &[(FileAndLine, Counts)]| File {
             source: Source::new(program.source_text(kernel, lines[0].0.0.as_deref())),
             lines: lines.iter().map(|&((_, number), counts)| (number, counts)).collect(),
         };
@@ -102,11 +105,13 @@ impl Profile {
                 }
             };
             remark(excess(global) * SECTOR_WEIGHT, &|| {
-                let [taken, needed] = [global.taken, global.needed].map(|count| per_request(count, global));
+                let taken = per_request(global.taken, global);
+                let needed = per_request(global.needed, global);
                 format!("global accesses do not coalesce: a sub-group touches {taken} sectors where {needed} would do")
             });
             remark(excess(local) * PASS_WEIGHT, &|| {
-                let [taken, needed] = [local.taken, local.needed].map(|count| per_request(count, local));
+                let taken = per_request(local.taken, local);
+                let needed = per_request(local.needed, local);
                 format!("local accesses conflict on banks: a sub-group takes {taken} passes where {needed} would do")
             });
             let share = u128::from(idle) * u128::from(divergent_branches) / u128::from(total.divergent_branches.max(1));

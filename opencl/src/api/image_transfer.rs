@@ -7,8 +7,6 @@ use super::buffer_transfer::part_of;
 use super::prelude::*;
 use crate::core::{Memory, Queue};
 
-pub(super) type Triple = In<[usize; 3]>;
-
 /// Where `size` pixels lie in host memory with these pitches, and the pitches with each 0 made the least. An image
 /// with no slices has a slice pitch of 0.
 pub(super) fn host_box(
@@ -137,11 +135,12 @@ pub(super) fn submit_copy(
     target_origin: Triple,
     size: Triple,
 ) -> Result {
-    let (source, target) = (enqueue.memory(source)?, enqueue.memory(target)?);
+    let source = enqueue.memory(source)?;
+    let target = enqueue.memory(target)?;
     require(source.image()?.format() == target.image()?.format(), CL_IMAGE_FORMAT_MISMATCH)?;
     let is_within_one = source.address() == target.address();
-    let ((source, from), (target, to)) =
-        (region_of(&source, source_origin, size)?, region_of(&target, target_origin, size)?);
+    let (source, from) = region_of(&source, source_origin, size)?;
+    let (target, to) = region_of(&target, target_origin, size)?;
     let overlaps = (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
     require(!(is_within_one && overlaps), CL_MEM_COPY_OVERLAP)?;
     enqueue

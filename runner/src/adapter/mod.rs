@@ -15,13 +15,14 @@ use vulclan_ir::interface::{BoundBuffer, KernelInterface};
 pub(crate) use self::capabilities::Features;
 use self::capabilities::query_capabilities;
 use self::extensions::{Extensions, Query};
-use crate::instance::Instance;
+use crate::alignment::BUFFER_OVERHEAD;
+use crate::instance::{Instance, InstanceOptions, advice};
 use crate::quirks::{apply_known_behaviour, compiles_at_dispatch, has_plain_floats};
-use crate::{Buffer, Error, formats};
+use crate::{Error, formats};
 
-/// Each is a hardware context, which takes time to make.
+/// Each queue is a hardware context, which takes time to create.
 const MAX_QUEUES: u32 = 4;
-/// For a GPU that does not tell. Programs size their launches by the count, and this many fills most GPUs.
+/// For a GPU that does not report its count. Programs size their launches by the count, and this many fills most GPUs.
 const GUESSED_COMPUTE_UNITS: u32 = 32;
 
 /// How a device counts time.
@@ -52,14 +53,16 @@ pub struct DeviceLimits {
     pub bound_bytes: u64,
     pub memory_bytes: u64,
     pub subgroup_size: u32,
-    /// The most that a work-group may have, if their size is required.
+    /// The most sub-groups that a work-group may have when a sub-group size is required.
     pub subgroups_in_group: u32,
-    /// Along any side of an image of one, two and three dimensions.
+    /// The longest side of an image of one, two and three dimensions.
     pub image_size: [u32; 3],
     pub image_layers: u32,
     pub buffer_image_pixels: u32,
-    /// How many images a kernel may read, and write.
-    pub image_arguments: [u32; 2],
+    /// The most images that a kernel may read.
+    pub read_images: u32,
+    /// The most images that a kernel may write.
+    pub written_images: u32,
 }
 
 impl DeviceLimits {
@@ -70,7 +73,7 @@ impl DeviceLimits {
     }
 }
 
-/// What tells a program that this is the device which it knows through another API.
+/// Lets a program recognise this device as one that it knows through another API.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Identity {
     pub device_uuid: [u8; vk::UUID_SIZE],
@@ -92,7 +95,7 @@ pub struct Adapter {
     pub lacks: Option<&'static str>,
     /// Whether `Fma` is fused is not known until it has been tried.
     pub target: Target,
-    /// The driver is known to keep denormals and not to fuse, which spares trying that.
+    /// The driver is known to keep denormals and not to fuse `Fma`, so no probe is needed.
     pub has_plain_floats: bool,
     pub limits: DeviceLimits,
     pub image_formats: Vec<ImageFormat>,
@@ -105,8 +108,29 @@ pub struct Adapter {
     pub(crate) has_device_scope: bool,
     pub(crate) compiles_at_dispatch: bool,
     pub(crate) extensions: Extensions,
-    /// The same for drivers that can read each other's pipeline caches.
+    /// Two drivers have the same value here if they can read each other's pipeline caches.
     pub(crate) cache_identity: Vec<u8>,
+}
+
+/// Every Vulkan device, usable or not.
+pub fn adapters(options: InstanceOptions) -> crate::Result<Vec<Adapter>> {
+    // Some drivers start threads as they load.
+    vulclan_process::signals::without_signals(|| list_adapters(options))
+}
+
+fn list_adapters(options: InstanceOptions) -> crate::Result<Vec<Adapter>> {
+    let instance = Arc::new(Instance::new(options)?);
+    // SAFETY: the instance is alive.
+    let devices = unsafe { instance.raw.enumerate_physical_devices() };
+    match devices {
+        Ok(devices) if !devices.is_empty() => {
+            Ok(devices.into_iter().map(|device| Adapter::new(&instance, device)).collect())
+        }
+        Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => {
+            Err(Error::Unavailable(format!("no Vulkan driver has a device that it can use; {}", advice())))
+        }
+        Err(result) => Err(Error::Unavailable(format!("Vulkan cannot list its devices: {result} ({result:?})"))),
+    }
 }
 
 fn text(name: Result<&CStr, impl Sized>) -> String {
@@ -114,14 +138,11 @@ fn text(name: Result<&CStr, impl Sized>) -> String {
 }
 
 impl Adapter {
-    pub(crate) fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
+    fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Adapter {
         // SAFETY: the handle came from this instance.
-        let (properties, families) = unsafe {
-            (
-                instance.raw.get_physical_device_properties(raw),
-                instance.raw.get_physical_device_queue_family_properties(raw),
-            )
-        };
+        let properties = unsafe { instance.raw.get_physical_device_properties(raw) };
+        // SAFETY: as above.
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
         // All queues are of one family, so that memory need not change owners between them.
         let computing =
             (0..families.len()).filter(|&index| families[index].queue_flags.contains(vk::QueueFlags::COMPUTE));
@@ -198,16 +219,14 @@ impl Adapter {
             group_size: limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]),
             group_count: limits.max_compute_work_group_count,
             local_memory_bytes: limits.max_compute_shared_memory_size,
-            allocation_bytes: largest.min(memory_bytes).saturating_sub(Buffer::OVERHEAD),
+            allocation_bytes: largest.min(memory_bytes).saturating_sub(BUFFER_OVERHEAD),
             bound_bytes: BoundBuffer::MAX_BYTES.min(limits.max_storage_buffer_range.into()),
             memory_bytes,
             image_size: [limits.max_image_dimension1_d, limits.max_image_dimension2_d, limits.max_image_dimension3_d],
             image_layers: limits.max_image_array_layers,
             buffer_image_pixels: limits.max_texel_buffer_elements,
-            image_arguments: [
-                limits.max_per_stage_descriptor_sampled_images,
-                limits.max_per_stage_descriptor_storage_images,
-            ],
+            read_images: limits.max_per_stage_descriptor_sampled_images,
+            written_images: limits.max_per_stage_descriptor_storage_images,
             subgroup_size: subgroups.subgroup_size,
             subgroups_in_group: u32::MAX,
         };

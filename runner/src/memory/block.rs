@@ -7,20 +7,26 @@ use ash::vk;
 use gpu_allocator::vulkan::Allocation;
 
 use super::{Memory, Purpose};
+use crate::alignment::BUFFER_ALIGNMENT;
 use crate::error::failed;
-use crate::{Buffer, Result, lock};
+use crate::{Result, lock};
 
-/// No host address has this bit.
+/// Marks the hazard keys of memory that the host cannot reach. No host address has this bit.
 const DEVICE_KEYS: u64 = 1 << 63;
 
-/// The offset, the size and the format of a view of texels.
-pub(crate) type ViewKey = (u64, u64, vk::Format);
+/// What tells one texel view of a buffer from another.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ViewKey {
+    pub offset: u64,
+    pub size: u64,
+    pub format: vk::Format,
+}
 
 #[derive(Default)]
 pub(crate) struct Block {
     pub raw: vk::Buffer,
     pub backing: Backing,
-    /// Absent for imported memory, which is never kept.
+    /// Absent for imported memory, which never goes into the pool.
     pub purpose: Option<Purpose>,
     pub capacity: u64,
     /// Where the user's bytes start in the Vulkan buffer, so that their address is aligned.
@@ -28,8 +34,8 @@ pub(crate) struct Block {
     pub address: u64,
     pub host_address: Option<usize>,
     pub flags: vk::MemoryPropertyFlags,
-    /// What stands for its first byte among the hazards. For memory that the host reaches it is the host's address,
-    /// so that a pointer into it is seen to be the same bytes.
+    /// The key by which hazard tracking knows the first byte. If the host can reach the memory, this is the host's
+    /// address, so that a host pointer into the block is recognised as the same bytes.
     pub key: u64,
     /// The high word of its addresses in the portable profile.
     pub number: u32,
@@ -54,20 +60,20 @@ pub(crate) enum Backing {
     Imported(vk::DeviceMemory),
 }
 
-/// Hands out what tells blocks and images apart.
+/// Hands out hazard keys for blocks and images, and the numbers of blocks.
 #[derive(Default)]
-pub(crate) struct Names {
-    keys: u64,
+pub(crate) struct Identifiers {
+    next_key: u64,
     highest_number: u32,
     /// Numbers are used again, so that they stay far below the tags of the other address spaces.
     free_numbers: Vec<u32>,
 }
 
-impl Names {
+impl Identifiers {
     /// The first of `size` keys. They repeat after 2^62, which at worst costs a barrier.
     pub fn keys(&mut self, size: u64) -> u64 {
-        let first = self.keys;
-        self.keys = (first + size) % (DEVICE_KEYS / 2);
+        let first = self.next_key;
+        self.next_key = (first + size) % (DEVICE_KEYS / 2);
         DEVICE_KEYS | first
     }
 
@@ -86,7 +92,7 @@ impl Memory {
         if purpose == Purpose::Window {
             self.window_bytes.fetch_add(capacity, Ordering::Relaxed);
         }
-        match self.back(&mut block, purpose) {
+        match self.allocate_and_bind(&mut block, purpose) {
             Ok(()) => Ok(block),
             Err(error) => {
                 self.destroy_block(block);
@@ -104,13 +110,13 @@ impl Memory {
         // SAFETY: the size is not zero and is within the limit.
         let raw = unsafe { self.logical.raw.create_buffer(&info.usage(usage), None) };
         let raw = raw.map_err(failed("vkCreateBuffer"))?;
-        Ok(Block { raw, capacity: info.size, number: lock(&self.names).number(), ..Block::default() })
+        Ok(Block { raw, capacity: info.size, number: lock(&self.identifiers).number(), ..Block::default() })
     }
 
-    fn back(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
+    fn allocate_and_bind(&self, block: &mut Block, purpose: Purpose) -> Result<()> {
         // SAFETY: the buffer was made on this device.
         let requirements = unsafe { self.logical.raw.get_buffer_memory_requirements(block.raw) };
-        let alignment = requirements.alignment.max(Buffer::ALIGNMENT);
+        let alignment = requirements.alignment.max(BUFFER_ALIGNMENT);
         let allocation = self.allocate(vk::MemoryRequirements { alignment, ..requirements }, purpose)?;
         // SAFETY: the block keeps the allocation for as long as the buffer is bound to it.
         let memory = unsafe { allocation.memory() };
@@ -120,10 +126,11 @@ impl Memory {
         block.backing = Backing::Allocated(allocation);
 
         let base = self.bind(block, memory, offset)?;
-        block.address = base.next_multiple_of(Buffer::ALIGNMENT);
+        block.address = base.next_multiple_of(BUFFER_ALIGNMENT);
         block.start = block.address - base;
         block.host_address = mapping.map(|start| start.as_ptr().expose_provenance() + block.start as usize);
-        block.key = block.host_address.map_or_else(|| lock(&self.names).keys(block.capacity), |start| start as u64);
+        block.key =
+            block.host_address.map_or_else(|| lock(&self.identifiers).keys(block.capacity), |start| start as u64);
         Ok(())
     }
 
@@ -140,7 +147,7 @@ impl Memory {
         }
     }
 
-    /// No submit uses the block.
+    /// The block must not be in use by any submit.
     pub(super) fn destroy_views(&self, block: &Block) {
         for (_, view) in lock(&block.views).drain(..) {
             // SAFETY: the view was made on this device, and is not in use.
@@ -148,7 +155,7 @@ impl Memory {
         }
     }
 
-    /// No submit uses the block.
+    /// The block must not be in use by any submit.
     pub(super) fn destroy_block(&self, block: Block) {
         // SAFETY: the buffer was made on this device, and is not in use.
         unsafe { self.logical.raw.destroy_buffer(block.raw, None) };
@@ -164,10 +171,10 @@ impl Memory {
         if block.purpose == Some(Purpose::Window) {
             self.window_bytes.fetch_sub(block.capacity, Ordering::Relaxed);
         }
-        lock(&self.names).free_numbers.push(block.number);
+        lock(&self.identifiers).free_numbers.push(block.number);
     }
 
-    /// Lets the host see what the device has written, where that is not so unasked.
+    /// Makes the device's writes visible to the host. Coherent memory needs nothing done.
     pub fn invalidate(&self, block: &Block) -> Result<()> {
         let Backing::Allocated(allocation) = &block.backing else { return Ok(()) };
         if block.flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT) {

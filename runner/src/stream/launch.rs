@@ -9,11 +9,9 @@ use vulclan_ir::launch::{self, Binding, Dispatch, NdRange};
 use vulclan_ir::usage::Access;
 
 use super::Active;
-use super::arena::Slot;
-use super::descriptors::Descriptor;
-use super::frame::{Needs, Sequel, Share};
 use super::hazards::Uses;
 use super::recorder::{Recorded, Recorder, Stop, compiled};
+use crate::frame::{Descriptor, FollowUp, LaunchShare, Needs, Slot};
 use crate::pacing::{self, Pacer, Piece, SUBMIT_TIME};
 use crate::parts::Part;
 use crate::pipeline::Pipeline;
@@ -22,7 +20,8 @@ use crate::{Buffer, Command, Kernel, Launch, Object, Result, lock};
 
 /// Keeps the IDs within a dispatch to 32 bits, as lowering assumes.
 const MAX_ITEMS: u64 = 1 << 31;
-/// A GPU may take a sixteenth of its memory instead, since it needs many work-items at once.
+/// The most scratch memory for a launch. A GPU needs many work-items at once, so it may take a sixteenth of its memory
+/// if that is more.
 const SCRATCH_BYTES: u64 = 256 << 20;
 /// A mailbox has the status word first, and the block of arguments at this offset.
 const BLOCK_OFFSET: usize = Buffer::ALIGNMENT as usize;
@@ -34,8 +33,12 @@ pub struct Dispatches {
     uses: Uses,
     scratch: Option<Arc<Buffer>>,
     max_groups: u64,
-    /// With the groups that are left of it.
-    piece: Option<(Piece, u64)>,
+    current_piece: Option<CurrentPiece>,
+}
+
+struct CurrentPiece {
+    piece: Piece,
+    groups_left: u64,
 }
 
 struct Region {
@@ -116,7 +119,7 @@ impl Recorder {
         let is_paced = kernel.is_splittable && !self.device.is_host;
         let floor = if is_paced { pacing::floor(limits.compute_units, range.group_size()) } else { groups };
         let pacer = Pacer::new(groups, floor, kernel.is_predictable().then_some(signature));
-        Ok((Dispatches { regions, uses: uses_of(launch), scratch, max_groups, piece: None }, pacer))
+        Ok((Dispatches { regions, uses: uses_of(launch), scratch, max_groups, current_piece: None }, pacer))
     }
 
     pub(super) fn record_launch(&mut self, active: &mut Active, dispatches: &mut Dispatches) -> Recorded<bool> {
@@ -125,9 +128,9 @@ impl Recorder {
         let pipeline = compiled(&region.pipeline)?;
         self.make_room(active, needs_of(&launch.kernel), &dispatches.uses)?;
         let pacer = active.pacer.as_mut().expect("a launch that is planned has a pacer");
-        let (piece, left) = dispatches.piece.get_or_insert_with(|| {
+        let CurrentPiece { piece, groups_left } = dispatches.current_piece.get_or_insert_with(|| {
             let piece = pacer.next(&lock(&launch.kernel.history));
-            (piece, piece.groups)
+            CurrentPiece { piece, groups_left: piece.groups }
         });
         let content = &self.frame().content;
         if !content.is_mid_piece && !content.shares.is_empty() && content.load + piece.load > SUBMIT_TIME {
@@ -135,7 +138,7 @@ impl Recorder {
         }
 
         let (first, counts) =
-            region.splitter.next(dispatches.max_groups.min(*left)).expect("the region has groups left");
+            region.splitter.next(dispatches.max_groups.min(*groups_left)).expect("the region has groups left");
         let first = std::array::from_fn(|dim| region.origin[dim] + first[dim]);
         let scratch = dispatches.scratch.as_deref();
         let scratch_use = scratch.map(|scratch| (scratch.span(0..scratch.size()), Access::BOTH));
@@ -143,23 +146,25 @@ impl Recorder {
             spans: dispatches.uses.spans.iter().cloned().chain(scratch_use.clone()).collect(),
             ..dispatches.uses
         };
-        // The groups of one launch may run together, unless they take turns with the scratch. The validation layer
-        // cannot tell that they keep to their own parts of what is bound.
+        // The dispatches of one launch may overlap, unless they take turns with the scratch buffer. They are also kept
+        // apart if they have descriptors, since the validation layer cannot tell that each keeps to its own part of a
+        // bound buffer.
         let may_overlap = active.last_op != 0 && launch.kernel.shader.descriptor_types.is_empty();
         let conflicts = if may_overlap { &Uses::of(scratch_use) } else { &uses };
         let groups = Groups { range: region.range, first, counts, pipeline, scratch };
-        self.dispatch(active, launch, groups, [conflicts, &uses], Sequel::None)?;
+        self.dispatch(active, launch, groups, [conflicts, &uses], FollowUp::None)?;
 
-        if active.doubt.is_some() {
-            self.doubtful_op = self.hazards.last_op();
+        if active.unproven_signature.is_some() {
+            self.last_unproven_op = self.hazards.last_op();
         }
         let groups: u64 = counts.iter().product();
-        *left -= groups;
+        *groups_left -= groups;
         let part = groups as f64 / piece.groups as f64;
-        // A share of no time could never learn a longer one.
+        // Measured time is divided in proportion to what was expected, so a share that expected none would never get
+        // any.
         let expected = piece.expected.mul_f64(part).max(std::time::Duration::from_nanos(1));
         let content = &mut self.frame().content;
-        content.is_mid_piece = *left > 0;
+        content.is_mid_piece = *groups_left > 0;
         content.expected += expected;
         content.load += piece.load.mul_f64(part) + std::time::Duration::from_nanos(1);
         content.kept.extend(dispatches.scratch.clone());
@@ -168,11 +173,11 @@ impl Recorder {
                 share.groups += groups;
                 share.expected += expected;
             }
-            None => content.shares.push(Share { command: active.number, groups, expected }),
+            None => content.shares.push(LaunchShare { command: active.number, groups, expected }),
         }
 
-        if *left == 0 {
-            dispatches.piece = None;
+        if *groups_left == 0 {
+            dispatches.current_piece = None;
         }
         if region.splitter.is_done() {
             dispatches.regions.pop();
@@ -180,28 +185,29 @@ impl Recorder {
         Ok(dispatches.regions.is_empty())
     }
 
-    /// For a launch of the runner's own that fits one dispatch, once room has been made.
+    /// Records one of the runner's own launches, which fits in one dispatch. The caller has made room in the frame.
     pub(super) fn record_whole_launch(
         &mut self,
         active: &Active,
         launch: &Launch,
         pipeline: vk::Pipeline,
-        sequel: Sequel,
+        follow_up: FollowUp,
     ) -> Result<()> {
         let groups =
             Groups { range: launch.range, first: [0; 3], counts: launch.range.groups(), pipeline, scratch: None };
         let uses = uses_of(launch);
-        self.dispatch(active, launch, groups, [&uses, &uses], sequel)
+        self.dispatch(active, launch, groups, [&uses, &uses], follow_up)
     }
 
-    /// It is ordered by `conflicts`, and later ops by `uses`.
+    /// Records one dispatch. `conflicts` decides whether it needs a barrier, and `uses` is what later ops must wait
+    /// for.
     fn dispatch(
         &mut self,
         active: &Active,
         launch: &Launch,
         groups: Groups,
         [conflicts, uses]: [&Uses; 2],
-        sequel: Sequel,
+        follow_up: FollowUp,
     ) -> Result<()> {
         let kernel = &launch.kernel;
         let interface = kernel.interface();
@@ -210,7 +216,7 @@ impl Recorder {
         let mailbox =
             (mailbox_bytes > 0).then(|| frame.mailboxes.take(&self.device.memory, mailbox_bytes)).transpose()?;
         let status = mailbox.as_ref().map_or(0, |slot| match interface.buffers {
-            // The slot alone is bound.
+            // Only the slot is bound, so its offset in the buffer is not added.
             Some(_) => slot.buffer.portable_address(),
             None => slot.buffer.address() + slot.offset as u64,
         });
@@ -218,7 +224,7 @@ impl Recorder {
             first_group: groups.first,
             status,
             scratch: groups.scratch.map_or(0, |scratch| scratch.address_for(interface)),
-            data: kernel.data.as_ref().map_or(0, |data| data.1),
+            data: kernel.data.as_ref().map_or(0, |data| data.address),
             block: status + BLOCK_OFFSET as u64,
         };
         let portable = interface.buffers.is_some().then(|| portable_bindings(launch));
@@ -257,14 +263,14 @@ impl Recorder {
             unsafe { device.cmd_dispatch(commands, 0, 0, 0) };
             self.frame().barrier();
         }
-        let sequel = match (mailbox.filter(|_| interface.has_input(Input::Status)), sequel) {
-            (None, sequel) => sequel,
-            (Some(slot), Sequel::None) => Sequel::ReadStatus(slot),
+        let follow_up = match (mailbox.filter(|_| interface.has_input(Input::Status)), follow_up) {
+            (None, follow_up) => follow_up,
+            (Some(slot), FollowUp::None) => FollowUp::ReadStatus(slot),
             (Some(_), _) => unreachable!("the copy kernel has no loop or stray pointer to report"),
         };
         let [x, y, z] = groups.counts.map(|count| count as u32);
         // SAFETY: all that it needs is bound, and kept until it has run. The counts are within the limits.
-        self.add_op(active, uses, sequel, |device, commands| unsafe { device.cmd_dispatch(commands, x, y, z) });
+        self.add_op(active, uses, follow_up, |device, commands| unsafe { device.cmd_dispatch(commands, x, y, z) });
         Ok(())
     }
 }
@@ -273,8 +279,8 @@ impl Recorder {
 fn portable_bindings(launch: &Launch) -> Vec<Binding> {
     let mut bindings = launch.bindings.clone();
     for (binding, object) in &launch.objects {
-        if let (Some(Binding::Address(address) | Binding::Hidden(_, address)), Object::Buffer(buffer, _)) =
-            (binding.map(|index| &mut bindings[index]), object)
+        if let Some(Binding::Address(address) | Binding::Hidden(_, address)) = binding.map(|index| &mut bindings[index])
+            && let Object::Buffer(buffer, _) = object
         {
             *address = *address - buffer.address() + buffer.portable_address();
         }
@@ -307,7 +313,7 @@ fn bound_buffer<'a>(launch: &'a Launch, scratch: Option<&'a Buffer>, address: u6
         Object::Buffer(buffer, _) => Some(&**buffer),
         Object::Image(_) => None,
     });
-    let data = launch.kernel.data.as_ref().map(|data| &*data.0);
+    let data = launch.kernel.data.as_ref().map(|data| &*data.buffer);
     given.chain(scratch).chain(data).find(|buffer| buffer.portable_address() == address >> 32 << 32)
 }
 

@@ -36,7 +36,8 @@ pub enum Step {
     Clear(Arc<Image>),
 }
 
-/// The place as the host finds it, if it can. It does not read memory that is not cached.
+/// The place as host memory, if the host can reach it. Uncached memory is too slow to read, so it counts only for
+/// writing.
 fn on_host(place: &Place, access: Access) -> Option<(HostMemory, Rect)> {
     match place {
         Place::Host(memory, rect) => Some((memory.clone(), *rect)),
@@ -50,7 +51,7 @@ fn holds_pixels_of(buffer: &Buffer, rect: Rect, image: &Image) -> bool {
     rect.is_contiguous() && buffer.place(rect.extent()).is_multiple_of(image.pixel_bytes().max(WORD) as u64)
 }
 
-/// Pinned memory is a buffer, which needs no staging.
+/// Turns a place in pinned host memory into a place in its buffer, so that it needs no staging.
 fn pinned(place: &Place, other_end: &Place) -> Place {
     let Place::Host(memory, rect) = place else { return place.clone() };
     match (memory.buffer(), other_end) {
@@ -70,18 +71,19 @@ fn period(mut pattern: &[u8]) -> &[u8] {
 
 impl Recorder {
     pub(super) fn plan(&mut self, active: &mut Active) -> Recorded<Plan> {
-        if let Some(plan) = self.do_on_host(active)? {
+        if let Some(plan) = self.try_on_host(active)? {
             return Ok(plan);
         }
         let mut steps = VecDeque::new();
         match &active.command {
             Command::Marker => {}
             Command::Launch(launch) => {
-                // A kernel that takes wrong results for indices would crash a CPU's driver.
-                wait_if(!self.hazards.has_ended(self.doubtful_op))?;
+                // An earlier launch may yet report wrong results. A kernel that used those as indices would crash a
+                // CPU's driver.
+                wait_if(!self.hazards.has_ended(self.last_unproven_op))?;
                 let signature = launch.kernel.signature(launch.range, &launch.bindings);
                 let (dispatches, pacer) = self.plan_launch(launch, signature)?;
-                active.doubt = launch.kernel.is_doubtful(signature).then_some(signature);
+                active.unproven_signature = launch.kernel.is_unproven(signature).then_some(signature);
                 active.pacer = Some(pacer);
                 steps.push_back(Step::Launch(dispatches));
             }
@@ -98,9 +100,21 @@ impl Recorder {
         Ok(Plan::Steps(steps))
     }
 
+    /// Records one op of a step, and tells whether that was its last.
+    pub(super) fn record(&mut self, active: &mut Active, step: &mut Step) -> Recorded<bool> {
+        match step {
+            Step::Launch(dispatches) => self.record_launch(active, dispatches),
+            Step::Transfer(transfer) => self.record_transfer(active, transfer),
+            Step::FillWords { buffer, range, word } => {
+                self.fill_words(active, buffer, range.clone(), *word).map(|()| true)
+            }
+            Step::Clear(image) => self.clear(active, image).map(|()| true),
+        }
+    }
+
     /// Carries out a transfer on the host, if that is possible and no slower. It may then overtake earlier commands
     /// that it has nothing to do with.
-    fn do_on_host(&self, active: &mut Active) -> Recorded<Option<Plan>> {
+    fn try_on_host(&self, active: &mut Active) -> Recorded<Option<Plan>> {
         let (from, to, pattern) = match &active.command {
             Command::Copy { from, to } => (Some(from), to, &[][..]),
             Command::Fill { pattern, to } => (None, to, &pattern[..]),
@@ -110,9 +124,11 @@ impl Recorder {
             return Ok(Some(Plan::DoneByHost { was_long: false }));
         }
         let source = from.map(|from| on_host(from, Access::READ));
-        let (Some((target, to_rect)), None | Some(Some(_))) = (on_host(to, Access::WRITE), &source) else {
+        let Some((target, to_rect)) = on_host(to, Access::WRITE) else { return Ok(None) };
+        let is_source_unreachable = matches!(source, Some(None));
+        if is_source_unreachable {
             return Ok(None);
-        };
+        }
         let ends = || from.map(|from| (from, Access::READ)).into_iter().chain([(to, Access::WRITE)]);
         let is_host_memory = |place: &Place| matches!(place, Place::Host(..));
         let [_, rows, slices] = to.size();
@@ -122,7 +138,7 @@ impl Recorder {
         }
 
         let conflicts = |(place, access): (&Place, Access)| {
-            self.hazards.holds_up_host(&place.span(), access, !is_host_memory(place))
+            self.hazards.must_host_wait(&place.span(), access, !is_host_memory(place))
         };
         if ends().any(conflicts) || active.options.is_profiled && !self.hazards.is_idle() {
             wait_if(!is_small || ends().all(|(place, _)| is_host_memory(place)))?;

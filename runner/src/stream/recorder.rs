@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use super::frame::{Frame, Needs, Op, Sequel, Submitted};
 use super::hazards::{Hazards, Uses};
-use super::plan::Step;
 use super::{Active, MAX_IN_FLIGHT};
 use crate::crash::KernelRunning;
+use crate::frame::{FollowUp, Frame, Needs, Op, Submitted};
 use crate::pipeline::Pipeline;
 use crate::queues::Queue;
 use crate::{Buffer, Device, Error, Result};
@@ -24,8 +23,9 @@ pub struct Recorder {
     pub open: Option<Frame>,
     /// Oldest first.
     pub in_flight: VecDeque<Frame>,
-    /// The last op of the latest doubtful launch. No other launch starts until its status is known.
-    pub doubtful_op: u64,
+    /// The last op of the latest launch that may report wrong results. No other launch starts until its status is
+    /// known.
+    pub last_unproven_op: u64,
     /// The Vulkan queue, for as long as any submit is in flight.
     queue: Option<usize>,
     /// For large private arrays, and for pixels on their way between images. All of the stream's ops share it.
@@ -68,25 +68,13 @@ impl Recorder {
             hazards: Hazards::default(),
             open: None,
             in_flight: VecDeque::new(),
-            doubtful_op: 0,
+            last_unproven_op: 0,
             queue: None,
             scratch: None,
         }
     }
 
-    /// Records one op of a step, and tells whether that was its last.
-    pub(super) fn record(&mut self, active: &mut Active, step: &mut Step) -> Recorded<bool> {
-        match step {
-            Step::Launch(dispatches) => self.record_launch(active, dispatches),
-            Step::Transfer(transfer) => self.record_transfer(active, transfer),
-            Step::FillWords { buffer, range, word } => {
-                self.fill_words(active, buffer, range.clone(), *word).map(|()| true)
-            }
-            Step::Clear(image) => self.clear(active, image).map(|()| true),
-        }
-    }
-
-    /// Sees to it that the open frame can take an op, which nothing but a failure may then stop.
+    /// Ensures that the open frame has room for an op. After this, only a failure may keep the op from being recorded.
     pub(super) fn make_room(&mut self, active: &Active, needs: Needs, uses: &Uses) -> Recorded<()> {
         wait_if(uses.spans.iter().any(|(span, _)| self.hazards.awaits_delivery(span)))?;
         let is_timed = self.is_timed(active);
@@ -95,7 +83,7 @@ impl Recorder {
             Some(_) => return Err(Stop::FullFrame),
             None => {
                 wait_if(self.in_flight.len() == MAX_IN_FLIGHT)?;
-                self.open.insert(Frame::begin(&self.device)?)
+                self.open.insert(Frame::begin(&self.device.logical, &self.device.spare_frames)?)
             }
         };
         if is_timed {
@@ -127,7 +115,7 @@ impl Recorder {
         &mut self,
         active: &Active,
         uses: &Uses,
-        sequel: Sequel,
+        follow_up: FollowUp,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) {
         let is_timed = self.is_timed(active);
@@ -138,11 +126,11 @@ impl Recorder {
         timestamp(frame);
 
         self.hazards.note_op(uses);
-        if let Sequel::Deliver(_, host, rect) = &sequel {
+        if let FollowUp::Deliver(_, host, rect) = &follow_up {
             self.hazards.note_delivery(&host.span(rect.extent()));
         }
         frame.content.last_op = self.hazards.last_op();
-        frame.content.ops.push(Op { command: active.number, is_timed, sequel });
+        frame.content.ops.push(Op { command: active.number, is_timed, follow_up });
     }
 
     /// A buffer of at least this size. The frames that use it must keep it, since a larger one may replace it.
@@ -179,12 +167,12 @@ impl Recorder {
         let number = number.map_err(|error| (first_command, error))?;
         frame.content.submitted = Some(Submitted { number, time, ran: None, _running });
         self.in_flight.push_back(frame);
-        Frame::restart_spare(&self.device);
+        Frame::restart_spare(&self.device.spare_frames);
         Ok(())
     }
 
-    /// Nothing is in flight or open. The next submit may take another Vulkan queue.
-    pub fn rest(&mut self, is_idle: bool) {
+    /// Leaves the Vulkan queue, so that the next submit may take another. No frame may be in flight or open.
+    pub fn release_queue(&mut self, is_idle: bool) {
         self.hazards.note_end(self.hazards.last_op());
         if let Some(queue) = self.queue.take() {
             self.device.queues.get(queue).leave();

@@ -14,8 +14,10 @@ use vulclan_ir::target::ByWidth;
 use vulclan_runner::{self as runner, CommandOptions, DeviceKind, DeviceLimits, HostMemory, Identity, Rect, lock};
 
 use super::serial::Serial;
-use super::{Compiled, Engine, Job, Observed, Stream, own};
+use super::{Engine, Observed, Stream, downcast};
 use crate::allocation::Storage;
+use crate::command::{Job, Object};
+use crate::compiled::Compiled;
 use crate::{Command, Error, ErrorKind, ImageFormat, LaunchReport, Place, Program, Properties, Result, Target, host};
 
 const LIMITS: DeviceLimits = DeviceLimits {
@@ -31,7 +33,8 @@ const LIMITS: DeviceLimits = DeviceLimits {
     image_size: [16384, 16384, 2048],
     image_layers: 2048,
     buffer_image_pixels: 1 << 27,
-    image_arguments: [128, 64],
+    read_images: 128,
+    written_images: 64,
 };
 /// The alignment of buffers, and the least room between them.
 const SPACING: u64 = 4096;
@@ -54,7 +57,7 @@ impl Reference {
     pub fn new(program: &Program, kernel: &str) -> Result<Reference> {
         let interpreter = Interpreter::new(program.translate(kernel)?, program.libraries()?);
         let interpreter = interpreter.map_err(|error| Error::interp(error).in_kernel(kernel))?;
-        // Nothing has placed the local variables, but they count against the limit as on a device.
+        // The interpreter does not lay out local variables, but they count against the limit as they do on a device.
         let local_memory_size = interpreter.local_variable_bytes().try_into().unwrap_or(u32::MAX);
         let interface = KernelInterface { local_memory_size, ..interpreter.interface().clone() };
         Ok(Reference { interpreter, interface })
@@ -88,9 +91,9 @@ pub fn printed_by(job: &Job, copies: &[interp::Buffer]) -> printf::Rendered {
     copies.iter().find(is_printf_buffer).map(|copy| printf::render(&copy.bytes)).unwrap_or_default()
 }
 
-/// Runs a job of the interpreter's on copies of its objects, which are then dropped.
+/// Counts what each source line costs. The job must be compiled for the interpreter, and runs on copies of its memory.
 pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
-    let copy = |(_, object): &(_, super::Object)| {
+    let copy = |(_, object): &(_, Object)| {
         let place = object.whole();
         let (memory, rect) = locate(&place);
         interp::Buffer { address: object.address(), bytes: lock(&memory.bytes)[rect.extent()].to_vec() }
@@ -99,7 +102,7 @@ pub fn count_lines(job: &Job, subgroup_size: u32) -> Result<LineCounts> {
     let options = Options { sanitize: false, subgroup_size, ..job.interpreter };
     let examination = Examination { counts_lines: true, ..Examination::default() };
     let outcome =
-        own::<Reference>(&*job.kernel).examine(job, &mut copies, options, examination).map_err(Error::interp)?;
+        downcast::<Reference>(&*job.kernel).examine(job, &mut copies, options, examination).map_err(Error::interp)?;
     match outcome.faults.first() {
         Some(fault) => Err(Error::new(ErrorKind::KernelFault, fault)),
         None => Ok(outcome.lines),
@@ -127,15 +130,15 @@ fn copy(from: &Place, to: &Place) -> Result<()> {
         with_bytes(from, |source, from| with_bytes(to, |target, to| source.copy_to(from, target, to)));
         return Ok(());
     }
-    // The two may be one memory, so one lock is let go before the other is taken.
+    // Both places may be in one allocation, so the copy goes through a temporary and holds only one lock at a time.
     let (memory, _bytes) = HostMemory::owning(host::zeroed::<u8>(from.size().iter().product())?);
     let between = Place::packed_like(memory, from);
     copy(from, &between)?;
     copy(&between, to)
 }
 
-/// It runs on copies, so one that fails changes nothing. Its memory stays locked, or it would write stale copies over
-/// what other threads have done.
+/// Runs a launch on copies of its memory, so that a failed launch changes nothing. The memory stays locked meanwhile,
+/// or writing the copies back would undo what other threads had written.
 fn launch(job: &Job) -> Result<()> {
     let places: Vec<Place> = job.distinct_objects().map(|(_, object)| object.whole()).collect();
     let mut located: Vec<_> = places.iter().map(locate).collect();
@@ -149,7 +152,7 @@ fn launch(job: &Job) -> Result<()> {
         copy.copy_from_slice(&bytes[rect.extent()]);
         copies.push(interp::Buffer { address: memory.address + rect.start as u64, bytes: copy });
     }
-    own::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
+    downcast::<Reference>(&*job.kernel).run(job, &mut copies, Options { sanitize: false, ..job.interpreter })?;
     for (((_, rect), bytes), copy) in located.iter().zip(&mut locked).zip(copies) {
         bytes[rect.extent()].copy_from_slice(&copy.bytes);
     }
@@ -190,7 +193,7 @@ impl Engine for Interp {
     }
 
     fn allocate(&self, size: usize, alignment: usize) -> Result<Storage> {
-        // It is far from any likely number, since a saved case tells pointers by their values.
+        // Addresses start far from any likely data value, since a saved case recognises pointers by their values.
         static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(0x5a3c << 32);
         if size as u64 > LIMITS.allocation_bytes {
             let problem = format!(

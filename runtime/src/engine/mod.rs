@@ -3,7 +3,6 @@
 mod checker;
 mod dry_run;
 mod interp;
-mod job;
 mod probe;
 mod serial;
 mod vulkan;
@@ -14,23 +13,21 @@ use std::time::Duration;
 
 use vulclan_ir::Assumptions;
 use vulclan_ir::image::ImageLayout;
-use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{self as runner, CommandOptions};
 
 pub(crate) use checker::Checker;
 pub use checker::{Check, Snapshot, Verdict, Watcher};
 pub(crate) use dry_run::DryRun;
 pub(crate) use interp::{Interp, InterpreterMemory, count_lines};
-pub use job::Job;
-pub(crate) use job::Object;
 pub use probe::Observed;
 pub(crate) use vulkan::Vulkan;
 
 use crate::allocation::Storage;
-use crate::{Command, LaunchReport, Program, Properties, Result, Target};
+use crate::compiled::Compiled;
+use crate::{Command, Job, LaunchReport, Program, Properties, Result, Target};
 
 pub(crate) trait Engine: Send + Sync {
-    /// The same for engines that can use each other's memory.
+    /// Two engines have the same ID if they can use each other's memory.
     fn id(&self) -> usize;
     fn properties(&self) -> &Properties;
     fn observed(&self) -> Observed;
@@ -38,7 +35,7 @@ pub(crate) trait Engine: Send + Sync {
     /// The device that the memory is on, unless it is the interpreter's.
     fn vulkan(&self) -> Option<&Arc<runner::Device>>;
     fn allocate(&self, size: usize, alignment: usize) -> Result<Storage>;
-    /// It holds zeros. Gives nothing if the engine keeps pixels in buffers.
+    /// Makes a texture that holds zeros. Returns `None` if the engine keeps pixels in buffers.
     fn texture(&self, layout: ImageLayout) -> Result<Option<Storage>>;
     fn compile(
         &self,
@@ -52,9 +49,9 @@ pub(crate) trait Engine: Send + Sync {
     }
     /// Starts on what a launch will need, so that it is ready when the launch's turn comes.
     fn prepare(&self, job: &Job);
-    /// The kernels that it is given are this engine's.
+    /// Opens a stream, which accepts only kernels that this engine compiled.
     fn stream(self: Arc<Self>) -> Box<dyn Stream>;
-    /// Runs one command, in no order with any stream's, and waits for it.
+    /// Runs one command and waits for it. It is not ordered against the commands of any stream.
     fn run(&self, command: Command, options: CommandOptions) -> Result<LaunchReport>;
 }
 
@@ -66,21 +63,7 @@ pub(crate) trait Stream: Send {
     fn pop(&mut self) -> Option<Result<LaunchReport>>;
 }
 
-pub(crate) trait Compiled: Any + Send + Sync {
-    fn interface(&self) -> &KernelInterface;
-    fn prints(&self) -> bool;
-
-    /// The device's own kernel, if this is a checked one.
-    fn unchecked(&self) -> Option<&Arc<dyn Compiled>> {
-        None
-    }
-
-    fn on_vulkan(&self) -> Option<&runner::Kernel> {
-        None
-    }
-}
-
 /// A kernel that an engine made, as its own type.
-fn own<T: Any>(made: &dyn Any) -> &T {
+fn downcast<T: Any>(made: &dyn Any) -> &T {
     made.downcast_ref().expect("an engine is only given what it made")
 }

@@ -5,7 +5,6 @@
 
 mod driver;
 mod event;
-mod library;
 mod pending;
 mod scheduler;
 mod turns;
@@ -13,20 +12,20 @@ mod turns;
 use std::sync::Arc;
 
 pub use event::{Cause, Event, Failure, Progress, Times};
-pub use library::LibraryQueue;
 pub(crate) use turns::{Users, run_in_turn};
 
 use self::pending::Waiting;
 use self::scheduler::Scheduler;
-use crate::{Command, Device, Error, LaunchReport, Result};
+use crate::engine::Engine;
+use crate::{Command, Error, ErrorKind, LaunchReport, Result};
 
 /// Dropping it lets its commands finish in the background.
 pub struct Queue {
-    device: Device,
+    pub(crate) engine: Arc<dyn Engine>,
     scheduler: Arc<Scheduler>,
 }
 
-/// Is told of a command's end before its event is. The error is absent if the command only shares another's failure.
+/// Called when a command ends, before its event does. The error is absent if the command only shares another's failure.
 pub type OnEnd = Box<dyn FnOnce(std::result::Result<&LaunchReport, Option<&Error>>) + Send>;
 
 /// A command, and when it may run.
@@ -54,13 +53,13 @@ impl Task {
 }
 
 impl Queue {
-    pub fn new(device: &Device) -> Result<Queue> {
-        Ok(Queue { device: device.clone(), scheduler: Scheduler::start(&device.engine)? })
+    pub(crate) fn on(engine: &Arc<dyn Engine>) -> Result<Queue> {
+        Ok(Queue { engine: engine.clone(), scheduler: Scheduler::start(engine)? })
     }
 
-    /// The command is in no order with other queues' but through its events.
+    /// Only the task's events order it against the commands of other queues.
     pub fn enqueue(&self, task: Task) -> Event {
-        task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+        task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::flush_its_queue);
         let waiting = self.admit(task);
         let event = waiting.event.clone();
         self.scheduler.push([waiting]);
@@ -71,7 +70,7 @@ impl Queue {
     pub fn enqueue_series(&self, tasks: impl IntoIterator<Item = Task>) -> Vec<Event> {
         let mut events = Vec::new();
         let admit = |mut task: Task| {
-            task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::hasten);
+            task.waits.iter().filter(|event| !event.is_of(&self.scheduler)).for_each(Event::flush_its_queue);
             task.waits.extend(events.last().cloned());
             let waiting = self.admit(task);
             events.push(waiting.event.clone());
@@ -82,9 +81,21 @@ impl Queue {
         events
     }
 
+    /// Enqueues a command that also comes after those of any queue or thread that used its memory earlier.
+    pub(crate) fn enqueue_in_turn(&self, task: Task) -> Result<Event> {
+        let waiting = self.admit(task);
+        if waiting.uses.iter().any(|used| used.allocation.engine.id() != self.engine.id()) {
+            return Err(Error::new(ErrorKind::InvalidArgument, "the memory is of another device than the queue"));
+        }
+        let event = waiting.event.clone();
+        turns::enqueue(&self.scheduler, waiting);
+        self.throttle(|| false);
+        Ok(event)
+    }
+
     fn admit(&self, task: Task) -> Waiting {
         if let Command::Launch(job) = &task.command {
-            self.device.engine.prepare(job);
+            self.engine.prepare(job);
         }
         let uses = task.command.uses();
         let event = Event::queued(&self.scheduler);
@@ -97,7 +108,7 @@ impl Queue {
         self.scheduler.throttle(must_not_wait);
     }
 
-    /// Starts the commands now, and not after the moment in which more may come.
+    /// Starts the commands now, instead of waiting a moment for more to share their submit.
     pub fn flush(&self) {
         self.scheduler.flush();
     }

@@ -1,19 +1,17 @@
 //! The commands of a queue that its executor has not been given yet, and which of them may go.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use vulclan_runner::trim;
 
-use super::event::News;
-use super::scheduler::Scheduler;
+use super::event::Notification;
 use super::{Event, Task};
 use crate::command::Uses;
 
 pub struct Waiting {
     pub task: Task,
     pub uses: Uses,
-    /// It comes after these whether they fail or not.
+    /// The command comes after these events, but does not fail if they do.
     pub after: Vec<Event>,
     pub event: Event,
 }
@@ -21,7 +19,7 @@ pub struct Waiting {
 #[derive(Default)]
 pub struct Pending {
     commands: VecDeque<Waiting>,
-    /// How many of the first are known to wait for events.
+    /// How many commands at the front are known to be waiting for events.
     blocked: usize,
 }
 
@@ -46,8 +44,8 @@ impl Pending {
         if is_held { 0 } else { self.commands.len() - self.blocked }
     }
 
-    /// An event that a command waits for has ended.
-    pub fn look_again(&mut self) {
+    /// Called when an event that a command waits for has ended, so that blocked commands are looked at again.
+    pub fn forget_blocked(&mut self) {
         self.blocked = 0;
     }
 
@@ -56,23 +54,24 @@ impl Pending {
         self.commands.range(..self.blocked).flat_map(Waiting::events).cloned().collect()
     }
 
-    /// Takes commands whose events have ended or are ahead in the same executor. On a lost device all of them go, to fail.
+    /// Takes the commands whose events have all ended or are ahead of them in the same executor. On a lost device it
+    /// takes commands regardless, so that they fail.
     pub fn take_ready(
         &mut self,
-        scheduler: &Arc<Scheduler>,
+        is_out_of_the_way: impl Fn(&Event) -> bool,
         most: usize,
         is_lost: bool,
-        news: &mut Vec<News>,
+        notifications: &mut Vec<Notification>,
     ) -> Vec<Waiting> {
         if is_lost {
-            self.look_again();
+            self.forget_blocked();
         }
         let mut ready = Vec::new();
         while self.backlog() > 0 && ready.len() < most {
             let next = &self.commands[self.blocked];
             let is_first_enough = self.blocked == 0 || !next.task.waits_for_earlier;
-            if is_lost || is_first_enough && next.events().all(|event| event.is_ahead_or_wakes(scheduler)) {
-                news.extend(next.event.submit());
+            if is_lost || is_first_enough && next.events().all(&is_out_of_the_way) {
+                notifications.extend(next.event.submit());
                 ready.extend(self.commands.remove(self.blocked));
             } else {
                 self.blocked += 1;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use vulclan_ir::{ElementType, Type, little_endian};
 
-use super::argument::Array;
+use super::array::Array;
 use super::numbers;
 
 pub fn is_named(path: &Path) -> bool {
@@ -30,7 +30,8 @@ pub fn decode(mut bytes: &[u8], wanted: Option<ElementType>) -> Result<Array> {
     };
     let element = wanted.unwrap_or(lane);
     ensure!(element.ty.lane() == lane.ty, "it holds {lane} values, and the kernel takes {element}");
-    let (shape, size) = (header.shape(), lane.lane_bytes());
+    let shape = header.shape();
+    let size = lane.lane_bytes();
     let count = shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length as usize));
     let count = count
         .filter(|count| count.checked_mul(size) == Some(bytes.len()))

@@ -10,13 +10,14 @@ use vulclan_ir::launch::Binding;
 use vulclan_runner::{CommandOptions, HostMemory};
 
 use super::{Check, Checked, Checker, Snapshot, Verdict};
+use crate::command::{Job, Object};
+use crate::engine::downcast;
 use crate::engine::interp::printed_by;
-use crate::engine::{Job, Object, own};
 use crate::footprint::{Footprint, bits_of, runs_of};
 use crate::{Command, Comparison, Error, ErrorKind, LaunchReport, Place, Result, host, settings};
 
-/// A check that needs no more than this does not ask the system what it has.
-const SURE_BYTES: u64 = 64 << 20;
+/// A check that needs no more memory than this goes ahead without asking the system how much is free.
+const ASSUMED_AVAILABLE_BYTES: u64 = 64 << 20;
 
 /// A launch that is being checked.
 struct Trial<'a> {
@@ -31,7 +32,7 @@ struct Trial<'a> {
 impl Checker {
     pub(super) fn check(&self, job: &Job, options: CommandOptions) -> Result<LaunchReport> {
         let _span = tracing::info_span!("check", kernel = job.kernel.interface().name).entered();
-        let kernel = own(&*job.kernel);
+        let kernel = downcast(&*job.kernel);
         Trial { checker: self, job, kernel, options, started: Instant::now(), suppressed_faults: 0 }.run()
     }
 }
@@ -92,7 +93,7 @@ impl Trial<'_> {
         self.checker.device.run(Command::Copy { from, to }, CommandOptions::default()).map(|_| bytes.take())
     }
 
-    /// The device has not run the launch yet.
+    /// Copies the launch's memory. This must be called before the device runs the launch.
     fn snapshots(&self) -> Result<Vec<Snapshot>> {
         let snapshot = |object: &Object| {
             let unwritten = object.allocation().unwritten();
@@ -106,7 +107,7 @@ impl Trial<'_> {
         let needed = bytes * CHECK_MEMORY_FACTOR;
         let (limit, source) = match settings::check_memory()? {
             Some(limit) => (limit, "VULCLAN_CHECK_MEMORY allows"),
-            None if needed <= SURE_BYTES => return Ok(()),
+            None if needed <= ASSUMED_AVAILABLE_BYTES => return Ok(()),
             None => (host::available_memory(), "the system has"),
         };
         if needed <= limit {
@@ -206,7 +207,7 @@ impl Trial<'_> {
         Command::Launch(Job { kernel: self.kernel.kernel.clone(), ..self.job.clone() })
     }
 
-    /// Where the interpreter cannot say which bytes the device writes.
+    /// Runs the launch when the interpreter cannot say which bytes it writes. All that it may write count as written.
     fn on_device_alone(&self) -> Result<LaunchReport> {
         let launch = self.launch();
         launch.note_written_bytes();
@@ -250,7 +251,7 @@ fn describe(job: &Job, binding: Option<usize>, start: u64) -> Option<(String, Op
                 declared,
             ))
         }
-        // Work-items print in any order.
+        // Work-items may print in any order, so their output is not compared.
         (None, Binding::Hidden(Input::Printf, _)) => None,
         (None, _) => Some(("the program's variables".into(), None)),
     }

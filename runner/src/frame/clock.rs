@@ -10,15 +10,22 @@ use crate::error::failed;
 use crate::logical::Logical;
 use crate::{Result, lock};
 
-/// Two for each timed op. Such ops run one by one, so a few make a submit worth its cost, and drivers keep memory for each.
+/// Each timed op takes two queries. Timed ops run one by one, so a few are enough to make a submit worth its cost, and
+/// drivers keep memory for each query.
 const QUERIES: u32 = 64;
 
 /// A tick of the device, and the host's time at it.
 ///
-/// No submit begins before it is made, nor ends after it is seen to. The anchor moves only as far as that demands, so
-/// the gaps between submits are the device's own.
+/// A submit cannot begin before it is made, nor end after the host saw it end. The anchor moves only as far as needed
+/// to keep within those bounds, so the gaps between submits stay as the device measured them.
 #[derive(Default)]
-pub struct Anchor(Mutex<Option<(u64, Instant)>>);
+pub struct ClockAnchor(Mutex<Option<Moment>>);
+
+#[derive(Clone, Copy)]
+struct Moment {
+    device_tick: u64,
+    host_time: Instant,
+}
 
 pub struct Timestamps {
     logical: Arc<Logical>,
@@ -46,7 +53,7 @@ impl Timestamps {
         Ok(())
     }
 
-    /// It is prepared and has room, and is called twice for an op.
+    /// Records a timestamp, once before an op and once after it. The pool must be prepared and have room.
     pub fn write(&mut self, commands: vk::CommandBuffer) {
         let raw = &self.logical.raw;
         // SAFETY: the command buffer is recording, and the query exists and is reset before it is written.
@@ -61,7 +68,7 @@ impl Timestamps {
     }
 
     /// The time of each timed op. `bounds` is from the submit to when it was seen to have ended.
-    pub fn read(&self, anchor: &Anchor, bounds: Range<Instant>) -> Result<Vec<Range<Instant>>> {
+    pub fn read(&self, clock_anchor: &ClockAnchor, bounds: Range<Instant>) -> Result<Vec<Range<Instant>>> {
         let Some(clock) = self.logical.adapter.clock.filter(|_| self.written > 0) else { return Ok(Vec::new()) };
         let mut ticks = vec![0u64; self.written as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -75,14 +82,15 @@ impl Timestamps {
         };
         let first = ticks[0];
         let latest = (bounds.end - bounds.start).saturating_sub(between(first, ticks[ticks.len() - 1]));
-        let mut anchor = lock(&anchor.0);
-        let predicted = anchor.and_then(|(tick, time)| {
+        let mut clock_anchor = lock(&clock_anchor.0);
+        let predicted = clock_anchor.and_then(|Moment { device_tick: tick, host_time: time }| {
             // Another stream may have moved the anchor past this frame.
-            let [ahead, behind] = [between(tick, first), between(first, tick)];
+            let ahead = between(tick, first);
+            let behind = between(first, tick);
             if ahead <= behind { time.checked_add(ahead) } else { time.checked_sub(behind) }
         });
         let start = predicted.map_or(bounds.start, |time| time.clamp(bounds.start, bounds.start + latest));
-        *anchor = Some((first, start));
+        *clock_anchor = Some(Moment { device_tick: first, host_time: start });
         let on_host = |tick: u64| start + between(first, tick).min(bounds.end - start);
         Ok(ticks.chunks(2).map(|pair| on_host(pair[0]).min(on_host(pair[1]))..on_host(pair[1])).collect())
     }

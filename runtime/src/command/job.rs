@@ -11,23 +11,25 @@ use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::launch::{Binding, Launch, NdRange};
 use vulclan_ir::usage::Access;
 
-use super::Compiled;
+use super::Place;
 use crate::allocation::Allocation;
-use crate::{Buffer, Image, Place};
+use crate::compiled::Compiled;
+use crate::{Buffer, Image};
 
 #[derive(Clone)]
 pub struct Job {
     pub(crate) kernel: Arc<dyn Compiled>,
     pub(crate) range: NdRange,
     pub(crate) bindings: Vec<Binding>,
-    /// Each with the binding that points into it, if any does.
+    /// The memory that the launch may touch. Each object comes with the index of the binding that points into it, if
+    /// any does.
     pub(crate) objects: Vec<(Option<usize>, Object)>,
     pub(crate) timeout: Option<Duration>,
     /// How the interpreter stands in for the device.
     pub(crate) interpreter: vulclan_interp::Options,
     /// Its place among the launches of a program that is checked, from 1, or 0 if nothing counts them.
     pub number: u64,
-    /// What a check holds it to.
+    /// Address ranges that the launch may use only in certain ways. A check reports any other use.
     pub restrictions: Vec<(Range<u64>, Restriction)>,
 }
 
@@ -40,8 +42,11 @@ pub(crate) enum Object {
         /// What OpenCL lets the kernel touch of that.
         reach: Buffer,
     },
-    /// With the address at which the interpreter is to find its pixels.
-    Texture(u64, Image),
+    Texture {
+        /// Where the interpreter is to find the pixels.
+        address: u64,
+        image: Image,
+    },
 }
 
 impl Object {
@@ -49,7 +54,7 @@ impl Object {
         Object::Buffer { whole: reach.whole(), reach }
     }
 
-    /// Far from any buffer, and from the textures of other arguments.
+    /// An address for an argument's texture that is far from any buffer, and from the textures of other arguments.
     pub fn texture_address(argument: usize) -> u64 {
         (1 << 59) + ((argument as u64) << 40)
     }
@@ -57,21 +62,21 @@ impl Object {
     pub fn address(&self) -> u64 {
         match self {
             Object::Buffer { whole, .. } => whole.address(),
-            Object::Texture(address, _) => *address,
+            Object::Texture { address, .. } => *address,
         }
     }
 
     pub fn allocation(&self) -> &Arc<Allocation> {
         match self {
             Object::Buffer { whole, .. } => &whole.allocation,
-            Object::Texture(_, image) => &image.allocation,
+            Object::Texture { image, .. } => &image.allocation,
         }
     }
 
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer { whole, .. } => Place::whole(whole),
-            Object::Texture(_, image) => image.whole(),
+            Object::Texture { image, .. } => image.whole(),
         }
     }
 
@@ -93,7 +98,7 @@ impl Job {
         self.kernel.unchecked().is_some()
     }
 
-    /// Has a checked device run it as any other would.
+    /// Makes a checked device run this launch without a check.
     pub fn skip_check(&mut self) {
         self.kernel = self.kernel.unchecked().unwrap_or(&self.kernel).clone();
     }
@@ -107,7 +112,7 @@ impl Job {
         self.objects.extend(buffers.into_iter().map(|buffer| (None, Object::reaching(buffer.whole()))));
     }
 
-    /// What holds for this launch of a kernel with that interface.
+    /// The assumptions that hold for this launch of a kernel with that interface.
     pub(crate) fn facts(&self, interface: &KernelInterface) -> Assumptions {
         let extents = self.objects.iter().filter_map(|(binding, object)| {
             let Object::Buffer { whole, reach } = object else { return None };
@@ -130,7 +135,7 @@ impl Job {
     }
 
     /// Each object once, with its first binding.
-    pub(super) fn distinct_objects(&self) -> impl Iterator<Item = &(Option<usize>, Object)> {
+    pub(crate) fn distinct_objects(&self) -> impl Iterator<Item = &(Option<usize>, Object)> {
         let mut seen = std::collections::HashSet::new();
         self.objects.iter().filter(move |(_, object)| seen.insert(object.address()))
     }

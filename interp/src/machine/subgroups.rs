@@ -5,8 +5,8 @@
 use vulclan_ir::ops::{Group, Reduction};
 use vulclan_ir::{Op, Type};
 
+use super::Machine;
 use crate::code::{Collective, Slot};
-use crate::machine::Machine;
 use crate::uncertainty::{Total, UNKNOWN, propagate};
 
 /// The work-items that a ballot has room for.
@@ -175,7 +175,8 @@ impl Machine<'_> {
 
     fn scan(&mut self, step: &Collective, reduction: Reduction, members: &[usize]) {
         let Collective { op, ty, .. } = *step;
-        let [from, to] = [step.from[0], step.to[0]];
+        let from = step.from[0];
+        let to = step.to[0];
         let mut bound = Total::default();
         members
             .iter()

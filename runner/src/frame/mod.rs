@@ -1,19 +1,27 @@
-//! One submit, with all the Vulkan objects that it needs. A device keeps its frames, so a warm path makes none.
+//! A frame is one submit, with all the Vulkan objects that it needs. A device reuses its frames, so a program that has
+//! warmed up creates none.
+
+mod arena;
+mod clock;
+mod descriptors;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
 
-use super::arena::{Arena, Slot};
-use super::clock::Timestamps;
-use super::descriptors::DescriptorPool;
+use self::arena::Arena;
+pub use self::arena::Slot;
+pub use self::clock::ClockAnchor;
+use self::clock::Timestamps;
+pub use self::descriptors::Descriptor;
+use self::descriptors::DescriptorPool;
 use crate::crash::KernelRunning;
 use crate::error::failed;
 use crate::logical::Logical;
 use crate::memory::Purpose;
-use crate::{Buffer, Device, HostMemory, Rect, Result, lock};
+use crate::{Buffer, HostMemory, Rect, Result, lock};
 
 pub const MAX_OPS: usize = 256;
 /// What a frame has for staging in each direction, until a large transfer needs more.
@@ -26,6 +34,9 @@ const MAX_SPARE_FRAMES: usize = 8;
 
 const WORKING: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::TRANSFER.as_raw());
 const WRITES: Access = Access::from_raw(Access::SHADER_WRITE.as_raw() | Access::TRANSFER_WRITE.as_raw());
+
+/// The frames that a device keeps for its streams to use again.
+pub type SpareFrames = Mutex<Vec<Frame>>;
 
 pub struct Frame {
     logical: Arc<Logical>,
@@ -45,10 +56,10 @@ pub struct Frame {
 #[derive(Default)]
 pub struct Content {
     pub ops: Vec<Op>,
-    pub shares: Vec<Share>,
+    pub shares: Vec<LaunchShare>,
     /// The serial number of the last op.
     pub last_op: u64,
-    /// How long it is expected to take, and how much of a submit that counts as.
+    /// How long the frame is expected to take. `load` is how much of a submit's time budget it uses, which may be more.
     pub expected: Duration,
     pub load: Duration,
     /// A piece of a launch is half recorded, and the rest belongs in the same submit.
@@ -58,7 +69,7 @@ pub struct Content {
 }
 
 pub struct Submitted {
-    /// On its Vulkan queue.
+    /// The submit's number on its Vulkan queue.
     pub number: u64,
     pub time: Instant,
     /// From when it can have begun to when it was seen to have ended.
@@ -70,18 +81,18 @@ pub struct Submitted {
 pub struct Op {
     pub command: u64,
     pub is_timed: bool,
-    pub sequel: Sequel,
+    pub follow_up: FollowUp,
 }
 
-pub enum Sequel {
+pub enum FollowUp {
     None,
     ReadStatus(Slot),
-    /// The staged bytes have no gaps.
+    /// Copies the staged bytes, which have no gaps, to a box in the program's memory.
     Deliver(Slot, HostMemory, Rect),
 }
 
 /// The groups of one launch that the frame has.
-pub struct Share {
+pub struct LaunchShare {
     pub command: u64,
     pub groups: u64,
     pub expected: Duration,
@@ -98,20 +109,21 @@ pub struct Needs {
 
 impl Frame {
     /// An empty frame whose command buffer is recording.
-    pub fn begin(device: &Device) -> Result<Frame> {
-        let mut spare = lock(&device.spare_frames);
+    pub fn begin(logical: &Arc<Logical>, spare_frames: &SpareFrames) -> Result<Frame> {
+        let mut spare = lock(spare_frames);
         let best = spare.iter().rposition(|frame| frame.is_recording).or(spare.len().checked_sub(1));
         let frame = best.map(|index| spare.remove(index));
         drop(spare);
-        frame.map_or_else(|| Frame::new(&device.logical), Ok)?.restart()
+        frame.map_or_else(|| Frame::new(logical), Ok)?.restart()
     }
 
-    /// Readies a spare frame. It is called after a submit, when the thread would only wait.
-    pub fn restart_spare(device: &Device) {
-        let mut spare = lock(&device.spare_frames);
+    /// Resets one spare frame for recording. This is done just after a submit, when the thread would otherwise only
+    /// wait.
+    pub fn restart_spare(spare_frames: &SpareFrames) {
+        let mut spare = lock(spare_frames);
         let frame = spare.iter().rposition(|frame| !frame.is_recording).map(|index| spare.remove(index));
         drop(spare);
-        frame.and_then(|frame| frame.restart().ok()).into_iter().for_each(|frame| frame.keep(device));
+        frame.and_then(|frame| frame.restart().ok()).into_iter().for_each(|frame| frame.keep(spare_frames));
     }
 
     fn restart(mut self) -> Result<Frame> {
@@ -169,7 +181,7 @@ impl Frame {
         self.content.load >= budget && !self.content.is_mid_piece
     }
 
-    /// Puts all that follows after all that was submitted to the queue before.
+    /// Records a barrier: what follows it starts only after all earlier work on the queue.
     pub fn barrier(&self) {
         self.after_writes(WORKING, WRITES | Access::SHADER_READ | Access::TRANSFER_READ);
     }
@@ -189,7 +201,7 @@ impl Frame {
         }
     }
 
-    /// Tells whether its submit has ended.
+    /// Waits for the frame's submit, and returns whether it has ended.
     pub fn wait(&self, timeout: Duration) -> Result<bool> {
         let nanoseconds = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
         // SAFETY: the fence is this device's, and has been submitted.
@@ -204,18 +216,19 @@ impl Frame {
         unsafe { self.logical.raw.get_fence_status(self.fence) }.map_err(failed("vkGetFenceStatus"))
     }
 
-    /// Its submit has ended. A driver holds memory for each op until a restart, so only a small frame's is put off.
-    pub fn give_back(mut self, device: &Device) {
+    /// Returns a frame whose submit has ended to the spares. A driver holds memory for each op until the frame is
+    /// reset, so a large frame is reset at once, and a small one later.
+    pub fn give_back(mut self, spare_frames: &SpareFrames) {
         let is_small = std::mem::take(&mut self.content).ops.len() <= FEW_OPS;
         [&mut self.uploads, &mut self.downloads, &mut self.mailboxes].into_iter().for_each(Arena::reset);
         self.timestamps.reset();
         self.is_recording = false;
         let frame = if is_small { Ok(self) } else { self.restart() };
-        frame.into_iter().for_each(|frame| frame.keep(device));
+        frame.into_iter().for_each(|frame| frame.keep(spare_frames));
     }
 
-    fn keep(self, device: &Device) {
-        let mut spare = lock(&device.spare_frames);
+    fn keep(self, spare_frames: &SpareFrames) {
+        let mut spare = lock(spare_frames);
         if spare.len() < MAX_SPARE_FRAMES {
             spare.push(self);
         }

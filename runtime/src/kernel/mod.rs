@@ -1,5 +1,7 @@
 //! A compiled kernel, and launching it.
 
+mod variables;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +10,8 @@ use vulclan_ir::image::ImageLayout;
 use vulclan_ir::interface::{Input, KernelInterface};
 use vulclan_ir::{Assumptions, printf};
 
-use crate::engine::{Job, count_lines};
+use crate::command::Job;
+use crate::engine::{Engine, count_lines};
 use crate::variants::Variants;
 use crate::{Arg, Buffer, Command, Device, Error, ErrorKind, LaunchReport, Parameter, Program, Result, WorkSize};
 
@@ -22,15 +25,26 @@ pub struct Kernel {
     pub interpreter: vulclan_interp::Options,
 }
 
+impl Program {
+    pub fn kernel(&self, name: &str, device: &Device) -> Result<Kernel> {
+        self.kernel_assuming(name, device, Assumptions::USUAL)
+    }
+
+    /// A kernel whose first variant is compiled under these assumptions.
+    pub fn kernel_assuming(&self, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+        Kernel::new(self, name, device, assumptions)
+    }
+}
+
 impl Kernel {
-    pub(crate) fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
+    fn new(program: &Program, name: &str, device: &Device, assumptions: Assumptions) -> Result<Kernel> {
         let kernel = Kernel::without_variables(program, name, device, assumptions)?;
         let variables = kernel.interface().variables.as_ref().map(|initial| program.variables_on(device, initial));
         Ok(Kernel { variables: variables.transpose()?, ..kernel })
     }
 
-    /// A constructor, which runs before its block is the program's.
-    pub(crate) fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
+    /// A constructor's kernel. It runs on a block of variables that the program has not stored yet.
+    fn on_variables(program: &Program, name: &str, device: &Device, block: &Buffer) -> Result<Kernel> {
         let kernel = Kernel::without_variables(program, name, device, Assumptions::USUAL)?;
         Ok(Kernel { variables: Some(block.clone()), ..kernel })
     }
@@ -62,8 +76,8 @@ impl Kernel {
         self.device.run(Command::Launch(self.prepare(size, args, &[])?))
     }
 
-    /// What each line of the source costs in a launch, with sub-groups of this size unless the kernel requires another. The
-    /// kernel is the interpreter's.
+    /// What each line of the source costs in a launch, with sub-groups of this size unless the kernel requires another.
+    /// The kernel must have been compiled for the interpreter.
     pub fn count_lines(&self, size: &WorkSize, args: &[Arg], subgroup_size: u32) -> Result<LineCounts> {
         let mut job = self.prepare(size, args, &[])?;
         if self.prints() {
@@ -85,9 +99,9 @@ impl Kernel {
         self.variants.usual.prints()
     }
 
-    /// Whether its launches can go on a queue of this device.
-    pub(crate) fn is_for(&self, device: &Device) -> bool {
-        Arc::ptr_eq(&self.device.engine, &device.engine)
+    /// Whether its launches can go on a queue of this engine.
+    pub(crate) fn is_for(&self, engine: &Arc<dyn Engine>) -> bool {
+        Arc::ptr_eq(&self.device.engine, engine)
     }
 
     /// `reachable` are the buffers that the kernel may find pointers to, besides its arguments.
@@ -99,7 +113,8 @@ impl Kernel {
     }
 
     fn job(&self, size: &WorkSize, args: &[Arg]) -> Result<Job> {
-        let (interface, limits) = (self.interface(), self.device.properties().limits);
+        let interface = self.interface();
+        let limits = self.device.properties().limits;
         let range = size.resolve(interface, &self.device)?;
         if self.device.target.0.is_portable()
             && (0..3).any(|dim| range.offset[dim] + range.global[dim] > u32::MAX.into())
@@ -136,7 +151,8 @@ impl Kernel {
         let compile =
             |assumptions| self.device.engine.compile(&self.program, self.name(), &self.device.target, assumptions);
         job.kernel = self.variants.choose(&job, compile)?;
-        // Code that sees the work-group may have been dead only under the usual assumptions.
+        // Code that observes the work-group may be dead under the usual assumptions but live in this variant. The
+        // group's shape must then be chosen again.
         if interface.ignores_groups() && !job.kernel.interface().ignores_groups() {
             job.range = size.resolve(job.kernel.interface(), &self.device)?;
         }
