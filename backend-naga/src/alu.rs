@@ -56,7 +56,8 @@ impl Emitter<'_> {
     }
 
     pub fn alu(&mut self, inst: &Instruction) -> Option<Expr> {
-        let (op, func) = (inst.op, self.func);
+        let op = inst.op;
+        let func = self.func;
         let divides_by_zero = matches!(op, Op::IDiv | Op::UDiv | Op::UMod) && func.as_constant(inst.args[1]) == Some(0);
         let may_be_refused = divides_by_zero || inst.args.iter().all(|&arg| func.as_constant(arg).is_some());
         let mut args: Vec<Expr> =
@@ -71,7 +72,8 @@ impl Emitter<'_> {
             args[1] = match func.as_constant(inst.args[1]) {
                 Some(count) => self.word(count as u32 % 32),
                 None => {
-                    let (count, mask) = (self.value(inst.args[1]), self.word(31));
+                    let count = self.value(inst.args[1]);
+                    let mask = self.word(31);
                     self.binary(Binary::And, count, mask)
                 }
             };

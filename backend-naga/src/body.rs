@@ -42,10 +42,12 @@ pub fn entry_point(
     argument_room: u32,
 ) -> Result<naga::EntryPoint, Error> {
     let size = interface.required_work_group_size.ok_or_else(|| Error::NotLowered("no work-group size".into()))?;
-    let (resources, mut escaping) = (Resources::declare(module, func, interface, argument_room), FxHashSet::default());
+    let resources = Resources::declare(module, func, interface, argument_room);
+    let mut escaping = FxHashSet::default();
     // The first attempt shows which results need a variable.
     let function = loop {
-        let (known, (out, scopes, values, variables)) = (escaping.len(), Default::default());
+        let known = escaping.len();
+        let (out, scopes, values, variables) = Default::default();
         let resources = &resources;
         let mut emitter = Emitter {
             module,
@@ -226,13 +228,16 @@ impl Emitter<'_> {
     fn selector(&mut self, block: Block, selector: Value) -> Expr {
         let own = self.value(selector);
         let Some(variable) = self.resources.broadcast_variable(block) else { return own };
-        let (zero, one, is_bool) = (self.word(0), self.word(1), self.func.ty(selector).is_bool());
+        let zero = self.word(0);
+        let one = self.word(1);
+        let is_bool = self.func.ty(selector).is_bool();
         let value = if is_bool {
             self.expression(Expression::Select { condition: own, accept: one, reject: zero })
         } else {
             own
         };
-        let (pointer, index) = (self.expression(Expression::GlobalVariable(variable)), self.local_index());
+        let pointer = self.expression(Expression::GlobalVariable(variable));
+        let index = self.local_index();
         let condition = self.binary(BinaryOperator::Equal, index, zero);
         let accept = naga::Block::from_vec(vec![Statement::Store { pointer, value }]);
         self.push(Statement::If { condition, accept, reject: naga::Block::new() });
@@ -247,7 +252,8 @@ impl Emitter<'_> {
         let Some(&selector) = terminator.args.first() else {
             return Ok(terminator.edges.first().and_then(|edge| self.follow(edge, bounds)));
         };
-        let (selector, edges) = (self.selector(block, selector), &terminator.edges);
+        let selector = self.selector(block, selector);
+        let edges = &terminator.edges;
         // A branch with no merge of its own leaves a loop by one edge, and goes on by the other.
         let (end, onward) = match terminator.merge {
             Some(Merge::Selection(merge)) => (Some(merge), None),

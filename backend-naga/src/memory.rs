@@ -108,7 +108,8 @@ impl Emitter<'_> {
             AtomicOp::CompareExchange => return self.strong_exchange(inst, pointer),
             _ => return Err(Error::NotLowered("a signed atomic".into())),
         };
-        let (value, ty) = (self.value(inst.args[1]), intern(self.module, TypeInner::Scalar(Scalar::U32)));
+        let value = self.value(inst.args[1]);
+        let ty = intern(self.module, TypeInner::Scalar(Scalar::U32));
         let result = self.expression(Expression::AtomicResult { ty, comparison: false });
         self.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
         Ok(result)
@@ -116,8 +117,9 @@ impl Emitter<'_> {
 
     /// These languages may fail to exchange though the values are equal, so that is tried again.
     fn strong_exchange(&mut self, inst: &Instruction, pointer: Expr) -> Result<Expr, Error> {
-        let (value, expected, seen) =
-            (self.value(inst.args[1]), self.value(inst.args[2]), self.variable(inst.result()));
+        let value = self.value(inst.args[1]);
+        let expected = self.value(inst.args[2]);
+        let seen = self.variable(inst.result());
         let ty = self.module.generate_predeclared_type(PredeclaredType::AtomicCompareExchangeWeakResult(Scalar::U32));
         let body = self.scope(|emitter| {
             let base = emitter.expression(Expression::AtomicResult { ty, comparison: true });

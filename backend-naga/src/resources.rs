@@ -45,7 +45,8 @@ fn declare(
     at: Option<usize>,
     ty: TypeInner,
 ) -> Handle<GlobalVariable> {
-    let (ty, binding) = (intern(module, ty), at.map(|at| ResourceBinding { group: 0, binding: at as u32 }));
+    let ty = intern(module, ty);
+    let binding = at.map(|at| ResourceBinding { group: 0, binding: at as u32 });
     let variable =
         GlobalVariable { name: Some(name), space, binding, ty, init: None, memory_decorations: Default::default() };
     module.global_variables.append(variable, Span::UNDEFINED)
@@ -58,7 +59,8 @@ impl Resources {
         interface: &KernelInterface,
         argument_room: u32,
     ) -> Resources {
-        let (kernel, bound) = (&interface.name, interface.bound_buffers());
+        let kernel = &interface.name;
+        let bound = interface.bound_buffers();
         let needs_atomics = |inst: &&Instruction| inst.atomic_op().is_some() || inst.is_volatile();
         let atomics: Vec<_> = func.instructions().filter(needs_atomics).map(Instruction::buffer).collect();
         let mut words = |name: &str, space, at, is_atomic, length| {

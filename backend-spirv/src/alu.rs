@@ -116,7 +116,8 @@ impl Emitter<'_> {
     }
 
     pub fn alu(&mut self, inst: &Instruction) -> Option<()> {
-        let (op, result) = (inst.op, inst.result());
+        let op = inst.op;
+        let result = inst.result();
         if let Some((instruction, accumulates)) = dot_product(op) {
             self.dot_product(inst, instruction, accumulates);
             return Some(());
@@ -137,7 +138,8 @@ impl Emitter<'_> {
             }
             // SPIR-V leaves a count of the width or more undefined.
             Op::IShl | Op::IShr | Op::UShr => {
-                let (word, mask) = (self.w.ty(Type::I32), source.bits() - 1);
+                let word = self.w.ty(Type::I32);
+                let mask = source.bits() - 1;
                 operands[1] = Operand::IdRef(match self.func.as_constant(inst.args[1]) {
                     Some(count) => self.w.word(count as u32 & mask),
                     None => {

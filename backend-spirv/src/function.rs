@@ -50,7 +50,8 @@ pub fn emit_entry_point(
     interface: &KernelInterface,
     capabilities: &Capabilities,
 ) -> Result<(), NotLowered> {
-    let (void, id) = (w.intern(Spv::TypeVoid, None, Vec::new()), w.id());
+    let void = w.intern(Spv::TypeVoid, None, Vec::new());
+    let id = w.id();
     let signature = w.intern(Spv::TypeFunction, None, ids(&[void]));
     let (values, labels, resources) = Default::default();
     let mut emitter = Emitter { w, func, interface, values, labels, resources, scratch: 0 };
@@ -125,7 +126,8 @@ fn request_float_controls(w: &mut Writer, entry: Word, func: &Function, capabili
 /// The blocks with each construct in one run, ahead of its merge.
 fn structured_order(func: &Function) -> Vec<Block> {
     let mut claimed = SecondaryMap::<Block, bool>::new();
-    let (mut order, mut stack) = (Vec::new(), vec![Function::ENTRY]);
+    let mut order = Vec::new();
+    let mut stack = vec![Function::ENTRY];
     while let Some(block) = stack.pop() {
         order.push(block);
         let terminator = &func[block].terminator;
@@ -190,12 +192,14 @@ impl Emitter<'_> {
         let (class, ty) = match resource {
             Resource::PushConstants => {
                 let slot = if w.is_portable { Type::I32 } else { Type::I64 };
-                let (member, size) = (w.ty(slot), slot.bytes() as u32);
+                let member = w.ty(slot);
+                let size = slot.bytes() as u32;
                 (StorageClass::PushConstant, w.block(member, self.interface.push_constant_size / size, size))
             }
             Resource::LocalMemory(element) => (StorageClass::Workgroup, self.local_array_type(element)),
             Resource::Buffer(_, element) => {
-                let (stride, element) = (Operand::LiteralBit32(element.bytes() as u32), w.ty(element));
+                let stride = Operand::LiteralBit32(element.bytes() as u32);
+                let element = w.ty(element);
                 let array = w.declare(Spv::TypeRuntimeArray, None, ids(&[element]));
                 w.decorate(array, Decoration::ArrayStride, [stride]);
                 let coherent = !w.uses_vulkan_memory_model && self.func.instructions().any(orders_memory);
@@ -229,7 +233,8 @@ impl Emitter<'_> {
 
     fn declare_scratch(&mut self) {
         if self.func.instructions().any(|inst| matches!(inst.op, Op::LoadScratchWord | Op::StoreScratchWord)) {
-            let (word, length) = (self.w.ty(Type::I32), self.w.word(self.interface.scratch_size.div_ceil(4).max(1)));
+            let word = self.w.ty(Type::I32);
+            let length = self.w.word(self.interface.scratch_size.div_ceil(4).max(1));
             let array = self.w.intern(Spv::TypeArray, None, ids(&[word, length]));
             let pointer = self.w.pointer(StorageClass::Function, array);
             self.scratch = self.temporary(Spv::Variable, pointer, vec![StorageClass::Function.into()]);

@@ -107,7 +107,9 @@ impl Emitter<'_> {
             self.w.require(Capability::StorageImageWriteWithoutFormat, Some("shaderStorageImageWriteWithoutFormat"));
         }
         let lane = Operand::IdRef(self.w.ty(if is_float { Type::F32 } else { Type::I32 }));
-        let (depth, multisampled, sampled) = (0, 0, if is_written { 2 } else { 1 });
+        let depth = 0;
+        let multisampled = 0;
+        let sampled = if is_written { 2 } else { 1 };
         let flags = [depth, kind.is_array().into(), multisampled, sampled].map(Operand::LiteralBit32);
         let operands = [&[lane, dim.into()], &flags[..], &[format.into()]].concat();
         self.w.intern(Spv::TypeImage, None, operands)

@@ -90,7 +90,8 @@ impl Emitter<'_> {
             }
             Op::LoadScratchWord | Op::StoreScratchWord => (StorageClass::Function, self.scratch),
             Op::LoadBuffer | Op::StoreBuffer | Op::BufferAtomic => {
-                let (binding, index) = (self.interface.binding_of(inst.buffer()?)?, self.id(inst.args[0]));
+                let binding = self.interface.binding_of(inst.buffer()?)?;
+                let index = self.id(inst.args[0]);
                 return Some(self.element_of(binding, ty, index));
             }
             Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
@@ -108,8 +109,8 @@ impl Emitter<'_> {
                     _ => Sharing::Plain,
                 };
                 let block = self.w.buffer_block(element, sharing);
-                let (pointer, address) =
-                    (self.w.pointer(StorageClass::PhysicalStorageBuffer, block), self.id(inst.args[0]));
+                let pointer = self.w.pointer(StorageClass::PhysicalStorageBuffer, block);
+                let address = self.id(inst.args[0]);
                 (StorageClass::PhysicalStorageBuffer, self.temporary(Spv::ConvertUToPtr, pointer, ids(&[address])))
             }
             _ => return None,
@@ -124,15 +125,19 @@ impl Emitter<'_> {
     }
 
     fn bound_element(&mut self, address: Value, ty: Type) -> Word {
-        let (word, address) = (self.w.ty(Type::I32), self.id(address));
-        let (offset, shift) = (self.temporary(Spv::UConvert, word, ids(&[address])), self.w.word(ty.bytes().ilog2()));
+        let word = self.w.ty(Type::I32);
+        let address = self.id(address);
+        let offset = self.temporary(Spv::UConvert, word, ids(&[address]));
+        let shift = self.w.word(ty.bytes().ilog2());
         let index = self.temporary(Spv::ShiftRightLogical, word, ids(&[offset, shift]));
         self.element_of(self.interface.descriptors.len() as u32, ty, index)
     }
 
     fn element_of(&mut self, binding: u32, ty: Type, index: Word) -> Word {
-        let (buffer, element) = (self.resource(Resource::Buffer(binding, ty)), self.w.ty(ty));
-        let (pointer, member) = (self.w.pointer(StorageClass::StorageBuffer, element), self.w.word(0));
+        let buffer = self.resource(Resource::Buffer(binding, ty));
+        let element = self.w.ty(ty);
+        let pointer = self.w.pointer(StorageClass::StorageBuffer, element);
+        let member = self.w.word(0);
         self.temporary(Spv::AccessChain, pointer, ids(&[buffer, member, index]))
     }
 

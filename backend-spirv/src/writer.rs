@@ -82,13 +82,15 @@ impl Writer {
         let operands = vec![addressing.into(), model.into()];
         writer.module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, operands));
 
-        let (word, row) = (writer.ty(Type::I32), writer.ty(Type::I32.with_lanes(3)));
+        let word = writer.ty(Type::I32);
+        let row = writer.ty(Type::I32.with_lanes(3));
         for (spec_id, default) in (0..).zip([DEFAULT_GROUP_SIZE, DEFAULT_GROUP_SIZE, 1, 1, local_words]) {
             let id = writer.declare(Op::SpecConstant, Some(word), vec![Operand::LiteralBit32(default)]);
             writer.decorate(id, Decoration::SpecId, [Operand::LiteralBit32(spec_id)]);
             writer.spec_constants[spec_id as usize] = id;
         }
-        let (invocations, one) = (writer.spec_constants[spec::INVOCATIONS as usize], writer.word(1));
+        let invocations = writer.spec_constants[spec::INVOCATIONS as usize];
+        let one = writer.word(1);
         let size = writer.declare(Op::SpecConstantComposite, Some(row), ids(&[invocations, one, one]));
         writer.decorate(size, Decoration::BuiltIn, [BuiltIn::WorkgroupSize.into()]);
         writer

@@ -20,7 +20,8 @@ pub fn svg(comparisons: &[&Comparison]) -> String {
             rows.push(&row.name);
         }
     }
-    let (width, height) = (LABELS + PANEL * comparisons.len(), TOP + ROW * rows.len() + 10);
+    let width = LABELS + PANEL * comparisons.len();
+    let height = TOP + ROW * rows.len() + 10;
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' font-family='sans-serif' \
          font-size='12'>\n<rect width='100%' height='100%' fill='white'/>\n"
@@ -34,10 +35,12 @@ pub fn svg(comparisons: &[&Comparison]) -> String {
         svg += &text(middle, TOP - 12, "middle", comparison.title.rsplit("against ").next().unwrap_or_default());
         for (index, name) in rows.iter().enumerate() {
             let Some(row) = comparison.rows.iter().find(|row| row.name == **name) else { continue };
-            let (length, y) = (row.ratio.log2().clamp(-7.0, 7.0) * PER_DOUBLING, TOP + ROW * index);
+            let length = row.ratio.log2().clamp(-7.0, 7.0) * PER_DOUBLING;
+            let y = TOP + ROW * index;
             let (colour, label, anchor) =
                 if length < 0.0 { ("#0072b2", 5.0, "start") } else { ("#d55e00", -5.0, "end") };
-            let (x, size) = (middle + length.min(0.0), length.abs());
+            let x = middle + length.min(0.0);
+            let size = length.abs();
             svg += &format!("<rect x='{x:.1}' y='{y}' width='{size:.1}' height='15' fill='{colour}'/>\n");
             svg += &text(middle + label, y + 12, anchor, &format!("{:.2}", row.ratio));
         }

@@ -57,7 +57,8 @@ pub fn empty(_: usize) -> Data {
 }
 
 pub fn saxpy(n: usize) -> Data {
-    let (x, y) = (floats(1, n), floats(2, n));
+    let x = floats(1, n);
+    let y = floats(2, n);
     data(&x, &y, Expected::Floats(x.iter().zip(&y).map(|(x, y)| 2.5 * x + y).collect()))
 }
 
@@ -69,7 +70,8 @@ pub fn stencil(n: usize) -> Data {
 }
 
 pub fn sgemm(n: usize) -> Data {
-    let (a, b) = (floats(1, n * n), floats(2, n * n));
+    let a = floats(1, n * n);
+    let b = floats(2, n * n);
     let mut product = vec![0.0; n * n];
     for (sums, factors) in product.chunks_mut(n).zip(a.chunks(n)) {
         for (factor, row) in factors.iter().zip(b.chunks(n)) {
@@ -92,7 +94,8 @@ pub fn scan(n: usize) -> Data {
 }
 
 pub fn histogram(n: usize) -> Data {
-    let (values, mut counts) = (words(n), vec![0; 256]);
+    let values = words(n);
+    let mut counts = vec![0; 256];
     values.iter().for_each(|value| counts[(value >> 24) as usize] += 1);
     data(&values, UNUSED, Expected::Bits(counts))
 }
@@ -119,13 +122,16 @@ pub fn options(n: usize) -> Data {
         if d > 0.0 { 1.0 - tail } else { tail }
     };
     let prices = |(&a, &b): (&f32, &f32)| {
-        let (price, years) = (0.5 + f64::from(a), 0.25 + f64::from(b));
-        let (spread, strike) = (0.3 * years.sqrt(), (-0.02 * years).exp());
+        let price = 0.5 + f64::from(a);
+        let years = 0.25 + f64::from(b);
+        let spread = 0.3 * years.sqrt();
+        let strike = (-0.02 * years).exp();
         let d = (price / strike).ln() / spread + spread / 2.0;
         let call = price * normal_below(d) - strike * normal_below(d - spread);
         [call as f32, (call + strike - price) as f32]
     };
-    let (a, b) = (floats(1, n), floats(2, n));
+    let a = floats(1, n);
+    let b = floats(2, n);
     data(&a, &b, Expected::Floats(a.iter().zip(&b).flat_map(prices).collect()))
 }
 
@@ -171,11 +177,14 @@ pub fn blur(n: usize) -> Data {
 }
 
 pub fn gather(n: usize) -> Data {
-    let (mut rng, vector) = (Rng::with_seed(1), floats(2, n));
-    let (mut matrix, mut sums) = (vec![n as u32 + 1; n + 1], vec![0.0; n]);
+    let mut rng = Rng::with_seed(1);
+    let vector = floats(2, n);
+    let mut matrix = vec![n as u32 + 1; n + 1];
+    let mut sums = vec![0.0; n];
     for row in 0..n {
         for _ in 0..rng.usize(4..20) {
-            let (column, weight) = (rng.usize(..n), rng.f32());
+            let column = rng.usize(..n);
+            let weight = rng.f32();
             matrix.extend([column as u32, weight.to_bits()]);
             sums[row] += vector[column] * weight;
         }

@@ -148,10 +148,12 @@ fn peak_bytes() -> Result<f64> {
 }
 
 fn compile(path: &std::path::Path, target: &Target) -> Result<Cost> {
-    let (before, started) = (peak_bytes()?, Instant::now());
+    let before = peak_bytes()?;
+    let started = Instant::now();
     let program = Program::from_file(path, &BuildOptions::new(), target)?;
     program.kernel_names().into_iter().try_for_each(|name| program.compile_for_launch(name, target).map(drop))?;
-    let (seconds, peak_bytes) = (started.elapsed().as_secs_f64(), peak_bytes()?);
+    let seconds = started.elapsed().as_secs_f64();
+    let peak_bytes = peak_bytes()?;
     Ok(Cost { seconds, peak_bytes, added_bytes: peak_bytes - before })
 }
 

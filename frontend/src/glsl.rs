@@ -34,7 +34,8 @@ pub fn compile_glsl(input: Input, options: &[String]) -> Result<Compiled> {
     let glslang = find_glslang()?;
     let cannot_run = |error| Error::MissingTool(format!("cannot run {}: {error}", glslang.display()));
     let folder = tempfile::tempdir().map_err(cannot_run)?;
-    let (output, mut command) = (folder.path().join("shader.spv"), Command::new(&glslang));
+    let output = folder.path().join("shader.spv");
+    let mut command = Command::new(&glslang);
     command.args(["--target-env", "vulkan1.2", "-g", "-o"]).arg(&output);
     command.args(options.iter().filter(|word| ["-D", "-U", "-I"].iter().any(|start| word.starts_with(start))));
     match input {

@@ -14,11 +14,9 @@ pub(crate) fn has_header(bytes: &[u8]) -> bool {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).starts_with(FORMAT.as_bytes())
 }
 
-/// The content of an IR file, in the oldest version that can say it.
+/// The content of an IR file.
 pub fn ir_text(module: &Module) -> String {
-    let asks_to_unroll = module.functions.values().any(|func| func.blocks.values().any(|block| block.unroll.is_some()));
-    let version = if text::declares_locations(module) || asks_to_unroll { 2 } else { 1 };
-    format!("{FORMAT} {version}\n{}", text::print(module))
+    format!("{FORMAT} 2\n{}", text::print(module))
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Module> {

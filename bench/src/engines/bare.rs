@@ -76,7 +76,8 @@ impl Engine for Bare {
     }
 
     fn load(&self, task: &Task, kit: &Kit) -> Result<Box<dyn Loaded + '_>> {
-        let (device, words) = (&self.device, kit.glsl(task.workload.name)?);
+        let device = &self.device;
+        let words = kit.glsl(task.workload.name)?;
         // SAFETY: each object is made on this device before it is used, and none is ever destroyed.
         unsafe {
             let module = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)?;
@@ -101,7 +102,8 @@ impl Engine for Bare {
 
 impl Loaded for Submit<'_> {
     fn launch(&mut self) -> Result<Duration> {
-        let (started, commands) = (Instant::now(), [self.commands]);
+        let started = Instant::now();
+        let commands = [self.commands];
         // SAFETY: one thread uses the queue, and the last submit has been waited for.
         unsafe {
             self.device.queue_submit(

@@ -77,7 +77,8 @@ impl<'d> Launch<'d> {
 
 impl Loaded for Launch<'_> {
     fn launch(&mut self) -> Result<Duration> {
-        let (started, is_gpu) = (Instant::now(), self.device.properties().kind <= DeviceKind::IntegratedGpu);
+        let started = Instant::now();
+        let is_gpu = self.device.properties().kind <= DeviceKind::IntegratedGpu;
         let report = self.kernel.launch(&self.size, &self.args)?;
         Ok(if is_gpu { report.elapsed } else { started.elapsed() })
     }

@@ -27,8 +27,8 @@ pub fn clang_script(folder: &Path, body: &str) -> Result<PathBuf> {
 }
 
 fn prepare(bench: &Bench, name: &str, source: &str) -> Result<PathBuf> {
-    let (path, program) =
-        (bench.work.join(name), Program::from_source(source, &BuildOptions::new(), &Target::default())?);
+    let path = bench.work.join(name);
+    let program = Program::from_source(source, &BuildOptions::new(), &Target::default())?;
     std::fs::write(&path, program.to_binary(Stage::Executable))?;
     Ok(path)
 }
@@ -60,9 +60,11 @@ pub fn against_clang(bench: &mut Bench) -> Result<()> {
     // The extensions that need OpenCL C 3.0 are more than clang's back end knows.
     let plain = bench.workloads.iter().filter(|workload| workload.build_options.is_empty());
     let own = plain.map(|workload| (workload.name, workload.source));
-    let (clang, mut rows) = (Tools::find().clang?, Vec::new());
+    let clang = Tools::find().clang?;
+    let mut rows = Vec::new();
     for (name, source) in own.chain(gemm.as_deref().map(|source| ("CLBlast's GEMM", source))) {
-        let (binary, file) = (prepare(bench, "program.bin", source)?, bench.work.join("program.cl"));
+        let binary = prepare(bench, "program.bin", source)?;
+        let file = bench.work.join("program.cl");
         std::fs::write(&file, source)?;
         let mut compile = Command::new(&clang);
         compile.args(["--target=spirv64", "-O0", "-c", "-w", "-fgnu89-inline", "-o", "-"]).arg(file);
@@ -80,14 +82,16 @@ pub fn against_clang(bench: &mut Bench) -> Result<()> {
     bench.report.add(Comparison::new("Our own stages against clang".into(), "ms", rows, &goals));
     if let Some(source) = gemm {
         let peak = cost(bench, &prepare(bench, "program.bin", &source)?)?.peak_bytes / MEGABYTE;
-        let (title, rows) = ("Peak memory against its limit".into(), vec![Row::new("CLBlast's GEMM", peak, 200.0)]);
+        let title = "Peak memory against its limit".into();
+        let rows = vec![Row::new("CLBlast's GEMM", peak, 200.0)];
         bench.report.add(Comparison::new(title, "MB", rows, &[(Summary::Worst, Some(1.0))]));
     }
     Ok(())
 }
 
 pub fn growth(bench: &mut Bench) -> Result<()> {
-    let (mut times, mut memory) = (Vec::new(), Vec::new());
+    let mut times = Vec::new();
+    let mut memory = Vec::new();
     for shape in SHAPES {
         let binary = |name, size| prepare(bench, name, &(shape.source)(size)).map(|path| (path, Vec::new()));
         let mut sides = [binary("large.bin", shape.size * 10)?, binary("small.bin", shape.size)?];

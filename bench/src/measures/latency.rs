@@ -36,7 +36,8 @@ pub fn first_result(bench: &mut Bench) -> Result<()> {
         let mut sides = [ours.clone(), peer.contestant].map(without_caches);
         let row = |name: &str| {
             let times = interleaved(bench.rounds.min(7), &mut sides, |contestant| {
-                let (started, mut worker) = (Instant::now(), contestant.start(&bench.kit)?);
+                let started = Instant::now();
+                let mut worker = contestant.start(&bench.kit)?;
                 worker.ask::<()>(Request::Load(name.into(), Scale::Interpreter))?;
                 worker.ask(Request::Check).map(|()| started.elapsed().as_secs_f64() * 1e3)
             })?;
@@ -50,7 +51,8 @@ pub fn first_result(bench: &mut Bench) -> Result<()> {
 }
 
 pub fn warm_build(bench: &mut Bench) -> Result<()> {
-    let (ours, clang) = (bench.own_driver(0)?, vulclan_runtime::Tools::find().clang?);
+    let ours = bench.own_driver(0)?;
+    let clang = vulclan_runtime::Tools::find().clang?;
     if bench.enter(&ours).is_none() {
         return Ok(());
     }

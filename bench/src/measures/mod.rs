@@ -70,7 +70,8 @@ impl Bench {
 
 /// The median of each side's samples. The sides take turns, in an order that alternates.
 fn interleaved<S>(rounds: usize, sides: &mut [S], mut sample: impl FnMut(&mut S) -> Result<f64>) -> Result<Vec<f64>> {
-    let (count, mut samples) = (sides.len(), vec![Vec::new(); sides.len()]);
+    let count = sides.len();
+    let mut samples = vec![Vec::new(); sides.len()];
     for (round, turn) in (0..rounds).flat_map(|round| (0..count).map(move |turn| (round, turn))) {
         let side = if round % 2 == 0 { turn } else { count - 1 - turn };
         samples[side].push(sample(&mut sides[side])?);

@@ -83,7 +83,8 @@ impl Body<'_, '_, '_> {
         if inst.op == Spv::BitwiseAnd {
             // clang 22 turns a truncation and an extension into a mask, and leaves the operand at its old width.
             let bits = self.result_where(inst, |_| true)?.bits();
-            let (x, y) = (self.value(inst, 0)?, self.value(inst, 1)?);
+            let x = self.value(inst, 0)?;
+            let y = self.value(inst, 1)?;
             let [x, y] = [x, y].map(|value| if b.ty(value).is_int() && bits > 1 { b.u2u(bits, value) } else { value });
             return one(b.iand(x, y));
         }
@@ -150,7 +151,8 @@ impl Body<'_, '_, '_> {
 
     /// `op` on the instruction's operands. Counts, which are 32 bits wide in the IR, are converted on both sides.
     pub fn alu(&mut self, op: Op, inst: &Inst) -> Result<Value> {
-        let (b, info) = (self.b, op.info());
+        let b = self.b;
+        let info = op.info();
         let ty = b.ty(self.value_where(inst, 0, |ty| info.sources[0].accepts(ty))?);
         let mut args = Values::new();
         for (index, class) in info.sources.iter().enumerate() {

@@ -38,8 +38,10 @@ impl Body<'_, '_, '_> {
         };
         let ty = self.result_where(inst, Type::is_int)?;
         let mut count_at = |index| Result::<Value>::Ok(b.splat(b.u2u(32, self.scalar_int(inst, index)?), ty.lanes()));
-        let (offset, count) = (count_at(first_count)?, count_at(first_count + 1)?);
-        let (base, spare) = (self.typed(inst, 0, ty)?, b.isub(ty.bits(), count));
+        let offset = count_at(first_count)?;
+        let count = count_at(first_count + 1)?;
+        let base = self.typed(inst, 0, ty)?;
+        let spare = b.isub(ty.bits(), count);
         let (changed, unchanged) = if inst.op == Spv::BitFieldInsert {
             let mask = b.ishl(b.ushr(b.constant(ty, ty.mask()), spare), offset);
             (b.bitfield_select(mask, b.ishl(self.typed(inst, 1, ty)?, offset), base), base)
@@ -53,7 +55,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn integer_dot(&mut self, inst: &Inst, signed: [bool; 2]) -> Result<Option<Values>> {
-        let (b, ty) = (self.b, self.result_where(inst, |ty| ty.is_int() && !ty.is_vector())?);
+        let b = self.b;
+        let ty = self.result_where(inst, |ty| ty.is_int() && !ty.is_vector())?;
         let given = b.ty(self.value_where(inst, 0, |ty| ty == Type::I32 || (ty.is_int() && ty.is_vector()))?);
         let vector = if given.is_vector() { given } else { Type::I8.with_lanes(4) };
         let operands: [Value; 2] = self.all_typed(inst, given)?;

@@ -269,7 +269,8 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
             [selector] if !self.b.ty(selector).is_vector() => selector,
             _ => return unsupported("a switch on more than 64 bits, or on a vector"),
         };
-        let (literal_words, mask) = (integer.bits.div_ceil(32) as usize, u64::MAX >> (64 - integer.bits));
+        let literal_words = integer.bits.div_ceil(32) as usize;
+        let mask = u64::MAX >> (64 - integer.bits);
         let mut edges = smallvec![self.edge(label, inst.word(1)?)?];
         let mut edge_to = FxHashMap::from_iter([(inst.word(1)?, 0)]);
         let mut cases = Vec::new();
@@ -306,7 +307,8 @@ impl<'a, 'm, 'f> Body<'a, 'm, 'f> {
         if inst.op != Op::Label {
             return inst.malformed("is used as a label");
         }
-        let (block, mut phis) = (self.b.add_block(&[]), Vec::new());
+        let block = self.b.add_block(&[]);
+        let mut phis = Vec::new();
         loop {
             inst = self.t.spirv.inst_at(inst.end)?;
             match inst.op {

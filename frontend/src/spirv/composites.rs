@@ -35,7 +35,8 @@ impl Body<'_, '_, '_> {
                 }
             }
             Op::CompositeInsert => {
-                let (part, mut leaves) = (self.leaves(inst.word(0)?)?, self.leaves(inst.word(1)?)?);
+                let part = self.leaves(inst.word(0)?)?;
+                let mut leaves = self.leaves(inst.word(1)?)?;
                 match (self.locate(inst, inst.word(1)?, inst.words_from(2))?, &part[..]) {
                     ((range, Some(lane)), &[scalar]) if b.ty(scalar) == b.ty(leaves[range.start]).lane() => {
                         let mut lanes = b.lanes(leaves[range.start]);
@@ -59,13 +60,16 @@ impl Body<'_, '_, '_> {
                 one(b.vec(&inst.words_from(2).iter().map(lane).collect::<Result<Values>>()?))
             }
             Op::VectorExtractDynamic => {
-                let (vector, index) = (self.value(inst, 0)?, self.scalar_int(inst, 1)?);
+                let vector = self.value(inst, 0)?;
+                let index = self.scalar_int(inst, 1)?;
                 // llvm-spirv writes `get_global_size(n)` like this, though OpenCL defines it for every `n`.
                 one(query_of(b, vector)
                     .map_or_else(|| b.pick(&b.lanes(vector), index), |op| in_dimension(b, op, index)))
             }
             Op::VectorInsertDynamic => {
-                let (vector, scalar, index) = (self.value(inst, 0)?, self.value(inst, 1)?, self.scalar_int(inst, 2)?);
+                let vector = self.value(inst, 0)?;
+                let scalar = self.value(inst, 1)?;
+                let index = self.scalar_int(inst, 2)?;
                 let lanes = b.lanes(vector).into_iter().zip(0u32..);
                 one(b.vec(
                     &lanes.map(|(lane, position)| b.bcsel(b.ieq(index, position), scalar, lane)).collect::<Values>(),
@@ -104,7 +108,8 @@ impl Body<'_, '_, '_> {
 
     /// The leaves of `composite` that `path` leads to, and the lane if it ends inside a vector.
     fn locate(&mut self, inst: &Inst, composite: Id, path: &[u32]) -> Result<(Range<usize>, Option<usize>)> {
-        let (mut current, mut first) = (self.t.type_of(composite)?, 0);
+        let mut current = self.t.type_of(composite)?;
+        let mut first = 0;
         for (position, &index) in path.iter().enumerate() {
             if let Shape::Value(ty) = current.shape {
                 let is_lane = position + 1 == path.len() && index < ty.lanes.into();

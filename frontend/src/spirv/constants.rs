@@ -182,7 +182,8 @@ impl Translator<'_> {
 }
 
 fn write_scalar(initializer: &mut Initializer, offset: u64, ty: Type, (bits, base): Folded) -> Result<()> {
-    let (start, size) = (offset as usize, ty.lane_bytes() as usize);
+    let start = offset as usize;
+    let size = ty.lane_bytes() as usize;
     match base {
         Some(target) if size == 8 => initializer.relocations.push(Relocation { offset, target, addend: bits }),
         Some(_) => return unsupported("part of an address as a constant"),

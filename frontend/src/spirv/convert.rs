@@ -53,8 +53,8 @@ impl Conversion {
 
     /// Holds an integer within the range of the result, at its own width.
     fn clamp(self, b: &Builder, mut x: Value) -> Value {
-        let (from_max, to_max) =
-            (b.ty(x).mask() >> u32::from(self.from_signed), self.to.mask() >> u32::from(self.to_signed));
+        let from_max = b.ty(x).mask() >> u32::from(self.from_signed);
+        let to_max = self.to.mask() >> u32::from(self.to_signed);
         if self.from_signed && (!self.to_signed || to_max < from_max) {
             x = b.imax(x, if self.to_signed { !to_max } else { 0 });
         }
@@ -105,7 +105,8 @@ impl Body<'_, '_, '_> {
                 b.int_to_ptr(self.result_where(inst, |ty| ty.space().is_some())?, b.u2u(64, self.scalar_int(inst, 0)?))
             ),
             Spv::GenericCastToPtrExplicit => {
-                let (ty, pointer) = (self.result_where(inst, |ty| ty.space().is_some())?, self.pointer(inst, 0)?);
+                let ty = self.result_where(inst, |ty| ty.space().is_some())?;
+                let pointer = self.pointer(inst, 0)?;
                 let is_in = |space| b.is_in_space(b.ptr_to_int(pointer), space);
                 let fits = match ty.space() {
                     Some(space @ (Space::Private | Space::Local)) => is_in(space),
@@ -114,7 +115,8 @@ impl Body<'_, '_, '_> {
                 one(b.bcsel(fits, b.ptr_cast(ty, pointer), 0))
             }
             Spv::Bitcast | Spv::PtrCastToGeneric | Spv::GenericCastToPtr => {
-                let (ty, x) = (self.result_where(inst, |_| true)?, self.value(inst, 0)?);
+                let ty = self.result_where(inst, |_| true)?;
+                let x = self.value(inst, 0)?;
                 one(match (b.ty(x).space(), ty.space()) {
                     _ if b.ty(x) == ty => x,
                     // It points into the private copy of a built-in variable.

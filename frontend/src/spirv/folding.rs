@@ -36,14 +36,15 @@ impl Folder {
 
     fn evaluate(&self, func: &Function, inst: &Instruction) -> Option<Lanes> {
         let &[result] = &inst.results[..] else { return None };
-        let (sources, ty) =
-            (inst.args.iter().map(|&arg| self.get(func, arg)).collect::<Option<Vec<_>>>()?, func.ty(result));
+        let sources = inst.args.iter().map(|&arg| self.get(func, arg)).collect::<Option<Vec<_>>>()?;
+        let ty = func.ty(result);
         let plain = |lanes: &Lanes, lane: usize| lanes.get(lane).filter(|lane| lane.1.is_none()).map(|lane| lane.0);
         let lane = |lane: usize| match (inst.op, &sources[..]) {
             (Op::Vec, _) => sources.get(lane)?.first().copied(),
             (Op::Extract, [vector]) => vector.get(inst.lane()? as usize).copied(),
             (Op::Bitcast, [source]) if source.len() != ty.lanes() => {
-                let (from, to) = (func.ty(inst.args[0]).lane_bytes() as usize, ty.lane_bytes() as usize);
+                let from = func.ty(inst.args[0]).lane_bytes() as usize;
+                let to = ty.lane_bytes() as usize;
                 let byte = |place: usize| Some(plain(source, place / from)? >> (place % from * 8) & 0xff);
                 Some((
                     (lane * to..(lane + 1) * to).rev().try_fold(0, |bits, place| Some(bits << 8 | byte(place)?))?,

@@ -4,13 +4,15 @@ use vulclan_ir::float::Format;
 use vulclan_ir::{Builder, Value};
 
 pub fn dot(b: &Builder, x: Value, y: Value) -> Value {
-    let (xs, ys) = (b.lanes(x), b.lanes(y));
+    let xs = b.lanes(x);
+    let ys = b.lanes(y);
     (1..xs.len()).fold(b.fmul(xs[0], ys[0]), |sum, lane| b.fmad(xs[lane], ys[lane], sum))
 }
 
 /// Of three or four lanes. A fourth is 0.
 pub fn cross(b: &Builder, x: Value, y: Value) -> Value {
-    let (xs, ys) = (b.lanes(x), b.lanes(y));
+    let xs = b.lanes(x);
+    let ys = b.lanes(y);
     let minor = |i: usize, j: usize| b.fsub(b.fmul(xs[i], ys[j]), b.fmul(xs[j], ys[i]));
     b.vec(&[minor(1, 2), minor(2, 0), minor(0, 1), b.constant(b.ty(xs[0]), 0.0)][..xs.len()])
 }
@@ -28,8 +30,10 @@ fn largest_magnitude(b: &Builder, x: Value) -> Value {
 fn safe_scale(b: &Builder, x: Value) -> [Value; 2] {
     let largest = largest_magnitude(b, x);
     let bias = Format(b.ty(x).bits()).bias();
-    let (threshold, step) = (2f64.powi(bias / 3), 2f64.powi(bias * 7 / 10));
-    let (is_large, is_small) = (b.fge(largest, threshold), b.flt(largest, 1.0 / threshold));
+    let threshold = 2f64.powi(bias / 3);
+    let step = 2f64.powi(bias * 7 / 10);
+    let is_large = b.fge(largest, threshold);
+    let is_small = b.flt(largest, 1.0 / threshold);
     let constant = |number: f64| b.constant(b.ty(largest), number);
     [step, 1.0 / step].map(|up| b.bcsel(is_small, up, b.bcsel(is_large, 1.0 / up, constant(1.0))))
 }
@@ -75,7 +79,8 @@ fn scaled_toward_one(b: &Builder, x: Value) -> Value {
     if b.ty(x).bits() == 16 {
         return x;
     }
-    let (largest, step) = (largest_magnitude(b, x), (Format(b.ty(x).bits()).bias() + 1) / 4);
+    let largest = largest_magnitude(b, x);
+    let step = (Format(b.ty(x).bits()).bias() + 1) / 4;
     let rung = |scale, power: f64| b.bcsel(b.fge(largest, power), 1.0 / power, scale);
     let scale = (1..4).map(|steps| 2f64.powi(step * steps)).fold(b.constant(b.ty(largest), 1.0), rung);
     b.fmul(x, b.splat(scale, b.ty(x).lanes()))
@@ -83,7 +88,8 @@ fn scaled_toward_one(b: &Builder, x: Value) -> Value {
 
 /// Points that are very close are subtracted at a larger scale, since a device may flush a denormal difference.
 pub fn distance(b: &Builder, x: Value, y: Value) -> Value {
-    let (ty, difference) = (b.ty(x), b.fsub(x, y));
+    let ty = b.ty(x);
+    let difference = b.fsub(x, y);
     if ty.bits() == 16 || !ty.is_vector() {
         return length(b, difference);
     }

@@ -121,7 +121,9 @@ impl Body<'_, '_, '_> {
 
     /// Up to `count` sizes from the coordinate `first` on, then zeros, in the type of the result.
     fn image_sizes(&mut self, inst: &Inst, first: usize, count: usize) -> Result<Value> {
-        let (b, image, ty) = (self.b, self.image(inst)?, self.result_where(inst, Type::is_int)?);
+        let b = self.b;
+        let image = self.image(inst)?;
+        let ty = self.result_where(inst, Type::is_int)?;
         let axes = [ImageProperty::SizeX, ImageProperty::SizeY, ImageProperty::SizeZ].into_iter().skip(first);
         let sizes = axes.take(count).map(|axis| b.u2u(ty.bits(), b.image_query(image.handle, axis)));
         Ok(b.vec(&sizes.chain(std::iter::repeat(b.constant(ty.lane(), 0))).take(ty.lanes()).collect::<Values>()))
@@ -136,7 +138,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn read_image(&mut self, inst: &Inst, sampler: Option<Value>, coordinates: usize) -> Result<Value> {
-        let (b, image) = (self.b, self.image(inst)?);
+        let b = self.b;
+        let image = self.image(inst)?;
         let ty = self.result_where(inst, is_color)?;
         let sampler = sampler.unwrap_or_else(|| b.constant(Type::SAMPLER, Sampler::default().bits()));
         let coordinates = self.coordinates(inst, coordinates, image.kind)?;
@@ -146,8 +149,10 @@ impl Body<'_, '_, '_> {
     }
 
     fn write_image(&mut self, inst: &Inst) -> Result<Option<Values>> {
-        let (b, image) = (self.b, self.image(inst)?);
-        let (coordinates, color) = (self.coordinates(inst, 1, image.kind)?, self.value_where(inst, 2, is_color)?);
+        let b = self.b;
+        let image = self.image(inst)?;
+        let coordinates = self.coordinates(inst, 1, image.kind)?;
+        let color = self.value_where(inst, 2, is_color)?;
         let color = if b.ty(color).is_float() { b.f2f(32, color) } else { color };
         let color = if b.ty(color).is_vector() { color } else { b.splat(color, 4) };
         b.image_write(image.handle, coordinates, color, image.kind);

@@ -53,7 +53,9 @@ impl SpirvModule {
             return Err(Error::Limit(format!("the SPIR-V module is too large: it may have at most {MAX_ID} IDs")));
         }
         let mut module = SpirvModule { definitions: vec![0; words[3] as usize], ..SpirvModule::default() };
-        let (mut next, mut has_memory_model, mut in_function) = (HEADER_WORDS, false, false);
+        let mut next = HEADER_WORDS;
+        let mut has_memory_model = false;
+        let mut in_function = false;
         while next < words.len() {
             let inst = Inst::at(&words, next)?;
             module.record(inst)?;
@@ -175,7 +177,8 @@ impl SpirvModule {
         let (inst, size) = self.find_constant(id)?;
         let bits =
             given.bits_for("specialization constant", size, self.definition(inst.result_type)?.op == Op::TypeFloat)?;
-        let (start, end) = (inst.start, inst.end);
+        let start = inst.start;
+        let end = inst.end;
         match inst.op {
             Op::SpecConstant => self.words[start + 3..end]
                 .iter_mut()

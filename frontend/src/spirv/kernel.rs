@@ -80,7 +80,8 @@ impl Translator<'_> {
             };
             let argument = match copied {
                 Some(copied) => {
-                    let (size, align) = (copied.memory.size() as u32, copied.memory.align() as u32);
+                    let size = copied.memory.size() as u32;
+                    let align = copied.memory.align() as u32;
                     interface.push_argument(argument_name, ArgumentKind::Struct, size, align)
                 }
                 None if ty == Type::IMAGE => interface.push_image(argument_name, self.spirv.image_type_of(parameter)?),

@@ -42,8 +42,10 @@ impl Integer {
 
     /// The limbs, with the top one filled with the sign or with zeros.
     pub fn extended(&self, b: &Builder, signed: bool) -> Values {
-        let (mut limbs, ty) = (self.limbs.clone(), self.ty(b));
-        let (spare, top) = (ty.bits() * limbs.len() as u32 - self.bits, limbs.len() - 1);
+        let mut limbs = self.limbs.clone();
+        let ty = self.ty(b);
+        let spare = ty.bits() * limbs.len() as u32 - self.bits;
+        let top = limbs.len() - 1;
         limbs[top] = match signed {
             _ if spare == 0 => limbs[top],
             true => b.ishr(b.ishl(limbs[top], spare), spare),
@@ -54,13 +56,15 @@ impl Integer {
 
     /// The extended limbs, and what each limb above them would be.
     fn endless(&self, b: &Builder, signed: bool) -> (Values, Value) {
-        let (limbs, ty) = (self.extended(b, signed), self.ty(b));
+        let limbs = self.extended(b, signed);
+        let ty = self.ty(b);
         let fill = if signed { b.ishr(limbs[limbs.len() - 1], ty.bits() - 1) } else { b.constant(ty, 0) };
         (limbs, fill)
     }
 
     pub fn resized(&self, b: &Builder, bits: u32, signed: bool) -> Integer {
-        let ((width, count), (limbs, fill)) = (limbs_for(bits), self.endless(b, signed));
+        let (width, count) = limbs_for(bits);
+        let (limbs, fill) = self.endless(b, signed);
         let limb = |place: usize| {
             let limb = limbs.get(place).copied().unwrap_or(fill);
             if signed { b.i2i(width, limb) } else { b.u2u(width, limb) }
@@ -108,7 +112,8 @@ impl Integer {
     }
 
     pub fn mul(&self, b: &Builder, other: &Integer) -> Integer {
-        let (mut product, count) = (self.constant(b, 0), self.limbs.len());
+        let mut product = self.constant(b, 0);
+        let count = self.limbs.len();
         for (place, &factor) in other.limbs.iter().enumerate() {
             for (op, shift) in [(Op::IMul, place), (Op::UMulHigh, place + 1)].into_iter().filter(|row| row.1 < count) {
                 let zeros = std::iter::repeat_n(b.constant(self.ty(b), 0), shift);
@@ -125,7 +130,8 @@ impl Integer {
     }
 
     pub fn is_less(&self, b: &Builder, other: &Integer, signed: bool) -> Value {
-        let (x, y) = (self.extended(b, signed), other.extended(b, signed));
+        let x = self.extended(b, signed);
+        let y = other.extended(b, signed);
         let less =
             |place: usize| b.alu(if signed && place + 1 == x.len() { Op::ILt } else { Op::ULt }, &[x[place], y[place]]);
         (1..x.len()).fold(less(0), |lower, place| b.bcsel(b.ieq(x[place], y[place]), lower, less(place)))
@@ -155,11 +161,13 @@ impl Integer {
 
     /// `op` is a shift, and `count` is less than the width.
     pub fn shifted(&self, b: &Builder, op: Op, count: &Integer) -> Integer {
-        let (count, (limbs, fill)) = (count.resized(b, 32, false).limbs[0], self.endless(b, op == Op::IShr));
+        let count = count.resized(b, 32, false).limbs[0];
+        let (limbs, fill) = self.endless(b, op == Op::IShr);
         if let [only] = limbs[..] {
             return self.with([b.alu(op, &[only, count])]);
         }
-        let (whole, rest) = (b.ushr(count, 6), b.inot(count));
+        let whole = b.ushr(count, 6);
+        let rest = b.inot(count);
         // The limb that whole limbs of the count bring to `place`.
         let moved = |place: i32| {
             limbs.iter().zip(0..).fold(fill, |found, (&limb, from)| {
@@ -194,7 +202,8 @@ impl Integer {
         let state = |passes, quotient: &Integer, rest: &Integer| [&[passes], &quotient.limbs[..], &rest.limbs].concat();
         let first = state(b.constant(Type::I32, self.bits), self, &self.constant(b, 0));
         let types = b.func().types(&first);
-        let (pass, exit) = (b.add_block(&types), b.add_block(&[]));
+        let pass = b.add_block(&types);
+        let exit = b.add_block(&[]);
         b.terminate(Terminator::jump(Edge::new(pass, &first)));
         b.switch_to(pass);
         let params = b.params(pass);
@@ -203,7 +212,8 @@ impl Integer {
         // The remainder has no more bits than have been moved, so doubling it cannot wrap.
         let rest = doubled(&rest, dividend.is_negative(b));
         let goes_in = b.inot(rest.is_less(b, divisor, false));
-        let (quotient, rest) = (doubled(&dividend, goes_in), rest.sub(b, divisor).or_else(b, goes_in, &rest));
+        let quotient = doubled(&dividend, goes_in);
+        let rest = rest.sub(b, divisor).or_else(b, goes_in, &rest);
         let passes = b.isub(params[0], 1);
         b.terminate(Terminator::branch(b.ine(passes, 0), Edge::new(pass, &state(passes, &quotient, &rest)), exit));
         b.switch_to(exit);
@@ -251,7 +261,8 @@ pub fn repack(b: &Builder, pieces: &[(Value, u32)], widths: impl Iterator<Item =
     let mut start = 0;
     let cut = |width: u32| {
         let carrier = limbs_for(width).0;
-        let (mut joined, mut place) = (b.constant(Type::int(carrier), 0), 0);
+        let mut joined = b.constant(Type::int(carrier), 0);
+        let mut place = 0;
         for &(piece, bits) in pieces {
             if place < start + width && start < place + bits {
                 let part = b.u2u(carrier, b.ushr(piece, u32::saturating_sub(start, place)));

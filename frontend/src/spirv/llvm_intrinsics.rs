@@ -70,7 +70,8 @@ impl Body<'_, '_, '_> {
             ["memset", ..] => return self.fill(call).and_then(|()| nothing()),
             ["vector", "reduce", operation, ..] => return self.vector_reduction(operation, call),
             [direction @ ("fptosi" | "fptoui"), "sat", ..] => {
-                let (to, to_signed) = (self.result_where(call, Type::is_int)?, direction == "fptosi");
+                let to = self.result_where(call, Type::is_int)?;
+                let to_signed = direction == "fptosi";
                 let conversion = Conversion { to, from_signed: true, to_signed, saturate: true, rounding: None };
                 let whole = Integer::of(b, conversion.apply(b, self.value_where(call, 0, Type::is_float)?));
                 whole.resized(b, whole.bits + 1, to_signed).saturated(b, self.result_bits(call)?, to_signed)
@@ -82,7 +83,8 @@ impl Body<'_, '_, '_> {
             ["bitreverse", ..] => self.integer(call, 0)?.reversed(b),
             ["bswap", ..] => {
                 let x = self.integer(call, 0)?;
-                let (lanes, bytes) = (b.ty(x.limbs[0]).lanes(), x.bits.div_ceil(8) as usize);
+                let lanes = b.ty(x.limbs[0]).lanes();
+                let bytes = x.bits.div_ceil(8) as usize;
                 let mut all = repack(b, &x.pieces(b), std::iter::repeat_n(8, lanes * bytes));
                 all.chunks_mut(bytes).for_each(<[Value]>::reverse);
                 Integer::from_pieces(b, &all.into_iter().map(|byte| (byte, 8)).collect::<Vec<_>>(), x.bits, lanes)
@@ -91,7 +93,8 @@ impl Body<'_, '_, '_> {
                 let [high, low, count] = self.integers(call)?;
                 let [_, count] = count.divided(b, &count.constant(b, count.bits.into()), false);
                 // The other side moves by the width less the count, which may be all of it: so in two steps.
-                let (step, rest) = (count.constant(b, 1), count.constant(b, (count.bits - 1).into()).sub(b, &count));
+                let step = count.constant(b, 1);
+                let rest = count.constant(b, (count.bits - 1).into()).sub(b, &count);
                 let ((near, towards), (far, away)) = match direction {
                     "fshl" => ((high, Op::IShl), (low, Op::UShr)),
                     _ => ((low, Op::UShr), (high, Op::IShl)),
@@ -148,7 +151,9 @@ impl Body<'_, '_, '_> {
 
     /// The operands are a pointer, a byte and a size.
     fn fill(&mut self, call: &Inst) -> Result<()> {
-        let (b, to, byte) = (self.b, self.pointer(call, 0)?, self.typed(call, 1, Type::I8)?);
+        let b = self.b;
+        let to = self.pointer(call, 0)?;
+        let byte = self.typed(call, 1, Type::I8)?;
         let size = b.u2u(64, self.scalar_int(call, 2)?);
         let store_byte = |done| {
             b.store(b.ptr_add(to, done), byte, 1, 0);

@@ -56,7 +56,8 @@ impl Body<'_, '_, '_> {
                 one(self.builtin_variable(inst.word(0)?)?)
             }
             Op::Load => {
-                let (pointer, info) = (self.pointer(inst, 0)?, self.t.type_info(inst.result_type)?);
+                let pointer = self.pointer(inst, 0)?;
+                let info = self.t.type_info(inst.result_type)?;
                 let access = memory_operands(inst, 1)?.0;
                 self.load_leaves(pointer, &info, access.align_of(&info), access.flags).map(Some)
             }
@@ -66,7 +67,8 @@ impl Body<'_, '_, '_> {
                 nothing()
             }
             Op::CopyMemory | Op::CopyMemorySized => {
-                let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
+                let to = self.pointer(inst, 0)?;
+                let from = self.pointer(inst, 1)?;
                 let (size, natural, first) = if inst.op == Op::CopyMemory {
                     let typed = inst.word(usize::from(self.t.is_untyped(inst.word(0)?)?))?;
                     let pointee = self.t.pointee_of(typed)?.1;
@@ -98,7 +100,8 @@ impl Body<'_, '_, '_> {
                 one(b.constant(self.result_where(inst, Type::is_int)?, size))
             }
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
-                let (x, y) = (b.ptr_to_int(self.pointer(inst, 0)?), b.ptr_to_int(self.pointer(inst, 1)?));
+                let x = b.ptr_to_int(self.pointer(inst, 0)?);
+                let y = b.ptr_to_int(self.pointer(inst, 1)?);
                 one(match inst.op {
                     Op::PtrEqual => b.ieq(x, y),
                     Op::PtrNotEqual => b.ine(x, y),
@@ -117,7 +120,9 @@ impl Body<'_, '_, '_> {
     /// The operands are two pointers and a size. It goes byte by byte, away from the overlap.
     pub fn overlapping_copy(&mut self, call: &Inst) -> Result<()> {
         let b = self.b;
-        let (to, from, size) = (self.pointer(call, 0)?, self.pointer(call, 1)?, b.u2u(64, self.scalar_int(call, 2)?));
+        let to = self.pointer(call, 0)?;
+        let from = self.pointer(call, 1)?;
+        let size = b.u2u(64, self.scalar_int(call, 2)?);
         let backwards = b.ult(b.ptr_to_int(from), b.ptr_to_int(to));
         let copy_byte = |done| {
             let offset = b.bcsel(backwards, b.iadd(size, b.inot(done)), done);

@@ -49,7 +49,8 @@ impl Body<'_, '_, '_> {
             return self.atomic(update, order, call).map(Some);
         };
 
-        let (b, expectation) = (self.b, self.pointer(call, 1)?);
+        let b = self.b;
+        let expectation = self.pointer(call, 1)?;
         let desired = b.to_bits(self.value_where(call, 2, |ty: Type| ty.is_number() && ty.bits() >= 32)?);
         let align = b.ty(desired).lane_bytes() as u32;
         let expected = b.load(b.ty(desired), expectation, align, 0);

@@ -71,7 +71,8 @@ impl Body<'_, '_, '_> {
         if self.known(inst, 0)? != Some(spirv::Scope::Subgroup as u32) {
             return unsupported(format!("Op{:?} for other than a sub-group", inst.op));
         }
-        let (b, inst) = (self.b, &inst.skip(1));
+        let b = self.b;
+        let inst = &inst.skip(1);
         self.t.uses_quads |= matches!(inst.op, Spv::GroupNonUniformQuadBroadcast | Spv::GroupNonUniformQuadSwap);
         one(match (inst.op, plain_op(inst.op)) {
             (_, Some(Op::Elect)) => b.elect(),

@@ -97,7 +97,8 @@ impl Body<'_, '_, '_> {
 
     /// The leaves of `integer`, extended or cut to the instruction's result.
     pub fn integer_result(&mut self, inst: &Inst, integer: &Integer, signed: bool) -> Result<Option<Values>> {
-        let (b, bits) = (self.b, self.result_bits(inst)?);
+        let b = self.b;
+        let bits = self.result_bits(inst)?;
         let integer = if bits == integer.bits { integer.clone() } else { integer.resized(b, bits, signed) };
         let is_bool = self.t.type_info(inst.result_type)?.as_value().is_some_and(Type::is_bool);
         Ok(Some(if is_bool { smallvec![b.ine(integer.extended(b, false)[0], 0)] } else { integer.limbs }))
@@ -216,7 +217,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn odd_conversion(&mut self, inst: &Inst, signed: bool) -> Result<Option<Values>> {
-        let (b, spirv) = (self.b, self.t.spirv);
+        let b = self.b;
+        let spirv = self.t.spirv;
         let saturate = spirv.is_decorated(inst.result, Decoration::SaturatedConversion);
         let rounding = spirv.decoration_value(inst.result, Decoration::FPRoundingMode).and_then(rounding);
         let convert = |to, x| Conversion { to, from_signed: signed, to_signed: signed, saturate, rounding }.apply(b, x);
@@ -256,7 +258,8 @@ impl Body<'_, '_, '_> {
             Some(_) => Integer::of(b, b.to_bits(self.value(inst, 0)?)),
             None => self.integer(inst, 0)?,
         };
-        let (pieces, result) = (source.pieces(b), self.t.type_info(inst.result_type)?);
+        let pieces = source.pieces(b);
+        let result = self.t.type_info(inst.result_type)?;
         let bits = is_float(&result).map_or_else(|| self.result_bits(inst), |ty| Ok(ty.bits()))?;
         let lanes = result.as_value().map_or(1, Type::lanes);
         if pieces.iter().map(|piece| piece.1).sum::<u32>() != bits * lanes as u32 {
@@ -271,10 +274,12 @@ impl Body<'_, '_, '_> {
 
     /// LLVM packs the lanes of a vector bit to bit, and touches only the bytes that hold any.
     fn odd_access(&mut self, inst: &Inst, bits: u32) -> Result<Option<Values>> {
-        let (b, pointer, is_load) = (self.b, self.pointer(inst, 0)?, inst.op == Spv::Load);
+        let b = self.b;
+        let pointer = self.pointer(inst, 0)?;
+        let is_load = inst.op == Spv::Load;
         let info = if is_load { self.t.type_info(inst.result_type)? } else { self.t.type_of(inst.word(1)?)? };
-        let (lanes, access) =
-            (info.as_value().map_or(1, Type::lanes), memory_operands(inst, 2 - usize::from(is_load))?.0);
+        let lanes = info.as_value().map_or(1, Type::lanes);
+        let access = memory_operands(inst, 2 - usize::from(is_load))?.0;
         let place = |offset| (b.offset(pointer, offset), offset_align(access.align_of(&info), offset));
         let accesses = || accesses(bits * lanes as u32);
         if is_load {

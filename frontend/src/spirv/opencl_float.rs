@@ -16,7 +16,8 @@ impl Body<'_, '_, '_> {
         let b = self.b;
         if instruction == Cl::nan {
             let ty = self.result_where(inst, Type::is_float)?;
-            let (format, code) = (Format(ty.bits()), b.u2u(ty.bits(), self.value_where(inst, 0, Type::is_int)?));
+            let format = Format(ty.bits());
+            let code = b.u2u(ty.bits(), self.value_where(inst, 0, Type::is_int)?);
             return Ok(b.bitcast(ty, b.ior(b.iand(code, format.fraction_mask()), format.quiet_nan())));
         }
         // The geometric functions give a scalar, and `step` may start with one.
@@ -85,7 +86,8 @@ pub fn with_second_result(b: &Builder, instruction: Cl, x: Value) -> Option<(Val
             (b.fcopysign(b.bcsel(b.is_infinite(x), 0.0, b.fsub(x, whole)), x), whole)
         }
         Cl::fract => {
-            let (format, whole) = (Format(b.ty(x).bits()), b.ffloor(x));
+            let format = Format(b.ty(x).bits());
+            let whole = b.ffloor(x);
             let fraction = b.fmin(b.fsub(x, whole), format.decode(format.encode(1.0) - 1));
             let fraction = b.bcsel(b.ior(b.is_infinite(x), b.feq(x, 0.0)), b.fcopysign(0.0, x), fraction);
             (b.bcsel(b.is_nan(x), x, fraction), whole)

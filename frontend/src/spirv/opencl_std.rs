@@ -96,7 +96,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn integer_function(&mut self, instruction: Cl, inst: &Inst) -> Result<Value> {
-        let (b, ty) = (self.b, self.result_where(inst, Type::is_int)?);
+        let b = self.b;
+        let ty = self.result_where(inst, Type::is_int)?;
         let (first, second) = match instruction {
             Cl::u_abs => return self.typed(inst, 0, ty),
             Cl::ctz => return Ok(b.u2u(ty.bits(), b.umin(b.find_lsb(self.typed(inst, 0, ty)?), ty.bits()))),
@@ -116,14 +117,16 @@ impl Body<'_, '_, '_> {
     }
 
     fn selection(&mut self, instruction: Cl, inst: &Inst) -> Result<Value> {
-        let (b, ty) = (self.b, self.result_where(inst, Type::is_number)?);
+        let b = self.b;
+        let ty = self.result_where(inst, Type::is_number)?;
         match instruction {
             Cl::bitselect => {
                 let [clear, set, mask] = self.all_typed(inst, ty)?.map(|value| b.to_bits(value));
                 Ok(b.bitcast(ty, b.bitfield_select(mask, set, clear)))
             }
             Cl::select => {
-                let ([clear, set], condition) = (self.all_typed(inst, ty)?, self.value_where(inst, 2, Type::is_int)?);
+                let [clear, set] = self.all_typed(inst, ty)?;
+                let condition = self.value_where(inst, 2, Type::is_int)?;
                 Ok(b.bcsel(if ty.is_vector() { b.ilt(condition, 0) } else { b.ine(condition, 0) }, set, clear))
             }
             _ => {
@@ -142,7 +145,8 @@ impl Body<'_, '_, '_> {
     /// The address of vector `offset` after `pointer`, which are the operands from `first` on. The pointee type is
     /// not used, since producers get it wrong.
     fn vector_address(&mut self, inst: &Inst, first: usize, stored: Type, padded: bool) -> Result<Value> {
-        let (offset, pointer) = (self.b.u2u(64, self.scalar_int(inst, first)?), self.pointer(inst, first + 1)?);
+        let offset = self.b.u2u(64, self.scalar_int(inst, first)?);
+        let pointer = self.pointer(inst, first + 1)?;
         Ok(self.index_pointer(pointer, offset, if padded { stored.padded_bytes() } else { stored.bytes() }))
     }
 

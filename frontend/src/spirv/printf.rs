@@ -203,7 +203,8 @@ fn write_record(b: &Builder, items: &[Item]) -> Value {
     // A full buffer's count stays where it is, so that it cannot wrap.
     let has_room = b.ult(b.u2u(64, add(b.constant(Type::I32, 0))), room);
     let start = b.iadd(b.u2u(64, add(b.bcsel(has_room, b.u2u(32, size), 0))), SLOT);
-    let (record, fits) = (b.ptr_add(counter, start), b.uge(room, b.iadd(start, size)));
+    let record = b.ptr_add(counter, start);
+    let fits = b.uge(room, b.iadd(start, size));
     let when = |condition, build: &dyn Fn()| {
         let built = || {
             build();

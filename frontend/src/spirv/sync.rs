@@ -51,7 +51,8 @@ impl Body<'_, '_, '_> {
                 return Ok(Some(Values::new()));
             }
             Spv::GenericPtrMemSemantics => {
-                let [local, global] = [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::CROSS_WORKGROUP_MEMORY];
+                let local = MemorySemantics::WORKGROUP_MEMORY;
+                let global = MemorySemantics::CROSS_WORKGROUP_MEMORY;
                 return one(self.by_space(inst, local.bits(), global.bits())?);
             }
             Spv::AtomicFlagTestAndSet => Update::SetFlag,
@@ -62,7 +63,8 @@ impl Body<'_, '_, '_> {
                 return nothing();
             }
             Spv::GroupAsyncCopy => {
-                let (element, stride) = (self.copied_element(inst, 1)?, self.scalar_int(inst, 4)?);
+                let element = self.copied_element(inst, 1)?;
+                let stride = self.scalar_int(inst, 4)?;
                 if element != self.copied_element(inst, 2)? {
                     return inst.malformed("copies between different types, so the size of an element is not known");
                 }
@@ -115,7 +117,8 @@ impl Body<'_, '_, '_> {
 
     /// The operands are the pointer, then any value, then any expected value.
     pub fn atomic(&mut self, update: Update, order: Order, inst: &Inst) -> Result<Values> {
-        let (b, pointer) = (self.b, self.pointer(inst, 0)?);
+        let b = self.b;
+        let pointer = self.pointer(inst, 0)?;
         if let Some(op) = update.on_floats()
             && let Ok(ty) = self.result_where(inst, |ty| ty.is_float() && !ty.is_vector())
         {
@@ -215,9 +218,12 @@ impl Body<'_, '_, '_> {
     /// the stride applies to the global side.
     pub fn group_copy(&mut self, inst: &Inst, element: &MemType, stride: Value, event: Id) -> Result<Value> {
         let b = self.b;
-        let (to, from) = (self.pointer(inst, 0)?, self.pointer(inst, 1)?);
-        let (count, stride) = (b.u2u(64, self.scalar_int(inst, 2)?), b.u2u(64, stride));
-        let (size, align) = (element.size(), element.align() as u32);
+        let to = self.pointer(inst, 0)?;
+        let from = self.pointer(inst, 1)?;
+        let count = b.u2u(64, self.scalar_int(inst, 2)?);
+        let stride = b.u2u(64, stride);
+        let size = element.size();
+        let align = element.align() as u32;
         let [x, y, z] = dimensions(b, Op::GroupSize);
         for argument in [b.ptr_to_int(to), b.ptr_to_int(from), count, stride] {
             b.require_uniform(argument);

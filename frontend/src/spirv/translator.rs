@@ -133,7 +133,8 @@ impl<'m> Translator<'m> {
         if header.op != Op::Function {
             return header.malformed("is used as a function");
         }
-        let (mut parameters, mut inst) = (Vec::new(), self.spirv.inst_at(header.end)?);
+        let mut parameters = Vec::new();
+        let mut inst = self.spirv.inst_at(header.end)?;
         while !matches!(inst.op, Op::Label | Op::FunctionEnd) {
             parameters.extend((inst.op == Op::FunctionParameter).then_some(inst.result));
             inst = self.spirv.inst_at(inst.end)?;

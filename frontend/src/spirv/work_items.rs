@@ -33,8 +33,9 @@ fn below(b: &Builder, end: Value) -> Value {
 /// The value of a built-in variable that compares the IDs in a sub-group with this work-item's.
 fn subgroup_mask(b: &Builder, builtin: BuiltIn) -> Option<Value> {
     let own = b.load_subgroup_invocation();
-    let (before, through, all) =
-        (|| below(b, own), || below(b, b.iadd(own, 1)), || below(b, b.load_max_subgroup_size()));
+    let before = || below(b, own);
+    let through = || below(b, b.iadd(own, 1));
+    let all = || below(b, b.load_max_subgroup_size());
     Some(match builtin {
         BuiltIn::SubgroupEqMask => b.ixor(through(), before()),
         BuiltIn::SubgroupLtMask => before(),

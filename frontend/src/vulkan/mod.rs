@@ -42,7 +42,8 @@ struct Reader<'b, 'f> {
 
 /// `words` has one entry point, whose interface is given.
 pub fn read_vulkan_module(words: &[u32], interface: KernelInterface) -> Result<Module> {
-    let (mut insts, mut at) = (Vec::new(), HEADER_WORDS);
+    let mut insts = Vec::new();
+    let mut at = HEADER_WORDS;
     while at < words.len() {
         at = insts.push_mut(Inst::at(words, at)?).end;
     }
@@ -75,7 +76,8 @@ impl Reader<'_, '_> {
     }
 
     fn declare(&mut self, inst: &Inst) -> Result<()> {
-        let (b, id) = (self.b, inst.result);
+        let b = self.b;
+        let id = inst.result;
         let decoration = self.decorations.get(&id).copied().unwrap_or(0);
         let mut define = |ty| _ = self.types.insert(id, ty);
         match inst.op {
@@ -107,7 +109,8 @@ impl Reader<'_, '_> {
     }
 
     fn body(&mut self, insts: &[Inst]) -> Result<()> {
-        let (b, mut label) = (self.b, 0);
+        let b = self.b;
+        let mut label = 0;
         for inst in insts {
             match inst.op {
                 Spv::Label => {
@@ -154,9 +157,11 @@ impl Reader<'_, '_> {
                 Terminator::branch(self.value(inst.word(0)?)?, edge(inst.word(1)?)?, edge(inst.word(2)?)?)
             }
             Spv::Switch => {
-                let (selector, mut cases) = (self.value(inst.word(0)?)?, Vec::new());
+                let selector = self.value(inst.word(0)?)?;
+                let mut cases = Vec::new();
                 let mut terminator = Terminator::jump(edge(inst.word(1)?)?);
-                let (ty, words) = (self.b.ty(selector), self.b.ty(selector).bits().div_ceil(32) as usize);
+                let ty = self.b.ty(selector);
+                let words = self.b.ty(selector).bits().div_ceil(32) as usize;
                 for case in inst.words_from(2).chunks_exact(words + 1) {
                     cases.push((literal(&case[..words]) & ty.mask(), terminator.edges.len()));
                     terminator.edges.push(edge(case[words])?);

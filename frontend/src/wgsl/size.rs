@@ -23,7 +23,9 @@ pub fn check_chains(tokens: &[&str]) -> Result<usize> {
 /// Words and single marks, without the comments.
 pub fn tokens(source: &str) -> Vec<&str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() && !is_blank(c);
-    let (mut rest, mut open_comments, mut tokens) = (source, 0usize, Vec::new());
+    let mut rest = source;
+    let mut open_comments = 0usize;
+    let mut tokens = Vec::new();
     while let Some(first) = rest.chars().next() {
         let length = if rest.starts_with("/*") {
             open_comments += 1;
@@ -65,7 +67,8 @@ fn expression_depth(statement: &[&str]) -> usize {
         operators: usize,
         deepest_item: usize,
     }
-    let (mut open, mut list) = (Vec::new(), List::default());
+    let mut open = Vec::new();
+    let mut list = List::default();
     let close = |inner: List, outer: List| List {
         operators: outer.operators + inner.operators.max(inner.deepest_item) + 1,
         ..outer
@@ -88,7 +91,8 @@ pub fn check_copies(tokens: &[&str]) -> Result<()> {
     let names_type = |pair: &&[&str]| matches!(pair[0], "struct" | "alias");
     let builders = tokens.windows(2).filter(names_type).map(|pair| pair[1]).chain(["array"]).collect();
     let mut constants = Constants { builders, unmeasured: FxHashMap::default(), sizes: FxHashMap::default() };
-    let (mut braces, mut in_functions) = (0, Vec::new());
+    let mut braces = 0;
+    let mut in_functions = Vec::new();
     for statement in tokens.split(|&token| token == ";") {
         braces += statement.iter().map(|&token| isize::from(token == "{") - isize::from(token == "}")).sum::<isize>();
         match statement.iter().rposition(|&token| token == "const").map(|start| &statement[start..]) {

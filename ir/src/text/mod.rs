@@ -30,4 +30,4 @@ mod symbols;
 
 pub use lex::ParseError;
 pub use parse::parse;
-pub use print::{declares_locations, print};
+pub use print::print;

@@ -41,12 +41,6 @@ pub fn print(module: &Module) -> String {
     lines.join("\n") + "\n"
 }
 
-/// Whether the text has `loc` lines, which the first version of the form lacks.
-pub fn declares_locations(module: &Module) -> bool {
-    let declares = |func: &Function| func.instructions().any(|inst| needs_declaration(func, inst.location));
-    module.functions.values().any(declares)
-}
-
 fn needs_declaration(func: &Function, location: Location) -> bool {
     func.locations.get(location).is_some_and(|place| !place.is_only_a_line())
 }

@@ -11,7 +11,8 @@ use crate::core::{AllocationKind, Argument, Content, Kernel, Memory, Program, Sa
 
 pub fn create(program: Handle<Program>, name: In<u8>) -> Created {
     let program = program.get()?;
-    let (built, name) = (program.executable()?, name.string().ok_or(CL_INVALID_VALUE)?);
+    let built = program.executable()?;
+    let name = name.string().ok_or(CL_INVALID_VALUE)?;
     require(built.program.kernel_names().contains(&name.as_str()), CL_INVALID_KERNEL_NAME)?;
     Ok(Object::new(Kernel::new(&program, &built, &name)?).retain())
 }

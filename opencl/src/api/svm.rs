@@ -45,7 +45,8 @@ pub fn enqueue_free(
     waits: Waits,
     event: EventOut,
 ) -> Result {
-    let (enqueue, pointers) = (start(queue, count, waits, event)?, list.counted(pointers)?);
+    let enqueue = start(queue, count, waits, event)?;
+    let pointers = list.counted(pointers)?;
     let queue = enqueue.queue.clone();
     let enqueue = enqueue.then(move || match callback {
         Some(callback) => callback.call(queue.address(), &pointers, data),

@@ -112,7 +112,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             (module.words().iter().flat_map(|word| word.to_le_bytes()).collect(), module.interface_json())
         }
         Some(language) => {
-            let (local_size, argument_room) = (args.local.unwrap_or(DEFAULT_LOCAL_SIZE), args.local_memory);
+            let local_size = args.local.unwrap_or(DEFAULT_LOCAL_SIZE);
+            let argument_room = args.local_memory;
             let options = SourceOptions { language, local_size, argument_room };
             let source = program.emit_source(&kernels, &target, options, &mut dump)?;
             (source.text.into_bytes(), source.interface_json)

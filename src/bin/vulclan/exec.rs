@@ -113,7 +113,8 @@ fn vendors_folder(driver: &Path) -> Option<PathBuf> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (driver, mut command) = (find_driver()?, Command::new(&args.command[0]));
+    let driver = find_driver()?;
+    let mut command = Command::new(&args.command[0]);
     // ocl-icd takes the driver itself in place of a folder.
     let vendors = vendors_folder(&driver).unwrap_or(driver);
     command.args(&args.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");

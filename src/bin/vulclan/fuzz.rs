@@ -44,7 +44,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let device = args.device.open_for_jobs()?.checked(Tolerance::OpenCl);
         return worker::serve(|seed| check_exactly(&generator::kernel(seed, device.target()), &device));
     }
-    let (device, started) = (args.device.open()?, Instant::now());
+    let device = args.device.open()?;
+    let started = Instant::now();
     let count = args.count.unwrap_or(if args.time.is_some() { usize::MAX } else { DEFAULT_COUNT });
     let job = |step: usize| args.seed.wrapping_add(step as u64);
     let mut all = (0..count).map(job).map(|seed| (Entry { name: format!("fuzz/{seed}"), ..Entry::default() }, seed));

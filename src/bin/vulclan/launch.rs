@@ -137,7 +137,8 @@ fn bound_texts<'t>(kernel: &Kernel, bindings: &'t [String]) -> Result<Vec<Option
 
 /// `in_order` are for the parameters that `bindings` leave out.
 fn read_arguments(kernel: &Kernel, in_order: &[String], bindings: &[String]) -> Result<Vec<Value>> {
-    let (parameters, bound) = (kernel.parameters(), bound_texts(kernel, bindings)?);
+    let parameters = kernel.parameters();
+    let bound = bound_texts(kernel, bindings)?;
     let declaration = |parameter: &vulclan_runtime::Parameter| {
         let (space, star) = match parameter.kind {
             ParameterKind::Buffer => ("", "*"),

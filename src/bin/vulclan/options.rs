@@ -228,7 +228,9 @@ impl CheckArgs {
 
 fn warn_of_missing_workarounds(chosen: &Target, own: &Target) {
     for name in chosen.missing_workarounds(own) {
-        note(format_args!("warning: this driver needs the workaround {name}, which the target lacks; results may be wrong"));
+        note(format_args!(
+            "warning: this driver needs the workaround {name}, which the target lacks; results may be wrong"
+        ));
     }
 }
 

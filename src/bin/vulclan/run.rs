@@ -166,7 +166,8 @@ fn elements(array: &Array) -> impl Iterator<Item = String> {
 }
 
 fn summary(name: &str, array: &Array) -> String {
-    let (count, shown) = (array.bytes.len() / array.element.stride(), PREVIEW / array.element.ty.lanes());
+    let count = array.bytes.len() / array.element.stride();
+    let shown = PREVIEW / array.element.ty.lanes();
     let bracket = |text: String| if array.element.ty.is_vector() { format!("({text})") } else { text };
     let values: Vec<String> = elements(array).take(shown).map(bracket).collect();
     format!("{name}: {}[{count}] = {}{}", array.element, values.join(" "), if count > shown { " ..." } else { "" })

@@ -59,7 +59,8 @@ impl Body<'_, '_, '_> {
                 let (member, offset) = self.t.spirv.member(place, index)?;
                 (self.b.offset(pointer, offset), member)
             } else {
-                let ((element, stride), index) = (self.t.element(place)?, self.scalar_int(inst, position)?);
+                let (element, stride) = self.t.element(place)?;
+                let index = self.scalar_int(inst, position)?;
                 (self.index_pointer(pointer, index, stride), element)
             };
         }
@@ -69,7 +70,8 @@ impl Body<'_, '_, '_> {
 
     /// A vector is only taken to be aligned as its lanes are, which is all that the scalar layout promises.
     fn load_from_buffer(&mut self, inst: &Inst, index: usize, flags: u32) -> Result<Values> {
-        let (b, (pointer, place)) = (self.b, self.buffer_pointer(inst, index)?);
+        let b = self.b;
+        let (pointer, place) = self.buffer_pointer(inst, index)?;
         let load = |field: &Field| {
             let at =
                 |ty: Type, offset| b.load(ty, b.offset(pointer, offset), ty.lane_bytes() as u32, flags | field.access);
@@ -84,7 +86,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn store_to_buffer(&mut self, inst: &Inst, leaves: &[Value], flags: u32) -> Result<Option<Values>> {
-        let (b, (pointer, place)) = (self.b, self.buffer_pointer(inst, 0)?);
+        let b = self.b;
+        let (pointer, place) = self.buffer_pointer(inst, 0)?;
         let fields = self.t.fields(place)?;
         if !fields.iter().map(|field| field.ty).eq(leaves.iter().map(|&leaf| b.ty(leaf))) {
             return inst.malformed("stores a value of the wrong type");
@@ -101,8 +104,10 @@ impl Body<'_, '_, '_> {
 
     /// The two sides may have different layouts.
     fn copy(&mut self, inst: &Inst) -> Result<Option<Values>> {
-        let (flags, info) = (memory_operands(inst, 2)?.0.flags, self.t.pointee_of(inst.word(1)?)?.1);
-        let (align, source) = (info.memory.align() as u32, self.points_to_buffer(inst, 1)?);
+        let flags = memory_operands(inst, 2)?.0.flags;
+        let info = self.t.pointee_of(inst.word(1)?)?.1;
+        let align = info.memory.align() as u32;
+        let source = self.points_to_buffer(inst, 1)?;
         let leaves = if source {
             self.load_from_buffer(inst, 1, flags)?
         } else {
@@ -118,7 +123,8 @@ impl Body<'_, '_, '_> {
 
     /// The whole elements that the bound buffer has room for.
     fn array_length(&mut self, inst: &Inst) -> Result<Value> {
-        let (b, block) = (self.b, inst.word(0)?);
+        let b = self.b;
+        let block = inst.word(0)?;
         let Some(&argument) = self.t.context.arguments.get(&block) else {
             return unsupported("the length of an array through a pointer that is not the buffer's own variable");
         };

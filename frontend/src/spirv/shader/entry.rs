@@ -54,7 +54,8 @@ impl Translator<'_> {
 
         let mut func = Function::new(name, Signature { params, results: Vec::new() });
         let b = Builder::at_end(&mut func, Function::ENTRY);
-        let (mut body, params) = (Body::new(self, &b), b.params(Function::ENTRY));
+        let mut body = Body::new(self, &b);
+        let params = b.params(Function::ENTRY);
         for (id, argument) in variables {
             let mut leaves: Values = smallvec![params[argument]];
             if body.t.type_of(id)?.leaf_count == 2 {
@@ -91,14 +92,16 @@ impl Body<'_, '_, '_> {
 
     /// The work-items share out the variables that start as zeros, as all of WGSL's do.
     fn clear_work_group_memory(&mut self, variables: impl Iterator<Item = Id>) -> Result<()> {
-        let (b, mut has_cleared) = (self.b, false);
+        let b = self.b;
+        let mut has_cleared = false;
         for id in variables {
             let Some(&initializer) = self.t.spirv.definition(id)?.operands.get(1) else { continue };
             if !self.is_null(initializer)? {
                 return unsupported(format!("the initializer of `{}`", self.t.spirv.resource_name(id)));
             }
             let [x, y, z] = [0, 1, 2].map(|dim| b.u2u(32, b.load_workgroup_size(dim)));
-            let (address, pointee) = (self.leaves(id)?[0], self.t.pointee_of(id)?.1);
+            let address = self.leaves(id)?[0];
+            let pointee = self.t.pointee_of(id)?.1;
             self.clear(address, &pointee.memory, b.load_local_invocation_index(), b.imul(b.imul(x, y), z));
             has_cleared = true;
         }
@@ -110,7 +113,8 @@ impl Body<'_, '_, '_> {
 
     /// Stores zeros to every `step`th word of a variable, from `first` on. A type of narrow numbers has narrow words.
     pub fn clear(&self, address: Value, ty: &MemType, first: Value, step: Value) {
-        let (b, bytes) = (self.b, ty.align().min(4));
+        let b = self.b;
+        let bytes = ty.align().min(4);
         let clear_word = |index| {
             let zero = b.constant(Type::int(bytes as u32 * 8), 0);
             b.store(self.index_pointer(address, index, bytes), zero, bytes as u32, 0);

@@ -63,7 +63,8 @@ impl Body<'_, '_, '_> {
         let Some(instruction) = Glsl::from_u32(inst.word(1)?) else {
             return unsupported(format!("instruction {} of the set GLSL.std.450", inst.word(1)?));
         };
-        let (b, inst) = (self.b, &inst.skip(2));
+        let b = self.b;
+        let inst = &inst.skip(2);
         Ok(smallvec![match instruction {
             _ if let Some(op) = same_op(instruction) => self.alu(op, inst)?,
             _ if let Some(same) = in_opencl(instruction) => self.float_function(same, inst)?,
@@ -81,7 +82,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn glsl_integer(&mut self, instruction: Glsl, inst: &Inst) -> Result<Value> {
-        let (b, x) = (self.b, self.value_where(inst, 0, Type::is_int)?);
+        let b = self.b;
+        let x = self.value_where(inst, 0, Type::is_int)?;
         let ty = b.ty(x);
         Ok(match instruction {
             Glsl::SSign => b.imin(b.imax(x, -1), 1),
@@ -92,7 +94,8 @@ impl Body<'_, '_, '_> {
     }
 
     fn glsl_float(&mut self, instruction: Glsl, inst: &Inst) -> Result<Value> {
-        let (b, x) = (self.b, self.value_where(inst, 0, Type::is_float)?);
+        let b = self.b;
+        let x = self.value_where(inst, 0, Type::is_float)?;
         let ty = b.ty(x);
         let everywhere = |scalar| b.splat(scalar, ty.lanes());
         Ok(match instruction {

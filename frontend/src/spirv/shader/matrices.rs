@@ -78,7 +78,8 @@ impl Body<'_, '_, '_> {
 
     /// An operand that is a matrix or a vector.
     fn matrix(&mut self, inst: &Inst, index: usize) -> Result<Matrix> {
-        let (b, columns) = (self.b, self.leaves(inst.word(index)?)?);
+        let b = self.b;
+        let columns = self.leaves(inst.word(index)?)?;
         let is_column = |ty: Type| ty.is_float() && ty.lanes <= 4 && ty == b.ty(columns[0]);
         if !(1..=4).contains(&columns.len()) || !columns.iter().all(|&column| is_column(b.ty(column))) {
             return inst.malformed("has an operand that is no matrix");

@@ -23,7 +23,8 @@ fn split(b: &Builder, word: Value, lanes: u32, signed: bool) -> Value {
 
 impl Body<'_, '_, '_> {
     pub(super) fn packing(&mut self, instruction: Glsl, inst: &Inst) -> Result<Option<Value>> {
-        let (b, pair) = (self.b, Type::F32.with_lanes(2));
+        let b = self.b;
+        let pair = Type::F32.with_lanes(2);
         let (lanes, signed) = match instruction {
             Glsl::PackSnorm4x8 | Glsl::UnpackSnorm4x8 => (4, true),
             Glsl::PackUnorm4x8 | Glsl::UnpackUnorm4x8 => (4, false),
@@ -40,7 +41,8 @@ impl Body<'_, '_, '_> {
             Glsl::UnpackDouble2x32 => return Ok(Some(b.bitcast(pair.as_int(), self.typed(inst, 0, Type::F64)?))),
             _ => return Ok(None),
         };
-        let (largest, least) = (f64::from(u32::MAX >> (32 - 32 / lanes + u32::from(signed))), -f64::from(signed));
+        let largest = f64::from(u32::MAX >> (32 - 32 / lanes + u32::from(signed)));
+        let least = -f64::from(signed);
         Ok(Some(if self.result_where(inst, Type::is_number)?.is_int() {
             let clamped = b.fmin(b.fmax(self.typed(inst, 0, Type::F32.with_lanes(lanes as usize))?, least), 1.0);
             // WGSL rounds a tie up, and GLSL lets it go either way.
@@ -55,7 +57,8 @@ impl Body<'_, '_, '_> {
         if inst.op != Op::QuantizeToF16 {
             return Ok(None);
         }
-        let (b, x) = (self.b, self.value_where(inst, 0, |ty| ty.lane() == Type::F32)?);
+        let b = self.b;
+        let x = self.value_where(inst, 0, |ty| ty.lane() == Type::F32)?;
         let rounded = b.f2f(32, b.f2f(16, x));
         one(b.bcsel(b.flt(b.fabs(rounded), Format(16).smallest_normal()), b.fcopysign(0.0, x), rounded))
     }

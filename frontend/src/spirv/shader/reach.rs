@@ -34,7 +34,8 @@ fn pointer_operands<'m>(inst: &Inst<'m>) -> &'m [Id] {
 impl SpirvModule {
     pub fn reach(&self, entry: Id) -> Result<Reach<'_>> {
         let mut reach = Reach { variables: BTreeSet::new(), instructions: Vec::new() };
-        let (mut pending, mut seen) = (vec![entry], FxHashSet::from_iter([entry]));
+        let mut pending = vec![entry];
+        let mut seen = FxHashSet::from_iter([entry]);
         while let Some(function) = pending.pop() {
             let mut inst = self.definition(function)?;
             if inst.op != Op::Function {

@@ -26,8 +26,10 @@ pub struct Resources {
 impl Translator<'_> {
     pub(super) fn resources(&mut self, reach: &Reach) -> Result<Resources> {
         use StorageClass::*;
-        let (spirv, mut resources) = (self.spirv, Resources::default());
-        let (mut bound, mut pushed) = (Vec::new(), Vec::new());
+        let spirv = self.spirv;
+        let mut resources = Resources::default();
+        let mut bound = Vec::new();
+        let mut pushed = Vec::new();
         for &id in &reach.variables {
             let name = spirv.resource_name(id);
             match spirv.storage_class(id).expect("only variables are reached") {
@@ -49,7 +51,8 @@ impl Translator<'_> {
         }
         bound.sort();
         for (binding, id) in bound {
-            let (first, pointee) = (resources.params.len(), spirv.definition(spirv.pointee_type(id)?)?);
+            let first = resources.params.len();
+            let pointee = spirv.definition(spirv.pointee_type(id)?)?;
             let argument = match (spirv.storage_class(id), pointee.op) {
                 (_, Op::TypeArray | Op::TypeRuntimeArray) => {
                     return unsupported(format!("the array of bindings `{}`", spirv.resource_name(id)));
@@ -73,7 +76,8 @@ impl Translator<'_> {
 
     /// Gives the index of the argument.
     fn add_buffer(&mut self, resources: &mut Resources, id: Id, binding: [u32; 2]) -> Result<usize> {
-        let (spirv, block) = (self.spirv, self.spirv.pointee_type(id)?);
+        let spirv = self.spirv;
+        let block = self.spirv.pointee_type(id)?;
         let mut members = 0..spirv.definition(block)?.operands.len() as u32;
         let is_uniform = spirv.storage_class(id) == Some(StorageClass::Uniform)
             && !spirv.is_decorated(block, Decoration::BufferBlock);
@@ -101,7 +105,8 @@ impl Translator<'_> {
         if size > MAX_PUSH_CONSTANT_BYTES {
             return Err(Error::Limit(format!("the push constants take more than {MAX_PUSH_CONSTANT_BYTES} bytes")));
         }
-        let (name, lane) = (self.spirv.resource_name(id), self.common_lane(block)?);
+        let name = self.spirv.resource_name(id);
+        let lane = self.common_lane(block)?;
         let argument = resources.interface.push_argument(name, ArgumentKind::Struct, size as u32, 8);
         argument.element_type = lane.map(|lane| lane.to_string());
         resources.variables.push((id, resources.params.len()));
@@ -112,7 +117,8 @@ impl Translator<'_> {
     /// What a block is an array of: a vector if its layout is that of OpenCL's, and otherwise the one kind of number in it.
     fn element_type(&mut self, block: Id) -> Result<Option<ElementType>> {
         let Some(lane) = self.common_lane(block)? else { return Ok(None) };
-        let (mut inst, mut stride) = (self.spirv.definition(block)?, None);
+        let mut inst = self.spirv.definition(block)?;
+        let mut stride = None;
         while let (Op::TypeStruct, &[inner]) | (Op::TypeArray | Op::TypeRuntimeArray, &[inner, ..]) =
             (inst.op, inst.operands)
         {
@@ -128,7 +134,9 @@ impl Translator<'_> {
     fn common_lane(&mut self, ty: Id) -> Result<Option<ElementType>> {
         // This refuses a type that contains itself.
         self.type_info(ty)?;
-        let (mut pending, mut seen, mut lanes) = (vec![ty], FxHashSet::default(), Vec::new());
+        let mut pending = vec![ty];
+        let mut seen = FxHashSet::default();
+        let mut lanes = Vec::new();
         while let Some(id) = pending.pop() {
             let inst = self.spirv.definition(id)?;
             match (inst.op, self.type_info(id)?.as_value().filter(|ty| ty.is_number())) {

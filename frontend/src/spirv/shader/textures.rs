@@ -19,7 +19,8 @@ const STORAGE: u32 = 2;
 
 impl Translator<'_> {
     pub(super) fn add_texture(&mut self, resources: &mut Resources, id: Id, reach: &Reach) -> Result<()> {
-        let (spirv, name) = (self.spirv, self.spirv.resource_name(id));
+        let spirv = self.spirv;
+        let name = self.spirv.resource_name(id);
         let ty = spirv.definition(spirv.pointee_type(id)?)?;
         let sampler_name = match ty.op {
             Op::TypeSampler => Some(name),
