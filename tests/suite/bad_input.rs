@@ -61,7 +61,13 @@ fn missing_tools_say_what_to_install() {
     let without = |name: &str, value: &str| Folder::new().with("k.cl", KERNEL).env(name, value);
     is_refused(&without("VULCLAN_CLANG", "/none"), "compile k.cl -o k.spv", "apt install clang");
     is_refused(&without("VULCLAN_LIBCLC", "/none"), "compile k.cl -o k.spv", "apt install libclc-15");
-    is_refused(&without("VK_ICD_FILENAMES", "/none"), "run k.cl --global 1 --arg 1 --arg 0", "mesa-vulkan-drivers");
+    let run = "run k.cl --global 1 --arg 1 --arg 0";
+    is_refused(&without("VK_ICD_FILENAMES", "/none"), run, "VK_ICD_FILENAMES chooses the drivers");
+    let mut no_drivers = without("VK_ICD_FILENAMES", "").env("VK_DRIVER_FILES", "").env("VULCLAN_VALIDATE", "0");
+    for folders in ["XDG_DATA_DIRS", "XDG_DATA_HOME", "XDG_CONFIG_DIRS", "XDG_CONFIG_HOME"] {
+        no_drivers = no_drivers.env(folders, "/none");
+    }
+    is_refused(&no_drivers, run, "mesa-vulkan-drivers");
 }
 
 #[test]

@@ -25,7 +25,9 @@ fn devices_lists_what_is_there_and_how_to_get_the_rest() {
         .vulclan("devices")
         .succeeds();
     assert!(
-        ["mesa-vulkan-drivers", "apt install clang", "apt install libclc-15"].iter().all(|text| bare.contains(text)),
+        ["VK_ICD_FILENAMES chooses", "apt install clang", "apt install libclc-15"]
+            .iter()
+            .all(|text| bare.contains(text)),
         "{bare}"
     );
 }

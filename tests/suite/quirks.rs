@@ -24,7 +24,9 @@ fn needs_its_workaround(workaround: &str, source: &str, launch: &str, expected: 
     let finished = run("--target exposed.json");
     let has_all_values = finished.stdout.split_whitespace().count() == expected.split_whitespace().count();
     let has_wrong_values = finished.code == Some(0) && has_all_values && !is_right(&finished);
-    let has_crashed = finished.code == Some(2) && finished.stderr.contains("crashed the driver");
+    // The driver's compiler aborts, and its kernels fault.
+    let has_crashed =
+        finished.code.is_none() || finished.code == Some(2) && finished.stderr.contains("crashed the driver");
     let shows_the_fault = has_wrong_values || has_crashed;
     assert!(shows_the_fault || is_right(&finished), "it failed for another reason: {finished:#?}");
     assert!(

@@ -75,7 +75,7 @@ fn given(argument: &trial::Given) -> Given {
     match argument {
         trial::Given::Value(bytes) => Given::Value(bytes.clone()),
         trial::Given::Buffer(bytes) => Given::Buffer(bytes.clone()),
-        trial::Given::Within { .. } => panic!("no case has arguments that share a buffer"),
+        trial::Given::Within { .. } => unreachable!("such launches are left out"),
         trial::Given::Null => Given::Null(0),
         trial::Given::Local(size) => Given::Null(*size),
         trial::Given::Image(..) | trial::Given::Sampler(_) => panic!("a case with images must say that it needs them"),
@@ -136,15 +136,20 @@ fn launches_of(path: &Path) -> Vec<Launch> {
         return Vec::new();
     }
     let trials = case::trials(path, &Device::interpreter()).unwrap();
-    case.tests.iter().zip(trials).filter_map(|(test, (_, trial))| launch(path, &case, test, &trial)).collect()
+    // WebGPU refuses a buffer that is bound twice.
+    let shares_a_buffer =
+        |trial: &Trial| trial.arguments.iter().any(|given| matches!(given, trial::Given::Within { .. }));
+    let tests = case.tests.iter().zip(trials).filter(|(_, (_, trial))| !shares_a_buffer(trial));
+    tests.filter_map(|(test, (_, trial))| launch(path, &case, test, &trial)).collect()
 }
 
 pub static LAUNCHES: LazyLock<Vec<Launch>> = LazyLock::new(|| {
     let folder = Folder::new();
     let count = if is_full_run() { 500 } else { 30 };
-    folder.vulclan(&format!("fuzz --profile portable --count {count} --generate random")).succeeds();
-    let files = [cases_folder(), folder.path("random")].into_iter().flat_map(|folder| case::find(&folder).unwrap());
-    let launches: Vec<Launch> = files.flat_map(|path| launches_of(&path)).collect();
+    folder.vulclan(&format!("fuzz --profile portable --count {} --generate random", 2 * count)).succeeds();
+    let launches_in = |folder: &Path| case::find(folder).unwrap().into_iter().flat_map(|path| launches_of(&path));
+    let launches: Vec<Launch> =
+        launches_in(&cases_folder()).chain(launches_in(&folder.path("random")).take(count)).collect();
     assert!(launches.len() >= 39 + count, "{}", launches.len());
     launches
 });

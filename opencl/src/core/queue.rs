@@ -118,9 +118,13 @@ impl Queue {
         let task = |command, waits, uses| {
             self.task(CL_COMMAND_COMMAND_BUFFER_KHR, Work { command, waits, uses, sequel: None })
         };
-        let inner = |Recorded { command, uses }| Task { is_profiled: false, ..task(command, Vec::new(), uses) };
+        // Timing the last command gives the end of them all, and lets the others overlap.
+        let last = commands.iter().rposition(|recorded| !matches!(recorded.command, Command::Marker));
         let mut tasks = vec![task(Command::Marker, waits, Vec::new())];
-        tasks.extend(commands.into_iter().map(inner));
+        for (position, Recorded { command, uses }) in commands.into_iter().enumerate() {
+            let task = tasks.push_mut(task(command, Vec::new(), uses));
+            task.is_profiled &= Some(position) == last;
+        }
         tasks.push(task(Command::Marker, Vec::new(), Vec::new()));
         let mut turns = Vec::new();
         for task in &mut tasks {

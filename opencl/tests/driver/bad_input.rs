@@ -48,7 +48,10 @@ fn unknown_queries_types_and_functions_are_answered() {
     );
     let find = |device_type| cl!(clGetDeviceIDs(cl.platform, device_type, 0, null_mut(), &mut 0));
     assert_eq!([u64::MAX, CL_DEVICE_TYPE_ALL, 1 << 20].map(find), [CL_SUCCESS, CL_SUCCESS, CL_INVALID_DEVICE_TYPE]);
-    assert!(cl!(clGetExtensionFunctionAddressForPlatform(cl.platform, c"clHostMemAllocINTEL".as_ptr())).is_null());
+    assert!(
+        cl!(clGetExtensionFunctionAddressForPlatform(cl.platform, c"clCreateSemaphoreWithPropertiesKHR".as_ptr()))
+            .is_null()
+    );
     assert_eq!(create!(clCreateFromGLBuffer(cl.context, 0, 1)), Err(CL_INVALID_CONTEXT));
     assert_eq!(create!(clCreatePipe(cl.context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
 }

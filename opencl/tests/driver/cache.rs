@@ -42,7 +42,7 @@ fn a_build_is_reused_until_anything_that_it_read_changes() {
     write("second/value.h", "#define VALUE 1");
     assert_eq!((build("-DBONUS=0", &[("VULCLAN_CACHE", "0")]), entries(folder.path()).len()), ((1, true), 0));
     assert_eq!([build("-DBONUS=0", &[]), build("-DBONUS=0", &[])], [(1, true), (1, false)]);
-    assert_eq!(entries(folder.path()).len(), 2, "one for the source, and one for the kernel");
+    assert_eq!(entries(folder.path()).len(), 3, "the text of the source, its SPIR-V, and the kernel");
     assert_eq!(build("-DBONUS=10", &[]), (11, true));
     assert_eq!(build("-DBONUS=0", &[("VULCLAN_WITHOUT", "fp64")]), (101, true));
     write("second/value.h", "#define VALUE 2");

@@ -53,8 +53,11 @@ fn commands_run_at_each_replay_with_the_arguments_of_their_recording() {
         ok!(clReleaseKernel(kernel));
         assert_eq!(cl.read::<i32>(values), [0, 1, 2, 3]);
 
-        let earlier = replay(&cl, buffer, None).unwrap();
+        // Behind a gate, both replays get into one submit, and each must still have a time of its own.
+        let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+        let earlier = replay(&cl, buffer, Some(gate)).unwrap();
         let later = replay(&cl, buffer, Some(earlier)).unwrap();
+        ok!(clSetUserEventStatus(gate, CL_COMPLETE));
         ok!(clWaitForEvents(1, &later));
         assert_eq!(cl.read::<i32>(copies), [76, 92, 108, 0]);
         assert_eq!(query!(u32, clGetEventInfo(later, CL_EVENT_COMMAND_TYPE)), [CL_COMMAND_COMMAND_BUFFER_KHR]);

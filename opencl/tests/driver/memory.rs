@@ -166,8 +166,11 @@ fn shared_virtual_memory_works_where_it_is_offered_and_is_refused_elsewhere() {
     if !is_offered {
         return;
     }
-    at::<usize>(first, 2).copy_from_slice(&[0, second.addr()]);
-    at::<i32>(second, 1)[0] = 20;
+    for (allocation, content) in [(first, [0, second.addr()]), (second, [20, 0])] {
+        ok!(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_WRITE, allocation, 16, 0, null(), null_mut()));
+        at::<usize>(allocation, 2).copy_from_slice(&content);
+        ok!(clEnqueueSVMUnmap(cl.queue, allocation, 0, null(), null_mut()));
+    }
     let kernel = cl.kernel("kernel void k(global ulong *link) { *(global int *)*link += 1; }", "");
     ok!(clSetKernelArgSVMPointer(kernel, 0, first.wrapping_byte_add(8)));
     ok!(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 8, (&raw const second).cast()));

@@ -19,7 +19,7 @@ pub struct Driver {
     /// One for each of the executor's commands.
     started: VecDeque<Started>,
     latest_failure: Option<Arc<Failure>>,
-    /// When the latest command ended, by its own time.
+    /// When the latest profiled command ended, by its own time.
     last_end: Instant,
     /// When a command was last given to an idle executor, or seen to end.
     pub last_change: Instant,
@@ -30,6 +30,7 @@ struct Started {
     on_end: Option<OnEnd>,
     /// The command failed by itself, and did not inherit another's failure.
     is_origin_of_failure: bool,
+    is_profiled: bool,
 }
 
 /// A command that has ended, of which the program has not been told.
@@ -76,7 +77,12 @@ impl Driver {
             event.set_failure(failure.clone());
             self.latest_failure = Some(failure);
         }
-        self.started.push_back(Started { event, on_end: task.on_end, is_origin_of_failure });
+        self.started.push_back(Started {
+            event,
+            on_end: task.on_end,
+            is_origin_of_failure,
+            is_profiled: task.is_profiled,
+        });
     }
 
     /// Marks the oldest command as running, since that is the one the device works on.
@@ -112,7 +118,11 @@ impl Driver {
             }
         };
         if let Some(report) = &report {
-            self.last_end = started.event.set_time(report, self.last_end);
+            let end = started.event.set_time(report, self.last_end);
+            // Any other command has the time of its whole submit, which may hold later commands too.
+            if started.is_profiled {
+                self.last_end = end;
+            }
         }
         Finished { started, report }
     }
@@ -122,7 +132,7 @@ impl Finished {
     /// Ends the command's event. What the command holds is dropped first, so that a program which then releases an
     /// object destroys it at once.
     pub fn end(self) -> Option<Notification> {
-        let Finished { started: Started { event, on_end, is_origin_of_failure }, report } = self;
+        let Finished { started: Started { event, on_end, is_origin_of_failure, .. }, report } = self;
         let Some(on_end) = on_end else { return event.end(report) };
         let failure = event.failure().filter(|_| is_origin_of_failure);
         call_back(|| on_end(report.as_deref().ok_or(failure.as_deref().and_then(Failure::error))));
