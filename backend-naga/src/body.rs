@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use vulclan_ir::interface::KernelInterface;
 use vulclan_ir::{Block, Edge, Flow, Function, Merge, Type, Value};
 
-use crate::Error;
 use crate::resources::{Resources, intern};
+use crate::{Error, Language};
 
 pub type Expr = Handle<Expression>;
 
@@ -17,6 +17,7 @@ pub struct Emitter<'a> {
     pub func: &'a Function,
     pub interface: &'a KernelInterface,
     pub resources: &'a Resources,
+    pub language: Language,
     pub out: naga::Function,
     /// The statement lists that are being built, innermost last, each with a number of its own.
     scopes: Vec<(usize, naga::Block)>,
@@ -40,6 +41,7 @@ pub fn entry_point(
     func: &Function,
     interface: &KernelInterface,
     argument_room: u32,
+    language: Language,
 ) -> Result<naga::EntryPoint, Error> {
     let size = interface.required_work_group_size.ok_or_else(|| Error::NotLowered("no work-group size".into()))?;
     let resources = Resources::declare(module, func, interface, argument_room);
@@ -54,6 +56,7 @@ pub fn entry_point(
             func,
             interface,
             resources,
+            language,
             out,
             scopes,
             scopes_opened: 0,

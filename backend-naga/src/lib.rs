@@ -41,8 +41,13 @@ pub fn emit(modules: &[Module], language: Language, argument_room: u32) -> Resul
     let mut module = naga::Module::default();
     for lowered in modules {
         let kernel = lowered.kernel.as_ref().ok_or_else(|| Error::NotLowered("a module with no kernel".into()))?;
-        let entry =
-            body::entry_point(&mut module, &lowered.functions[kernel.function], &kernel.interface, argument_room)?;
+        let entry = body::entry_point(
+            &mut module,
+            &lowered.functions[kernel.function],
+            &kernel.interface,
+            argument_room,
+            language,
+        )?;
         module.entry_points.push(entry);
     }
     languages::write(&module, &validate(&module)?, language)

@@ -8,9 +8,9 @@ use vulclan_ir::interface::spec;
 use vulclan_ir::ops::{AtomicOp, Operands, modes};
 use vulclan_ir::{Instruction, Op};
 
-use crate::Error;
 use crate::body::{Emitter, Expr};
 use crate::resources::{array, intern};
+use crate::{Error, Language};
 
 /// The arguments of every entry point.
 const BUILT_INS: [(&str, BuiltIn); 2] = [("local_id", BuiltIn::LocalInvocationId), ("group_id", BuiltIn::WorkGroupId)];
@@ -70,19 +70,34 @@ impl Emitter<'_> {
                         self.push(Statement::Store { pointer, value });
                         return Ok(None);
                     }
+                    // HLSL has no atomic load. naga would write an OR with a signed zero, which glslang compiles wrongly.
+                    None if is_atomic && self.language == Language::Hlsl => {
+                        let zero = self.word(0);
+                        self.modify(pointer, AtomicFunction::InclusiveOr, zero)
+                    }
                     None => self.expression(Expression::Load { pointer }),
                 }
             }
         }))
     }
 
+    /// The array is inside a struct, since glslang cannot compile the HLSL with which naga zeroes a bare array.
+    fn scratch_words(&mut self, length: u32) -> Expr {
+        let base = self.scratch.unwrap_or_else(|| {
+            let words = array(self.module, TypeInner::Scalar(Scalar::U32), 4, Some(length));
+            let ty = intern(self.module, words);
+            let members = vec![naga::StructMember { name: Some("words".into()), ty, binding: None, offset: 0 }];
+            self.new_variable("scratch".into(), TypeInner::Struct { members, span: 4 * length.max(1) }, None)
+        });
+        self.scratch = Some(base);
+        self.expression(Expression::AccessIndex { base, index: 0 })
+    }
+
     /// With whether the word is atomic.
     fn pointer(&mut self, inst: &Instruction) -> Option<(Expr, bool)> {
         let (base, is_atomic, length) = if matches!(inst.op, Op::LoadScratchWord | Op::StoreScratchWord) {
-            let length = Some(self.interface.scratch_size.div_ceil(4));
-            let ty = array(self.module, TypeInner::Scalar(Scalar::U32), 4, length);
-            self.scratch = self.scratch.or_else(|| Some(self.new_variable("scratch".into(), ty, None)));
-            (self.scratch?, false, length)
+            let length = self.interface.scratch_size.div_ceil(4);
+            (self.scratch_words(length), false, Some(length))
         } else {
             let words = match inst.op {
                 Op::LoadShared | Op::StoreShared | Op::SharedAtomic => self.resources.local?,
@@ -109,10 +124,15 @@ impl Emitter<'_> {
             _ => return Err(Error::NotLowered("a signed atomic".into())),
         };
         let value = self.value(inst.args[1]);
+        Ok(self.modify(pointer, fun, value))
+    }
+
+    /// Changes a word atomically, and gives its old value.
+    fn modify(&mut self, pointer: Expr, fun: AtomicFunction, value: Expr) -> Expr {
         let ty = intern(self.module, TypeInner::Scalar(Scalar::U32));
         let result = self.expression(Expression::AtomicResult { ty, comparison: false });
         self.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
-        Ok(result)
+        result
     }
 
     /// These languages may fail to exchange though the values are equal, so that is tried again.
