@@ -3,13 +3,15 @@
 use vulclan_ir::ops::{AtomicOp, Operands, Order, Scope};
 use vulclan_ir::{Builder, Edge, Function, Instruction, Space, Target, Terminator, Type, Value};
 
-/// This may run after the pass that widens halves, since it computes them as singles itself.
+/// This may run after the pass that widens halves, since it widens them itself where the target needs that.
 pub fn lower_float_atomics(func: &mut Function, target: &Target) -> bool {
     func.rewrite(|b, inst| {
         let op = inst.atomic_op().filter(|_| is_expanded(&b.func(), inst, target))?;
+        let least_bits = if op == AtomicOp::FAdd && target.capabilities.fp16 { 16 } else { 32 };
+        let update = |old| combine(b, op, old, inst.args[1], least_bits);
         Some(match b.ty(inst.args[0]).space()? {
-            Space::Private => unshared(b, inst, op),
-            _ => by_exchange(b, inst, op, inst.scope()?, inst.order()?),
+            Space::Private => unshared(b, inst, update),
+            _ => by_exchange(b, inst, update, inst.scope()?, inst.order()?),
         })
     })
 }
@@ -37,22 +39,22 @@ pub fn is_expanded(func: &Function, inst: &Instruction, target: &Target) -> bool
     atomic_op.is_float() && !is_native
 }
 
-fn combine(b: &Builder, op: AtomicOp, old: Value, value: Value) -> Value {
+fn combine(b: &Builder, op: AtomicOp, old: Value, value: Value, least_bits: u32) -> Value {
     let bits = b.ty(old).bits();
-    let operands = [old, value].map(|operand| b.f2f(bits.max(32), operand));
+    let operands = [old, value].map(|operand| b.f2f(bits.max(least_bits), operand));
     b.f2f(bits, b.alu(op.combiner().expect("an atomic on floats computes"), &operands))
 }
 
-fn unshared(b: &Builder, inst: &Instruction, op: AtomicOp) -> Value {
+fn unshared(b: &Builder, inst: &Instruction, update: impl Fn(Value) -> Value) -> Value {
     let ty = b.ty(inst.result());
     let align = ty.bytes() as u32;
     let old = b.load(ty, inst.args[0], align, 0);
-    b.store(inst.args[0], combine(b, op, old, inst.args[1]), align, 0);
+    b.store(inst.args[0], update(old), align, 0);
     old
 }
 
 /// Tries to swap the word that holds the float, until no other work-item has changed it in between.
-fn by_exchange(b: &Builder, inst: &Instruction, op: AtomicOp, scope: Scope, order: Order) -> Value {
+fn by_exchange(b: &Builder, inst: &Instruction, update: impl Fn(Value) -> Value, scope: Scope, order: Order) -> Value {
     let ty = b.ty(inst.result());
     let word = Type::int(ty.bits().max(32));
     let bytes_before = (ty == Type::F16).then(|| b.iand(b.ptr_to_int(inst.args[0]), 2));
@@ -68,7 +70,7 @@ fn by_exchange(b: &Builder, inst: &Instruction, op: AtomicOp, scope: Scope, orde
     let expected = b.params(attempt)[0];
     let old_bits = shift.map_or(expected, |shift| b.u2u(16, b.ushr(expected, shift)));
     let old = b.bitcast(ty, old_bits);
-    let new_bits = b.to_bits(combine(b, op, old, inst.args[1]));
+    let new_bits = b.to_bits(update(old));
     let wanted = shift.map_or(new_bits, |shift| b.ixor(expected, b.ishl(b.u2u(32, b.ixor(old_bits, new_bits)), shift)));
     let found = b.atomic(pointer, wanted, expected, AtomicOp::CompareExchange, scope, order);
     b.terminate(Terminator::branch(b.ine(found, expected), Edge::new(attempt, &[found]), done));

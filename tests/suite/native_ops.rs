@@ -141,3 +141,15 @@ fn a_sum_by_float_atomics_has_a_bound_in_any_order() {
     assert!(is_conclusive && (f64::from(values[0]) - 2048.0 * (1.0 + 1023.5 * step)).abs() < 0.25, "{values:?}");
     assert_eq!(f64::from(values[1]), 1.0 + 2047.0 * step);
 }
+
+/// Khronos's suite compares these bit for bit.
+#[test]
+fn an_atomic_sum_of_halves_keeps_the_payload_of_a_nan() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global ushort *x) { int i = get_global_id(0); atomic_fetch_add((global atomic_half *)x + i, as_half(x[i + 2])); }";
+    let folder = Folder::new().with("k.cl", source);
+    for flags in ["", "--target default"] {
+        let run = format!("run k.cl -cl-std=CL3.0 --global 2 --arg 0xffff,0x7e01,0xffff,0x7e01 --print x {flags}");
+        assert_eq!(folder.vulclan(&run).succeeds(), "65535\n32257\n65535\n32257\n");
+    }
+}

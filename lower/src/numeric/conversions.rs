@@ -106,7 +106,10 @@ fn between_floats(b: &Builder, x: Value, to: u32, rounding: Rounding) -> Value {
     let parts = Unpacked::from_bits(b, from, bits);
     let magnitude = b.iand(bits, from.sign_bit() - 1);
     let is_infinite = b.ieq(magnitude, from.infinity());
-    let special = b.bcsel(is_infinite, b.constant(b.ty(bits), to.infinity()), to.quiet_nan());
+    // A NaN keeps the top of its payload, as IEEE 754 recommends and hardware does.
+    let payload = b.iand(b.ushr(bits, from.fraction_bits() - to.fraction_bits()), to.fraction_mask());
+    let nan = b.ior(payload, to.quiet_nan());
+    let special = b.bcsel(is_infinite, to.infinity(), nan);
     let is_finite = b.ult(magnitude, from.infinity());
     let rounded = b.bcsel(is_finite, parts.round(b, to, rounding), with_sign(b, to, parts.negative, special));
     b.bitcast(Type::float(to.0), b.u2u(to.0, rounded))
