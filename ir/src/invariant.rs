@@ -65,13 +65,16 @@ impl Invariant {
                     && !matches!(op, I2FRtz | I2FRu | I2FRd | U2FRtz | U2FRu | F2FRtz | F2FRu | F2FRd)
             }
             Self::NoPointers => !matches!(op, LoadScratch | StoreScratch),
-            Self::VulkanIntegers => {
-                !matches!(op, IRem | IMod | IAddSat | UAddSat | ISubSat | USubSat | IMadSat | UMadSat | UClz)
-                    && !matches!(op, IHAdd | UHAdd | IRHAdd | URHAdd | UAbsISub | UAbsUSub | UAddCarry | USubBorrow)
-                    && !matches!(op, URol | URor | BitfieldSelect)
+            // The list is of what may stay, so an op that is expanded needs no entry.
+            Self::VulkanIntegers if is_integer_arithmetic(op) => {
+                matches!(op, IAdd | ISub | IMul | INeg | IAbs | IDiv | UDiv | UMod | IMulHigh | UMulHigh | I2I | U2U)
+                    || matches!(op, IMin | IMax | UMin | UMax | IEq | INe | ILt | IGe | ULt | UGe)
+                    || matches!(op, IAnd | IOr | IXor | INot | IShl | IShr | UShr)
+                    || matches!(op, BitCount | UFindMsb | FindLsb | BitfieldReverse)
+                    || matches!(op, SDot4x8 | UDot4x8 | SUDot4x8 | SDot4x8Sat | UDot4x8Sat | SUDot4x8Sat)
             }
             Self::Placed => !matches!(op, LoadInput | LoadArgument | Opaque),
-            Self::Scalar | Self::NoPrivateVariables | Self::Structured => true,
+            Self::Scalar | Self::NoPrivateVariables | Self::VulkanIntegers | Self::Structured => true,
         }
     }
 
@@ -85,6 +88,12 @@ impl Invariant {
             _ => true,
         }
     }
+}
+
+/// Whether it is an ALU op that can neither take nor give a float.
+fn is_integer_arithmetic(op: Op) -> bool {
+    let info = op.info();
+    info.is_alu && !info.sources.iter().chain([&info.result]).any(|class| class.accepts(Type::F32))
 }
 
 fn is_structured(func: &Function) -> bool {
