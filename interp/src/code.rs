@@ -8,6 +8,7 @@ use vulclan_ir::ops::{AtomicOp, Group, ImageProperty, Order, Reduction, Widths};
 use vulclan_ir::{Global, Op, Terminator, Type, VariableData};
 
 use crate::SourceLine;
+use crate::meant_lanes::Lanes;
 
 pub type Slot = usize;
 pub type Slots = SmallVec<[Slot; 4]>;
@@ -86,12 +87,14 @@ pub enum Step {
         place: Place,
         ty: Type,
         to: Slots,
+        meant: Lanes,
     },
     Store {
         place: Place,
         ty: Type,
         from: Slots,
         write_mask: u32,
+        meant: Lanes,
     },
     Copy {
         to: Place,
@@ -151,6 +154,7 @@ pub enum Annotation {
     AsyncCopyEnd,
     AsyncWait(Slot),
     RequireUniform(Slot),
+    RequireSameFences(Slot),
     RequireIndex { index: Slot, length: Slot },
 }
 

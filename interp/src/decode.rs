@@ -13,6 +13,7 @@ use crate::code::{
     Annotation, Code, Collective, Exit, ImageAccess, ImageSource, Jump, LineId, Place, Segment, SegmentId, Slot, Slots,
     Step,
 };
+use crate::meant_lanes::MeantLanes;
 use crate::variables::{register_variables, short_lived_values};
 use crate::{Error, SourceLine};
 
@@ -33,6 +34,7 @@ pub fn decode(module: &Module, functions: &[FuncId]) -> Result<Code, Error> {
             slots: SecondaryMap::new(),
             in_registers: FxHashMap::default(),
             is_short_lived: short_lived_values(func),
+            meant_lanes: MeantLanes::new(func),
             steps: Vec::new(),
             line: LineId::default(),
             lines: FxHashMap::default(),
@@ -61,6 +63,7 @@ struct Decoder<'a> {
     slots: SecondaryMap<Value, Slots>,
     in_registers: FxHashMap<Value, Slots>,
     is_short_lived: SecondaryMap<Value, bool>,
+    meant_lanes: MeantLanes<'a>,
     steps: Vec<(Step, LineId)>,
     /// An instruction with no line of its own counts as part of the one before it.
     line: LineId,
@@ -288,7 +291,8 @@ impl Decoder<'_> {
             | Operands::LoadShared { .. }
             | Operands::LoadScratch { .. }
             | Operands::LoadScratchWord { .. } => {
-                self.step(Step::Load { place: place(inst, &sources[0], ty), ty, to: to.clone() });
+                let meant = self.meant_lanes.of_load(inst);
+                self.step(Step::Load { place: place(inst, &sources[0], ty), ty, to: to.clone(), meant });
             }
             Operands::Atomic { atomic_op, order, .. }
             | Operands::GlobalAtomic { atomic_op, order, .. }
@@ -346,6 +350,9 @@ impl Decoder<'_> {
             Operands::AsyncCopyEnd { .. } => self.step(Step::Annotation(Annotation::AsyncCopyEnd)),
             Operands::AsyncWait { .. } => self.step(Step::Annotation(Annotation::AsyncWait(sources[0][0]))),
             Operands::RequireUniform { .. } => self.step(Step::Annotation(Annotation::RequireUniform(sources[0][0]))),
+            Operands::RequireSameFences { .. } => {
+                self.step(Step::Annotation(Annotation::RequireSameFences(sources[0][0])))
+            }
             Operands::RequireIndex { .. } => {
                 self.step(Step::Annotation(Annotation::RequireIndex { index: sources[0][0], length: sources[1][0] }));
             }
@@ -364,6 +371,7 @@ impl Decoder<'_> {
                 ty: types[1],
                 from: sources[1].clone(),
                 write_mask: inst.write_mask().unwrap_or(u32::MAX),
+                meant: self.meant_lanes.of_store(inst),
             }),
         }
     }

@@ -9,6 +9,7 @@ mod code;
 mod decode;
 mod fault;
 mod machine;
+mod meant_lanes;
 mod memory;
 mod notes;
 mod setup;
@@ -97,15 +98,22 @@ pub enum Restriction {
     WriteOnly,
     MappedForReading,
     MappedForWriting,
+    /// The part of a buffer that lies around the sub-buffers that the kernel was given.
+    Outside,
 }
 
 impl Restriction {
-    pub const ALL: [Restriction; 4] =
-        [Restriction::ReadOnly, Restriction::WriteOnly, Restriction::MappedForReading, Restriction::MappedForWriting];
+    pub const ALL: [Restriction; 5] = [
+        Restriction::ReadOnly,
+        Restriction::WriteOnly,
+        Restriction::MappedForReading,
+        Restriction::MappedForWriting,
+        Restriction::Outside,
+    ];
 
     /// As case files have it.
     pub fn name(self) -> &'static str {
-        ["read_only", "write_only", "mapped_for_reading", "mapped_for_writing"][self as usize]
+        ["read_only", "write_only", "mapped_for_reading", "mapped_for_writing", "outside"][self as usize]
     }
 }
 

@@ -160,7 +160,9 @@ pub fn machine<'a>(
 ) -> Result<Machine<'a>, Error> {
     let subgroup_size = launch.interface.required_subgroup_size.unwrap_or(options.subgroup_size);
     if !subgroup_size.is_power_of_two() || subgroup_size > u128::BITS {
-        return Err(Error::Invalid(format!("no sub-group has {subgroup_size} work-items")));
+        return Err(Error::Invalid(format!(
+            "no sub-group has {subgroup_size} work-items; its size is a power of two, up to 128"
+        )));
     }
     let options = Options { subgroup_size, ..options };
     let width = launch.range.group_size() as usize;

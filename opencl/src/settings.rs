@@ -42,6 +42,7 @@ pub fn check() -> Option<check::Settings> {
         suppressions: variable(variables::SUPPRESSIONS).and_then(read).unwrap_or_default(),
         cases: variable(variables::SAVE_CASES).map(|folder| Cases::InFolder(folder.into())),
         has_no_sanitizer: variable(variables::SANITIZER).is_some_and(|value| value == "0"),
+        reports_calls: variable(variables::CALLS).is_some_and(|value| value != "0"),
         journal: variable(variables::VERDICT).map(PathBuf::from),
         on_lost_verdict: Some(fail_at_exit),
         is_guest: true,

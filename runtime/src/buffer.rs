@@ -49,7 +49,7 @@ impl Buffer {
         Ok(Buffer { allocation: self.allocation.clone(), start: self.start + offset, size })
     }
 
-    pub(crate) fn whole(&self) -> Buffer {
+    pub fn whole(&self) -> Buffer {
         Buffer::all_of(&self.allocation).expect("a buffer's allocation is no texture")
     }
 

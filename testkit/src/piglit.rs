@@ -26,7 +26,7 @@ pub enum Right {
 const EXCEPTIONS: &[(&str, Right)] = &[
     ("amdgcn-callee-saved-registers|call-clobbers-amdgcn", Right::Skip("gfx")),
     ("program-tester-check-local-size-test-should-skip", Right::Skip("past the device's limit")),
-    // Debian leaves the header out.
+    // Debian 12 leaves the header out.
     ("include-directories", Right::NoBuild("'include_test.h' file not found")),
     ("amdgcn-f(32|64)-inline-immediates", Right::Denormals),
     ("bswap|clz-optimizations|constant-load|pyrit-wpa-psk", Right::OutOfBounds("")),
@@ -52,6 +52,9 @@ fn matches(pattern: &str, text: &str) -> bool {
 
 pub fn exception(path: &Path) -> Option<Right> {
     let name = path.file_stem()?.to_str()?;
+    if name == "include-directories" && path.with_file_name("include_test.h").exists() {
+        return None;
+    }
     EXCEPTIONS.iter().find(|(pattern, _)| matches(&format!("^({pattern})$"), name)).map(|exception| exception.1)
 }
 

@@ -87,7 +87,10 @@ fn suppressions_silence_the_faults_that_they_name_and_no_others() {
     let remaining = |rule: &str| {
         with(format!("\u{feff}vulclan-suppressions 1\r\n{rule}").as_bytes()).stderr.matches("error: ").count()
     };
-    assert_eq!(["* * k.cl:5", "un* k", "* * put.h:3", "* other", "race *"].map(remaining), [1, 1, 2, 2, 2]);
+    assert_eq!(
+        ["* * k.cl:5:5", "* * k.cl:5", "un* k", "* * put.h:3", "* other", "race *"].map(remaining),
+        [1, 1, 1, 2, 2, 2]
+    );
     with(b"race k").fails_with(2, "starts with `vulclan-suppressions 1`");
     with(b"vulclan-suppressions 2").fails_with(2, "this vulclan reads version 1");
     with(b"vulclan-suppressions 1\n\nraces k").fails_with(2, "line 3: `races` is no kind of fault");

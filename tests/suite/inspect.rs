@@ -95,7 +95,7 @@ fn takes_compute_shaders() {
     let shader = "#version 450\nlayout(local_size_x = 8) in;\nlayout(binding = 0) buffer X { int x[]; };\n\
                   void main() { x[gl_GlobalInvocationID.x] ^= 0x1234567; }\n";
     let folder = Folder::new().with("k.comp", shader);
-    let text = folder.vulclan("inspect k.comp --groups 2 --bind 0:0=int:zeros:16 --gpu gfx1100 --asm").succeeds();
+    let text = folder.vulclan("inspect k.comp --groups 2 --bind 0:0=int:zeros:16 --gpu navi22 --asm").succeeds();
     assert!(text.contains("8x1x1") && text.contains("0x1234567"), "{text}");
 }
 
@@ -177,7 +177,10 @@ fn every_case_compiles_for_radv() {
     if let Ok(chip) = std::env::var(CHIP) {
         return compile_cases(&chip);
     }
-    let chips: &[&str] = if is_full_run() { &["polaris10", "vega20", "navi21", "gfx1100"] } else { &["navi21"] };
+    // RADV renamed this chip after Mesa 22.3.
+    let probe = Folder::new().with("k.cl", "kernel void k() {}").vulclan("inspect k.cl --global 1 --gpu navi31");
+    let rdna_3 = if probe.code == Some(0) { "navi31" } else { "gfx1100" };
+    let chips: &[&str] = if is_full_run() { &["polaris10", "vega20", "navi21", rdna_3] } else { &["navi21"] };
     for chip in chips {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--exact", "inspect::every_case_compiles_for_radv", "--nocapture"]);

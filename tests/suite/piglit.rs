@@ -9,7 +9,8 @@ use walkdir::WalkDir;
 use crate::support::{Folder, is_full_run, quoted, reports};
 
 const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit";
-const FILES: usize = 661;
+/// Those of Debian 12.
+const LEAST_FILES: usize = 661;
 
 /// What the portable profile cannot express, as a case's report names it.
 const NOT_PORTABLE: &str =
@@ -26,7 +27,7 @@ fn folders() -> BTreeMap<PathBuf, Vec<PathBuf>> {
             }
         }
     }
-    assert_eq!(folders.values().flatten().count(), FILES);
+    assert!(folders.values().flatten().count() >= LEAST_FILES);
     folders
 }
 

@@ -33,7 +33,7 @@ const CLANG_22: &[(&str, Fault)] = &[
     ),
 ];
 
-const LLVM_SPIRV: &[(&str, Fault)] = &[
+const LLVM_SPIRV_15: &[(&str, Fault)] = &[
     RING,
     // A compare-and-exchange of floats.
     ("c11-atomics", Stops("visitCallAtomicCmpXchg")),
@@ -41,6 +41,12 @@ const LLVM_SPIRV: &[(&str, Fault)] = &[
     // It leaves the packed forms as calls of functions that nothing defines.
     ("bit-ops-and-dot-products", Miscompiles(&["dot products"])),
 ];
+
+const LLVM_SPIRV_17: &[(&str, Fault)] = &[RING];
+
+fn is_llvm_spirv_15() -> bool {
+    llvm_spirv().ends_with("15")
+}
 
 struct Producer<'a> {
     /// Each is a program and its arguments. The first compiles the source, and the last writes `CASE.spv`.
@@ -169,7 +175,8 @@ fn llvm_spirv_optimised_as_spirv_1_4() {
         ("sub-group-functions", Stops("= freeze ")),
         ("work-group-functions", Stops("= freeze ")),
     ];
-    Producer { steps, faults: [LLVM_SPIRV, own], is_optimised: true }.passes_the_cases();
+    let faults = if is_llvm_spirv_15() { [LLVM_SPIRV_15, own] } else { [LLVM_SPIRV_17, &[]] };
+    Producer { steps, faults, is_optimised: true }.passes_the_cases();
 }
 
 #[test]
@@ -178,11 +185,17 @@ fn llvm_spirv_unoptimised_as_spirv_1_0() {
         (clang_for_llvm_spirv(), "--target=spir64 -O0 -emit-llvm -c -o CASE.bc"),
         (llvm_spirv(), "CASE.bc --spirv-max-version=1.0 --spirv-ext=EXTENSIONS"),
     ];
-    let own = &[
-        // Its ballots and shuffles need SPIR-V 1.3.
+    // Its ballots and shuffles need SPIR-V 1.3.
+    let of_15 = &[
         ("sub-group-functions", Stops("isAllowedToUseVersion")),
         ("sub-group-extensions", Stops("isAllowedToUseVersion")),
         ("producer-faults", Miscompiles(&["overloads of built-in names"])),
     ];
-    Producer { steps, faults: [LLVM_SPIRV, own], is_optimised: false }.passes_the_cases();
+    let of_17 = &[
+        ("sub-group-functions", Stops("RequiresVersion")),
+        ("sub-group-extensions", Stops("RequiresVersion")),
+        ("producer-faults", Miscompiles(&["overloads of built-in names"])),
+    ];
+    let faults = if is_llvm_spirv_15() { [LLVM_SPIRV_15, of_15] } else { [LLVM_SPIRV_17, of_17] };
+    Producer { steps, faults, is_optimised: false }.passes_the_cases();
 }

@@ -105,6 +105,19 @@ fn reductions_diverge_and_conflict_as_their_addressing_has_them() {
     has(&sequential, 8, " 36 for 36 ");
 }
 
+/// 32 vectors of 16 bytes lie in 16 sectors, and one component of each would fit in 4.
+#[test]
+fn one_component_of_a_vector_needs_only_its_own_bytes() {
+    let source = "kernel void k(global float4 *out, global float4 *in) {
+        float y = in[get_global_id(0)].y;
+        out[get_global_id(0)].x = y;
+    }";
+    let command = "inspect k.cl --global 32 --local 32 --arg zeros:32 --arg zeros:32 --lines --device interp";
+    let table = Folder::new().with("k.cl", source).vulclan(command).succeeds();
+    has(&table, 2, " 16 for 4 ");
+    has(&table, 3, " 16 for 4 ");
+}
+
 #[test]
 fn the_page_points_at_the_line_and_keeps_its_source_as_text() {
     let source = TRANSPOSE.replace("= value;", "= value; // </code><script>alert(1)</script> & \x1b[2J");
@@ -166,5 +179,7 @@ fn a_sweep_ranks_the_variants_that_agree_and_names_the_others() {
             .contains("WRONG local=32: kernel `k`: work-item (16, 0, 0) at line 1 writes 4 bytes out of bounds"),
         "{finished:#?}"
     );
+    let finished = run("x[i] = i == 0 ? 1e9f : A;", "--local 16 --sweep A=1,2");
+    assert!(finished.stdout.contains("WRONG A=2 local=16: x[1] is 2.0, not 1.0"), "{finished:#?}");
     run("", "--sweep A").fails_with(2, "--sweep takes NAME=VALUE");
 }

@@ -226,3 +226,12 @@ fn a_bound_of_negative_zero_keeps_its_sign() {
     let source = "kernel void k(global float *out) { out[get_global_id(0)] = fmax(-0.0f, out[get_global_id(0)]); }";
     needs_its_workaround("loses_negative_zero_bounds", source, "--global 3 --arg=-1,-2,3", "-0.0 -0.0 3.0");
 }
+
+/// Without the workaround, the drivers that need it would keep this test waiting until its timeout.
+#[test]
+fn a_table_is_indexed_by_a_long_computation_on_scalar_arguments() {
+    let source = "kernel void k(global float *out, float x) { *out = atan2((double)x, 2.0); }";
+    let output =
+        Folder::new().with("k.cl", source).vulclan("run k.cl --global 1 --arg 0 --arg 0.5 --timeout 60 --print out");
+    assert_eq!(output.succeeds(), "0.24497867\n");
+}

@@ -19,6 +19,8 @@ pub use suppressions::Suppressions;
 pub const MISMATCH: &str = "mismatch";
 /// That of two commands which touch the same bytes with no order between them.
 pub const UNORDERED: &str = "unordered-commands";
+/// That of an OpenCL call which gives an error.
+pub const FAILED_CALL: &str = "failed-call";
 
 /// The variables that the driver reads, and that `vulclan exec` sets.
 pub mod variables {
@@ -31,6 +33,7 @@ pub mod variables {
     pub const FIRST: &str = "VULCLAN_CHECK_FIRST";
     pub const EVERY: &str = "VULCLAN_CHECK_EVERY";
     pub const BUDGET: &str = "VULCLAN_CHECK_BUDGET";
+    pub const CALLS: &str = "VULCLAN_CHECK_CALLS";
     /// The journal. It is not for users to set.
     pub const VERDICT: &str = "VULCLAN_INTERNAL_VERDICT";
 }

@@ -14,7 +14,7 @@ use vulclan_runtime::{Check, Job, Program, Verdict, Watcher, is_mismatch, lock};
 use super::case::{self, CaseFile};
 use super::draw::Sources;
 use super::progress::Progress;
-use super::{Counts, Finding, MISMATCH, Selection, Summary, Suppressions, UNORDERED};
+use super::{Counts, FAILED_CALL, Finding, MISMATCH, Selection, Summary, Suppressions, UNORDERED};
 use crate::journal;
 use crate::source::UNNAMED;
 use crate::text::{counted, kernel_name, printable};
@@ -25,6 +25,8 @@ pub struct Settings {
     pub suppressions: Suppressions,
     pub cases: Option<Cases>,
     pub has_no_sanitizer: bool,
+    /// An OpenCL call that fails is a finding. Many programs make such calls on purpose, to learn what a driver offers.
+    pub reports_calls: bool,
     /// Where the counts and the findings go, for the process that has started this one.
     pub journal: Option<PathBuf>,
     /// Is called if a failed check cannot be put there.
@@ -146,12 +148,28 @@ impl Session {
 
     /// `commands` are the names of the two: kernels, or kinds of transfer.
     pub fn report_unordered(&self, commands: [&str; 2], message: String) {
+        let subject = format!("{} and {}", commands[0].min(commands[1]), commands[0].max(commands[1]));
+        self.report_of_host(UNORDERED, &commands, subject, message);
+    }
+
+    pub fn report_failed_call(&self, call: &str, error: &str) {
+        if self.settings.reports_calls {
+            self.report_of_host(
+                FAILED_CALL,
+                &[call],
+                format!("{call} with {error}"),
+                format!("{call} failed with {error}"),
+            );
+        }
+    }
+
+    /// A fault outside any launch. A suppression may give any of `names`.
+    fn report_of_host(&self, kind: &str, names: &[&str], subject: String, message: String) {
         let mut state = self.state();
-        if commands.iter().any(|name| self.settings.suppressions.cover(UNORDERED, name, &[])) {
+        if names.iter().any(|name| self.settings.suppressions.cover(kind, name, &[])) {
             return state.add_suppressed(1);
         }
-        let kernel = format!("{} and {}", commands[0].min(commands[1]), commands[0].max(commands[1]));
-        let finding = Finding { kind: UNORDERED.into(), kernel, message, occurrences: 1, ..Finding::default() };
+        let finding = Finding { kind: kind.into(), kernel: subject, message, occurrences: 1, ..Finding::default() };
         let is_new = state.add(&finding);
         if is_new {
             self.say_failure(&finding.message);

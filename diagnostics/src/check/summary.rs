@@ -31,7 +31,7 @@ pub struct Counts {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: String,
-    /// For two commands with no order, both of them.
+    /// For two commands with no order, both of them. For a call that failed, its name and its error.
     pub kernel: String,
     pub message: String,
     /// The number of the launch, from 1.

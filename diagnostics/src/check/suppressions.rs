@@ -6,7 +6,7 @@ use vulclan_interp::FaultKind;
 use vulclan_runtime::host::read_text;
 use wildmatch::WildMatch;
 
-use super::{MISMATCH, UNORDERED};
+use super::{FAILED_CALL, MISMATCH, UNORDERED};
 
 const HEADER: &str = "vulclan-suppressions";
 const VERSION: &str = "1";
@@ -21,6 +21,12 @@ struct Rule {
 #[derive(Default)]
 pub struct Suppressions(Vec<Rule>);
 
+/// Splits `:NUMBER` off the end.
+fn without_number(text: &str) -> (&str, Option<u32>) {
+    let numbered = text.rsplit_once(':').and_then(|(rest, number)| Some((rest, Some(number.parse().ok()?))));
+    numbered.unwrap_or((text, None))
+}
+
 impl Rule {
     fn parse(line: &str) -> Result<Rule, String> {
         let (kind, kernel, place) = match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -28,13 +34,17 @@ impl Rule {
             [kind, kernel, place] => (kind, kernel, Some(place)),
             _ => return Err("a rule is `KIND KERNEL [FILE[:LINE]]`, with `?` for a space in a name".into()),
         };
-        let kinds: Vec<&str> = FaultKind::ALL.map(FaultKind::name).into_iter().chain([MISMATCH, UNORDERED]).collect();
+        let kinds: Vec<&str> =
+            FaultKind::ALL.map(FaultKind::name).into_iter().chain([MISMATCH, UNORDERED, FAILED_CALL]).collect();
         if !kinds.iter().any(|known| WildMatch::new(kind).matches(known)) {
             return Err(format!("`{kind}` is no kind of fault; the kinds are {}", kinds.join(", ")));
         }
         let place = place.map(|place| {
-            let numbered = place.rsplit_once(':').and_then(|(file, line)| Some((file, Some(line.parse().ok()?))));
-            let (file, line) = numbered.unwrap_or((place, None));
+            let (file, line) = match without_number(place) {
+                // A place that is copied from a message has a column too, which does not matter.
+                (rest, Some(number)) => (without_number(rest).0, without_number(rest).1.or(Some(number))),
+                unnumbered => unnumbered,
+            };
             (WildMatch::new(file), line)
         });
         Ok(Rule { kind: WildMatch::new(kind), kernel: WildMatch::new(kernel), place })

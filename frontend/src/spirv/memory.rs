@@ -83,12 +83,14 @@ impl Body<'_, '_, '_> {
                 nothing()
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
-                let base = self.t.pointee_of(inst.word(0)?)?.1;
-                one(self.access_chain(
-                    inst,
-                    base,
-                    matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain),
-                )?)
+                let steps = matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+                // A chain that only steps has the type of its base. llvm-spirv 17 leaves out the cast of a variable,
+                // so it is the result that has the size of a step.
+                let is_of_variable = self.t.spirv.definition(inst.word(0)?)?.is_variable();
+                let only_steps =
+                    steps && inst.operands.len() == 2 && is_of_variable && !self.t.is_untyped(inst.result)?;
+                let base = self.t.pointee_of(if only_steps { inst.result } else { inst.word(0)? })?.1;
+                one(self.access_chain(inst, base, steps)?)
             }
             op if is_untyped_chain(op) => {
                 let base = self.t.type_info(inst.word(0)?)?;

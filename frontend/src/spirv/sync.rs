@@ -1,7 +1,7 @@
 //! Atomics, barriers and work-group copies.
 
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};
-use vulclan_ir::ops::{AtomicOp, Order, Scope, modes};
+use vulclan_ir::ops::{ALL_EVENTS, AtomicOp, Order, Scope, modes};
 use vulclan_ir::{MemType, Op, Space, Type, Value, Values};
 
 use super::Id;
@@ -46,6 +46,9 @@ impl Body<'_, '_, '_> {
                 if self.known(inst, 0)? == Some(spirv::Scope::Subgroup as u32) {
                     b.subgroup_barrier(ordered, scope);
                 } else {
+                    if self.known(inst, 2)?.is_none() {
+                        b.require_same_fences(b.u2u(64, self.scalar_int(inst, 2)?));
+                    }
                     b.control_barrier(ordered, scope);
                 }
                 return Ok(Some(Values::new()));
@@ -253,7 +256,7 @@ impl Body<'_, '_, '_> {
         match self.known(inst, 0)?.filter(|count| (1..=MAX_TOLD_APART).contains(count)) {
             Some(count) => (0..u64::from(count))
                 .for_each(|index| b.async_wait(b.load(Type::I64, b.offset(events, index * 8), 1, 0))),
-            None => b.async_wait(b.constant(Type::I64, 0)),
+            None => b.async_wait(b.constant(Type::I64, ALL_EVENTS)),
         }
         Ok(())
     }

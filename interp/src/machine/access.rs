@@ -13,8 +13,8 @@ impl Machine<'_> {
         let done = self.access_plainly(step, lanes).unwrap_or(0);
         for &lane in &lanes[done..] {
             let accessed = match *step {
-                Step::Load { place, ty, ref to } => self.load(place, ty, to, lane),
-                Step::Store { place, ty, ref from, write_mask } => self.store(place, ty, from, write_mask, lane),
+                Step::Load { place, ty, ref to, .. } => self.load(place, ty, to, lane),
+                Step::Store { place, ty, ref from, write_mask, .. } => self.store(place, ty, from, write_mask, lane),
                 Step::Copy { to, from, bytes } => self.copy(to, from, bytes, lane),
                 Step::Atomic { place, op, ty, value, expected, old, .. } => {
                     self.atomic(place, op, ty, [value, expected, old], lane)
@@ -35,8 +35,8 @@ impl Machine<'_> {
     /// many work-items it served before one that needs more, such as a fault.
     fn access_plainly(&mut self, step: &Step, lanes: &[usize]) -> Option<usize> {
         let (place, ty, slots, writes) = match step {
-            Step::Load { place, ty, to } => (place, ty, to, false),
-            Step::Store { place, ty, from, write_mask: u32::MAX } => (place, ty, from, true),
+            Step::Load { place, ty, to, .. } => (place, ty, to, false),
+            Step::Store { place, ty, from, write_mask: u32::MAX, .. } => (place, ty, from, true),
             _ => return None,
         };
         let width = self.width;

@@ -101,10 +101,10 @@ impl Machine<'_> {
         Some(())
     }
 
-    /// The pixel that is accessed, if it is one of a `read_write` image, and the bytes that a write would give it.
+    /// The pixel that is accessed, if its image is one that the kernel writes, and the bytes that a write would give it.
     pub fn shared_pixel(&self, access: &ImageAccess, lane: usize) -> Option<(Span, Vec<u8>)> {
         let image = self.find_image(access.source, lane).filter(|_| !access.float_coordinates)?;
-        self.launch.interface.arguments[image.argument].image.filter(|parameter| parameter.is_read_write)?;
+        self.launch.interface.arguments[image.argument].image.filter(|parameter| parameter.is_written)?;
         let place = [0, 1, 2].map(|axis| access.coordinates.get(axis).map_or(0, |&slot| self.get(slot, lane) as u32));
         let format = image.layout.format;
         let first =

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use crate::code::{Exit, Place, SegmentId, Step};
+use crate::meant_lanes;
 use crate::memory::Sharing;
 use crate::sites::Site;
 
@@ -124,29 +125,38 @@ impl Machine<'_> {
             counts.operations += members.len() as u64;
             counts.issued += 1;
             match *step {
-                Step::Load { place, ty, .. } | Step::Store { place, ty, .. } | Step::Atomic { place, ty, .. } => {
-                    self.count_request(counts, place, members, |_| ty.bytes());
+                Step::Load { place, ty, meant, .. } | Step::Store { place, ty, meant, .. } => {
+                    let size = ty.lane_bytes();
+                    let parts = |_| meant_lanes::each(meant, ty.lanes()).map(|index| (index as u64 * size, size));
+                    self.count_request(counts, place, members, parts);
                 }
+                Step::Atomic { place, ty, .. } => self.count_request(counts, place, members, |_| [(0, ty.bytes())]),
                 Step::Copy { to, from, bytes } => {
-                    [from, to]
-                        .into_iter()
-                        .for_each(|place| self.count_request(counts, place, members, |lane| self.get(bytes, lane)));
+                    for place in [from, to] {
+                        self.count_request(counts, place, members, |lane| [(0, self.get(bytes, lane))]);
+                    }
                 }
                 _ => {}
             }
         }
     }
 
-    fn count_request(&self, counts: &mut Counts, place: Place, members: &[usize], size: impl Fn(usize) -> u64) {
+    /// `parts` gives the offset and the size of each part of a work-item's access.
+    fn count_request<Parts>(&self, counts: &mut Counts, place: Place, members: &[usize], parts: impl Fn(usize) -> Parts)
+    where
+        Parts: IntoIterator<Item = (u64, u64)>,
+    {
         let mut global = Request::new();
         let mut local = Request::new();
         for &lane in members {
-            let Ok(span) = self.try_locate(place, size(lane), lane, false) else { continue };
-            let access = (self.address(place, lane), size(lane));
-            match self.memory.objects[span.object].sharing {
-                Sharing::Launch => global.push(access),
-                Sharing::Group => local.push(access),
-                Sharing::ReadOnly | Sharing::Item => {}
+            for (offset, size) in parts(lane) {
+                let Ok(span) = self.try_locate(place, offset + size, lane, false) else { continue };
+                let access = (self.address(place, lane) + offset, size);
+                match self.memory.objects[span.object].sharing {
+                    Sharing::Launch => global.push(access),
+                    Sharing::Group => local.push(access),
+                    Sharing::ReadOnly | Sharing::Item => {}
+                }
             }
         }
         global.sort_unstable();

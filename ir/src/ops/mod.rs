@@ -21,6 +21,8 @@ use crate::{Instruction, Type};
 pub const ANNOTATION_SET: &str = "NonSemantic.Vulclan.1";
 /// Its instruction for [`Op::RequireIndex`].
 pub const REQUIRE_INDEX_NUMBER: u32 = 1;
+/// The operand of `async_wait` that stands for every copy.
+pub const ALL_EVENTS: u64 = u64::MAX;
 
 /// What running an op does besides giving its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

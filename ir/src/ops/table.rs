@@ -321,6 +321,8 @@ define_ops! {
         AsyncWait async_wait(event: Uint64) -> Void [writes];
         /// All work-items of the group must give the same value.
         RequireUniform require_uniform(value: Uint64) -> Void [writes];
+        /// All work-items of the group must give the next barrier the same memory semantics.
+        RequireSameFences require_same_fences(value: Uint64) -> Void [writes];
         RequireIndex require_index(index: Uint64, length: Uint64) -> Void [writes];
 
         /// The number itself, of which neither our optimiser nor the driver may know anything.

@@ -174,6 +174,8 @@ workarounds! {
     loses_negative_zero_bounds: bool = true, absent: false, device: own, needed: true, by: [LavapipeAfter22];
     /// Broadcasting the result of float arithmetic may crash the compiler.
     mistypes_broadcasts: bool = true, absent: false, device: own, needed: true, by: [LavapipeBefore26];
+    /// The compiler takes exponential time over an address that is computed from scalar arguments alone.
+    retraces_uniform_addresses: bool = true, absent: false, device: own, needed: true, by: [LavapipeBefore26];
     /// `NumSubgroups` leaves out a last one that is not full.
     miscounts_subgroups: bool = true, absent: true, device: own, needed: true, by: [LavapipeBefore26];
 }

@@ -42,6 +42,7 @@ use crate::quirks::float_zero::hide_float_zeros;
 use crate::quirks::negative_zero::hide_negative_zero_bounds;
 use crate::quirks::short_products::hide_short_extensions;
 use crate::quirks::signed_compare::avoid_signed_comparisons;
+use crate::quirks::uniform_chains::cut_uniform_chains;
 use crate::quirks::zero_division::hide_zeros_in_divisions;
 use crate::relax::keep_relaxed_bounds;
 use crate::subgroups::lower_subgroup_ops;
@@ -226,6 +227,9 @@ const WORKAROUNDS: Phase = Phase {
         pass("signed-compare", |c| c.each(avoid_signed_comparisons)).when(|c| c.needs().miscompares_longs),
         pass("short-products", |c| c.each(hide_short_extensions)).when(|c| c.needs().loses_short_products),
         pass("float-broadcasts", |c| c.each(hide_broadcast_values)).when(|c| c.needs().mistypes_broadcasts),
+        // It counts the arithmetic that the passes above add. A browser would lose sight of which barriers are uniform.
+        pass("uniform-chains", |c| c.each(cut_uniform_chains))
+            .when(|c| c.needs().retraces_uniform_addresses && !c.target.is_shading_language),
         pass("loop-canary", |c| c.add_loop_canary()).when(|c| c.needs().caps_loops),
     ],
     establishes: &[],

@@ -11,6 +11,7 @@ pub mod negative_zero;
 pub mod padding_lanes;
 pub mod short_products;
 pub mod signed_compare;
+pub mod uniform_chains;
 pub mod uniform_loads;
 pub mod varying_addresses;
 pub mod zero_division;

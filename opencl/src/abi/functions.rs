@@ -15,7 +15,7 @@ type Pointer = *mut c_void;
 /// The entry point for a function, with these C parameters and this result.
 macro_rules! entry {
     ($function:expr, ($($parameter:ty),*) -> $result:ty) => {{
-        let entry: Option<unsafe extern "C" fn($($parameter),*) -> $result> = shell($function);
+        let entry: Option<unsafe extern "C" fn($($parameter),*) -> $result> = shell!(concat!("an extension's call (", stringify!($function), ")"), $function);
         entry.map(|entry| entry as Pointer)
     }};
 }

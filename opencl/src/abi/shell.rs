@@ -8,6 +8,7 @@ use vulclan_process::floats::in_standard_state;
 
 use super::from_c::FromC;
 use super::pointers::Out;
+use crate::check;
 use crate::status::Result;
 
 /// A Rust result for a C one.
@@ -51,53 +52,71 @@ impl Created for (*mut c_void, Result) {
     }
 }
 
+/// A type that stands for the name of an OpenCL call.
+pub trait Call {
+    const NAME: &str;
+}
+
 /// `Parameters` only tells the impls apart.
-pub trait Entry<Parameters, C> {
+pub trait Entry<N, Parameters, C> {
     const SHELL: C;
 }
 
-pub fn shell<F: Entry<Parameters, C>, Parameters, C>(_: F) -> Option<C> {
+pub fn entry_of<N, F: Entry<N, Parameters, C>, Parameters, C>(_: N, _: F) -> Option<C> {
     Some(F::SHELL)
 }
 
+/// The C entry point of the call with this name.
+macro_rules! shell {
+    ($name:expr, $function:expr) => {{
+        struct Named;
+        impl $crate::abi::shell::Call for Named {
+            const NAME: &str = $name;
+        }
+        $crate::abi::shell::entry_of(Named, $function)
+    }};
+}
+pub(super) use shell;
+
 /// Calls the function whose type is `F`.
-fn guarded<F: Copy, T>(call: impl FnOnce(F) -> Result<T>) -> Result<T> {
+fn guarded<N: Call, F: Copy, T>(call: impl FnOnce(F) -> Result<T>) -> Result<T> {
     const { assert!(size_of::<F>() == 0, "an entry point is a function item, or a closure that captures nothing") };
     // SAFETY: the type has no bytes, and `shell` was given a value of it, which can be copied.
     let function = unsafe { std::mem::zeroed() };
+    let reported = || call(function).inspect_err(|&code| check::note_failed_call(N::NAME, code));
     // The panic's message has been printed. OpenCL has no code for a bug in the driver.
-    in_standard_state(|| catch_unwind(AssertUnwindSafe(|| call(function)))).unwrap_or(Err(CL_OUT_OF_HOST_MEMORY))
+    in_standard_state(|| catch_unwind(AssertUnwindSafe(reported))).unwrap_or(Err(CL_OUT_OF_HOST_MEMORY))
 }
 
 macro_rules! entry {
     ($($argument:ident: $Rust:ident $C:ident),*) => {
-        impl<F, T, R, $($Rust: FromC<$C>, $C),*> Entry<(T, $($Rust,)*), unsafe extern "C" fn($($C),*) -> R> for F
+        impl<N: Call, F, T, R, $($Rust: FromC<$C>, $C),*> Entry<N, (T, $($Rust,)*), unsafe extern "C" fn($($C),*) -> R> for F
         where
             F: Fn($($Rust),*) -> Result<T> + Copy,
             T: IntoC<R>,
         {
             const SHELL: unsafe extern "C" fn($($C),*) -> R = {
-                unsafe extern "C" fn run<F, T, R, $($Rust: FromC<$C>, $C),*>($($argument: $C),*) -> R
+                unsafe extern "C" fn run<N: Call, F, T, R, $($Rust: FromC<$C>, $C),*>($($argument: $C),*) -> R
                 where
                     F: Fn($($Rust),*) -> Result<T> + Copy,
                     T: IntoC<R>,
                 {
                     // SAFETY: the arguments are those of a program's call.
                     $(let $argument = unsafe { $Rust::from_c($argument) };)*
-                    T::into_c(guarded(|function: F| function($($argument),*)))
+                    T::into_c(guarded::<N, F, T>(|function| function($($argument),*)))
                 }
-                run::<F, T, R, $($Rust, $C),*>
+                run::<N, F, T, R, $($Rust, $C),*>
             };
         }
 
-        impl<F, T, $($Rust: FromC<$C>, $C),*>
-            Entry<[(T, $($Rust,)*); 1], unsafe extern "C" fn($($C,)* *mut cl_int) -> *mut c_void> for F
+        impl<N: Call, F, T, $($Rust: FromC<$C>, $C),*>
+            Entry<N, [(T, $($Rust,)*); 1], unsafe extern "C" fn($($C,)* *mut cl_int) -> *mut c_void> for F
         where
             F: Fn($($Rust),*) -> Result<T> + Copy,
             T: Created,
         {
             const SHELL: unsafe extern "C" fn($($C,)* *mut cl_int) -> *mut c_void = {
-                unsafe extern "C" fn run<F, T, $($Rust: FromC<$C>, $C),*>(
+                unsafe extern "C" fn run<N: Call, F, T, $($Rust: FromC<$C>, $C),*>(
                     $($argument: $C,)* status: *mut cl_int,
                 ) -> *mut c_void
                 where
@@ -106,12 +125,12 @@ macro_rules! entry {
                 {
                     // SAFETY: the arguments are those of a program's call.
                     let ($($argument,)* status,) = unsafe { ($($Rust::from_c($argument),)* Out::<cl_int>::from_c(status),) };
-                    let outcome = guarded(|function: F| function($($argument),*));
+                    let outcome = guarded::<N, F, T>(|function| function($($argument),*));
                     let (created, code) = outcome.map_or_else(|code| (std::ptr::null_mut(), code), T::with_status);
                     status.set(code);
                     created
                 }
-                run::<F, T, $($Rust, $C),*>
+                run::<N, F, T, $($Rust, $C),*>
             };
         }
     };

@@ -198,7 +198,7 @@ pub fn formats(
     count: Out<u32>,
 ) -> Result {
     let context = context.get()?;
-    require_valid_flags(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+    require_valid_flags(flags)?;
     let kind = kind_of(image_type).filter(|_| formats.is_null() || room > 0).ok_or(CL_INVALID_VALUE)?;
     let offered = context.runtime.image_formats().iter().filter(|&&format| is_offered(format, kind));
     let offered: Vec<Format> = offered.map(codes).collect();

@@ -29,7 +29,8 @@ pub(super) fn kind_of(image_type: cl_mem_object_type) -> Option<ImageKind> {
 pub(super) fn require_valid_flags(flags: u64) -> Result {
     let excluding =
         [KERNEL_ACCESS, HOST_ACCESS, HOST_POINTER & !CL_MEM_ALLOC_HOST_PTR, HOST_POINTER & !CL_MEM_COPY_HOST_PTR];
-    let is_known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0;
+    // The last of these means something only to a query of formats.
+    let is_known = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | CL_MEM_KERNEL_READ_AND_WRITE) == 0;
     require(is_known && excluding.iter().all(|group| (flags & group).count_ones() <= 1), CL_INVALID_VALUE)
 }
 

@@ -5,11 +5,13 @@ mod order;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex};
 
+use opencl_sys::cl_int;
 use vulclan_diagnostics::check::Session;
 use vulclan_runtime::Restriction;
 
 pub use self::order::Turn;
 use crate::settings;
+use crate::status::name_of;
 
 /// Addresses, and what a launch may not do to them.
 pub type Restricted = (Range<u64>, Restriction);
@@ -34,4 +36,8 @@ pub fn session() -> Option<&'static Arc<Session>> {
         Some(Arc::new(session))
     });
     SESSION.as_ref()
+}
+
+pub fn note_failed_call(call: &str, code: cl_int) {
+    session().into_iter().for_each(|session| session.report_failed_call(call, name_of(code)));
 }

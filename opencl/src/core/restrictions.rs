@@ -1,8 +1,9 @@
-//! What a launch may not do to memory, by its flags and by what the host has mapped.
+//! What a launch may not do to memory, by its flags, its sub-buffers and what the host has mapped.
 
 use std::ops::Range;
 
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, cl_mem_flags};
+use rangemap::RangeSet;
 use vulclan_runtime::Restriction;
 
 use super::{Context, Memory, lock};
@@ -54,5 +55,18 @@ pub fn restrictions_on(context: &Context, arguments: &[Ref<Memory>]) -> Vec<Rest
         })
     };
     let by_flags = given.iter().filter_map(|(addresses, restriction)| Some((addresses.clone(), (*restriction)?)));
-    by_flags.filter(holds_for_all).chain(lock(&context.followed.mapped).iter().cloned()).collect()
+    let mut restrictions: Vec<Restricted> = by_flags.filter(holds_for_all).collect();
+    restrictions.extend(lock(&context.followed.mapped).iter().cloned());
+    restrictions
+        .extend(around_sub_buffers(context, arguments).into_iter().map(|addresses| (addresses, Restriction::Outside)));
+    restrictions
+}
+
+/// The parts of the arguments' parents that no argument covers, and that no stored pointer may reach.
+fn around_sub_buffers(context: &Context, arguments: &[Ref<Memory>]) -> RangeSet<u64> {
+    let buffers = || arguments.iter().filter_map(|memory| memory.buffer().ok());
+    let mut around: RangeSet<u64> = buffers().map(|buffer| buffer.whole().addresses()).collect();
+    buffers().for_each(|buffer| around.remove(buffer.addresses()));
+    lock(&context.allocations).buffers().for_each(|buffer| around.remove(buffer.whole().addresses()));
+    around
 }

@@ -36,7 +36,9 @@ fn where_a_kernel_can_fail() -> Option<Setup> {
     run_child(&[("VULCLAN_DEVICE", "interp")]);
     let target = both_streams(&command(installed("vulclan")).arg("target").output().unwrap());
     assert!(target.contains("\"caps_loops\""), "{target}");
-    if target.contains("\"caps_loops\": true") {
+    // Later releases of lavapipe get the workaround too, but not all of them have the cap.
+    let devices = both_streams(&command(installed("vulclan")).arg("devices").output().unwrap());
+    if target.contains("\"caps_loops\": true") && devices.contains("llvmpipe Mesa 22.3.") {
         run_child_with_and_without_staging(&[]);
     }
     None

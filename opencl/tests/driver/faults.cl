@@ -29,6 +29,24 @@ FOR_ALL(race) {
     if (MENDED) atomic_inc(data); else data[0]++;
 }
 
+FOR_ALL(race_through_volatile) {
+    volatile local int sums[4];
+    sums[L] = I + 1;
+    if (MENDED) barrier(CLK_LOCAL_MEM_FENCE);
+    data[I] = sums[3 - L];
+}
+
+FOR_ALL(divergent_barrier_by_its_flags) {
+    barrier(L < 2 || MENDED ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
+}
+
+FOR_ALL(async_copy_that_gave_no_event) {
+    local int tile[4];
+    event_t copied = 0;
+    if (MENDED) copied = async_work_group_copy(tile, data, 4, 0);
+    wait_group_events(1, &copied);
+}
+
 FOR_ALL(divergent_barrier) {
     if (L < 2 || MENDED) barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -90,7 +108,27 @@ COPY(mapped_for_reading)
 COPY(mapped_for_writing)
 COPY(unordered_queues)
 COPY(unordered_in_one_queue)
+COPY(out_of_bounds_of_a_sub_buffer)
 COPY(innocent)
+
+kernel void buffer_flags_atomic(global int *counter) {
+    atomic_inc(counter);
+}
+
+// clang reads the whole vector to set one component.
+kernel void unwritten_component(global int2 *pairs) {
+    pairs[I].x = 1;
+    if (MENDED) pairs[I].y = 2; else pairs[I].y++;
+}
+
+kernel void innocent_components(global int2 *pairs) {
+    pairs[I].x = 1;
+    pairs[I].y = 2;
+}
+
+kernel void race_on_an_image(write_only image2d_t image) {
+    write_imagei(image, (int2)(MENDED ? I : 0, 0), (int4)(I + 1));
+}
 
 kernel void unwritten_counter(global int *to, global const int *from) {
     atomic_add(to, from[I]);

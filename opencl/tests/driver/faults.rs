@@ -67,6 +67,8 @@ impl Program {
         let either = |faulty: [Object; 2]| if self.is_mended { restricted } else { faulty };
         self.launch("buffer_flags_read_only", &either([restricted[1], self.zeros()]));
         self.launch("buffer_flags_write_only", &either([self.zeros(), restricted[0]]));
+        self.launch("buffer_flags_atomic", &[if self.is_mended { self.zeros() } else { restricted[0] }]);
+        self.launch("innocent_components", &[restricted[0]]);
 
         // A kernel may read what is mapped for reading, and use the rest of a buffer.
         let pair = [self.zeros(), self.zeros()];
@@ -103,10 +105,26 @@ impl Program {
         ok!(clEnqueueCopyBuffer(self.cl.queue, partly_written, copy, 0, 0, BYTES, 0, null(), null_mut()));
         self.launch("unwritten_after_a_copy", &[self.zeros(), copy]);
 
+        self.launch("unwritten_component", &[self.unwritten()]);
+
         let counter = self.unwritten();
         let offset = if self.is_mended { 0 } else { 4 };
         ok!(clEnqueueFillBuffer(self.cl.queue, counter, [0i32].as_ptr().cast(), 4, offset, 4, 0, null(), null_mut()));
         self.launch("unwritten_counter", &[counter, self.zeros()]);
+    }
+
+    fn misuse_other_objects(&self) {
+        let region = [0, if self.is_mended { 4 * ITEMS } else { 4 * ITEMS - 4 }];
+        let part = create!(clCreateSubBuffer(self.zeros(), 0, CL_BUFFER_CREATE_TYPE_REGION, region.as_ptr().cast()));
+        self.launch("out_of_bounds_of_a_sub_buffer", &[part.unwrap(), self.zeros()]);
+
+        let mut format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_SIGNED_INT32 };
+        let image = create!(clCreateImage2D(self.cl.context, CL_MEM_WRITE_ONLY, &mut format, ITEMS, 1, 0, null_mut()));
+        self.launch("race_on_an_image", &[image.unwrap()]);
+
+        if !self.is_mended {
+            assert_eq!(cl!(clEnqueueTask(self.cl.queue, null_mut(), 0, null(), null_mut())), CL_INVALID_KERNEL);
+        }
     }
 
     fn leave_commands_unordered(&self) {
@@ -136,12 +154,20 @@ fn check(is_mended: bool, cases: &std::path::Path) -> Option<(Option<i32>, Vec<(
         program.run_kernels();
         program.misuse_flags_and_maps();
         program.use_unwritten_bytes();
+        program.misuse_other_objects();
         program.leave_commands_unordered();
         return None;
     }
     let report = tempfile::NamedTempFile::new().unwrap();
-    let output =
-        exec_this_test(&["--check", "--strict", "--json", report.path().to_str()?, "--save-cases", cases.to_str()?]);
+    let output = exec_this_test(&[
+        "--check",
+        "--calls",
+        "--strict",
+        "--json",
+        report.path().to_str()?,
+        "--save-cases",
+        cases.to_str()?,
+    ]);
     let report: Value = serde_json::from_slice(&std::fs::read(report.path()).unwrap()).unwrap();
     let pair = |finding: &Value| ["kernel", "kind"].map(|field| finding[field].as_str().unwrap().to_owned()).into();
     Some((
@@ -164,12 +190,14 @@ fn each_kind_is_found_and_its_saved_case_fails() {
         ["read and unordered_queues", "unordered_in_one_queue and unordered_in_one_queue"],
         "{printed}"
     );
+    let calls: Vec<_> = found.extract_if(.., |(_, kind)| kind == "failed-call").map(|pair| pair.0).collect();
+    assert_eq!(calls, ["clEnqueueTask with CL_INVALID_KERNEL"]);
     assert!(found.iter().all(|(kernel, kind)| kernel.starts_with(&kind.replace('-', "_"))), "{printed}");
     found.dedup();
-    assert_eq!(found.len(), 20, "{printed}");
+    assert_eq!(found.len(), 27, "{printed}");
 
     let tested = both_streams(&command(installed("vulclan")).arg("test").arg(cases.path()).output().unwrap());
-    assert!(tested.ends_with("0 passed, 20 failed, 0 skipped\n"), "{tested}");
+    assert!(tested.ends_with("0 passed, 27 failed, 0 skipped\n"), "{tested}");
     let messages = printed
         .lines()
         .filter_map(|line| line.strip_prefix("vulclan: check failed: kernel `")?.split_once("`: work-item "));
@@ -179,5 +207,29 @@ fn each_kind_is_found_and_its_saved_case_fails() {
 #[test]
 fn the_mended_program_raises_no_alarm() {
     let Some((code, found, printed)) = check(true, tempfile::tempdir().unwrap().path()) else { return };
-    assert!(code == Some(0) && found.is_empty() && printed.contains("25 launches checked (25 passed,"), "{printed}");
+    assert!(code == Some(0) && found.is_empty() && printed.contains("33 launches checked (33 passed,"), "{printed}");
+}
+
+#[test]
+fn another_queue_may_write_the_rest_of_a_buffer_during_a_check() {
+    if is_child() {
+        const HALF: usize = 1 << 14;
+        let first = Cl::new();
+        let queues = [first.with_queue(0), first.with_queue(0)];
+        let whole = first.buffer(&[0; 2 * HALF]);
+        let kernel = first.kernel("kernel void k(global int *x, int start) { x[start + get_global_id(0)]++; }", "");
+        set(kernel, 0, &whole);
+        for _ in 0..10 {
+            for (index, cl) in queues.iter().enumerate() {
+                set(kernel, 1, &((index * HALF) as i32));
+                cl.launch(kernel, HALF, &[]);
+                ok!(clFlush(cl.queue));
+            }
+        }
+        queues.iter().for_each(|cl| ok!(clFinish(cl.queue)));
+        return assert_eq!(first.read::<i32>(whole), [10; 2 * HALF]);
+    }
+    let output = exec_this_test(&["--check", "--strict"]);
+    let printed = both_streams(&output);
+    assert!(output.status.success() && printed.contains("20 launches checked (20 passed,"), "{printed}");
 }

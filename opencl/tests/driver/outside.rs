@@ -65,7 +65,7 @@ fn verdicts_for(case: &Path) -> &'static [&'static str] {
         "amdgcn-callee-saved-registers" | "call-clobbers-amdgcn" => &["skip"],
         "program-tester-check-local-size-test-should-skip" => &["skip"],
         "load-hi16-generic" | "load-lo16-generic" | "store-hi16-generic" => &["skip"],
-        "include-directories" => &["fail"],
+        "include-directories" if !case.with_file_name("include_test.h").exists() => &["fail"],
         "amdgcn-f32-inline-immediates" | "amdgcn-f64-inline-immediates" => &["pass", "fail"],
         _ => &["pass"],
     }
@@ -78,7 +78,7 @@ fn piglits_cases_pass_through_its_own_tester() {
     let entries = roots.iter().flat_map(|root| walkdir::WalkDir::new(root).sort_by_file_name());
     let is_case = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "cl" || ending == "program_test");
     let cases: Vec<PathBuf> = entries.map(|entry| entry.unwrap().into_path()).filter(is_case).collect();
-    assert_eq!(cases.len(), 661);
+    assert!(cases.len() >= 661, "Debian 12 has that many, and later releases more");
     let (mut counts, mut wrong) = (BTreeMap::<String, usize>::new(), String::new());
     for case in cases.iter().step_by(if is_full { 1 } else { 20 }) {
         let tester = Path::new(PIGLIT).join("bin/cl-program-tester");

@@ -39,7 +39,7 @@ impl Device {
     }
 
     pub fn watched(self, tolerance: Tolerance, watcher: Option<Arc<dyn Watcher>>) -> Device {
-        Device { engine: Arc::new(Checker { device: self.engine, tolerance, watcher }), ..self }
+        Device { engine: Arc::new(Checker::new(self.engine, tolerance, watcher)), ..self }
     }
 
     pub fn without_sanitizer(self) -> Device {

@@ -61,6 +61,9 @@ struct CheckArgs {
     /// Check no more once checking has taken this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "check")]
     budget: Option<Duration>,
+    /// Also report each OpenCL call that gives an error
+    #[arg(long, requires = "check")]
+    calls: bool,
     /// Also fail if a check is inconclusive, or nothing was checked
     #[arg(long, requires = "check")]
     strict: bool,
@@ -79,6 +82,7 @@ impl CheckArgs {
         let numbers = [
             (variables::CHECK, Some("1".to_owned())),
             (variables::SANITIZER, self.no_sanitizer.then(|| "0".to_owned())),
+            (variables::CALLS, self.calls.then(|| "1".to_owned())),
             (variables::KERNELS, (!self.kernel.is_empty()).then(|| self.kernel.join(","))),
             (variables::LAUNCHES, self.launches.as_ref().map(ToString::to_string)),
             (variables::FIRST, self.first.map(|count| count.to_string())),

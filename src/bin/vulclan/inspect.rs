@@ -19,8 +19,8 @@ use crate::output::say;
 const IS_CHILD: &str = "VULCLAN_INTERNAL_NULL_DEVICE";
 /// What RADV prints before it aborts at a chip that it does not know.
 const UNKNOWN_CHIP: &str = "Unknown family";
-/// What it prints of any chip that has not passed Khronos' tests, though nothing is run here.
-const NOT_CONFORMANT: &str = "is not a conformant Vulkan implementation";
+/// What it prints of a chip that is not really there, which does not matter since nothing is run.
+const NULL_DEVICE_WARNINGS: [&str; 2] = ["is not a conformant Vulkan implementation", "invalid pci bus info"];
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("counting").multiple(true)))]
@@ -98,8 +98,7 @@ fn count_lines(args: &Args, program: &Program, launch: &Launch, device: &Device)
 
 /// Runs the same command again, in a process whose only device is the chip's null device.
 fn run_on_null_device(chip: &str) -> Result<ExitCode> {
-    let unknown =
-        || format!("RADV knows no chip `{chip}`; its names are such as polaris10, vega20, navi21 and gfx1100");
+    let unknown = || format!("RADV knows no chip `{chip}`; its names are such as polaris10, vega20 and navi21");
     ensure!(!chip.is_empty(), unknown());
     let mut command = Command::new(std::env::current_exe().context("cannot find the command's own file")?);
     command.args(std::env::args_os().skip(1)).envs(null_device_environment(chip)?).env(IS_CHILD, "1");
@@ -108,7 +107,7 @@ fn run_on_null_device(chip: &str) -> Result<ExitCode> {
     let printed = String::from_utf8_lossy(&finished.stderr);
     let code = finished.status.code();
     ensure!(code.is_some() || !printed.contains(UNKNOWN_CHIP), unknown());
-    for line in printed.lines().filter(|line| !line.contains(NOT_CONFORMANT)) {
+    for line in printed.lines().filter(|line| !NULL_DEVICE_WARNINGS.iter().any(|warning| line.contains(warning))) {
         _ = writeln!(std::io::stderr(), "{line}");
     }
     match code {

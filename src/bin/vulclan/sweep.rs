@@ -92,17 +92,20 @@ fn usual_groups(global: &[u64], most: u64) -> Vec<Vec<u64>> {
 }
 
 /// The largest distance between two results, in ULP. Floats may differ as another order of their sums would have them: in
-/// the lower half of the digits of the buffer's largest value.
+/// the lower half of their own digits, or of those of the buffer's median, since a sum may have cancelled.
 fn compare(name: &str, expected: &Array, actual: &[u8]) -> Result<u64, String> {
     let element = expected.element;
     let format = element.ty.is_float().then_some(Format(element.ty.bits()));
-    let allowed = format.map(|format| {
+    let median = format.map(|format| {
         let values = numbers::lanes(element, &expected.bytes).map(|(_, bits)| format.decode(bits).abs());
-        values.filter(|value| value.is_finite()).fold(0.0, f64::max) * format.ulp(1.0).sqrt()
+        let mut values: Vec<f64> = values.filter(|value| value.is_finite() && *value > 0.0).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values.get(values.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
     });
     let mut largest = 0;
     for ((offset, wanted), (_, got)) in numbers::lanes(element, &expected.bytes).zip(numbers::lanes(element, actual)) {
-        let distance = format.zip(allowed).map_or((got == wanted).then_some(0), |(format, allowed)| {
+        let distance = format.zip(median).map_or((got == wanted).then_some(0), |(format, median)| {
+            let allowed = (format.decode(wanted).abs().max(median) * format.ulp(1.0).sqrt()).min(f64::MAX);
             format
                 .distance(got, wanted)
                 .filter(|&distance| distance == 0 || (format.decode(got) - format.decode(wanted)).abs() <= allowed)

@@ -5,6 +5,7 @@
 
 use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
+use vulclan_ir::ops::ALL_EVENTS;
 
 use super::races::Access;
 use super::verb;
@@ -58,8 +59,10 @@ impl AsyncCopies {
         self.is_copying[lane] = false;
     }
 
-    pub fn wait(&mut self, event: u64) {
-        self.pending.retain(|copy| event != 0 && copy.event != event);
+    /// Tells whether a copy of this work-item can have given the event. Some compilers' events all arrive as 0.
+    pub fn wait(&mut self, event: u64, lane: usize) -> bool {
+        self.pending.retain(|copy| ![0, ALL_EVENTS, copy.event].contains(&event));
+        event == ALL_EVENTS || event.max(1) <= self.started[lane]
     }
 }
 

@@ -82,6 +82,7 @@ impl Machine<'_> {
 
     pub fn check_step(&self, sanitizer: &mut Sanitizer, step: &Step, lane: usize) {
         let is_atomic = matches!(step, Step::Atomic { .. });
+        let has_fenced = sanitizer.races.has_fenced();
         let mut touch = |place: Place, size: u64, writes: bool, is_same: &dyn Fn(Span) -> bool| {
             self.require_set(&sanitizer.undefined, place.slot, lane, "computes an address from");
             // The machine reports an access that fails.
@@ -91,10 +92,12 @@ impl Machine<'_> {
                 lane,
                 site: self.site(lane),
                 writes,
-                is_atomic: is_atomic || place.is_volatile,
+                // Older code polls with volatile loads, and publishes with a fence and a volatile store.
+                is_atomic: is_atomic || place.is_volatile && (!writes || has_fenced),
                 changes_nothing: writes && is_same(span) && sanitizer.undefined.is_set(span),
                 is_of_image: false,
             };
+            self.check_restrictions(&sanitizer.restrictions, step, span, access);
             self.check_access(sanitizer, span, access);
             Some(span)
         };
@@ -137,13 +140,10 @@ impl Machine<'_> {
 
     fn check_access(&self, sanitizer: &mut Sanitizer, span: Span, access: Access) {
         let object = &self.memory.objects[span.object];
-        if object.sharing == Sharing::Launch {
-            self.check_restrictions(&sanitizer.restrictions, span, access);
-            if !access.is_atomic {
-                let touched = &mut sanitizer.touched[span.object][usize::from(access.writes)];
-                let touched = touched.get_or_insert_with(|| FixedBitSet::with_capacity(object.bytes.len()));
-                touched.insert_range(span.start..span.start + span.size);
-            }
+        if object.sharing == Sharing::Launch && !access.is_atomic {
+            let touched = &mut sanitizer.touched[span.object][usize::from(access.writes)];
+            let touched = touched.get_or_insert_with(|| FixedBitSet::with_capacity(object.bytes.len()));
+            touched.insert_range(span.start..span.start + span.size);
         }
         // An access that comes too early for a copy races with it too, and is reported once.
         if self.follow_async_copies(&mut sanitizer.copies, span, access).is_some() {
@@ -151,23 +151,36 @@ impl Machine<'_> {
         }
     }
 
-    fn check_restrictions(&self, restrictions: &[(Range<u64>, Restriction)], span: Span, access: Access) {
+    fn check_restrictions(&self, restrictions: &[(Range<u64>, Restriction)], step: &Step, span: Span, access: Access) {
         let object = &self.memory.objects[span.object];
+        if object.sharing != Sharing::Launch {
+            return;
+        }
+        let reads = match *step {
+            Step::Load { meant, .. } => meant != 0,
+            Step::Atomic { op, .. } => op != AtomicOp::Store,
+            _ => !access.writes,
+        };
         let start = object.address + span.start as u64;
-        for (_, restriction) in
-            restrictions.iter().filter(|(range, _)| start < range.end && range.start < start + span.size as u64)
-        {
-            let (kind, reason) = match (restriction, access.writes) {
-                (Restriction::ReadOnly, true) => (FaultKind::BufferFlags, "which was created with CL_MEM_READ_ONLY"),
-                (Restriction::WriteOnly, false) => (FaultKind::BufferFlags, "which was created with CL_MEM_WRITE_ONLY"),
-                (Restriction::MappedForReading, true) => {
+        let touched =
+            restrictions.iter().filter(|(range, _)| start < range.end && range.start < start + span.size as u64);
+        for (_, restriction) in touched {
+            let (kind, reason) = match restriction {
+                Restriction::ReadOnly if access.writes => {
+                    (FaultKind::BufferFlags, "which was created with CL_MEM_READ_ONLY")
+                }
+                Restriction::WriteOnly if reads => (FaultKind::BufferFlags, "which was created with CL_MEM_WRITE_ONLY"),
+                Restriction::MappedForReading if access.writes => {
                     (FaultKind::Mapped, "while the host has it mapped for reading")
                 }
-                (Restriction::MappedForWriting, _) => (FaultKind::Mapped, "while the host has it mapped for writing"),
+                Restriction::MappedForWriting => (FaultKind::Mapped, "while the host has it mapped for writing"),
+                Restriction::Outside => {
+                    (FaultKind::OutOfBounds, "which is outside the sub-buffer that the kernel was given")
+                }
                 _ => continue,
             };
-            let problem = || format!("{} offset {} of {}, {reason}", verb(access.writes), span.start, object.name);
-            self.report(kind, access.lane, problem);
+            let verb = verb(access.writes && *restriction != Restriction::WriteOnly);
+            self.report(kind, access.lane, || format!("{verb} offset {} of {}, {reason}", span.start, object.name));
         }
     }
 
@@ -221,7 +234,9 @@ impl Machine<'_> {
                 Annotation::AsyncCopyEnd => sanitizer.copies.end(lane),
                 Annotation::AsyncWait(event) => {
                     self.require_set(&sanitizer.undefined, event, lane, "waits for");
-                    sanitizer.copies.wait(self.get(event, lane));
+                    if !sanitizer.copies.wait(self.get(event, lane), lane) {
+                        self.report(FaultKind::AsyncCopy, lane, || "waits for an event that no async copy gave".into());
+                    }
                 }
                 Annotation::RequireUniform(slot) if self.get(slot, lane) != self.get(slot, lanes[0]) => {
                     self.report(FaultKind::AsyncCopy, lane, || {
@@ -229,12 +244,18 @@ impl Machine<'_> {
                         format!("gives an async copy other arguments than {first} does")
                     });
                 }
+                Annotation::RequireSameFences(slot) if self.get(slot, lane) != self.get(slot, lanes[0]) => {
+                    self.report(FaultKind::DivergentBarrier, lane, || {
+                        let first = self.describe(Party { site: Site::default(), ..self.party(lanes[0]) });
+                        format!("gives a barrier other fence flags than {first} does")
+                    });
+                }
                 Annotation::RequireIndex { index, length } if self.get(index, lane) >= self.get(length, lane) => {
                     let index = self.get(index, lane) as i64;
                     let problem = || format!("uses index {index} of an array of {}", self.get(length, lane));
                     self.report(FaultKind::ArrayIndex, lane, problem);
                 }
-                Annotation::RequireUniform(_) | Annotation::RequireIndex { .. } => {}
+                Annotation::RequireUniform(_) | Annotation::RequireSameFences(_) | Annotation::RequireIndex { .. } => {}
             }
         }
         self.sanitizer = Some(sanitizer);

@@ -134,6 +134,10 @@ impl Races {
         }
     }
 
+    pub fn has_fenced(&self) -> bool {
+        self.order.has_fenced
+    }
+
     pub fn lacked_bytes(&self) -> Option<u64> {
         self.lacked_bytes
     }

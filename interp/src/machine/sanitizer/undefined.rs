@@ -7,9 +7,10 @@ use vulclan_ir::Op;
 use vulclan_ir::ops::AtomicOp;
 
 use crate::FaultKind;
-use crate::code::{Code, Collective, Slot, Step};
+use crate::code::{Code, Collective, Slot, Slots, Step};
 use crate::machine::Machine;
 use crate::machine::subgroups::Inputs;
+use crate::meant_lanes;
 use crate::memory::{Memory, Sharing, Span};
 
 /// The index of a name plus one, or 0 for a value that is set.
@@ -190,9 +191,12 @@ impl Machine<'_> {
                     undefined.set(slot, lane, origin.unwrap_or(0));
                 }
             }
-            (Step::Store { ty, from, .. }, [Some(span), _]) if is_seen(span) => {
-                require(undefined, &from[..ty.lanes()], "stores");
-                undefined.set_bytes(span, 0);
+            (Step::Store { ty, from, meant, .. }, [Some(span), _]) if is_seen(span) => {
+                let stored: Slots = meant_lanes::each(*meant, ty.lanes()).map(|index| from[index]).collect();
+                require(undefined, &stored, "stores");
+                for index in meant_lanes::each(*meant, ty.lanes()) {
+                    undefined.set_bytes(lane_of(span, index, ty.lane_bytes()), 0);
+                }
             }
             (Step::Store { ty, from, .. }, [Some(span), _]) => {
                 for (index, &slot) in from[..ty.lanes()].iter().enumerate() {

@@ -45,9 +45,24 @@ impl Body<'_, '_> {
             [_, scope] => memory_scope(scope),
             _ => return None,
         };
-        let semantics = self.semantics(Order::Sequential, fenced_memory(call.known(0)));
+        let semantics = match call.known(0) {
+            None if call.arguments[0].ty == TypeId::I32 => self.semantics_at_run_time(call.arguments[0]).id,
+            flags => self.semantics(Order::Sequential, fenced_memory(flags)),
+        };
         self.effect(Op::ControlBarrier, &[self.scope(group), self.scope(scope), semantics]);
         Some(Val::NOTHING)
+    }
+
+    /// The front end takes these as the strongest, and a check makes sure that a group's work-items agree on them.
+    fn semantics_at_run_time(&self, flags: Val) -> Val {
+        let word = |bits: u32| self.int(TypeId::I32, bits.into());
+        let mut semantics = word(MemorySemantics::SEQUENTIALLY_CONSISTENT.bits());
+        for (bit, memory) in (0..).zip(FENCES) {
+            let flag = self.combine(Op::BitwiseAnd, flags, word(1 << bit));
+            let moved = self.combine(Op::ShiftLeftLogical, flag, word(memory.bits().ilog2() - bit));
+            semantics = self.combine(Op::BitwiseOr, semantics, moved);
+        }
+        semantics
     }
 
     pub(super) fn memory_fence(&self, order: Option<Order>, call: &Call) -> Option<Val> {

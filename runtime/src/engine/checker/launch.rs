@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use vulclan_interp::{self as interp, CHECK_MEMORY_FACTOR, Examination, FaultKind, Options, Outcome};
+use vulclan_interp::{
+    self as interp, CHECK_MEMORY_FACTOR, Examination, FaultKind, Options, Outcome, Restriction, Stored,
+};
 use vulclan_ir::ElementType;
 use vulclan_ir::interface::Input;
 use vulclan_ir::launch::Binding;
@@ -29,6 +31,13 @@ struct Trial<'a> {
     suppressed_faults: u64,
 }
 
+struct Interpreted {
+    /// What the interpreter started from. It is kept only if the launch may be saved.
+    before: Vec<Snapshot>,
+    expected: Vec<interp::Buffer>,
+    outcome: Outcome,
+}
+
 impl Checker {
     pub(super) fn check(&self, job: &Job, options: CommandOptions) -> Result<LaunchReport> {
         let _span = tracing::info_span!("check", kernel = job.kernel.interface().name).entered();
@@ -44,7 +53,8 @@ impl Trial<'_> {
             self.report(Verdict::Skipped, &|| self.snapshots());
             return self.on_device_alone();
         }
-        let (expected, mut outcome) = match self.interpret(time_left) {
+        let has_been_alone = self.checker.traffic.watch();
+        let Interpreted { before, expected, mut outcome } = match self.interpret(time_left) {
             Ok(interpreted) => interpreted,
             Err(error) => {
                 self.report(Verdict::GaveUp(&error), &|| self.snapshots());
@@ -59,10 +69,8 @@ impl Trial<'_> {
             return Ok(LaunchReport { footprint, ..self.on_device_alone()? });
         }
 
-        let keeps_case = self.checker.watcher.as_ref().is_some_and(|watcher| watcher.keeps_cases());
-        let before = if keeps_case { self.snapshots()? } else { Vec::new() };
         let report = if outcome.diverged.is_some() { self.on_device_alone()? } else { self.on_device_as(&outcome)? };
-        let comparison = self.compare(&expected, &outcome)?;
+        let comparison = self.compare(&expected, &outcome, has_been_alone)?;
         let with_result = |(before, after): (&Snapshot, &interp::Buffer)| Snapshot {
             expected: after.bytes.clone(),
             ..before.clone()
@@ -95,11 +103,7 @@ impl Trial<'_> {
 
     /// Copies the launch's memory. This must be called before the device runs the launch.
     fn snapshots(&self) -> Result<Vec<Snapshot>> {
-        let snapshot = |object: &Object| {
-            let unwritten = object.allocation().unwritten();
-            Ok(Snapshot { address: object.address(), before: self.content(object)?, expected: Vec::new(), unwritten })
-        };
-        self.objects().map(snapshot).collect()
+        self.objects().map(|object| Ok(snapshot(object, self.content(object)?))).collect()
     }
 
     fn require_memory(&self) -> Result<()> {
@@ -118,7 +122,7 @@ impl Trial<'_> {
         Err(Error::new(ErrorKind::Limit, problem))
     }
 
-    fn interpret(&self, time_left: Duration) -> Result<(Vec<interp::Buffer>, Outcome)> {
+    fn interpret(&self, time_left: Duration) -> Result<Interpreted> {
         let job = self.job;
         let reference = self.kernel.reference()?;
         self.require_memory()?;
@@ -129,6 +133,9 @@ impl Trial<'_> {
 
         let copy = |object: &Object| Ok(interp::Buffer { address: object.address(), bytes: self.content(object)? });
         let mut copies = self.objects().map(copy).collect::<Result<Vec<_>>>()?;
+        let keeps_case = self.checker.watcher.as_ref().is_some_and(|watcher| watcher.keeps_cases());
+        let kept = self.objects().zip(&copies).filter(|_| keeps_case);
+        let before = kept.map(|(object, copy)| snapshot(object, copy.bytes.clone())).collect();
         let unwritten =
             |(object, copy): (&Object, &interp::Buffer)| bits_of(&object.allocation().unwritten(), copy.bytes.len());
         let on_progress =
@@ -145,7 +152,7 @@ impl Trial<'_> {
             Err(interp::Error::Timeout(_)) if timeout == time_left => {
                 Err(Error::new(ErrorKind::Timeout, "the budget of time for checking ran out"))
             }
-            outcome => Ok((copies, outcome.map_err(Error::interp)?)),
+            outcome => Ok(Interpreted { before, expected: copies, outcome: outcome.map_err(Error::interp)? }),
         }
     }
 
@@ -224,15 +231,36 @@ impl Trial<'_> {
         self.checker.device.run(self.launch(), self.options)
     }
 
-    fn compare(&self, expected: &[interp::Buffer], outcome: &Outcome) -> Result<Comparison> {
+    fn compare(
+        &self,
+        expected: &[interp::Buffer],
+        outcome: &Outcome,
+        has_been_alone: impl Fn() -> bool,
+    ) -> Result<Comparison> {
         let mut comparison = Comparison::new(self.checker.tolerance, outcome);
         for (((binding, object), expected), notes) in self.job.distinct_objects().zip(expected).zip(&outcome.notes) {
-            if let Some((label, declared)) = describe(self.job, *binding, object.address()) {
-                comparison.add_buffer(&label, declared, &self.content(object)?, &expected.bytes, notes);
+            let Some((label, declared)) = describe(self.job, *binding, object.address()) else { continue };
+            let mut actual = self.content(object)?;
+            // Bytes that the kernel left alone are compared too, unless another queue or the host may have written them.
+            if actual != expected.bytes && (!has_been_alone() || binding.is_none() || self.is_mapped(expected)) {
+                let untouched = (0..actual.len()).filter(|&offset| notes.at(offset).stored == Stored::Nothing);
+                untouched.for_each(|offset| actual[offset] = expected.bytes[offset]);
             }
+            comparison.add_buffer(&label, declared, &actual, &expected.bytes, notes);
         }
         Ok(comparison)
     }
+
+    fn is_mapped(&self, buffer: &interp::Buffer) -> bool {
+        let addresses = buffer.address..buffer.address + buffer.bytes.len() as u64;
+        let mut mapped =
+            self.job.restrictions.iter().filter(|(_, restriction)| *restriction == Restriction::MappedForWriting);
+        mapped.any(|(range, _)| addresses.contains(&range.start))
+    }
+}
+
+fn snapshot(object: &Object, before: Vec<u8>) -> Snapshot {
+    Snapshot { address: object.address(), before, expected: Vec::new(), unwritten: object.allocation().unwritten() }
 }
 
 /// The name and the type of an object's elements, unless it is not to be compared.

@@ -2,6 +2,7 @@
 
 mod launch;
 mod stream;
+mod traffic;
 mod watcher;
 
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ use vulclan_ir::interface::KernelInterface;
 use vulclan_runner::{self as runner, CommandOptions};
 
 use self::stream::CheckedStream;
+use self::traffic::Traffic;
 pub use self::watcher::{Check, Snapshot, Verdict, Watcher};
 use super::interp::Reference;
 use super::{Engine, Observed, Stream};
@@ -21,10 +23,17 @@ use crate::compiled::Compiled;
 use crate::{Command, LaunchReport, Program, Properties, Result, Target, Tolerance};
 
 pub struct Checker {
-    pub device: Arc<dyn Engine>,
-    pub tolerance: Tolerance,
+    device: Arc<dyn Engine>,
+    tolerance: Tolerance,
     /// Without a watcher, whatever the check finds becomes the launch's error.
-    pub watcher: Option<Arc<dyn Watcher>>,
+    watcher: Option<Arc<dyn Watcher>>,
+    traffic: Traffic,
+}
+
+impl Checker {
+    pub fn new(device: Arc<dyn Engine>, tolerance: Tolerance, watcher: Option<Arc<dyn Watcher>>) -> Checker {
+        Checker { device, tolerance, watcher, traffic: Traffic::default() }
+    }
 }
 
 struct Checked {
@@ -108,12 +117,15 @@ impl Engine for Checker {
     }
 
     fn run(&self, command: Command, options: CommandOptions) -> Result<LaunchReport> {
-        match command {
+        self.traffic.note_beginning();
+        let outcome = match command {
             Command::Launch(job) if job.is_checked() => self.check(&job, options),
             other => {
                 other.note_written_bytes();
                 self.device.run(other, options)
             }
-        }
+        };
+        self.traffic.note_ends(1);
+        outcome
     }
 }

@@ -30,6 +30,7 @@ impl CheckedStream {
         let is_plain = |(command, _): &mut (Command, _)| !matches!(command, Command::Launch(job) if job.is_checked());
         while let Some((command, options)) = self.held.pop_front_if(is_plain) {
             command.note_written_bytes();
+            self.checker.traffic.note_beginning();
             self.device.push(command, options);
             self.passed_on += 1;
         }
@@ -51,7 +52,9 @@ impl Stream for CheckedStream {
         if self.passed_on > 0 {
             self.device.advance(patience);
             self.outcomes.extend(std::iter::from_fn(|| self.device.pop()));
-            self.passed_on -= self.outcomes.len() - first_new;
+            let ended = self.outcomes.len() - first_new;
+            self.passed_on -= ended;
+            self.checker.traffic.note_ends(ended);
         } else if let Some((launch, options)) = self.held.pop_front() {
             self.outcomes.push_back(self.checker.run(launch, options));
         }
