@@ -18,7 +18,8 @@ fn calling(name: &str, parameters: &str, result: &str, arguments: &str) -> Modul
 
 #[track_caller]
 fn becomes(op: Op, mut module: Module, input: u32, expected: u32) {
-    assert_eq!(preserves(&mut module, 1, &[input], |module| lower_builtin_calls(module).unwrap()), [expected]);
+    assert_eq!(preserves(&mut module, 1, &[input], |module| assert!(lower_builtin_calls(module).unwrap())), [expected]);
+    assert!(!lower_builtin_calls(&mut module).unwrap(), "nothing is left to change");
     assert_eq!((count(&module, Op::Call), count(&module, op)), (0, 1));
 }
 

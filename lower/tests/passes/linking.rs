@@ -1,6 +1,6 @@
 use vulclan_ir::link::{Library, Linker};
 use vulclan_ir::target::Capabilities;
-use vulclan_ir::{Module, Op};
+use vulclan_ir::{Instruction, Module, Op};
 use vulclan_lower::inline::inline_calls;
 use vulclan_lower::link::{link_libraries, link_maths};
 
@@ -153,4 +153,46 @@ fn a_call_tree_that_doubles_is_refused() {
             .unwrap_err()
             .contains("inlining takes it past the limit")
     );
+}
+
+#[test]
+fn libclc_is_told_about_the_device() {
+    let answer = |query: &str, capabilities: &Capabilities| {
+        let library = parse(&format!("func @{query} -> (i32) {{\nb0:\nreturn 7:i32\n}}"));
+        let body = format!("%r: i32 = call @{query}()\nstore %own, %r align=4\nreturn");
+        let mut module = kernel(&format!("declare @{query}() -> (i32)"), "", 4, &body);
+        let id = module.kernel.as_ref().unwrap().function;
+        link_libraries(&mut module, id, &mut Linker::new(vec![&library]), capabilities).unwrap();
+        run(&module, 1, &[9])[0]
+    };
+    let plain = Capabilities::default();
+    let mut fusing = Capabilities::default();
+    fusing.fused_fma.single = true;
+    assert_eq!([&plain, &fusing].map(|device| answer("__clc_runtime_has_hw_fma32", device)), [0, 1]);
+    assert_eq!([16, 32, 64].map(|bits| answer(&format!("__clc_fp{bits}_subnormals_supported"), &plain)), [1, 0, 1]);
+}
+
+/// lavapipe happens to survive what either of these prevents, and a GPU need not.
+#[test]
+fn the_maths_library_cannot_index_or_read_past_its_tables() {
+    let library = parse(
+        r#"global @bytes constant [3 x i8] align=1 = "010203"
+        global @words constant [1 x i32] align=4 = "01000000"
+        func @_Z4fmodff -> (f32) {
+        b0(%x: f32, %y: f32):
+          %index: i64 = f2i %x
+          %place: ptr.constant = ptr_add @bytes, %index
+          %byte: i8 = load %place align=1
+          %word: i32 = load @words align=4
+          return %y
+        }"#,
+    );
+    let body = "%x: f32 = load %own align=4\n%r: f32 = fmod %x, %x\n%n: i32 = f2i %r\nstore %own, %n align=4\nreturn";
+    let mut module = kernel("", "", 4, body);
+    let id = module.kernel.as_ref().unwrap().function;
+    link_maths(&mut module, id, &mut Linker::new(vec![&library]), &Capabilities::default()).unwrap();
+    let saturates = |inst: &Instruction| inst.op == Op::F2ISat;
+    assert!(count(&module, Op::F2ISat) == 1 && !module.functions[id].instructions().any(saturates));
+    let size_of = |name: &str| module.globals.values().find(|table| table.name == name).unwrap().ty.size();
+    assert_eq!([size_of("bytes"), size_of("words")], [16, 4]);
 }

@@ -1,4 +1,5 @@
 use vulclan_ir::{Module, Op, Space, VariableData, text};
+use vulclan_lower::inline::inline_calls;
 use vulclan_lower::memory::accesses::lower_accesses;
 use vulclan_lower::memory::scratch::{Policy, lower_variables_to_scratch, natural_size_and_align};
 
@@ -142,4 +143,52 @@ fn a_small_variable_whose_address_escapes_moves() {
 fn a_small_variable_that_is_reinterpreted_moves() {
     let body = "%real: f32 = u2f %x\nstore $a, %real align=4\n%result: i32 = load $a align=4";
     assert_eq!(lowered("var $a f32 align=4", body, &NATURAL, [1f32.to_bits(), 2f32.to_bits()]).1, 4);
+}
+
+/// A function that keeps `%x` in an indexed array of 32 bytes during `middle`, and returns it plus that one's `%inner`.
+fn keeping(name: &str, middle: &str) -> String {
+    format!(
+        "func @{name} -> (i32) {{\nvar $a [8 x i32] align=4\nb0(%x: i32, %offset: i64):
+         %place: ptr.private = ptr_add $a, %offset\nstore %place, %x align=4\n{middle}
+         %kept: i32 = load %place align=4\n%sum: i32 = iadd %kept, %inner\nreturn %sum\n}}\n"
+    )
+}
+
+#[test]
+fn inlined_calls_share_scratch_with_each_other_and_not_with_their_callers() {
+    let twice = "%first: i32 = call @leaf(100:i32, %offset)\n%inner: i32 = call @leaf(%first, %offset)";
+    let functions = keeping("leaf", "%inner: i32 = iadd %x, 1:i32") + &keeping("outer", twice);
+    let body = "%x: i32 = load %own align=4\n%index: i64 = u2u %x\n%offset: i64 = imul %index, 4:i64
+        %result: i32 = call @outer(%x, %offset)\nstore %own, %result align=4\nreturn";
+    let mut module = kernel(&functions, "", 4, body);
+    let mut size = 0;
+    let results = preserves(&mut module, 2, &[1, 2], |module| {
+        let id = module.kernel.as_ref().unwrap().function;
+        module.kernel.as_mut().unwrap().function = inline_calls(module, id).unwrap();
+        size = lower(module, &NATURAL);
+    });
+    assert_eq!((results, size), (vec![404, 405], 64));
+}
+
+#[test]
+fn the_variables_may_fill_the_limit_but_not_pass_it() {
+    let body = |name: &str| format!("%in_{name}: ptr.private = ptr_add ${name}, %id\nstore %in_{name}, 1:i8 align=1\n");
+    let place = |second_size: u32| {
+        let variables = format!("var $a [{} x i8] align=1\nvar $b [{second_size} x i8] align=1", 1 << 25);
+        let mut module = kernel("", &variables, 4, &(body("a") + &body("b") + "return"));
+        lower_variables_to_scratch(function(&mut module), &mut 0, &NATURAL).map_err(|error| error.to_string())
+    };
+    assert_eq!(place(1 << 25), Ok(true));
+    assert!(place((1 << 25) + 1).unwrap_err().contains("more than 67108864 bytes"));
+    assert!(place(1 << 26).is_err());
+}
+
+#[test]
+fn it_tells_whether_it_has_changed_anything() {
+    let changes = |body: &str| {
+        let mut module = kernel("", "var $a i32 align=4", 8, &format!("{body}\nreturn"));
+        lower_variables_to_scratch(function(&mut module), &mut 0, &NATURAL).unwrap()
+    };
+    assert!(!changes("store $a, 1:i32 align=4"));
+    assert!(changes("%address: i64 = ptr_to_int $a\nstore %own, %address align=8"));
 }

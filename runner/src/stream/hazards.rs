@@ -195,6 +195,20 @@ mod tests {
     }
 
     #[test]
+    fn a_staged_read_holds_its_target_until_its_op_has_ended() {
+        let mut hazards = Hazards::default();
+        assert!(hazards.is_idle() && hazards.last_op() == 0);
+        hazards.note_op(&uses(0..8, Access::READ));
+        hazards.note_delivery(&(100..108));
+        hazards.note_barrier();
+        assert!(!hazards.is_idle() && hazards.last_op() == 1);
+        assert!(hazards.awaits_delivery(&(107..200)) && !hazards.awaits_delivery(&(108..200)));
+        assert!(hazards.must_host_wait(&(100..101), Access::READ, false));
+        hazards.note_end(1);
+        assert!(hazards.is_idle() && !hazards.awaits_delivery(&(100..108)));
+    }
+
+    #[test]
     fn a_busy_stream_forgets_only_what_has_ended() {
         let mut hazards = Hazards::default();
         let count = MAX_RANGES as u64 + 10;
