@@ -149,3 +149,11 @@ fn the_callback_chooses_for_each_instruction() {
     preserves(&mut module, 1, &[0x4103], |module| lower_bit_size(function(module), only_comparisons));
     insta::assert_snapshot!(vulclan_ir::text::print(&module));
 }
+
+#[test]
+fn a_width_that_is_no_greater_changes_nothing() {
+    let mut module = kernel("", "", 4, LOOP);
+    let before = vulclan_ir::text::print(&module);
+    assert!(!lower_bit_size(function(&mut module), |site| Some(site.ty().bits())));
+    assert_eq!(vulclan_ir::text::print(&module), before);
+}
