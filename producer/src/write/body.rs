@@ -46,6 +46,21 @@ struct BlockState {
     /// What each predecessor gives each of those phis.
     incoming: FxHashMap<(BlockId, usize), Value>,
     code: Section,
+    may_be_in_loop: bool,
+}
+
+/// Whether an edge leads back over each block, in the order of the text. Every block of a loop has such an edge.
+fn blocks_under_back_edges(function: &Function) -> impl Iterator<Item = bool> {
+    let mut last_source = vec![None; function.blocks.len()];
+    for (source, block) in function.blocks.iter().enumerate() {
+        let targets = block.instructions.last().map(|last| last.operation.successors()).unwrap_or_default();
+        targets.into_iter().filter(|&target| target <= source).for_each(|target| last_source[target] = Some(source));
+    }
+    let mut covered_until = None;
+    last_source.into_iter().enumerate().map(move |(block, source)| {
+        covered_until = covered_until.max(source);
+        covered_until >= Some(block)
+    })
 }
 
 /// What holds for the next instruction of a block.
@@ -101,7 +116,9 @@ impl<'w, 'm> Body<'w, 'm> {
             table_copies: RefCell::default(),
             names: Section::default(),
             decorations: Section::default(),
-            blocks: function.blocks.iter().map(|_| BlockState::default()).collect(),
+            blocks: blocks_under_back_edges(function)
+                .map(|may_be_in_loop| BlockState { may_be_in_loop, ..BlockState::default() })
+                .collect(),
             loop_controls: FxHashMap::default(),
             position: Position::default(),
             variable_names: variable_names(w.module, function),
@@ -223,7 +240,10 @@ impl<'w, 'm> Body<'w, 'm> {
         let ty = self.function[local].ty;
         self.w.check_value_type(ty)?;
         let defined = match *operation {
-            Operation::Alloca { .. } if block != 0 => return unsupported("allocating private memory at run time"),
+            // Each iteration would need memory of its own.
+            Operation::Alloca { .. } if self.blocks[block].may_be_in_loop => {
+                return unsupported("allocating private memory in a loop");
+            }
             Operation::Alloca { ty: element, count, align } => self.allocate(local, element, count, align)?,
             _ => Defined { id: self.operation(operation, ty)?.id, pointee: None },
         };

@@ -81,3 +81,62 @@ impl Pending {
         ready
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Command;
+    use crate::queue::Progress;
+
+    struct Queue {
+        pending: Pending,
+        events: Vec<Event>,
+    }
+
+    impl Queue {
+        /// Each command is given as its wait list, whether it waits for earlier ones, and whether it holds back later ones.
+        fn of(commands: &[(&[&Event], bool, bool)]) -> Queue {
+            let mut queue = Queue { pending: Pending::default(), events: Vec::new() };
+            for &(waits, waits_for_earlier, holds_back_later) in commands {
+                let waits = waits.iter().copied().cloned().collect();
+                let task = Task { waits, waits_for_earlier, holds_back_later, ..Task::in_order(Command::Marker) };
+                let event = queue.events.push_mut(Event::manual()).clone();
+                queue.pending.push(Waiting { task, uses: Uses::new(), after: Vec::new(), event });
+            }
+            queue
+        }
+
+        /// The positions of the commands that may go.
+        fn take(&mut self, most: usize, is_lost: bool) -> Vec<usize> {
+            let has_ended = |event: &Event| event.progress() == Progress::Ended;
+            let ready = self.pending.take_ready(has_ended, most, is_lost, &mut Vec::new());
+            ready.iter().filter_map(|taken| self.events.iter().position(|event| event.is(&taken.event))).collect()
+        }
+    }
+
+    #[test]
+    fn a_waiting_command_holds_back_only_what_it_should() {
+        let gate = Event::manual();
+        let free = (&[][..], false, false);
+        let barrier = (&[][..], true, true);
+        let mut queue = Queue::of(&[(&[&gate], false, false), free, free, barrier, free]);
+        assert_eq!(queue.take(1, false), [1]);
+        assert_eq!(queue.pending.backlog(), 3);
+        assert_eq!(queue.take(9, false), [2]);
+        assert!(queue.pending.backlog() == 0 && !queue.pending.is_empty());
+        assert!(matches!(&queue.pending.obstacles()[..], [obstacle] if obstacle.is(&gate)));
+
+        gate.end_manually(None);
+        queue.pending.forget_blocked();
+        assert_eq!(queue.take(9, false), [0, 3, 4]);
+        assert!(queue.pending.is_empty());
+    }
+
+    #[test]
+    fn a_lost_device_lets_every_command_go() {
+        let gate = Event::manual();
+        let mut queue = Queue::of(&[(&[&gate], true, true), (&[], true, true)]);
+        assert_eq!(queue.take(9, false), [0; 0]);
+        assert_eq!(queue.take(9, true), [0, 1]);
+    }
+}

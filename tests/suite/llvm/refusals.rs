@@ -121,3 +121,30 @@ fn deep_nesting_meets_a_limit_on_a_small_stack() {
         std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, refuse_all).map(drop).unwrap()
     });
 }
+
+#[test]
+fn private_memory_may_be_allocated_in_a_branch_but_not_in_a_loop() {
+    let module = |next: &str| {
+        let text = format!(
+            "define spir_kernel void @k(ptr addrspace(1) %out) {{
+                %index = load i32, ptr addrspace(1) %out
+                br label %later
+            later:
+                %room = alloca i32, i64 4
+                %p = getelementptr i32, ptr %room, i32 %index
+                store i32 7, ptr %p
+                %x = load i32, ptr %p
+                store i32 %x, ptr addrspace(1) %out
+                br label %check
+            check:
+                %again = icmp eq i32 %x, 0
+                br i1 %again, label %{next}, label %end
+            end:
+                ret void
+            }}"
+        );
+        run(&build(&text).unwrap(), "k", &Device::interpreter(), 1, &[1])
+    };
+    assert_eq!(module("check").unwrap(), [7]);
+    assert!(module("later").unwrap_err().to_string().contains("private memory in a loop"));
+}
