@@ -1,7 +1,7 @@
 //! Arrays and structs passed by value become one parameter for each leaf. clang passes pointers, so this is assembly.
 
 use vulclan::{Arg, BuildOptions, Device, Program, WorkSize};
-use vulclan_frontend::SpirvModule;
+use vulclan_frontend::{PlacedModule, SpirvModule};
 use vulclan_ir::{Module, Op};
 
 use crate::support::{assemble, device};
@@ -117,5 +117,54 @@ fn the_values_arrive() {
                 .unwrap();
             assert_eq!(out.to_vec::<u32>().unwrap(), expected);
         }
+    }
+}
+
+const CONVERTED: &str = r#"
+    OpEntryPoint Kernel %k "k"
+    OpDecorate %packed FuncParamAttr ByVal
+    OpDecorate %packed Alignment 1
+    %void = OpTypeVoid
+    %bool = OpTypeBool
+    %uint = OpTypeInt 32 0
+    %record = OpTypeStruct %uint
+    %to_record = OpTypePointer Function %record
+    %generic = OpTypePointer Generic %uint
+    %three = OpConstant %uint 3
+    %five = OpConstant %uint 5
+    %kernel_type = OpTypeFunction %void %generic %bool %to_record
+    %helper_type = OpTypeFunction %void %generic %bool
+    %helper = OpFunction %void None %helper_type
+    %target = OpFunctionParameter %generic
+    %choice = OpFunctionParameter %bool
+    %in_helper = OpLabel
+    %chosen = OpSelect %uint %choice %three %five
+    OpStore %target %chosen
+    OpReturn
+    OpFunctionEnd
+    %k = OpFunction %void None %kernel_type
+    %out = OpFunctionParameter %generic
+    %flag = OpFunctionParameter %bool
+    %packed = OpFunctionParameter %to_record
+    %in_kernel = OpLabel
+    %nothing = OpFunctionCall %void %helper %out %flag
+    OpReturn
+    OpFunctionEnd"#;
+
+#[test]
+fn only_a_kernel_converts_its_booleans_and_generic_pointers() {
+    let placed = PlacedModule::place_all(vec![SpirvModule::parse(&assemble(CONVERTED)).unwrap().into()]).unwrap();
+    let module = placed[0].translate_kernel("k").unwrap().unwrap();
+    let all = || module.functions.values().flat_map(|func| func.instructions());
+    assert_eq!([Op::INe, Op::PtrCast].map(|op| all().filter(|inst| inst.op == op).count()), [1, 1]);
+    let copy = all().find(|inst| inst.op == Op::Copy).unwrap();
+    assert_eq!(copy.source_align(), Some(1), "a packed struct may lie anywhere");
+
+    let program = Program::from_spirv(&assemble(CONVERTED), &BuildOptions::new()).unwrap();
+    for (flag, expected) in [(0u8, 5), (2, 3)] {
+        let out = device().buffer(4).unwrap();
+        let arguments = [Arg::buffer(&out), Arg::value(flag), Arg::value(0u32)];
+        program.kernel("k", &device()).unwrap().launch(&WorkSize::new(&[1]), &arguments).unwrap();
+        assert_eq!(out.to_vec::<u32>().unwrap(), [expected]);
     }
 }

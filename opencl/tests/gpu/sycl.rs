@@ -9,6 +9,8 @@ use crate::support::*;
 
 /// An optimised build has inlined calls, and one that is not has generic pointers everywhere.
 const LEVELS: [&str; 2] = ["-O2", "-O0"];
+/// Unoptimised, every work-item of a hierarchical kernel constructs the one kernel object in local memory.
+const RACE_OF_DPCPP: &str = "vulclan-suppressions 1\nrace reverse_hierarchically* accessor.hpp:503";
 
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/sycl/{name}.cpp"))
@@ -29,11 +31,18 @@ fn exec(device: &str, flags: &[&str], program: &Path, argument: &str) -> Output 
 
 #[track_caller]
 fn is_right_everywhere(program: &Path, printed: &str) {
-    for (device, flags) in [("", &[][..]), ("GPU=discrete", &[]), ("GPU=discrete", &["--check"])] {
+    let suppressions = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&suppressions, RACE_OF_DPCPP).unwrap();
+    let check = ["--check", "--suppressions", suppressions.path().to_str().unwrap()];
+    for (device, flags) in [("", &[][..]), ("GPU=discrete", &[]), ("GPU=discrete", &check)] {
         let output = exec(device, flags, program, "none");
         let said = both_streams(&output);
+        // A check ends with its count of the launches.
+        let (own, count) = said.split_once("vulclan: ").unwrap_or((&said, ""));
         assert!(
-            output.status.success() && said == format!("{printed}right\n"),
+            output.status.success()
+                && own == format!("{printed}right\n")
+                && count.contains(" 0 faulty") != flags.is_empty(),
             "{program:?} on `{device}` {flags:?}:\n{said}"
         );
     }

@@ -133,6 +133,12 @@ mod tests {
     }
 
     #[test]
+    fn nothing_passes_a_barrier_that_waits() {
+        let gate = Event::manual();
+        assert_eq!(Queue::of(&[(&[&gate], false, true), (&[], false, false)]).take(9, false), [0; 0]);
+    }
+
+    #[test]
     fn a_lost_device_lets_every_command_go() {
         let gate = Event::manual();
         let mut queue = Queue::of(&[(&[&gate], true, true), (&[], true, true)]);

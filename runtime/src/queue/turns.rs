@@ -90,3 +90,25 @@ pub fn run_in_turn(engine: &Arc<dyn Engine>, command: Command) -> Result<LaunchR
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Device, Place};
+
+    #[test]
+    fn a_write_comes_after_each_read_that_has_not_ended() {
+        let device = Device::interpreter();
+        let shared = device.buffer(4).unwrap();
+        let copy = |from, to| Command::Copy { from: Place::whole(from), to: Place::whole(to) }.uses();
+        let others = [(); 4].map(|()| device.buffer(4).unwrap());
+        let reads = [(); 3].map(|()| Event::manual());
+        for (read, target) in reads.iter().zip(&others) {
+            assert!(take_turn(&copy(&shared, target), read).is_empty());
+        }
+        reads[1].end_manually(None);
+
+        let earlier = take_turn(&copy(&others[3], &shared), &Event::manual());
+        assert!(matches!(&earlier[..], [first, last] if first.is(&reads[0]) && last.is(&reads[2])));
+    }
+}
