@@ -147,8 +147,15 @@ impl Program {
     }
 }
 
-/// The exit code, the kernel and the kind of each finding, and what was printed.
-fn check(is_mended: bool, cases: &std::path::Path) -> Option<(Option<i32>, Vec<(String, String)>, String)> {
+struct Checked {
+    code: Option<i32>,
+    /// The kernel and the kind of each finding.
+    found: Vec<(String, String)>,
+    printed: String,
+}
+
+/// Gives nothing in the child process, which runs the program.
+fn check(is_mended: bool, cases: &std::path::Path) -> Option<Checked> {
     if is_child() {
         let program = Program::new(is_mended);
         program.run_kernels();
@@ -170,17 +177,17 @@ fn check(is_mended: bool, cases: &std::path::Path) -> Option<(Option<i32>, Vec<(
     ]);
     let report: Value = serde_json::from_slice(&std::fs::read(report.path()).unwrap()).unwrap();
     let pair = |finding: &Value| ["kernel", "kind"].map(|field| finding[field].as_str().unwrap().to_owned()).into();
-    Some((
-        output.status.code(),
-        report["findings"].as_array().unwrap().iter().map(pair).collect(),
-        both_streams(&output),
-    ))
+    Some(Checked {
+        code: output.status.code(),
+        found: report["findings"].as_array().unwrap().iter().map(pair).collect(),
+        printed: both_streams(&output),
+    })
 }
 
 #[test]
 fn each_kind_is_found_and_its_saved_case_fails() {
     let cases = tempfile::tempdir().unwrap();
-    let Some((code, mut found, printed)) = check(false, cases.path()) else { return };
+    let Some(Checked { code, mut found, printed }) = check(false, cases.path()) else { return };
     assert_eq!(code, Some(1), "{printed}");
     let mut unordered: Vec<String> =
         found.extract_if(.., |(_, kind)| kind == "unordered-commands").map(|pair| pair.0).collect();
@@ -206,7 +213,7 @@ fn each_kind_is_found_and_its_saved_case_fails() {
 
 #[test]
 fn the_mended_program_raises_no_alarm() {
-    let Some((code, found, printed)) = check(true, tempfile::tempdir().unwrap().path()) else { return };
+    let Some(Checked { code, found, printed }) = check(true, tempfile::tempdir().unwrap().path()) else { return };
     assert!(code == Some(0) && found.is_empty() && printed.contains("33 launches checked (33 passed,"), "{printed}");
 }
 
