@@ -210,8 +210,9 @@ __VULCLAN_FUNCTION uint __umul24(uint x, uint y) { return (x & 0xffffff) * (y & 
 __VULCLAN_FUNCTION int __mul24(int x, int y) { return uint(int(uint(x) << 8) >> 8) * uint(int(uint(y) << 8) >> 8); }
 __VULCLAN_FUNCTION uint __sad(int x, int y, uint sum) { return sum + (x < y ? uint(y) - x : uint(x) - y); }
 __VULCLAN_FUNCTION uint __usad(uint x, uint y, uint sum) { return sum + (x < y ? y - x : x - y); }
-__VULCLAN_FUNCTION uint __funnelshift_l(uint low, uint high, uint by) { return (ulong(high) << 32 | low) << by % 32 >> 32; }
-__VULCLAN_FUNCTION uint __funnelshift_r(uint low, uint high, uint by) { return (ulong(high) << 32 | low) >> by % 32; }
+// The other word moves in two steps, since a shift by 32 is undefined. 64-bit shifts would be slower.
+__VULCLAN_FUNCTION uint __funnelshift_l(uint low, uint high, uint by) { return high << by % 32 | low >> 1 >> (31 - by % 32); }
+__VULCLAN_FUNCTION uint __funnelshift_r(uint low, uint high, uint by) { return low >> by % 32 | high << 1 << (31 - by % 32); }
 __VULCLAN_FUNCTION uint __byte_perm(uint low, uint high, uint selectors) {
     uint bytes = 0;
     for (int i = 0; i < 4; i++) bytes |= uint((ulong(high) << 32 | low) >> (selectors >> 4 * i & 7) * 8 & 0xff) << 8 * i;
