@@ -322,3 +322,22 @@ fn untyped_pointers_are_read() {
     ];
     gives(&BuildOptions::new(), &declarations.concat(), &code.concat(), &[1, 77], &[8, 5, 77, 4]);
 }
+
+#[test]
+fn hints_change_no_value_and_a_function_may_be_linked_once() {
+    let declarations = r#"
+        OpDecorate %twice LinkageAttributes "twice" LinkOnceODR
+        %twice_t = OpTypeFunction %uint %uint
+        %twice = OpFunction %uint None %twice_t
+        %x = OpFunctionParameter %uint
+        %body = OpLabel
+        %sum = OpIAdd %uint %x %x
+        OpReturnValue %sum
+        OpFunctionEnd"#;
+    let code = "
+        %is_small = OpULessThan %bool %in0 %c32
+        OpAssumeTrueKHR %is_small
+        %r0 = OpExpectKHR %uint %in0 %c1
+        %r1 = OpFunctionCall %uint %twice %in0";
+    gives(&BuildOptions::new(), declarations, code, &[9], &[9, 18]);
+}
